@@ -1,0 +1,56 @@
+"""LALO: clean labels from rows that each have several candidates.
+
+The public interface is the names below, and ``lalo.baselines``. They load on first use, so that
+the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lalo.data.dataset import Dataset
+    from lalo.data.loading import load
+    from lalo.errors import Cancelled, LaloError, LaloWarning
+    from lalo.estimator import LALO
+    from lalo.review.project import Project
+    from lalo.settings import Settings, recommended
+    from lalo.solver.cache import Cache
+
+__version__ = "0.1.0"
+__all__ = [
+    "LALO",
+    "Cache",
+    "Cancelled",
+    "Dataset",
+    "LaloError",
+    "LaloWarning",
+    "Project",
+    "Settings",
+    "load",
+    "recommended",
+]
+
+_HOMES = {
+    "LALO": "estimator",
+    "Cache": "solver.cache",
+    "Cancelled": "errors",
+    "Dataset": "data.dataset",
+    "LaloError": "errors",
+    "LaloWarning": "errors",
+    "Project": "review.project",
+    "Settings": "settings",
+    "load": "data.loading",
+    "recommended": "settings",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "baselines":
+        return import_module("lalo.baselines")
+    if name in _HOMES:
+        return getattr(import_module(f"lalo.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'lalo' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "baselines"]

@@ -1,0 +1,1 @@
+"""The method itself. Arrays in, dataclasses out."""

@@ -1,0 +1,69 @@
+"""Distances and the Gaussian kernel, computed in blocks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+BLOCK_CELLS = 2**20
+
+
+def blocks(n_rows: int, width: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
+    """Runs of rows that hold about ``cells`` numbers each."""
+    size = max(64, cells // max(width, 1))
+    return (slice(at, min(at + size, n_rows)) for at in range(0, n_rows, size))
+
+
+def sample_rows(n_rows: int, size: int, seed: int) -> NDArray:
+    """A seeded sample in random order. A smaller sample is the start of a larger one."""
+    return np.random.default_rng(seed).permutation(n_rows)[:size]
+
+
+@dataclass(frozen=True, eq=False)
+class Axes:
+    """A shift and a change of unit, neither of which changes LALO's answer.
+
+    They keep ‖a‖² + ‖b‖² − 2a·b accurate for data far from the origin, and finite for huge
+    values. The origin is a median, because one far outlier would drag a mean away from all rows.
+    """
+
+    origin: NDArray
+    unit: float
+
+    @classmethod
+    def of(cls, X: NDArray) -> "Axes":
+        origin = np.median(X[:: max(1, len(X) // 2000)] / 2, axis=0) * 2
+        reach = np.maximum(X.max(axis=0) / 2 - origin / 2, origin / 2 - X.min(axis=0) / 2).max()
+        return cls(origin, float(np.ldexp(1.0, min(int(np.frexp(reach)[1]), 1023))))
+
+    def apply(self, X: NDArray) -> NDArray:
+        with np.errstate(over="ignore"):
+            moved = X / 2
+            moved -= self.origin / 2
+            moved /= self.unit
+        return np.clip(moved, -1e100, 1e100, out=moved)
+
+
+def squared_distances(A: NDArray, B: NDArray) -> NDArray:
+    result = (-2 * A) @ B.T
+    result += np.einsum("ij,ij->i", A, A)[:, None]
+    result += np.einsum("ij,ij->i", B, B)
+    return np.maximum(result, 0, out=result)
+
+
+def gaussian(A: NDArray, B: NDArray, width: float) -> NDArray:
+    """exp(−d² / (2·width²)) between the rows of A and of B, in their own precision."""
+    result = squared_distances(A, B)
+    result *= -0.5 / width**2
+    return np.exp(result, out=result)
+
+
+def mean_distance(X: NDArray) -> float:
+    """σ′: the mean distance between two different rows, or 1 where all rows are the same."""
+    total = 0.0
+    for block in blocks(len(X), len(X), BLOCK_CELLS // 4):
+        distances = np.sqrt(squared_distances(X[block], X[block.start :]))
+        own = block.stop - block.start
+        total += np.triu(distances[:, :own], 1).sum() + distances[:, own:].sum()
+    return float(2 * total / (len(X) * (len(X) - 1))) if total > 1e-100 else 1.0

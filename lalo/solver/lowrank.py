@@ -1,0 +1,137 @@
+"""The model step for many rows: a Nyström approximation, with nothing of size rows × rows."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+from scipy.linalg import blas
+
+from lalo.progress import Callback, report
+from lalo.solver.geometry import Axes, blocks, gaussian, sample_rows, squared_distances
+from lalo.solver.kernel import Predictor, Smoother, invert
+from lalo.solver.support import Support
+
+# Keeps the landmarks' kernel invertible, and its inverse root tame enough for single precision.
+JITTER = 1e-5
+CHUNK_CELLS = 2**22
+
+
+def choose_landmarks(X: NDArray, rank: int, seed: int) -> NDArray:
+    """Sampled rows, moved by two k-means steps. That takes a third off the approximation error."""
+    pool = X[sample_rows(len(X), 20 * rank, seed)].astype(np.float32)
+    centres = pool[:rank].copy()
+    for _ in range(2 if rank < len(X) else 0):
+        nearest = np.concatenate(
+            [squared_distances(pool[b], centres).argmin(axis=1) for b in blocks(len(pool), rank)]
+        )
+        members = sparse.csr_array(
+            (np.ones(len(pool), np.float32), (nearest, np.arange(len(pool)))), (rank, len(pool))
+        )
+        sizes = np.bincount(nearest, minlength=rank)
+        centres[sizes > 0] = (members @ pool)[sizes > 0] / sizes[sizes > 0, None]
+    return centres.astype(float)
+
+
+def _whitening(landmarks: NDArray, width: float) -> NDArray:
+    kernel = gaussian(landmarks, landmarks, width)
+    np.fill_diagonal(kernel, 1 + JITTER)
+    root = linalg.cholesky(kernel, lower=True, overwrite_a=True, check_finite=False)
+    return linalg.lapack.dtrtri(root, lower=1, overwrite_c=1)[0]
+
+
+def unexplained(X: NDArray, width: float, rank: int, seed: int) -> float:
+    """The share of the kernel that ``rank`` sampled rows miss, measured on other rows."""
+    rows = X[sample_rows(len(X), rank + 200, seed)]
+    features = gaussian(rows[rank:], rows[:rank], width) @ _whitening(rows[:rank], width).T
+    return float(1 - (features**2).sum(axis=1).mean())
+
+
+class Basis:
+    """Features Φ with K ≈ ΦΦᵀ, centred, in single precision, and ΦᵀΦ. None of it depends on λ."""
+
+    def __init__(
+        self, X: NDArray, width: float, rank: int, seed: int, callback: Callback | None
+    ) -> None:
+        self.width = width
+        self.landmarks = choose_landmarks(X, rank, seed)
+        self.whitening = _whitening(self.landmarks, width)
+        # Dividing by the width first keeps single precision clear of underflow.
+        landmarks = (self.landmarks / width).astype(np.float32)
+        whitening = np.asfortranarray(self.whitening, dtype=np.float32)
+        self.features = np.empty((len(X), rank), dtype=np.float32)
+        total, explained = np.zeros(rank), 0.0
+        for block in blocks(len(X), rank, CHUNK_CELLS):
+            report(callback, "Building the kernel", block.start, 2 * len(X))
+            kernel = gaussian((X[block] / width).astype(np.float32), landmarks, 1.0)
+            part = self.features[block] = blas.strmm(
+                1.0, whitening, kernel.T, lower=1, overwrite_b=1
+            ).T
+            total += part.sum(axis=0, dtype=float)
+            explained += float(np.einsum("ij,ij->i", part, part).sum())
+        self.unexplained = max(0.0, 1 - explained / len(X))
+        self.mean = (total / len(X)).astype(np.float32)
+        self.gram = np.zeros((rank, rank))
+        for block in blocks(len(X), rank, CHUNK_CELLS):
+            report(callback, "Building the kernel", len(X) + block.start, 2 * len(X))
+            part = self.features[block]
+            part -= self.mean
+            self.gram += part.T @ part
+
+    @property
+    def nbytes(self) -> int:
+        return int(
+            self.features.nbytes + self.gram.nbytes + self.whitening.nbytes + self.landmarks.nbytes
+        )
+
+
+class LowRankModel:
+    """Ridge regression on a ``Basis``: H = Φ(ΦᵀΦ + λI)⁻¹Φᵀ + 11ᵀ/m."""
+
+    def __init__(self, basis: Basis, lam: float) -> None:
+        self.basis = basis
+        # Below this, λ would be lost in the rounding of a single-precision ΦᵀΦ.
+        lam = max(lam, 1e-8 * float(np.trace(basis.gram)))
+        self.inverse = invert(basis.gram + lam * np.eye(len(basis.gram)), lam)
+
+    def leverage(self) -> NDArray:
+        """The mean leverage for every row. Each row's own would cost as much as the basis did."""
+        m = len(self.basis.features)
+        return np.full(m, (np.vdot(self.inverse, self.basis.gram) + 1) / m)
+
+    def _weights(self, P: sparse.csr_array) -> tuple[NDArray, NDArray]:
+        features = self.basis.features
+        moments = np.zeros((P.shape[1], features.shape[1]))
+        for block in blocks(len(features), features.shape[1], 4 * CHUNK_CELLS):
+            part = P[block].astype(np.float32).T
+            # A dense product does about twelve times the multiply-adds of a sparse one per second.
+            moments += (part.toarray() if 12 * P.nnz > np.prod(P.shape) else part) @ features[block]
+        return self.inverse @ moments.T, np.asarray(P.sum(axis=0)) / len(features)
+
+    def smoother(self, support: Support) -> Smoother:
+        features = self.basis.features
+        few_entries = 30 * support.n_entries < np.prod(support.shape)
+
+        def smooth(values: NDArray) -> NDArray:
+            if not few_entries:
+                return support.gather(self.fitted(support.sparse(values))).astype(float)
+            weights, means = self._weights(support.sparse(values))
+            weights = np.ascontiguousarray(weights.T, dtype=np.float32)
+            result = means[support.cols]
+            for entries in support.by_class:
+                for block in blocks(len(entries), features.shape[1], 2**16):
+                    at = entries[block]
+                    result[at] += features[support.rows[at]] @ weights[support.cols[at[0]]]
+            return result
+
+        return smooth
+
+    def fitted(self, P: sparse.csr_array) -> NDArray:
+        weights, means = self._weights(P)
+        result = self.basis.features @ weights.astype(np.float32)
+        result += means.astype(np.float32)
+        return result
+
+    def predictor(self, P: sparse.csr_array, axes: Axes) -> Predictor:
+        weights, means = self._weights(P)
+        basis = self.basis
+        coef = basis.whitening.T @ weights
+        return Predictor(axes, basis.landmarks, basis.width, coef, means - basis.mean @ weights)

@@ -1,0 +1,86 @@
+"""The entries of P that may be non-zero, and arithmetic on values stored at those entries."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+
+@dataclass(frozen=True, eq=False)
+class Support:
+    """A rows × classes pattern in CSR order, with at least one entry in every row.
+
+    A matrix on this pattern is a flat vector with one value per entry.
+    """
+
+    indptr: NDArray
+    cols: NDArray
+    n_classes: int
+
+    @classmethod
+    def from_mask(cls, mask: NDArray) -> "Support":
+        indptr = np.concatenate([[0], np.cumsum(mask.sum(axis=1))])
+        return cls(indptr, np.nonzero(mask)[1].astype(np.int32), mask.shape[1])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.indptr) - 1, self.n_classes
+
+    @property
+    def n_entries(self) -> int:
+        return len(self.cols)
+
+    @cached_property
+    def sizes(self) -> NDArray:
+        return np.diff(self.indptr)
+
+    @cached_property
+    def rows(self) -> NDArray:
+        return np.repeat(np.arange(self.shape[0], dtype=np.int32), self.sizes)
+
+    @cached_property
+    def by_class(self) -> list[NDArray]:
+        """The entries of each class that has any, in row order."""
+        order = np.argsort(self.cols, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(self.cols[order])) + 1)
+
+    def of_row(self, row: int) -> slice:
+        return slice(self.indptr[row], self.indptr[row + 1])
+
+    def uniform(self) -> NDArray:
+        return np.repeat(1.0 / self.sizes, self.sizes)
+
+    def gather(self, matrix: NDArray) -> NDArray:
+        return matrix[self.rows, self.cols]
+
+    def sparse(self, values: NDArray) -> sparse.csr_array:
+        return sparse.csr_array((values, self.cols, self.indptr), shape=self.shape)
+
+    def dense(self, values: NDArray) -> NDArray:
+        matrix = np.zeros(self.shape, dtype=values.dtype)
+        matrix[self.rows, self.cols] = values
+        return matrix
+
+    def row_sums(self, values: NDArray) -> NDArray:
+        return np.bincount(self.rows, values, self.shape[0])
+
+    def best(self, values: NDArray, tolerance: float = 1e-6) -> NDArray:
+        """Each row's largest entry. Near ties go to the first class, so noise cannot decide them."""
+        top = np.maximum.reduceat(values, self.indptr[:-1])
+        winners = np.flatnonzero(values >= np.repeat(top, self.sizes) - tolerance)
+        return winners[np.searchsorted(winners, self.indptr[:-1])]
+
+    def project(self, values: NDArray) -> NDArray:
+        """Project every row onto its simplex, by Michelot's method: no sorting, no padding."""
+        level = (self.row_sums(values) - 1) / self.sizes
+        shifted = values - np.repeat(level, self.sizes)
+        active = shifted > 0
+        count = self.n_entries
+        while (remaining := np.count_nonzero(active)) < count:
+            count = int(remaining)
+            level = (self.row_sums(shifted * active) - 1) / self.row_sums(active)
+            shifted -= np.repeat(level, self.sizes)
+            active &= shifted > 0
+        return np.clip(shifted, 0, 1)

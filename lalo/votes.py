@@ -1,0 +1,38 @@
+"""Crowd answers, one entry per label that somebody gave to a row."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """Parallel arrays of row index, class index, weight and annotator index (−1 if unnamed).
+
+    An answer that names n classes is n entries of weight 1/n. ``names`` names the annotators.
+    """
+
+    rows: NDArray
+    classes: NDArray
+    weights: NDArray
+    annotators: NDArray
+    names: tuple[str, ...] = ()
+
+    def counts(self, shape: tuple[int, int]) -> NDArray:
+        """The votes for each class, rows × classes."""
+        cells = self.rows.astype(np.int64) * shape[1] + self.classes
+        return np.bincount(cells, self.weights, shape[0] * shape[1]).reshape(shape)
+
+    def take(self, rows: NDArray) -> "Votes":
+        """The votes on these rows, renumbered in their order."""
+        position = np.full(max(self.rows.max(initial=0), rows.max(initial=0)) + 1, -1)
+        position[rows] = np.arange(len(rows))
+        keep = position[self.rows] >= 0
+        return replace(
+            self,
+            rows=position[self.rows[keep]],
+            classes=self.classes[keep],
+            weights=self.weights[keep],
+            annotators=self.annotators[keep],
+        )
