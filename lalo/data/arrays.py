@@ -1,0 +1,379 @@
+"""Recognise features, candidates and truth among named arrays, by shape and content.
+
+Such files have no standard, so names only break ties. A tie that remains is a question.
+"""
+
+from dataclasses import dataclass, field
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from lalo.data import limits
+from lalo.data.names import find, suggests
+from lalo.data.options import ReadOptions, how_to_set
+from lalo.data.report import Report, count, listing, quote
+from lalo.data.roles import Roles
+from lalo.data.table import Table, cell_text, cells_text
+from lalo.errors import LaloError
+
+
+@dataclass(eq=False)
+class Arrays:
+    """``table`` holds the features and the ids. ``truth`` indexes ``classes``."""
+
+    table: Table
+    mask: NDArray
+    classes: list[str]
+    truth: NDArray | None = None
+    holdout: tuple[Table, NDArray] | None = None
+    folds: list[tuple[NDArray, NDArray]] = field(default_factory=list)
+
+
+def is_matrix(value: Any) -> bool:
+    return (
+        not isinstance(value, list)
+        and value.ndim == 2
+        and min(value.shape) > 1
+        and value.dtype.kind in "biuf"
+    )
+
+
+def _is_binary(value: Any) -> bool:
+    entries = value.data if sparse.issparse(value) else value
+    ones = entries == 1
+    return bool(ones.any() and ((ones | (entries == 0)).all() or (ones | (entries == -1)).all()))
+
+
+def _vector(value: Any, length: int | None = None) -> NDArray | None:
+    """A variable as a flat array, if it is a vector (of that length) or a cell array of scalars."""
+    if isinstance(value, list):
+        if not value or any(cell.size != 1 for cell in value):
+            return None
+        value = np.array([cell.item() for cell in value])
+    if sum(size > 1 for size in value.shape) != 1 or length not in (None, max(value.shape)):
+        return None
+    flat = (value.toarray() if sparse.issparse(value) else value).ravel()
+    return flat if flat.dtype.kind in "biufUS" else None
+
+
+def _with_rows(value: Any, n_rows: int, flip: bool = False) -> Any:
+    flipped = flip if value.shape[0] == value.shape[1] else value.shape[0] != n_rows
+    value = value.T if flipped else value
+    return sparse.csr_array(value) if sparse.issparse(value) else value
+
+
+def _mask(value: Any) -> NDArray:
+    limits.check("values", value.shape[0] * value.shape[1])
+    return (value > 0).toarray() if sparse.issparse(value) else np.ascontiguousarray(value > 0)
+
+
+def _inside(inner: NDArray, outer: NDArray) -> bool:
+    """Whether ``inner``'s labels are among ``outer``'s far more often than by chance."""
+    chance = (inner.sum(axis=0) * outer.mean(axis=0)).sum() / max(inner.sum(), 1)
+    return bool((inner & outer).sum() / max(inner.sum(), 1) >= chance + 0.35 * (1 - chance) - 1e-9)
+
+
+class Recogniser:
+    def __init__(
+        self, variables: dict[str, Any], options: ReadOptions, report: Report, first_class: int
+    ) -> None:
+        self.variables, self.report, self.first_class = variables, report, first_class
+        self.roles = Roles(list(variables), options, report)
+        for name, value in variables.items():
+            shape = [len(value)] if isinstance(value, list) else value.shape
+            self.roles.columns[name].kind = " × ".join(f"{n:,}" for n in shape) or "scalar"
+        self.flipped = find(options.transpose, variables) if options.transpose else []
+        self.matrices = {name: value for name, value in variables.items() if is_matrix(value)}
+        self.binary = [name for name, value in self.matrices.items() if _is_binary(value)]
+
+    def _options(self, role: str, possible: list[str]) -> list[str]:
+        chosen = self.report.named(role)
+        return chosen or [name for name in possible if name in self.roles.free()]
+
+    def _rows(self, name: str, n_rows: int) -> Any:
+        return _with_rows(self.matrices[name], n_rows, name in self.flipped)
+
+    def recognise(self) -> Arrays | None:
+        """``None`` if no 0/1 matrix fits a matrix of features."""
+        if (chosen := self._choose()) is None:
+            return None
+        features, name, mask = chosen
+        n_rows, n_classes = mask.shape
+        limits.check("classes", n_classes)
+        self._claim(name, "candidates", f"0/1, {mask.sum() / n_rows:.2f} to a row")
+        self._claim(features, "feature", "one row of numbers per row")
+        columns = {n: self._feature(n, n_rows) for n in self.report.named("feature")}
+        if (
+            self.matrices[features].shape[0] == self.matrices[features].shape[1]
+            or n_rows == n_classes
+        ):
+            self.report.warnings.append(
+                f"A square matrix does not show which way it lies. To turn one, set {how_to_set('transpose')}."
+            )
+        found = Arrays(
+            Table.of(columns | self._ids(n_rows), n_rows), mask, self._class_names(n_classes)
+        )
+        found.truth = self._truth(mask, found.classes)
+        found.holdout = self._holdout(features, n_rows, n_classes)
+        found.folds = self._folds(n_rows)
+        self.roles.give(self.roles.free(), "ignored", "not needed")
+        return found
+
+    def _claim(self, name: str, role: str, reason: str) -> None:
+        if name in self.roles.free():
+            self.roles.give([name], role, reason)
+
+    def _feature(self, name: str, n_rows: int) -> Any:
+        if name in self.matrices and n_rows in self.matrices[name].shape:
+            return self._rows(name, n_rows)
+        if (vector := _vector(self.variables[name], n_rows)) is None:
+            raise LaloError(
+                f"The variable {quote(name)} does not have {n_rows:,} rows, so it cannot be a feature."
+            )
+        return cells_text(vector.tolist())
+
+    def _choose(self) -> tuple[str, str, NDArray] | None:
+        """The best pair of features and candidates, with the candidates as rows × classes."""
+        scored = []
+        for name in self._options("candidates", self.binary):
+            if name not in self.binary:
+                continue
+            for features in self._options("feature", list(self.matrices)):
+                if features == name or features not in self.matrices:
+                    continue
+                for n_rows in set(self.matrices[name].shape) & set(self.matrices[features].shape):
+                    if (score := self._score(features, name, n_rows)) is not None:
+                        scored.append((score, features, name, n_rows))
+        if not scored:
+            return None
+        best = [entry for entry in scored if entry[0] == max(scored)[0]]
+        for at, role, flag in (
+            (2, "candidates", "--candidates NAME"),
+            (1, "feature", "--role NAME=feature"),
+        ):
+            tied = sorted({str(entry[at]) for entry in best})
+            if len(tied) > 1 and not self.report.named(role):
+                raise LaloError(
+                    f"The variables {listing(tied)} fit equally well as the {role} matrix. Give one of them the role “{role}” ({flag})."
+                )
+        _, features, name, n_rows = best[0]
+        return features, name, self._oriented(name, n_rows)
+
+    def _oriented(self, name: str, n_rows: int) -> NDArray:
+        return _mask(self._rows(name, n_rows))
+
+    def _score(self, features: str, name: str, n_rows: int) -> tuple | None:
+        chosen = name in self.report.named("candidates")
+        if (
+            not chosen
+            and self.matrices[name].shape[0] * self.matrices[name].shape[1]
+            > limits.LIMITS["values"]
+        ):
+            return None
+        mask = self._oriented(name, n_rows)
+        sizes = mask.sum(axis=1)
+        others = [
+            self._oriented(n, n_rows)
+            for n in self.binary
+            if n != name and sorted(self.matrices[n].shape) == sorted(mask.shape)
+        ]
+        is_fold = suggests(name, "fold") or any((other ^ mask).all() for other in others)
+        if not chosen and (is_fold or (sizes > 0).mean() < 0.5):
+            return None
+        truths = [other for other in others if other.sum() < mask.sum()]
+        truths += [t for n in self.variables if (t := self._one_hot(n, mask)) is not None]
+        return (
+            bool(sizes.max() > 1),
+            not suggests(name, "test") and not suggests(features, "test"),
+            any(_inside(truth, mask) for truth in truths),
+            features not in self.binary or suggests(features, "features"),
+            suggests(name.rpartition(".")[2], "candidates"),
+            not suggests(name, "features"),
+            suggests(features, "features", "train"),
+            n_rows,
+            self.matrices[features].shape[0] != self.matrices[features].shape[1],
+        )
+
+    def _one_hot(self, name: str, mask: NDArray) -> NDArray | None:
+        """A vector of class numbers as a mask, counted from 0 or from 1, whichever fits better."""
+        vector = _vector(self.variables[name], len(mask))
+        if vector is None or vector.dtype.kind not in "iuf":
+            return None
+        vector = np.nan_to_num(vector.astype(float), nan=-1)
+        if (
+            (vector != np.round(vector)).any()
+            or vector.max() > mask.shape[1]
+            or len(np.unique(vector)) < 2
+        ):
+            return None
+        bases = [self.first_class, 1 - self.first_class]
+        fitting = [
+            vector[:, None] == np.arange(mask.shape[1]) + base
+            for base in bases
+            if vector.max() - base < mask.shape[1]
+        ]
+        return max(fitting, key=lambda truth: int((truth & mask).sum()), default=None)
+
+    def _as_truth(self, name: str, mask: NDArray, classes: list[str]) -> NDArray | None:
+        if name in self.binary and sorted(self.matrices[name].shape) == sorted(mask.shape):
+            return self._oriented(name, len(mask))
+        vector = _vector(self.variables[name], len(mask))
+        if vector is not None and vector.dtype.kind in "US":
+            named = cells_text(vector.tolist()).to_numpy()[:, None] == np.array(
+                classes, dtype=object
+            )
+            return named if named.any() else None
+        return self._one_hot(name, mask)
+
+    def _truth(self, mask: NDArray, classes: list[str]) -> NDArray | None:
+        chosen = self.report.named("truth")
+        found = {}
+        for name in self._options("truth", list(self.variables)):
+            truth = self._as_truth(name, mask, classes)
+            if chosen and truth is None:
+                raise LaloError(
+                    f"The variable {quote(name)} cannot be the truth: that needs one class for each of the {len(mask):,} rows. Choose another."
+                )
+            if truth is not None and (
+                chosen
+                or (
+                    not suggests(name, "test", "fold")
+                    and truth.sum() < mask.sum()
+                    and _inside(truth, mask)
+                )
+            ):
+                found[name] = truth
+        names = [
+            name for name in found if suggests(name.rpartition(".")[2], "truth", "label")
+        ] or list(found)
+        if not names:
+            return None
+        if any((found[name] != found[names[0]]).any() for name in names):
+            raise LaloError(
+                f"The variables {listing(names)} could each be the truth. Give one the role “truth” (--truth NAME)."
+            )
+        name, truth = names[0], found[names[0]]
+        if several := int((truth.sum(axis=1) > 1).sum()):
+            self.roles.give([name], "ignored", "multi-label truth")
+            self.report.warnings.append(
+                f"The truth in {quote(name)} is multi-label: {count(several, 'row')} have several true "
+                "labels. LALO gives each row exactly one, so it does not suit this data, and no accuracy is shown."
+            )
+            return None
+        self._claim(name, "truth", "one class to a row, among the candidates")
+        return np.where(truth.any(axis=1), truth.argmax(axis=1), -1)
+
+    def _distinct_text(
+        self, length: int, meanings: tuple[str, ...]
+    ) -> tuple[str, pd.Series] | None:
+        for name in self.roles.free():
+            vector = _vector(self.variables[name], length)
+            if vector is not None and (vector.dtype.kind in "US" or suggests(name, *meanings)):
+                if (cells := cells_text(vector.tolist())).is_unique:
+                    return name, cells
+        return None
+
+    def _ids(self, n_rows: int) -> dict[str, pd.Series]:
+        for name in self.report.named("id"):
+            if (vector := _vector(self.variables[name], n_rows)) is None:
+                raise LaloError(
+                    f"The variable {quote(name)} cannot be the id: that needs {n_rows:,} values."
+                )
+            return {name: cells_text(vector.tolist())}
+        if (found := self._distinct_text(n_rows, ("id", "ids"))) is None:
+            return {}
+        self._claim(found[0], "id", "every row has its own value")
+        return dict([found])
+
+    def _class_names(self, n_classes: int) -> list[str]:
+        """MATLAB's classes are always numbered. An npz file may name them."""
+        if self.first_class == 0 and (found := self._distinct_text(n_classes, ("class names",))):
+            self._claim(found[0], "ignored", "names the classes")
+            return found[1].tolist()
+        return [str(at + self.first_class) for at in range(n_classes)]
+
+    def _holdout(self, features: str, n_rows: int, n_classes: int) -> tuple[Table, NDArray] | None:
+        """The test part of a file that comes already split."""
+        width = self._rows(features, n_rows).shape[1]
+        free = [name for name in self.roles.free() if name in self.matrices]
+        for name in (
+            n
+            for n in free
+            if width in self.matrices[n].shape and (n not in self.binary or features in self.binary)
+        ):
+            size = sum(self.matrices[name].shape) - width
+            shape = np.ones((size, n_classes), dtype=bool)
+            for other in (n for n in self.roles.free() if n != name):
+                truth = self._as_truth(other, shape, [])
+                if (
+                    truth is not None
+                    and (truth.sum(axis=1) == 1).all()
+                    and len(self.report.named("feature")) == 1
+                ):
+                    self.roles.give([name, other], "ignored", "the file's test part")
+                    self.report.notes.append(
+                        f"The file is already split. The {size:,} test rows in {quote(name)} are used only to compare methods."
+                    )
+                    return Table.of({features: self._rows(name, size)}, size), truth.argmax(axis=1)
+        return None
+
+    def _folds(self, n_rows: int) -> list[tuple[NDArray, NDArray]]:
+        """Two variables of masks, or of row numbers, that divide the rows between them."""
+        parts = {name: part for name in self.roles.free() if (part := self._row_sets(name, n_rows))}
+        for train, test in permutations(parts, 2):
+            first, second = parts[train], parts[test]
+            larger = sum(map(len, first)) > sum(map(len, second)) and not suggests(train, "test")
+            if len(first) == len(second) and (suggests(train, "train") or larger):
+                folds = list(zip(first, second, strict=True))
+                if all(len(a) and len(b) and not np.intersect1d(a, b).size for a, b in folds):
+                    self.roles.give([train, test], "ignored", "the file's own splits")
+                    return folds
+        return []
+
+    def _row_sets(self, name: str, n_rows: int) -> list[NDArray]:
+        value = self.variables[name]
+        if name in self.binary and n_rows in value.shape:
+            return [np.flatnonzero(column) for column in self._oriented(name, n_rows).T[:100]]
+        sets = []
+        for cell in value[:100] if isinstance(value, list) else []:
+            flat = cell.ravel()
+            if flat.dtype.kind not in "biuf" or flat.size < 2:
+                return []
+            if flat.size == n_rows and _is_binary(flat):
+                sets.append(np.flatnonzero(flat > 0))
+            elif flat.min() >= self.first_class and flat.max() < n_rows + self.first_class:
+                sets.append(flat.astype(int) - self.first_class)
+            else:
+                return []
+        return sets
+
+
+def as_table(variables: dict[str, Any], width: int | None = None) -> Table:
+    """Variables that share their number of rows, as columns. ``width`` picks the features' side."""
+    matrices = [value for value in variables.values() if is_matrix(value)]
+    fitting = [value for value in matrices if width in value.shape] if width else matrices
+    if not fitting:
+        wanted = f" with {width} columns" if width else ""
+        raise LaloError(
+            f"None of the variables ({listing(variables)}) is a matrix of features{wanted}. Save one with a row for each row of data."
+        )
+    shape = max(fitting, key=lambda value: value.shape[0] * value.shape[1]).shape
+    lengths = [
+        len(v) if isinstance(v, list) else v.shape[0] * v.shape[-1] if v.ndim == 2 else v.size
+        for v in variables.values()
+    ]
+    n_rows = sum(shape) - width if width else max(shape, key=lengths.count)
+    columns: dict[str, Any] = {}
+    for name, value in variables.items():
+        if is_matrix(value):
+            if n_rows in value.shape:
+                columns[name] = _with_rows(value, n_rows)
+        elif (vector := _vector(value, n_rows)) is not None:
+            columns[name] = cells_text(vector.tolist())
+        elif isinstance(value, list) and len(value) == n_rows:
+            columns[name] = cells_text(cell_text(cell.ravel()) for cell in value)
+    return Table.of(columns, n_rows)

@@ -1,0 +1,36 @@
+"""Everything about reading a file that the user can overrule."""
+
+from dataclasses import dataclass, field
+
+ROLES = ("feature", "candidates", "annotator", "id", "truth", "ignored")
+KINDS = ("number", "boolean", "category", "date", "text", "vector")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """``None`` means "detect". ``lalo.load`` documents the fields."""
+
+    candidates: str | None = None
+    id: str | None = None
+    truth: str | None = None
+    annotators: str | None = None
+    roles: dict[str, str] = field(default_factory=dict)
+    kinds: dict[str, str] = field(default_factory=dict)
+    votes_id: str | None = None
+    votes_label: str | None = None
+    votes_annotator: str | None = None
+    no_answer: str | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    label_separator: str | None = None
+    merge_case: bool = False
+    transpose: str | None = None
+
+
+def how_to_set(option: str) -> str:
+    """Name an option for a message that the dashboard, the CLI and the library all show."""
+    return f"the reading option “{option.replace('_', ' ')}” (--{option.replace('_', '-')})"

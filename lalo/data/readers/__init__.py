@@ -1,0 +1,1 @@
+"""One reader per format. Each gives a ``Table``, or a dictionary of named arrays."""

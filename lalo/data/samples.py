@@ -1,0 +1,39 @@
+"""Built-in data, which needs no download."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from lalo.data.dataset import Dataset
+from lalo.data.origin import Origin
+from lalo.data.source import Source
+from lalo.paths import ASSETS
+
+EXAMPLE = ASSETS / "example.csv"
+
+
+def digits() -> tuple[Origin, Dataset]:
+    """scikit-learn's digits. False candidates are drawn from the digits that each image resembles."""
+    from sklearn.datasets import load_digits
+
+    X, truth = load_digits(return_X_y=True)
+    rng = np.random.default_rng(0)
+    means = np.array([X[truth == digit].mean(axis=0) for digit in range(10)])
+    likeness = -np.linalg.norm(X[:, None] - means, axis=2) / 4 + rng.gumbel(size=(len(X), 10))
+    likeness[np.arange(len(X)), truth] = np.inf
+    sizes = rng.choice([1, 2, 3, 4], len(X), p=[0.05, 0.35, 0.4, 0.2])
+    ranked = np.argsort(-likeness, axis=1)
+
+    frame = pd.DataFrame(X.astype(int), columns=[f"pixel_{at}" for at in range(64)])
+    frame.insert(0, "id", [f"digit-{row:04}" for row in range(1, len(X) + 1)])
+    frame.insert(
+        1,
+        "candidates",
+        ["|".join(map(str, sorted(r[:n]))) for r, n in zip(ranked, sizes, strict=True)],
+    )
+    frame.insert(2, "truth", truth)
+    origin = Origin(Source("digits-generated.csv", frame.to_csv(index=False).encode()))
+    data = origin.read()
+    data.report.decided["candidates"] = "generated (look-alike digits)"
+    return origin, replace(data, images=(255 - X.reshape(-1, 8, 8) * 255 / 16).astype(np.uint8))
