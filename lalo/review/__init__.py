@@ -1,0 +1,1 @@
+"""Checking rows by hand, measuring the rest, and keeping the work."""

@@ -1,0 +1,113 @@
+"""An audit: a person labels a random sample of the model's rows, without seeing its answers.
+
+The answers never reach a fit while the audit lasts, so every row is scored by a model that has not
+seen its answer. Rows decided in the queue are no part of the population.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lalo.fitting import Result
+from lalo.review.statistics import Guarantee, accept_threshold, accuracy_interval, calibrate
+
+MIN_FOR_CALIBRATION = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """``rows`` is the population in random order. ``labels`` and ``scores`` are the model's, at the
+    start. ``answers`` belong to the first of the rows.
+    """
+
+    rows: NDArray
+    labels: NDArray
+    scores: NDArray
+    classes: NDArray
+    pins_key: str
+    answers: tuple[str, ...] = ()
+
+    @classmethod
+    def start(cls, result: Result, seed: int | None = None) -> "Audit":
+        rows = np.random.default_rng(seed).permutation(np.flatnonzero(result.runner_up >= 0))
+        return cls(rows, result.labels[rows], result.lead[rows], result.classes, result.pins_key)
+
+    @property
+    def next_row(self) -> int | None:
+        return int(self.rows[len(self.answers)]) if len(self.answers) < len(self.rows) else None
+
+    @property
+    def answered(self) -> dict[int, str]:
+        return dict(zip(self.rows[: len(self.answers)].tolist(), self.answers, strict=True))
+
+    def answer(self, label: str) -> "Audit":
+        return replace(self, answers=(*self.answers, label))
+
+    def undo(self) -> "Audit":
+        return replace(self, answers=self.answers[:-1])
+
+    def describes(self, result: Result) -> bool:
+        """Whether ``result`` is the audited model, and not a refit that gives other answers."""
+        return (
+            result.pins_key == self.pins_key
+            and np.array_equal(result.labels[self.rows], self.labels)
+            and np.allclose(result.lead[self.rows], self.scores, atol=1e-4)
+        )
+
+    @cached_property
+    def right(self) -> NDArray:
+        return self.classes[self.labels[: len(self.answers)]] == np.array(
+            self.answers, dtype=object
+        )
+
+    @property
+    def unchecked(self) -> int:
+        return len(self.rows) - len(self.answers)
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        """Bounds on the accuracy of the unchecked rows."""
+        if not self.answers:
+            return 0.0, 1.0
+        return accuracy_interval(
+            len(self.rows), len(self.answers), int((~self.right).sum()), confidence
+        )
+
+    @cached_property
+    def probabilities(self) -> NDArray | None:
+        """For each of ``rows``, the probability that the model's label is right."""
+        if len(self.answers) < MIN_FOR_CALIBRATION:
+            return None
+        return calibrate(self.scores, np.arange(len(self.answers)), self.right)
+
+    def guarantee(self, target: float = 0.95, confidence: float = 0.9) -> Guarantee:
+        if not self.answers:
+            return Guarantee(None, int(np.ceil(np.log(1 - confidence) / np.log(target))))
+        return accept_threshold(
+            self.scores, np.arange(len(self.answers)), self.right, target, confidence
+        )
+
+    def accepted(self, guarantee: Guarantee) -> NDArray:
+        """The unchecked rows that the guarantee covers."""
+        rest = slice(len(self.answers), None)
+        return self.rows[rest][
+            self.scores[rest] >= (np.inf if guarantee.threshold is None else guarantee.threshold)
+        ]
+
+    def reliability(self, bins: int = 5) -> pd.DataFrame:
+        """The checked rows in equal groups by score: what was claimed, and what was found."""
+        if self.probabilities is None:
+            return pd.DataFrame(columns=["probability", "right", "rows"])
+        groups = np.array_split(np.argsort(self.scores[: len(self.answers)], kind="stable"), bins)
+        return pd.DataFrame(
+            [
+                {
+                    "probability": self.probabilities[g].mean(),
+                    "right": self.right[g].mean(),
+                    "rows": len(g),
+                }
+                for g in groups
+            ]
+        )
