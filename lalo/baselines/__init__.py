@@ -1,0 +1,12 @@
+"""The five methods that the LALO paper compares with, as scikit-learn estimators.
+
+Each takes ``y`` as ``LALO`` does, and has ``fit``, ``predict`` and ``transduction_``.
+"""
+
+from lalo.baselines.clpl import CLPL
+from lalo.baselines.ipal import IPAL
+from lalo.baselines.lsbcmm import LSBCMM
+from lalo.baselines.plknn import PLKNN
+from lalo.baselines.plsvm import PLSVM
+
+__all__ = ["CLPL", "IPAL", "LSBCMM", "PLKNN", "PLSVM"]

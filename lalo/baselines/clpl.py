@@ -1,0 +1,59 @@
+"""CLPL, the convex loss for partial labels (Cour, Sapp and Taskar, 2011)."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from lalo.baselines.common import Baseline, require_positive, with_intercept
+
+
+class CLPL(Baseline):
+    """Linear scores, with a squared hinge on the candidates' mean and on each non-candidate.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The weight of the loss against ½‖W‖².
+    scaling : {"none", "standard", "recommended"}, default="recommended"
+        Rows of length 1 are what C = 1 suits.
+    max_iter : int, default=500
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (1 + scaled features, classes)
+        The first row is the intercept.
+    """
+
+    def __init__(
+        self, C: float = 1.0, *, scaling: str = "recommended", max_iter: int = 500
+    ) -> None:
+        self.C = C
+        self.scaling = scaling
+        self.max_iter = max_iter
+
+    def _learn(self, X: NDArray, candidates: NDArray) -> NDArray:
+        require_positive(C=self.C, max_iter=self.max_iter)
+        X = with_intercept(X)
+        shares, others = candidates / candidates.sum(axis=1, keepdims=True), ~candidates
+        shape = X.shape[1], candidates.shape[1]
+
+        def loss(flat: NDArray) -> tuple[float, NDArray]:
+            W = flat.reshape(shape)
+            scores = X @ W
+            low = np.maximum(0, 1 - (scores * shares).sum(axis=1, keepdims=True))
+            high = np.maximum(0, 1 + scores) * others
+            value = 0.5 * np.vdot(W, W) + self.C * (np.vdot(low, low) + np.vdot(high, high))
+            return float(value), (W + 2 * self.C * X.T @ (high - low * shares)).ravel()
+
+        found = minimize(
+            loss,
+            np.zeros(shape).ravel(),
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxiter": self.max_iter},
+        )
+        self.coef_, self.n_iter_ = found.x.reshape(shape), max(1, found.nit)
+        return X @ self.coef_
+
+    def _apply(self, X: NDArray) -> NDArray:
+        return with_intercept(X) @ self.coef_

@@ -1,0 +1,86 @@
+"""PL-SVM (Nguyen and Caruana, 2008)."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lalo.baselines.common import Baseline, require_positive, with_intercept
+
+POOL = tuple(10.0**power for power in range(-3, 4))
+FOLDS = 3
+
+
+class PLSVM(Baseline):
+    """A linear max-margin model: the best candidate must beat the best non-candidate.
+
+    Parameters
+    ----------
+    lam : float or "auto", default="auto"
+        "auto" takes the value among 10⁻³ … 10³ whose held-out predictions most often lie in
+        their rows' candidates.
+    scaling : {"none", "standard", "recommended"}, default="standard"
+    max_iter : int, default=200
+        Projected subgradient steps, each over all rows.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (1 + scaled features, classes)
+    lam_ : float
+    """
+
+    def __init__(
+        self, lam: float | str = "auto", *, scaling: str = "standard", max_iter: int = 200
+    ) -> None:
+        self.lam = lam
+        self.scaling = scaling
+        self.max_iter = max_iter
+
+    def _learn(self, X: NDArray, candidates: NDArray) -> NDArray:
+        require_positive(whole=True, max_iter=self.max_iter)
+        if self.lam != "auto":
+            require_positive(lam=self.lam)
+        X = with_intercept(X)
+        self.lam_ = self._choose(X, candidates) if self.lam == "auto" else float(self.lam)
+        self.coef_, self.n_iter_ = pegasos(X, candidates, self.lam_, self.max_iter), self.max_iter
+        return X @ self.coef_
+
+    def _choose(self, X: NDArray, candidates: NDArray) -> float:
+        fold = np.random.default_rng(0).permutation(len(X)) % FOLDS
+
+        def covered(lam: float) -> int:
+            total = 0
+            for held in (fold == n for n in range(FOLDS)):
+                W = pegasos(X[~held], candidates[~held], lam, max(1, self.max_iter // 2))
+                total += int(candidates[held, (X[held] @ W).argmax(axis=1)].sum())
+            return total
+
+        return max(POOL, key=covered) if len(X) >= 2 * FOLDS else POOL[1]
+
+    def _apply(self, X: NDArray) -> NDArray:
+        return with_intercept(X) @ self.coef_
+
+
+def pegasos(X: NDArray, candidates: NDArray, lam: float, steps: int) -> NDArray:
+    """Minimise ½λ‖W‖² + the mean hinge, with step 1/(λt). Returns the mean of the later iterates."""
+    m = len(X)
+    constrained = ~candidates.all(axis=1)  # a row that lists every class has no margin to keep
+    X, candidates = X[constrained], candidates[constrained]
+    rows = np.arange(len(X))
+    hidden, hidden_others = np.where(candidates, 0, -np.inf), np.where(candidates, -np.inf, 0)
+    W = np.zeros((X.shape[1], candidates.shape[1]))
+    mean = W.copy()
+    for t in range(1, steps + 1):
+        if t == 1:  # at W = 0 all classes tie: share the step, or the first class would get it all
+            pull = candidates / candidates.sum(axis=1, keepdims=True) - ~candidates / (
+                ~candidates
+            ).sum(axis=1, keepdims=True)
+        else:
+            scores = X @ W
+            best, rival = (scores + hidden).argmax(axis=1), (scores + hidden_others).argmax(axis=1)
+            violated = scores[rows, best] - scores[rows, rival] < 1
+            pull[:] = 0
+            pull[rows, best], pull[rows, rival] = violated, -1.0 * violated
+        W = (1 - 1 / t) * W + X.T @ pull / (lam * t * m)
+        W /= max(1, np.sqrt(lam * np.vdot(W, W)))
+        if t > steps // 2:
+            mean += W / (steps - steps // 2)
+    return mean

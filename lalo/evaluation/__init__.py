@@ -1,0 +1,1 @@
+"""Tuning without the truth, and comparing methods by the paper's protocol."""

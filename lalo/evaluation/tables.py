@@ -1,0 +1,230 @@
+"""A comparison's tables, and their Markdown and LaTeX."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy.stats import ttest_ind
+
+from lalo.evaluation.comparison import GENERATED, METHODS, PAPER, STUDIES, Cell, Outcome
+from lalo.export import to_csv
+
+Outcomes = Mapping[Cell, Outcome]
+
+MEASURES = {
+    "test": "Test accuracy",
+    "within 3": "Test, within 3",
+    "within 5": "Test, within 5",
+    "train": "Training-row accuracy",
+    "covering": "Covering rate",
+    "seconds": "Fit time (s)",
+}
+STUDY_NAMES = {
+    "table": "as given",
+    "eps": "vary ε (p = 1, r = 1)",
+    **{f"p{r}": f"vary p (r = {r})" for r in (1, 2, 3)},
+    "k": "vary k",
+    "lam": "vary λ",
+    "mu": "vary μ",
+}
+WITHOUT_TRUTH = (
+    "There is no truth, so accuracy is unknown. The covering rate is the share of held-out rows whose "
+    "prediction is among their candidates: it rewards guessing classes that are listed everywhere, and "
+    "cannot tell a right candidate from a wrong one. Methods that agree can be wrong together."
+)
+
+
+def scores(outcomes: Outcomes) -> pd.DataFrame:
+    """One row per finished cell."""
+    rows = [vars(cell) | outcome.scores for cell, outcome in outcomes.items() if not outcome.error]
+    return pd.DataFrame(rows, columns=None if rows else ["study", "value", "method", "repeat"])
+
+
+def main_measure(table: pd.DataFrame) -> str:
+    return "test" if "test" in table else "covering"
+
+
+def _methods(table: pd.DataFrame) -> list[str]:
+    return [method for method in METHODS if method in set(table["method"])]
+
+
+def reference(outcomes: Outcomes) -> str:
+    """The method that the others are tested against."""
+    return next(iter(_methods(scores(outcomes))), PAPER)
+
+
+def verdict(ours: pd.Series, theirs: pd.Series) -> int:
+    """1, 0 or −1 by the paper's test: two independent samples, at the 0.05 level."""
+    if min(len(ours), len(theirs)) < 2:
+        return 0
+    with warnings.catch_warnings(action="ignore"):
+        significant = ttest_ind(ours, theirs).pvalue < 0.05
+    return int(np.sign(round(ours.mean() - theirs.mean(), 12))) if significant else 0
+
+
+def summary(outcomes: Outcomes, ordered: bool = False) -> pd.DataFrame:
+    """Mean ± standard deviation, a method to a row. ● marks the reference as better, ○ as worse."""
+    table = scores(outcomes)
+    table = table[table["study"] == "table"].dropna(axis=1, how="all") if len(table) else table
+    if table.empty:
+        return pd.DataFrame()
+    hidden = {"covering"} if "test" in table else set()
+    measures = [
+        m for m in MEASURES if m in table and m not in hidden and (ordered or "within" not in m)
+    ]
+    base = table[table["method"] == reference(outcomes)]
+
+    def spread(values: pd.Series) -> str:
+        return f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")
+
+    rows = []
+    for method in _methods(table):
+        own, row = table[table["method"] == method], {"Method": method}
+        for m in measures:
+            mark = ["", " ●", " ○"][verdict(base[m].dropna(), own[m].dropna())]
+            row[MEASURES[m]] = (
+                f"{own[m].mean():.2f}" if m == "seconds" else spread(own[m].dropna()) + mark
+            )
+        rows.append(row | {"Splits": str(len(own))})
+    if "random pick" in table:
+        rows.append({"Method": "Random candidate", MEASURES["train"]: spread(base["random pick"])})
+    return pd.DataFrame(rows).fillna("")
+
+
+def win_tie_loss(*comparisons: Outcomes, against: str | None = None) -> pd.DataFrame:
+    """How often the reference wins, ties and loses, over the conditions of one or more datasets."""
+    against = against or reference(comparisons[0])
+    table = pd.concat([scores(o).assign(data=at) for at, o in enumerate(comparisons)])
+    table = table[table["study"].isin(("table", *GENERATED))]
+    others = [method for method in _methods(table) if method != against]
+    if not others or against not in set(table["method"]):
+        return pd.DataFrame()
+    studies = [study for study in STUDY_NAMES if study in set(table["study"])]
+    counts = {key: np.zeros(3, dtype=int) for key in product(studies, others)}
+    for (_, study, _), part in table.groupby(["data", "study", "value"]):
+        values = dict(list(part.groupby("method")[main_measure(table)]))
+        for method in others:
+            if against in values and method in values:
+                counts[str(study), method][1 - verdict(values[against], values[method])] += 1
+    groups = {STUDY_NAMES[study]: [study] for study in studies} | (
+        {"in total": studies} if len(studies) > 1 else {}
+    )
+    return pd.DataFrame(
+        {
+            f"{against} against": name,
+            **{
+                m: "/".join(map(str, np.sum([counts[s, m] for s in group], axis=0))) for m in others
+            },
+        }
+        for name, group in groups.items()
+    )
+
+
+def curves(outcomes: Outcomes, study: str) -> pd.DataFrame:
+    """The main measure against the study's value, for each method."""
+    table = scores(outcomes)
+    if (table := table[table["study"] == study]).empty:
+        return pd.DataFrame(columns=["method", "value", "mean", "std"])
+    return (
+        table.groupby(["method", "value"])[main_measure(table)]
+        .agg(["mean", "std"])
+        .fillna(0)
+        .reset_index()
+    )
+
+
+def agreement(outcomes: Outcomes) -> pd.DataFrame:
+    """The share of test rows on which two methods predict the same class."""
+    guesses = {(c.method, c.repeat): np.array(o.guesses) for c, o in outcomes.items() if o.guesses}
+    methods = [method for method in METHODS if any(method == m for m, _ in guesses)]
+
+    def share(first: str, second: str) -> str:
+        same = [
+            (g == guesses[second, r]).mean()
+            for (m, r), g in guesses.items()
+            if m == first and (second, r) in guesses
+        ]
+        return f"{np.mean(same):.3f}" if same else ""
+
+    return pd.DataFrame(
+        {"Agreement": first, **{second: share(first, second) for second in methods}}
+        for first in methods
+    )
+
+
+def all_tables(outcomes: Outcomes, ordered: bool = False) -> dict[str, pd.DataFrame]:
+    """Every table that the finished cells support, by title."""
+    if (table := scores(outcomes)).empty:
+        return {}
+    found = {"Results": summary(outcomes, ordered), "Win/tie/loss": win_tie_loss(outcomes)}
+    if "test" not in table:
+        found["Agreement"] = agreement(outcomes)
+    for study in (s for s in STUDIES[1:] if s in set(table["study"])):
+        means = curves(outcomes, study).pivot(index="value", columns="method", values="mean")
+        title = f"{MEASURES[main_measure(table)]}: {STUDY_NAMES[study]}"
+        found[title] = (
+            means.map("{:.3f}".format).rename_axis(index=title, columns=None).reset_index()
+        )
+    return {title: table for title, table in found.items() if not table.empty}
+
+
+def legend(outcomes: Outcomes) -> str:
+    return f"Mean ± standard deviation. ● means that {reference(outcomes)} is significantly better, ○ significantly worse (t-test, 0.05)."
+
+
+def failures(outcomes: Outcomes) -> list[str]:
+    return sorted({f"{cell.method} failed. {o.error}" for cell, o in outcomes.items() if o.error})
+
+
+def to_markdown(table: pd.DataFrame) -> str:
+    def line(cells: object) -> str:
+        return (
+            "| "
+            + " | ".join(re.sub(r"([\\|*_`<\[])", r"\\\1", str(cell)) for cell in cells)
+            + " |\n"
+        )  # type: ignore[attr-defined]
+
+    return (
+        line(table.columns)
+        + "|"
+        + "---|" * table.shape[1]
+        + "\n"
+        + "".join(map(line, table.to_numpy()))
+    )
+
+
+_LATEX = str.maketrans(
+    {
+        "±": r"$\pm$",
+        "●": r"$\bullet$",
+        "○": r"$\circ$",
+        "ε": r"$\epsilon$",
+        "λ": r"$\lambda$",
+        "μ": r"$\mu$",
+    }
+    | {"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}"}
+    | {mark: "\\" + mark for mark in "&%$#_{}"}
+)
+
+
+def to_latex(table: pd.DataFrame) -> str:
+    rows = [
+        " & ".join(str(cell).translate(_LATEX) for cell in cells) + r" \\"
+        for cells in (table.columns, *table.to_numpy())
+    ]
+    start = r"\begin{tabular}{l" + "r" * (table.shape[1] - 1) + "}"
+    return "\n".join(
+        [start, r"\hline", rows[0], r"\hline", *rows[1:], r"\hline", r"\end{tabular}", ""]
+    )
+
+
+def render(table: pd.DataFrame, form: str) -> bytes:
+    """``form`` is "csv", "markdown" or "latex"."""
+    return (
+        to_csv(table)
+        if form == "csv"
+        else (to_markdown if form == "markdown" else to_latex)(table).encode()
+    )

@@ -1,0 +1,205 @@
+"""Choose settings without true labels.
+
+Each setting is scored on held-out rows by how often its prediction lies among their candidates.
+That alone favours classes that are listed everywhere, so a hit on a class counts only as far as it
+beats that class's false-listing rate. The result estimates accuracy on new rows.
+"""
+
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lalo.data.dataset import Dataset
+from lalo.errors import LaloError
+from lalo.evaluation.workers import Runner, Workers
+from lalo.progress import Callback, report
+from lalo.scaling import Scaling
+from lalo.settings import Settings
+from lalo.solver.cache import Cache
+from lalo.solver.geometry import sample_rows
+from lalo.solver.solve import Solution, solve
+from lalo.votes import Votes
+
+FOLDS = 3
+MAX_ROWS, MIN_ROWS = 2_400, 30
+# A change needs this gain in score, and this many standard errors of it.
+MIN_GAIN, MIN_Z = 0.02, 3.0
+SEARCHED = ("k", "lam", "mu", "bandwidth", "sharpness", "distractor_penalty", "vote_weight")
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    settings: Settings
+    scores: NDArray
+
+    def clearly_beats(self, other: "Trial") -> bool:
+        gains = self.scores - other.scores
+        return bool(gains.mean() >= max(MIN_GAIN, MIN_Z * gains.std() / np.sqrt(len(gains))))
+
+
+@dataclass(eq=False)
+class Tuning:
+    """``trials`` grows while the search runs. The first is the starting point."""
+
+    trials: list[Trial] = field(default_factory=list)
+    chosen: Settings | None = None
+
+    def table(self) -> pd.DataFrame:
+        rows = [
+            {
+                "score": trial.scores.mean(),
+                **{name: getattr(trial.settings, name) for name in SEARCHED},
+                "chosen": trial.settings == self.chosen,
+            }
+            for trial in list(self.trials)
+        ]
+        return pd.DataFrame(rows)
+
+    def verdict(self) -> str:
+        start = self.trials[0]
+        chosen = next(trial for trial in self.trials if trial.settings == self.chosen)
+        if chosen is start:
+            return (
+                f"Kept the settings: none of the {len(self.trials) - 1} others was clearly better."
+            )
+        moved = [
+            f"{name} {getattr(start.settings, name)} → {getattr(chosen.settings, name)}"
+            for name in SEARCHED
+            if getattr(start.settings, name) != getattr(chosen.settings, name)
+        ]
+        return f"The held-out score rose from {start.scores.mean():.3f} to {chosen.scores.mean():.3f} with {', '.join(moved)}."
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    """All that tuning sees of the data. The truth is not in it."""
+
+    X: NDArray
+    candidates: NDArray
+    votes: Votes | None
+    token: str
+
+    def solve(self, rows: NDArray, settings: Settings) -> tuple[Scaling, Solution]:
+        scaling = Scaling.fit(self.X[rows], settings.scaling)
+        votes = None if self.votes is None else self.votes.take(rows)
+        quick = replace(
+            settings,
+            solver="projection",
+            verify=False,
+            rank="auto",
+            max_iter=min(settings.max_iter, 50),
+        )
+        return scaling, solve(
+            scaling.apply(self.X[rows]),
+            self.candidates[rows],
+            quick,
+            votes=votes,
+            cache=_cache(self.token),
+        )
+
+
+@lru_cache(maxsize=1)
+def _cache(token: str) -> Cache:
+    """One search's graphs and factorisations, in whichever process runs its fits."""
+    return Cache(2**29)
+
+
+def _predict_fold(problem: _Problem, task: tuple[Settings, int]) -> NDArray:
+    settings, fold = task
+    held = np.arange(len(problem.X)) % FOLDS == fold
+    scaling, solution = problem.solve(np.flatnonzero(~held), settings)
+    return solution.predictor.scores(scaling.apply(problem.X[held])).argmax(axis=1)
+
+
+def _rates(problem: _Problem, settings: Settings) -> NDArray:
+    return problem.solve(np.arange(len(problem.X)), settings)[1].false_listing_rates
+
+
+def _moves(has_votes: bool) -> Iterator[Callable[[Settings], list[dict]]]:
+    """Groups of changes to try together. Those that share a factorisation come last."""
+
+    def rounded(value: float, low: float, high: float) -> float:
+        return float(f"{min(max(value, low), high):.2g}")
+
+    yield lambda s: [
+        {"lam": rounded(s.lam * lam, 1e-4, 100), "bandwidth": rounded(s.bandwidth * width, 0.1, 4)}
+        for lam, width in ((0.1, 1), (0.3, 1), (3, 1), (1, 0.5), (3, 0.5), (3, 0.3), (1, 1.5))
+    ]
+    yield lambda s: [{"mu": mu, "k": k} for mu, k in ((0.0, s.k), (0.5, 5), (0.5, 20))]
+    yield (
+        lambda s: (
+            [{"sharpness": v} for v in (0.0, 0.15, 0.3, 0.5)]
+            + [{"distractor_penalty": v} for v in (0.03, 0.08)]
+        )
+    )
+    if has_votes:
+        yield lambda s: [{"vote_weight": v} for v in (0.05, 0.3)]
+
+
+def tune(
+    data: Dataset,
+    start: Settings,
+    workers: Workers | None = None,
+    callback: Callback | None = None,
+    tuning: Tuning | None = None,
+) -> Tuning:
+    """Search from ``start``, and leave it only on clear evidence. ``tuning`` lets a caller watch."""
+    if len(data) < MIN_ROWS:
+        raise LaloError(f"Tuning needs at least {MIN_ROWS} rows to hold some out. Keep the preset.")
+    rows = sample_rows(len(data), MAX_ROWS, seed=0)
+    votes = None if data.votes is None else data.votes.take(rows)
+    problem = _Problem(data.X[rows], data.candidates[rows], votes, uuid.uuid4().hex)
+    tuning = tuning or Tuning()
+    try:
+        with (workers or Workers(jobs=1)).sharing(problem) as run:
+            tuning.chosen = _search(problem, start, run, tuning, callback)
+    finally:
+        _cache.cache_clear()
+    return tuning
+
+
+def _search(
+    problem: _Problem, start: Settings, run: Runner, tuning: Tuning, callback: Callback | None
+) -> Settings:
+    usual = Settings.of(start.preset)
+    preset = replace(start, **{name: getattr(usual, name) for name in SEARCHED})
+    moves = list(_moves(problem.votes is not None))
+    total = 2 + sum(len(move(start)) for move in moves)
+    report(callback, "Tuning", 0, total)
+    ((_, rates),) = run(_rates, [Settings.of("paper", scaling="recommended")])
+    rates = np.minimum(rates, 0.8)
+
+    def attempt(options: list[Settings]) -> list[Trial]:
+        known = {trial.settings: trial for trial in tuning.trials}
+        fresh = [settings for settings in dict.fromkeys(options) if settings not in known]
+        guesses = {settings: np.full(len(problem.X), -1) for settings in fresh}
+        for (settings, fold), guess in run(
+            _predict_fold, [(s, f) for s in fresh for f in range(FOLDS)]
+        ):
+            guesses[settings][fold::FOLDS] = guess
+            for ready in fresh:  # in a fixed order, whichever finished first
+                if (guess := guesses[ready]).min() < 0:
+                    break
+                if ready not in known:
+                    hits = problem.candidates[np.arange(len(guess)), guess]
+                    known[ready] = Trial(ready, (hits - rates[guess]) / (1 - rates[guess]))
+                    tuning.trials.append(known[ready])
+            report(callback, "Tuning", min(len(tuning.trials), total), total)
+        return [known[settings] for settings in options]
+
+    best, default = attempt([start, preset])
+    if default.clearly_beats(best):
+        best = default
+    for move in moves:
+        better = [
+            t
+            for t in attempt([replace(best.settings, **change) for change in move(best.settings)])
+            if t.clearly_beats(best)
+        ]
+        best = max(better, key=lambda trial: trial.scores.mean(), default=best)
+    return best.settings
