@@ -1,0 +1,3 @@
+from lalo.cli import main
+
+raise SystemExit(main())

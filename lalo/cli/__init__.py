@@ -1,0 +1,32 @@
+"""The ``lalo`` command. Nothing heavy is imported until a command runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from lalo.cli.arguments import build_parser
+from lalo.errors import LaloError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        if args.command == "app":
+            from lalo.cli.app import serve
+
+            return serve(args)
+        from lalo.cli import commands
+
+        getattr(commands, args.command)(args)
+    except LaloError as error:
+        print(f"lalo: error: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("lalo: error: Out of memory. Use fewer rows or a lower --rank.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("lalo: stopped.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as in `lalo run FILE | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

@@ -1,0 +1,281 @@
+"""The command line's arguments."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from lalo import __version__
+
+EXAMPLES = """examples:
+  lalo app                                   open the dashboard
+  lalo run photos.csv -o labels.csv          one label for each row
+  lalo run songs.csv --votes answers.csv     candidates from crowd answers
+  lalo run photos.csv --project work.lalo    keep the model, then:
+  lalo predict work.lalo new-photos.csv      label new rows
+  lalo compare lost.mat                      LALO against five other methods"""
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"lalo: error: {message}. See `{self.prog} --help`.\n")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, sign, value = text.rpartition("=")
+    if not sign:
+        raise argparse.ArgumentTypeError(f"write COLUMN=VALUE, not {text!r}")
+    return name, value
+
+
+def _number_or(kind: type, *words: str) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        return text if text in words else kind(text)
+
+    return number
+
+
+def _noise(text: str) -> dict[str, float]:
+    kinds = {"p": float, "r": int, "eps": float, "seed": int}
+    try:
+        return {
+            name.strip(): kinds[name.strip()](value) for name, value in map(_pair, text.split(","))
+        }
+    except (KeyError, ValueError, argparse.ArgumentTypeError):
+        raise argparse.ArgumentTypeError("write it like p=1,r=2 or r=1,eps=0.7,seed=3") from None
+
+
+def _add_reading(parser: argparse.ArgumentParser, fitting: bool = True) -> None:
+    add = parser.add_argument_group("column roles (detected unless given)").add_argument
+    add("--candidates", metavar="COL", help="a column, a glob such as 'guess_*', or a list a,b,c")
+    add("--id", metavar="COL", help="names the rows in the output")
+    add("--truth", metavar="COL", help="true labels; used only to report accuracy")
+    add(
+        "--role",
+        metavar="COL=ROLE",
+        type=_pair,
+        action="append",
+        default=[],
+        help="feature, candidates, annotator, id, truth or ignored; repeatable",
+    )
+    if fitting:
+        add(
+            "--kind",
+            metavar="COL=KIND",
+            type=_pair,
+            action="append",
+            default=[],
+            help="number, boolean, category, date, text or vector; repeatable",
+        )
+        add(
+            "--generate",
+            metavar="p=1,r=2",
+            type=_noise,
+            help="make candidates from true labels: a share p of rows get r false ones; also eps and seed",
+        )
+    add = parser.add_argument_group("crowd votes").add_argument
+    if fitting:
+        add("--votes", metavar="FILE", type=Path, help="a table with one answer to a line")
+        add("--votes-id", metavar="COL", help="its column of row ids")
+        add("--votes-label", metavar="COL", help="its column of answers")
+        add("--votes-annotator", metavar="COL", help="its column of annotators")
+    add(
+        "--annotators",
+        metavar="GLOB",
+        help="columns of FILE that each hold one annotator's answers",
+    )
+    add("--no-answer", metavar="VALUE", help="the cell that means no answer, such as -1")
+    add = parser.add_argument_group("reading (detected unless given)").add_argument
+    add("--separator", metavar="CHAR", help="between fields: one character, or 'tab'")
+    add("--encoding", metavar="NAME", help="such as utf-8, cp1252 or shift_jis")
+    add("--header-row", metavar="N", type=int, help="counted from 1; 0 for no header")
+    add("--sheet", metavar="NAME", help="of an Excel workbook")
+    add("--decimal", metavar="MARK", choices=[".", ","], help="'.' or ','")
+    add("--date-order", choices=["dmy", "mdy"], help="for dates such as 01/02/2024")
+    add(
+        "--label-separator",
+        metavar="CHARS",
+        help="between the labels in a cell; also 'space' or 'none'",
+    )
+    add("--merge-case", action="store_true", help="make one class of Cat and cat")
+    add("--transpose", metavar="NAME", help="turn a square matrix of a .mat or .npz file")
+
+
+def _add_settings(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("settings (the preset's unless given)").add_argument
+    add("--preset", choices=["recommended", "paper"], help="default: recommended")
+    add("--k", type=int, metavar="N", help="neighbours per row")
+    add("--lam", type=float, metavar="X", help="lambda: how smooth the model is")
+    add("--mu", type=float, metavar="X", help="mu: how much neighbours pull on each other")
+    add("--tune", action="store_true", help="search for better settings, without true labels")
+    add(
+        "--allow-outside",
+        action="store_true",
+        default=None,
+        help="let a label leave its row's candidates",
+    )
+    add("--scaling", choices=["recommended", "standard", "none"], help="of the features")
+    add("--bandwidth", type=float, metavar="X", help="a factor on the kernel's width")
+    add("--sharpness", type=float, metavar="X", help="pushes each row toward one class")
+    add(
+        "--distractor-penalty",
+        type=float,
+        metavar="X",
+        help="discounts classes that are often listed wrongly",
+    )
+    add("--vote-weight", type=float, metavar="X", help="the pull toward each row's votes")
+    add("--max-iter", type=int, metavar="N", help="the most iterations in each stage")
+    add(
+        "--tol",
+        type=_number_or(float, "auto"),
+        metavar="X",
+        help="stop when P moves less than this; 0 never stops early",
+    )
+    add("--solver", choices=["auto", "cvxpy", "projection"], help="for the label step")
+    add(
+        "--rank",
+        type=_number_or(int, "auto", "exact"),
+        metavar="N",
+        help="of the approximate kernel, 'auto' or 'exact'",
+    )
+    add(
+        "--verify",
+        action="store_true",
+        default=None,
+        help="check the last step with cvxpy and report the gap",
+    )
+
+
+def _add_workers(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("parallel work").add_argument
+    add("--jobs", type=int, metavar="N", help="local processes")
+    add(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="a Dask scheduler to use instead, such as tcp://127.0.0.1:8786",
+    )
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="lalo",
+        description="Clean labels from rows that each have several candidates.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"lalo {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *files: tuple[str, str]) -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name,
+            help=summary,
+            description=summary[0].upper() + summary[1:] + ".",
+            allow_abbrev=False,
+        )
+        for file, about in files:
+            sub.add_argument(file, type=Path, metavar=file.upper(), help=about)
+        if files:
+            sub.add_argument(
+                "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
+            )
+            sub.add_argument(
+                "-q", "--quiet", action="store_true", help="print only warnings and errors"
+            )
+        return sub
+
+    data = ("file", "CSV, TSV, xlsx, Parquet, JSON Lines, ARFF, npz, .mat, or a .lalo project")
+    app = command("app", "open the dashboard")
+    app.add_argument("file", nargs="?", type=Path, metavar="FILE", help="data or a project to open")
+    app.add_argument("--port", type=int, metavar="N", help="default: 8501, or the next free one")
+    app.add_argument(
+        "--host", metavar="ADDRESS", help="listen here and not on 127.0.0.1; there is no login"
+    )
+    app.add_argument("--no-browser", action="store_true", help="do not open a browser")
+
+    run = command("run", "give each row one label, as CSV", data)
+    _add_reading(run)
+    _add_settings(run)
+    add = run.add_argument_group("review").add_argument
+    add(
+        "--decisions",
+        type=Path,
+        metavar="FILE",
+        help="checked labels, with the columns id and label",
+    )
+    add(
+        "--queue",
+        type=Path,
+        metavar="FILE",
+        help="write the rows to check, most useful first, to fill in",
+    )
+    add(
+        "--project",
+        type=Path,
+        metavar="FILE.lalo",
+        help="write the data, settings, model and decisions",
+    )
+    add = run.add_argument_group("output").add_argument
+    add("--distributions", action="store_true", help="add one column per class")
+    add("--keep-columns", action="store_true", help="add the input's other columns")
+    add(
+        "--details",
+        action="store_true",
+        help="add ties, the model's outside preference and majority vote",
+    )
+    add(
+        "--min-confidence",
+        type=float,
+        default=0.0,
+        metavar="X",
+        help="leave labels below this blank",
+    )
+    add("--history", type=Path, metavar="FILE", help="write each iteration's change and objective")
+    _add_workers(run)
+
+    predict = command(
+        "predict",
+        "label new rows with a project's model",
+        ("project", "a .lalo file"),
+        ("file", "rows with the same feature columns"),
+    )
+    _add_reading(predict, fitting=False)
+
+    compare = command(
+        "compare", "compare LALO with five other methods, by the paper's protocol", data
+    )
+    add = compare.add_argument_group("protocol").add_argument
+    add(
+        "--methods",
+        metavar="LIST",
+        help="some of lalo, recommended, plknn, clpl, ipal, plsvm, lsbcmm",
+    )
+    add("--repeats", type=int, default=10, metavar="N", help="random 50/50 splits (default: 10)")
+    add("--own-splits", action="store_true", help="use the file's own splits")
+    add(
+        "--ordered",
+        action="store_true",
+        help="classes are ordered: add accuracy within 3 and within 5",
+    )
+    add(
+        "--study",
+        action="append",
+        choices=["table", "eps", "p1", "p2", "p3", "k", "lam", "mu"],
+        help="the data as given (default), generated candidates against eps or p with r = 1, 2, 3, or sensitivity; repeatable",
+    )
+    add("--max-rows", type=int, metavar="N", help="use a seeded sample of the rows")
+    add(
+        "--format",
+        choices=["markdown", "csv", "latex"],
+        help="default: by the output's extension, else markdown",
+    )
+    add(
+        "--checkpoint",
+        type=Path,
+        metavar="FILE",
+        help="keep finished fits here, and resume from them",
+    )
+    _add_workers(compare)
+    _add_reading(compare)
+    return parser

@@ -1,0 +1,210 @@
+"""``lalo run``, ``lalo predict`` and ``lalo compare``."""
+
+import argparse
+import re
+from dataclasses import fields, replace
+from typing import Any
+
+import pandas as pd
+
+from lalo.cli.console import Console, check_outputs, write
+from lalo.crowd import agreement, majority_accuracy
+from lalo.data.generate import Noise
+from lalo.data.options import ReadOptions
+from lalo.data.origin import Origin
+from lalo.data.report import Report, count, listing, quote
+from lalo.data.source import Source
+from lalo.errors import LaloError
+from lalo.evaluation.workers import Workers
+from lalo.export import ExportOptions, history_table, to_csv
+from lalo.fitting import Result, estimate
+from lalo.review.project import Project
+from lalo.settings import Settings
+
+
+def _given(args: argparse.Namespace, record: type) -> dict[str, Any]:
+    values = {field.name: getattr(args, field.name, None) for field in fields(record)}
+    return {
+        name: value for name, value in values.items() if value is not None and value is not False
+    }
+
+
+def _reading(args: argparse.Namespace) -> dict[str, Any]:
+    pairs = {"roles": dict(args.role), "kinds": dict(getattr(args, "kind", []))}
+    return _given(args, ReadOptions) | {name: value for name, value in pairs.items() if value}
+
+
+def _open(args: argparse.Namespace, console: Console) -> Project:
+    if args.file.suffix.lower() == ".lalo":
+        if _reading(args) or args.votes or args.generate:
+            raise LaloError(
+                "A project's data is already read, so it takes no roles or reading options. Leave them out."
+            )
+        project = Project.open(args.file)
+    else:
+        votes = args.votes and Source.from_path(args.votes)
+        origin = Origin(
+            Source.from_path(args.file),
+            ReadOptions(**_reading(args)),
+            votes,
+            args.generate and Noise(**args.generate),
+        )
+        # The file's bytes are only worth their memory if a project is to hold them.
+        project = Project(origin.read(), origin=origin if getattr(args, "project", None) else None)
+    console.say(f"{project.data.name}: {project.data.summary()}")
+    console.describe(project.data.report)
+    return project
+
+
+def _settings(args: argparse.Namespace, current: Settings) -> Settings:
+    changes = _given(args, Settings)
+    if changes.get("rank") == "exact":
+        changes["rank"] = None
+    return Settings.of(**changes) if args.preset else replace(current, **changes)
+
+
+def run(args: argparse.Namespace) -> None:
+    inputs = [args.file, args.votes, args.decisions]
+    updating = (
+        args.project is not None
+        and args.file.suffix.lower() == ".lalo"
+        and args.project.resolve() == args.file.resolve()
+    )
+    check_outputs(
+        [args.output, args.queue, args.history, None if updating else args.project], inputs
+    )
+    if args.output and args.output.suffix.lower() in (
+        ".xlsx",
+        ".parquet",
+        ".mat",
+        ".lalo",
+        ".json",
+        ".jsonl",
+        ".gz",
+    ):
+        raise LaloError(
+            f"The output is CSV. Give it a name that ends in .csv, not {args.output.suffix}."
+        )
+    if args.project and args.project.suffix.lower() != ".lalo":
+        raise LaloError(f"A project's name must end in .lalo, unlike {args.project.name}.")
+    options = ExportOptions(**_given(args, ExportOptions))
+    _settings(args, Settings.of())  # a bad setting should not wait for a large file
+    with Console(args.quiet) as console:
+        project = _open(args, console)
+        project.settings = _settings(args, project.settings)
+        if args.decisions:
+            console.warn(*project.import_decisions(args.decisions))
+        if args.tune:
+            from lalo.evaluation.tuning import tune
+
+            tuning = tune(
+                project.data,
+                project.settings,
+                Workers(args.jobs or 1, args.scheduler),
+                console.progress,
+            )
+            project.settings = tuning.chosen or project.settings
+            console.say(tuning.table().round(3).to_string(index=False), tuning.verdict())
+        if (
+            not project.is_current
+            and (plan := estimate(project.data, project.settings)).seconds > 15
+        ):
+            console.say(f"The fit needs roughly {plan}.")
+        _summarise(project, project._fitted(callback=console.progress), console)
+        table = to_csv(project._table(options))
+        if args.project:
+            project.save(args.project)
+        if args.queue:
+            write(to_csv(project.queue()), args.queue)
+        if args.history:
+            write(to_csv(history_table(project._fitted())), args.history)
+        write(table, args.output)
+
+
+def _summarise(project: Project, result: Result, console: Console) -> None:
+    data, settings, solution = project.data, result.settings, result.solution
+    console.say(
+        f"Preset {settings.preset} (k {settings.k}, lam {settings.lam:g}, mu {settings.mu:g}), solver "
+        f"{solution.solver}: {count(len(solution.history.steps), 'iteration')} in {result.seconds:.1f} s.",
+        *solution.notes,
+    )
+    if solution.gap is not None:
+        console.say(f"cvxpy's answer to the last step differs by at most {solution.gap:.1e}.")
+    if settings.distractor_penalty and data.votes is None and (found := result.distractors()).size:
+        console.say(f"Distractors, often listed wrongly: {listing(result.classes[found])}.")
+    if settings.allow_outside:
+        console.say(f"Labels outside their candidates: {result.outside(data).sum():,}.")
+    elif flagged := int((result.preferred >= 0).sum()):
+        console.say(
+            f"In {count(flagged, 'row')} the model strongly prefers a class that is not a candidate (see --details, --allow-outside)."
+        )
+    if tied := int(result.tied.sum()):
+        console.say(f"Ties, which go to the first class: {count(tied, 'row')}.")
+    if data.votes is not None and len(annotators := agreement(data.votes, result.labels)):
+        lowest = [
+            f"{quote(name)} {share:.0%} of {n}" for name, n, share in annotators.to_numpy()[:3]
+        ]
+        console.say(
+            f"Lowest agreement among {count(len(annotators), 'annotator')}: {', '.join(lowest)}."
+        )
+    if (accuracy := data.accuracy(result.labels)) is not None:
+        vote = majority_accuracy(data)
+        console.say(
+            f"Accuracy {accuracy:.3f}; a random candidate gives {data.random_pick_accuracy():.3f}"
+            + ("." if vote is None else f", majority vote {vote:.3f}.")
+        )
+    if project.audit_is_stale:
+        console.warn("The project's audit is stale: the model has changed since it began.")
+    console.warn(*result.remarks())
+
+
+def predict(args: argparse.Namespace) -> None:
+    check_outputs([args.output], [args.project, args.file])
+    with Console(args.quiet) as console:
+        project, report = Project.open(args.project), Report()
+        table = project.fit(callback=console.progress)._predict(args.file, _reading(args), report)
+        console.say(f"{args.file.name}: {count(len(table), 'row')} labelled.", *report.notes)
+        console.warn(*report.warnings)
+        write(to_csv(table), args.output)
+
+
+def compare(args: argparse.Namespace) -> None:
+    from lalo.evaluation import comparison, tables
+
+    check_outputs([args.output, args.checkpoint], [args.file, args.votes])
+    known = {re.sub(r"\W", "", name.split()[-1].lower()): name for name in comparison.METHODS}
+    wanted = (
+        [re.sub(r"\W", "", name.lower()) for name in args.methods.split(",")]
+        if args.methods
+        else list(known)
+    )
+    if unknown := [name for name in wanted if name not in known]:
+        raise LaloError(f"There is no method {listing(unknown)}. Choose from {', '.join(known)}.")
+    form = args.format or {".csv": "csv", ".tex": "latex"}.get(
+        args.output.suffix.lower() if args.output else "", "markdown"
+    )
+    with Console(args.quiet) as console:
+        data = comparison.at_most(_open(args, console).data, args.max_rows)
+        studies = list(dict.fromkeys(args.study or ["table"]))
+        cells = comparison.plan_cells(
+            data,
+            studies,
+            [known[name] for name in dict.fromkeys(wanted)],
+            args.repeats,
+            args.own_splits,
+        )
+        checkpoint = args.checkpoint and comparison.Checkpoint(args.checkpoint, data)
+        outcomes = comparison.compare(
+            data, cells, None, Workers(args.jobs, args.scheduler), console.progress, checkpoint
+        )
+        console.warn(*tables.failures(outcomes))
+        if not (found := tables.all_tables(outcomes, args.ordered)):
+            raise LaloError("Every fit failed, for the reasons above.")
+        if "test" not in tables.scores(outcomes):
+            console.warn(tables.WITHOUT_TRUTH)
+        if "Results" in found:
+            console.say(tables.legend(outcomes))
+        if form == "csv" and len(found) > 1:  # one file, one header
+            first = next(iter(found.values()))
+            found = {"": first if studies == ["table"] else pd.DataFrame(tables.scores(outcomes))}
+        write(b"\n".join(tables.render(table, form) for table in found.values()), args.output)

@@ -1,0 +1,92 @@
+"""Progress and notes go to standard error, results to a file or standard output."""
+
+import sys
+from pathlib import Path
+
+from tqdm import tqdm
+
+from lalo.data.report import Report, listing, quote
+from lalo.errors import LaloError
+from lalo.files import atomic_write
+from lalo.progress import Progress
+
+
+class Console:
+    def __init__(self, quiet: bool) -> None:
+        self.quiet = quiet
+        self._bar: tqdm | None = None
+        self._phase = ""
+
+    def __enter__(self) -> "Console":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._clear()
+
+    def progress(self, progress: Progress) -> None:
+        if self._bar is None or progress.phase != self._phase:
+            self._clear()
+            self._phase = progress.phase
+            self._bar = tqdm(
+                desc=progress.phase,
+                leave=False,
+                disable=self.quiet or None,
+                unit="",
+                dynamic_ncols=True,
+            )
+        self._bar.total = progress.total
+        if progress.step is not None:
+            self._bar.set_postfix_str(f"change {progress.step.change:.2g}", refresh=False)
+        self._bar.update(progress.done - self._bar.n)
+
+    def _clear(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
+
+    def say(self, *lines: str) -> None:
+        self._clear()
+        for line in () if self.quiet else lines:
+            print(line, file=sys.stderr)
+
+    def warn(self, *lines: str) -> None:
+        self._clear()
+        for line in lines:
+            print(f"warning: {line}", file=sys.stderr)
+
+    def describe(self, report: Report) -> None:
+        self.say("  " + "; ".join(f"{what}: {value}" for what, value in report.decided.items()))
+        roles = [
+            f"{role}: {listing(names, 4)}"
+            for role in ("id", "candidates", "annotator", "truth", "feature")
+            if (names := report.named(role))
+        ]
+        self.say("  " + "; ".join(roles))
+        if left_out := [
+            f"{quote(c.name)} ({c.reason})" for c in report.columns if c.role == "ignored"
+        ]:
+            self.say("  left out: " + ", ".join(left_out))
+        self.say(*(f"  {note}" for note in report.notes))
+        self.warn(*report.warnings)
+
+
+def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    """Refuse before the work what could not be written after it."""
+    taken = {path.resolve() for path in inputs if path is not None}
+    for path in filter(None, outputs):
+        if path.is_dir() or not path.parent.is_dir():
+            raise LaloError(f"Cannot write {path}: name a file in a folder that exists.")
+        if path.resolve() in taken:
+            raise LaloError(
+                f"{path} is already an input or an output of this command. Choose another name."
+            )
+        taken.add(path.resolve())
+
+
+def write(content: bytes, path: Path | None) -> None:
+    if path is None:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    else:
+        with atomic_write(path) as stream:
+            stream.write(content)
