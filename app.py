@@ -1,0 +1,29 @@
+"""The dashboard's first page. Start it with ``streamlit run app.py``."""
+
+import streamlit as st
+
+from lalo.ui.shell import page
+from lalo.ui.views import files, overview, reading
+from lalo.ui.widgets import link
+
+with page(
+    "Data",
+    "Load rows that each have several candidate labels, and check that they were read correctly.",
+) as session:
+    files.choose(session)
+    if session.draft is not None:
+        reading.options(session)
+        reading.roles(session)
+    else:
+        overview.summary(session)
+        link(session, "Fit", "Next: fit the model")
+        left, right = st.columns([6, 5], gap="large")
+        with left:
+            st.subheader("Columns and their roles", anchor=False)
+            reading.roles(session)
+        with right:
+            st.subheader("Rows as they were read", anchor=False)
+            overview.preview(session)
+        reading.options(session)
+        reading.generator(session)
+        overview.charts(session)

@@ -1,0 +1,1 @@
+"""The dashboard. Only this package, ``app.py`` and ``pages/`` know of Streamlit."""

@@ -1,0 +1,152 @@
+"""Figures over iterations, audits and comparisons."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from lalo.evaluation.comparison import METHODS
+from lalo.progress import Step
+from lalo.ui.figures.style import ACCENT, MUTED, SYMBOLS, colour, styled
+
+DASHES = ("dot", "dash", "dashdot", "longdash", "longdashdot")
+
+
+def by_stage(stages: Sequence[int], *series: Sequence) -> list[list]:
+    """The series with a gap between stages: the second starts afresh, and no line may join them."""
+    runs = [[at for at, _ in run] for _, run in groupby(enumerate(stages), lambda pair: pair[1])]
+    return [
+        [value for run in runs for value in (*(values[at] for at in run), None)][:-1]
+        for values in series
+    ]
+
+
+def mark_stages(figure: go.Figure, stages: Sequence[int], iterations: Sequence[int]) -> go.Figure:
+    if 2 in stages:
+        start = iterations[stages.index(2) - 1]
+        figure.add_shape(
+            type="line",
+            x0=start,
+            x1=start,
+            y0=0,
+            y1=1,
+            yref="paper",
+            line={"color": MUTED, "width": 1, "dash": "dot"},
+        )
+        figure.add_annotation(
+            x=start,
+            y=0,
+            yref="paper",
+            text="stage 2 starts afresh",
+            showarrow=False,
+            xanchor="left",
+            yanchor="bottom",
+            xshift=6,
+            font={"color": MUTED, "size": 11},
+        )
+    return figure
+
+
+def convergence(
+    name: str,
+    steps: Sequence[Step],
+    earlier: Sequence[tuple[str, Sequence[Step]]],
+    objective: bool,
+    tolerance: float,
+) -> go.Figure:
+    def line(label: str, run: Sequence[Step], **style: object) -> go.Scatter:
+        values = [s.objective if objective else max(s.change, 1e-16) for s in run]
+        x, y = by_stage([s.stage for s in run], [s.iteration for s in run], values)
+        return go.Scatter(x=x, y=y, name=label, hovertemplate="Iteration %{x}: %{y:.4g}", **style)
+
+    figure = go.Figure(
+        [
+            line(label, run, mode="lines", line={"color": MUTED, "width": 1.3, "dash": dash})
+            for (label, run), dash in zip(earlier, DASHES, strict=False)
+        ]
+    )
+    figure.add_trace(
+        line(
+            name,
+            steps,
+            mode="lines+markers",
+            line={"color": ACCENT, "width": 2.5},
+            marker={"size": 4},
+        )
+    )
+    mark_stages(figure, [s.stage for s in steps], [s.iteration for s in steps])
+    if not objective:
+        figure.update_yaxes(type="log", exponentformat="power", dtick=1)
+        if tolerance > 0 and steps:
+            ends = [0, max(len(run) for run in (steps, *(run for _, run in earlier)))]
+            figure.add_scatter(
+                x=ends,
+                y=[tolerance] * 2,
+                name="Stops below",
+                mode="lines",
+                line={"color": colour(2), "width": 1},
+                hoverinfo="skip",
+            )
+    return styled(
+        figure, 350, "Iteration", "Objective" if objective else "‖P(t) − P(t−1)‖"
+    ).update_layout(showlegend=True)
+
+
+def accuracy_by_iteration(
+    stages: list[int], iterations: list[int], accuracies: list[float], floors: dict[str, float]
+) -> go.Figure:
+    x, y = by_stage(stages, iterations, accuracies)
+    figure = go.Figure(
+        go.Scatter(x=x, y=y, name="LALO", line={"color": ACCENT, "width": 2.5}, mode="lines")
+    )
+    for (name, value), dash in zip(floors.items(), DASHES[1:], strict=False):
+        figure.add_scatter(
+            x=[0, iterations[-1]],
+            y=[value] * 2,
+            name=name,
+            mode="lines",
+            line={"color": MUTED, "dash": dash},
+        )
+    return styled(
+        mark_stages(figure, stages, iterations), 340, "Iteration", "Accuracy"
+    ).update_yaxes(tickformat=".0%")
+
+
+def reliability(groups: pd.DataFrame) -> go.Figure:
+    low = max(0, min(groups["probability"].min(), groups["right"].min()) - 0.05)
+    ideal = go.Scatter(
+        x=[low, 1], y=[low, 1], name="Perfect", mode="lines", line={"color": MUTED, "dash": "dot"}
+    )
+    found = go.Scatter(
+        x=groups["probability"],
+        y=groups["right"],
+        customdata=groups["rows"],
+        name="Audited rows, in five groups",
+        mode="lines+markers",
+        marker={"size": 10},
+        line={"color": ACCENT},
+        hovertemplate="%{customdata} rows: %{y:.0%} right<extra></extra>",
+    )
+    figure = styled(go.Figure([ideal, found]), 300, "Calibrated probability", "Found right")
+    return figure.update_xaxes(tickformat=".0%").update_yaxes(tickformat=".0%")
+
+
+def study(curves: pd.DataFrame, x: str, y: str, logarithmic: bool) -> go.Figure:
+    figure = go.Figure()
+    for at, method in enumerate(METHODS):
+        if len(own := curves[curves["method"] == method]):
+            figure.add_scatter(
+                x=own["value"],
+                y=own["mean"],
+                name=method,
+                mode="lines+markers",
+                line={"color": colour(at)},
+                marker={"symbol": SYMBOLS[at], "size": 7},
+                error_y={"array": own["std"], "thickness": 0.7, "width": 2},
+            )
+    return (
+        styled(figure, 340, x, y)
+        .update_xaxes(type="log" if logarithmic else "linear")
+        .update_layout(showlegend=True)
+    )

@@ -1,0 +1,58 @@
+"""One look for all figures, and one colour for each class."""
+
+import colorsys
+import html
+from collections.abc import Iterable
+from typing import Any
+
+import plotly.graph_objects as go
+
+# Okabe and Ito's colours, then Paul Tol's: distinct for colour-blind readers, on light and dark.
+PALETTE = (
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00",
+    "#999933", "#7a68c9", "#44aa99", "#aa4499", "#8c8c8c", "#ddcc77",
+)  # fmt: skip
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "star")
+ACCENT, MUTED = "#2f86c5", "#8c8c8c"
+# Steep at the start, so that a few mistakes show beside a large diagonal.
+HEAT = [[0, "rgba(47,134,197,0.04)"], [0.02, "rgba(47,134,197,0.22)"], [1, "rgba(47,134,197,1)"]]
+
+
+def colour(index: int) -> str:
+    if index < len(PALETTE):
+        return PALETTE[index]
+    rgb = colorsys.hls_to_rgb(index * 0.381966 % 1, 0.42 + 0.09 * (index % 3), 0.6)
+    return "#" + "".join(f"{round(255 * part):02x}" for part in rgb)
+
+
+def symbol(index: int) -> str:
+    """Beyond a dozen classes colour alone cannot tell them apart, so the shape changes too."""
+    return SYMBOLS[index // len(PALETTE) % len(SYMBOLS)]
+
+
+def plain(name: object, longest: int = 28) -> str:
+    """A user's text for Plotly, which renders HTML tags, ``$`` formulas and ``%{}`` templates."""
+    text = " ".join(str(name).split())
+    text = text if len(text) <= longest else text[: longest - 1] + "…"
+    return html.escape(text, quote=False).replace("$", "&#36;").replace("%", "&#37;")
+
+
+def class_axis(names: Iterable[object], **options: Any) -> dict:
+    """An axis with names at the positions 0, 1, 2, …, so that ``007`` is never read as a number."""
+    labels = [plain(name, 16) for name in names]
+    return {
+        "tickmode": "array",
+        "tickvals": list(range(len(labels))),
+        "ticktext": labels,
+        "showgrid": False,
+        "zeroline": False,
+        **options,
+    }
+
+
+def styled(figure: go.Figure, height: int = 300, x: str = "", y: str = "") -> go.Figure:
+    legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02, "x": 0, "title": None}
+    figure.update_layout(height=height, margin={"l": 0, "r": 8, "t": 24, "b": 0}, legend=legend)
+    return figure.update_xaxes(title=x or None, automargin=True).update_yaxes(
+        title=y or None, automargin=True
+    )

@@ -1,0 +1,68 @@
+"""Long work on a thread, so that it survives slider moves and page switches."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+from lalo.errors import Cancelled, LaloError
+from lalo.progress import Callback, Progress, Step
+
+T = TypeVar("T")
+
+
+def explain(error: Exception) -> str:
+    """What to tell the user. An error that is not ours goes to the server's log in full."""
+    if isinstance(error, LaloError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use fewer rows, or a lower rank."
+    logging.getLogger("lalo").error("Unexpected error", exc_info=error)
+    return f"Something went wrong ({type(error).__name__}). Your work is unchanged. The details are in the terminal that runs the dashboard."
+
+
+class Job(Generic[T]):
+    """Runs ``work(callback)``, which must never call Streamlit. ``key`` says what it is for."""
+
+    def __init__(
+        self, key: Hashable, work: Callable[[Callback], T], after: "Job | None" = None
+    ) -> None:
+        self.key = key
+        self.progress = Progress("Starting")
+        self.steps: list[Step] = []
+        self.value: T | None = None
+        self.error = ""
+        self.cancelled = False
+        self.began = time.monotonic()
+        self._thread = threading.Thread(
+            target=self._run, args=(work, after and after._thread), daemon=True
+        )
+        self._thread.start()
+
+    def _run(self, work: Callable[[Callback], T], previous: threading.Thread | None) -> None:
+        if previous is not None:  # two large fits at once could exhaust the memory
+            previous.join()
+        try:
+            if not self.cancelled:
+                self.value = work(self._hear)
+        except Cancelled:
+            pass
+        except Exception as error:
+            self.error = explain(error)
+
+    def _hear(self, progress: Progress) -> bool:
+        self.progress = progress
+        if progress.step is not None:
+            self.steps.append(progress.step)
+        return self.cancelled
+
+    @property
+    def running(self) -> bool:
+        return self._thread.is_alive() and not self.cancelled
+
+    def cancel(self) -> None:
+        self.cancelled = True
+
+    def wait(self, seconds: float) -> None:
+        self._thread.join(seconds)

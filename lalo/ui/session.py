@@ -1,0 +1,260 @@
+"""One browser tab's state: its project, its autosave, and its background fit."""
+
+import copy
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import streamlit as st
+from numpy.typing import NDArray
+
+from lalo.data import samples
+from lalo.data.origin import Origin
+from lalo.data.report import Report
+from lalo.data.source import Source
+from lalo.errors import LaloError
+from lalo.fitting import Result, estimate
+from lalo.progress import Step
+from lalo.review.project import Project
+from lalo.review.store import Conflict, Slot
+from lalo.settings import Settings
+from lalo.solver.cache import Cache
+from lalo.solver.plan import Plan, free_memory
+from lalo.ui import access
+from lalo.ui.jobs import Job, explain
+
+T = TypeVar("T")
+
+AUTOMATIC_SECONDS = 20
+KEPT_RUNS = 6
+# Keyed by content and never changed in place, so all tabs can share it.
+CACHE = Cache(min(6 * 1024**3, free_memory() // 3))
+_digits = cache(samples.digits)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What is kept of a fit, to set the next ones beside."""
+
+    number: int
+    settings: Settings
+    steps: list[Step]
+    labels: NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A file that could not be read yet. The project stays as it was until it can."""
+
+    origin: Origin
+    report: Report
+    message: str
+
+
+def sample_project() -> Project:
+    origin, data = _digits()
+    return Project(data, origin=origin)
+
+
+class Session:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.visitor = access.visitor_key()
+        self.store = access.store_for(self.visitor)
+        self.problem, self.notices, self.generation = "", list[str](), 0
+        self.jobs: dict[str, Job] = {}
+        if not self._restore():
+            self.open(sample_project(), save=False)
+
+    def _restore(self) -> bool:
+        """Open the project that the address names, or the file that ``lalo app`` was given."""
+        key, file = st.query_params.get("project"), os.environ.get("LALO_OPEN")
+        try:
+            if key is not None:
+                self.reopen(key)
+            elif file is not None and self.visitor is None:
+                self.open(sample_project(), save=False)
+                self.take(Source.from_path(Path(file)), save=False)
+            else:
+                return False
+        except LaloError as error:
+            self.problem = str(error)
+            return False
+        return True
+
+    def open(self, project: Project, slot: Slot | None = None, save: bool = True) -> None:
+        """Make ``project`` this tab's work. Nothing that was derived from the old one remains."""
+        with self.lock:
+            for job in self.jobs.values():
+                job.cancel()
+            self.project, self.slot, self.jobs = project, slot, {}
+            self.generation += 1
+            self.draft: Draft | None = None
+            self.conflict, self.unsaved = False, ""
+            self.runs: list[Run] = []
+            self.selected: int | None = None
+            self.on_screen: int | None = None
+            self._memo: dict[str, tuple[tuple, Any]] = {}
+            if project.result is not None:
+                self._record(project.result)
+            if save:
+                self._save(project)
+
+    def reopen(self, key: str) -> None:
+        slot = self.store.slot(key)
+        self.open(slot.load(), slot, save=False)
+
+    def take(self, source: Source, save: bool = True) -> None:
+        """Open an uploaded file: a project, or data."""
+        if source.name.lower().endswith(".lalo"):
+            self.open(Project.open(source.data), save=save)
+        else:
+            self.read(Origin(source), save)
+
+    def read(self, origin: Origin, save: bool = True) -> None:
+        """Read data. The same file read another way keeps its settings, decisions and autosave."""
+        try:
+            data = origin.read()
+        except LaloError as error:
+            self.draft = Draft(origin, getattr(error, "report", Report()), str(error))
+            self.generation += 1
+            return
+        old = self.project
+        if old.origin is None or old.origin.source is not origin.source:
+            self.open(Project(data, origin=origin), save=save)
+            return
+        if len(data) == len(old.data):
+            data = replace(data, images=old.data.images)
+        new = old.with_data(origin, data)
+        whole = new.decisions.done == old.decisions.done and old.audit is None
+        if not whole:
+            self.notices.append(
+                "Not every decision or audit could carry over as it was. The earlier state is still under Recent projects."
+            )
+        self.open(new, self.slot if whole else None)
+
+    def _save(self, project: Project) -> bool:
+        """False if another tab has moved on. A full disk keeps the change in memory, and says so."""
+        slot = self.slot or self.store.slot()
+        try:
+            slot.save(project)
+            self.slot, self.unsaved = slot, ""
+        except Conflict:
+            self.conflict = True
+        except LaloError as error:
+            self.unsaved = str(error)
+        return not self.conflict
+
+    def change(self, edit: Callable[[Project], object]) -> bool:
+        """Apply ``edit`` to a copy, save it, and only then show it. Returns whether it took effect."""
+        with self.lock:
+            project = copy.copy(self.project)
+            try:
+                edit(project)
+            except Exception as error:
+                self.problem = explain(error)
+                return False
+            worth_saving = self.slot is not None or project.decisions.done or project.audit
+            if worth_saving and not self._save(project):
+                return False
+            self.project = project
+            return True
+
+    def save_as_copy(self) -> None:
+        with self.lock:
+            self.slot, self.conflict = None, False
+            self._save(self.project)
+
+    def set(self, settings: Settings) -> None:
+        self.change(lambda project: setattr(project, "settings", settings))
+
+    def address(self) -> dict[str, str]:
+        """The query that brings this tab's work back after a refresh or a restart."""
+        pairs = {"visitor": self.visitor, "project": self.slot and self.slot.key}
+        return {name: value for name, value in pairs.items() if value}
+
+    def remember(self, name: str, make: Callable[[], T], *inputs: object) -> T:
+        """``make()``, kept until the data or one of ``inputs`` is another object."""
+        known = self._memo.get(name)
+        if known is None or any(a is not b for a, b in zip(known[0], inputs, strict=True)):
+            known = self._memo[name] = (inputs, make())
+        return known[1]
+
+    def key(self, name: str) -> str:
+        """A widget key that starts afresh with other data."""
+        return f"{name}-{self.generation}"
+
+    def plan(self) -> Plan:
+        project = self.project
+        return self.remember(
+            "plan", lambda: estimate(project.data, project.settings, CACHE), project.settings
+        )
+
+    def _wanted(self) -> tuple:
+        return self.project.settings, self.project.decisions.pins.key
+
+    @property
+    def fit_job(self) -> Job[Result] | None:
+        """The job for the present settings and decisions, running, failed or cancelled."""
+        job = self.jobs.get("fit")
+        return job if job is not None and job.key == self._wanted() else None
+
+    def sync(self) -> None:
+        """Publish a finished fit, and cancel one that nobody wants any more."""
+        with self.lock:
+            if (job := self.jobs.get("fit")) is None:
+                return
+            if job is not self.fit_job:
+                job.cancel()
+                job.key = None
+            elif job.value is not None:
+                del self.jobs["fit"]
+                self.project = copy.copy(self.project)
+                self.project.result = job.value
+                self._record(job.value)
+                if self.slot is not None and not self.conflict:
+                    self._save(self.project)
+
+    def _record(self, result: Result) -> None:
+        number = self.runs[-1].number + 1 if self.runs else 1
+        run = Run(
+            number, result.settings, result.solution.history.steps, result.classes[result.labels]
+        )
+        self.runs = [*self.runs[1 - KEPT_RUNS :], run]
+
+    def start_fit(self) -> None:
+        with self.lock:
+            if self.fit_job is None or not self.fit_job.running:
+                snapshot = copy.copy(self.project)
+                self.jobs["fit"] = Job(
+                    self._wanted(),
+                    lambda callback: snapshot._fitted(CACHE, callback),
+                    self.jobs.get("fit"),
+                )
+
+    def fit_if_quick(self, patience: float = 0.0) -> None:
+        """Start the fit unasked if it is short, or is a refit of a model that the user has asked for."""
+        self.sync()
+        project = self.project
+        if not project.is_current and self.fit_job is None:
+            refit = project.result is not None and project.result.settings == project.settings
+            try:
+                quick = self.plan().seconds <= AUTOMATIC_SECONDS
+            except LaloError:  # the fit refuses at once, with the same message
+                quick = True
+            if quick or refit:
+                self.start_fit()
+        if self.fit_job is not None and self.fit_job.running:
+            self.fit_job.wait(patience)
+            self.sync()
+
+
+def current_session() -> Session:
+    if "session" not in st.session_state:
+        with st.spinner("Opening…"):
+            st.session_state["session"] = Session()
+    return st.session_state["session"]

@@ -1,0 +1,147 @@
+"""The Export page: labels, the record of the run, the project, and new rows."""
+
+import copy
+import io
+import json
+from dataclasses import asdict
+from pathlib import PurePath
+
+import numpy as np
+import streamlit as st
+
+from lalo.command import run_command
+from lalo.data.report import Report, count
+from lalo.export import ExportOptions, history_table, to_csv
+from lalo.fitting import Result
+from lalo.review.archive import write_parts
+from lalo.review.project import Project
+from lalo.ui import text
+from lalo.ui.session import Session
+from lalo.ui.views.files import uploaded
+from lalo.ui.widgets import PAGE_ROWS, download
+
+
+def _stem(project: Project) -> str:
+    return PurePath(project.data.name.removesuffix(".gz")).stem
+
+
+def labels(session: Session, result: Result) -> ExportOptions:
+    project = copy.copy(session.project)
+    columns = st.columns([1, 1, 1, 1.5], vertical_alignment="center")
+    options = ExportOptions(
+        columns[0].checkbox(
+            "Full distributions",
+            key="distributions",
+            persist_state="session",
+            help="One column per class.",
+        ),
+        columns[1].checkbox("My own columns", key="keep-columns", persist_state="session"),
+        columns[2].checkbox(
+            "Details",
+            key="details",
+            persist_state="session",
+            help="Ties, the class that the model prefers outside the candidates, and the majority vote.",
+        ),
+        columns[3].slider(
+            "Leave blank below this confidence",
+            0.0,
+            1.0,
+            0.0,
+            0.01,
+            key="min-confidence",
+            persist_state="session",
+        ),
+    )
+    n_rows = len(project.data)
+    st.dataframe(
+        project._table(options, np.arange(min(PAGE_ROWS, n_rows))),
+        hide_index=True,
+        height=min(318, 35 * n_rows + 38),
+        placeholder="",
+    )
+    unsure = result.confidence.round(4) < options.min_confidence
+    unsure[list(project._checked().labels)] = False
+    with st.container(horizontal=True, vertical_alignment="center"):
+        download(
+            "Download labels",
+            lambda: to_csv(project._table(options)),
+            f"{_stem(project)}-labels.csv",
+            type="primary",
+            mime="text/csv",
+        )
+        st.caption(
+            f"{count(n_rows, 'row')}, {unsure.sum():,} left blank. Confidence is the label's share of P, not a probability of being right."
+        )
+    if project.audit_is_stale:
+        text.warnings(
+            ["The audit is stale, so its probabilities are not exported. Its answers are."]
+        )
+    return options
+
+
+def record(session: Session, result: Result, options: ExportOptions) -> None:
+    project = copy.copy(session.project)
+    stem, origin = _stem(project), project.origin
+
+    def project_file() -> bytes:
+        write_parts(stream := io.BytesIO(), project._fields())
+        return stream.getvalue()
+
+    # Only the project file carries ruled-out candidates and an audit.
+    needs_project = (
+        origin is None or project.audit is not None or bool(project.decisions.pins.ruled_out)
+    )
+    decided = bool(project.decisions.pins.labels)
+    command = run_command(
+        f"{stem}.lalo" if needs_project or origin is None else origin,
+        result.settings,
+        options,
+        decided,
+    )
+    st.subheader("Keep and repeat", anchor=False)
+    with st.container(horizontal=True):
+        download(
+            "Project",
+            project_file,
+            f"{stem}.lalo",
+            help="The data, roles, settings, model, decisions and audit in one file.",
+        )
+        download(
+            "Convergence history", lambda: to_csv(history_table(result)), f"{stem}-history.csv"
+        )
+        download(
+            "Settings",
+            lambda: json.dumps(asdict(result.settings) | {"command": command}, indent=2).encode(),
+            f"{stem}-settings.json",
+        )
+        if origin is not None:
+            download("Input file", lambda: origin.source.data, origin.source.name)
+    st.caption(
+        "The same table from the command line"
+        + (", with `decisions.csv` from the Review page:" if decided and not needs_project else ":")
+    )
+    st.code(command, language="bash", wrap_lines=True)
+
+
+def new_rows(session: Session, result: Result) -> None:
+    st.subheader("Label new rows", anchor=False)
+    key = session.key("new-rows")
+    file = st.file_uploader(
+        "A file with the same feature columns. Rows that have candidates get one of them.", key=key
+    )
+    if file is None or (source := uploaded(key)) is None:
+        return
+
+    def predict() -> tuple:
+        with st.spinner("Labelling…"):
+            return session.project._predict(source, {}, report := Report()), report
+
+    table, report = session.remember(f"predicted {file.file_id}", predict, result)
+    text.warnings(report.warnings + report.notes)
+    st.dataframe(table.head(PAGE_ROWS), hide_index=True, height=min(283, 35 * len(table) + 38))
+    download(
+        f"Download {count(len(table), 'prediction')}",
+        lambda: to_csv(table),
+        f"{PurePath(source.name).stem}-labels.csv",
+        type="primary",
+    )

@@ -1,0 +1,131 @@
+"""Getting data in: uploads, samples and recent projects."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from lalo.data.origin import Origin
+from lalo.data.report import count
+from lalo.data.samples import EXAMPLE
+from lalo.data.source import Source
+from lalo.ui import text
+from lalo.ui.session import Session, sample_project
+from lalo.ui.widgets import download, guarded
+
+RECENT_SHOWN = 30
+
+
+def uploaded(key: str) -> Source | None:
+    """Copy an upload at once: Streamlit drops it on a page switch."""
+    file = st.session_state.get(key)
+    return None if file is None else Source(file.name, file.getvalue())
+
+
+def in_hand(session: Session) -> Origin | None:
+    """The file that reading options apply to: one that failed to load, else the project's."""
+    return session.draft.origin if session.draft else session.project.origin
+
+
+def choose(session: Session) -> None:
+    key = session.key("upload")
+
+    def take() -> None:
+        if (source := uploaded(key)) is not None:
+            with st.spinner("Reading the file…"):
+                session.take(source)
+
+    st.file_uploader(
+        "Your file: CSV, TSV, xlsx, Parquet, JSON Lines, ARFF, npz, MATLAB, or a LALO project",
+        key=key,
+        on_change=guarded(session, take),
+        help="One row per item, with feature columns and its candidates, such as `cat|dog`.",
+    )
+    with st.container(horizontal=True):
+        with st.popover("Crowd votes", icon=":material/groups:"):
+            _votes(session)
+        with st.popover("Recent projects", icon=":material/history:"):
+            _recent(session)
+        with st.popover("Samples", icon=":material/science:"):
+            st.button(
+                "Handwritten digits",
+                on_click=lambda: session.open(sample_project(), save=False),
+                help="scikit-learn's digits, with generated look-alike candidates.",
+            )
+            st.button(
+                "Bird calls",
+                on_click=lambda: session.read(Origin(Source.from_path(EXAMPLE)), save=False),
+                help="The example CSV: 80 invented recordings.",
+            )
+        download(
+            "Example CSV",
+            EXAMPLE.read_bytes,
+            "example.csv",
+            help="A small file to use as a template.",
+        )
+    if session.draft is not None:
+        text.error(session.draft.message)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(
+                "Your current work is unchanged. Correct the reading below, or upload another file."
+            )
+            st.button("Back to my current work", on_click=lambda: setattr(session, "draft", None))
+
+
+def _votes(session: Session) -> None:
+    key, origin = session.key("votes"), in_hand(session)
+    if origin is None:
+        st.caption("This project does not hold its original file. Upload that first.")
+        return
+
+    def take() -> None:
+        if (source := uploaded(key)) is not None:
+            session.read(replace(origin, votes=source, noise=None))
+
+    st.caption(
+        "Upload the features first. Then add a table with one answer to a line: the row's id, the label, and the annotator if known. For one column per annotator, give those columns the role *annotator* instead."
+    )
+    st.file_uploader("Votes", key=key, on_change=guarded(session, take))
+    if origin.votes is not None:
+        st.button(
+            f"Remove {text.escape(origin.votes.name)}",
+            on_click=guarded(session, session.read, replace(origin, votes=None)),
+        )
+
+
+def _recent(session: Session) -> None:
+    def delete(key: str) -> None:
+        session.store.delete(key)
+        if session.slot is not None and session.slot.key == key:
+            session.open(sample_project(), save=False)
+
+    entries = session.store.recent()
+    if not entries:
+        st.caption("Uploads and decisions are saved as you go, and will be listed here.")
+    for entry in entries[:RECENT_SHOWN]:
+        with st.container(horizontal=True, vertical_alignment="center", width=560):
+            with st.container(gap=None):
+                st.text(entry.name)
+                st.caption(
+                    f"{count(entry.rows, 'row')}, {entry.checked:,} checked · {entry.saved:%d %b %Y, %H:%M}"
+                )
+            st.button(
+                "Open",
+                key=f"open-{entry.key}",
+                on_click=guarded(session, session.reopen, entry.key),
+            )
+            if st.session_state.get("deleting") == entry.key:
+                st.button(
+                    "Delete for good",
+                    key=f"sure-{entry.key}",
+                    type="primary",
+                    on_click=guarded(session, delete, entry.key),
+                )
+            else:
+                st.button(
+                    "Delete",
+                    key=f"delete-{entry.key}",
+                    on_click=st.session_state.update,
+                    args=({"deleting": entry.key},),
+                )
+    if len(entries) > RECENT_SHOWN:
+        st.caption(f"{len(entries) - RECENT_SHOWN} older projects appear as you delete these.")

@@ -1,0 +1,97 @@
+"""What the loaded data looks like."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+from numpy.typing import NDArray
+
+from lalo.data.dataset import Dataset
+from lalo.export import add_column, candidate_cells, names_of
+from lalo.ui import text
+from lalo.ui.figures import classes as figures
+from lalo.ui.session import Session
+from lalo.ui.widgets import chart, paged
+
+PREVIEW_COLUMNS = 30
+
+
+def enlarged(image: NDArray, size: int = 96) -> NDArray:
+    factor = max(1, size // image.shape[0])
+    return image.repeat(factor, axis=0).repeat(factor, axis=1)
+
+
+def summary(session: Session) -> None:
+    data = session.project.data
+    st.subheader(text.escape(data.name), anchor=False)
+    if data.report.decided.get("candidates", "").startswith("generated") or data.images is not None:
+        st.badge("The false candidates are generated", color="orange", icon=":material/science:")
+    sizes = session.remember("sizes", lambda: data.candidates.sum(axis=1))
+    figures_shown = {
+        "Rows": f"{len(data):,}",
+        "Features": f"{data.X.shape[1]:,}",
+        "Classes": f"{len(data.classes):,}",
+        "Candidates a row": f"{sizes.mean():.2f}",
+        "Ambiguous rows": f"{(sizes > 1).mean():.0%}",
+        "Truth known": "no" if data.truth is None else f"{(data.truth >= 0).mean():.0%}",
+    }
+    for column, (name, value) in zip(st.columns(6), figures_shown.items(), strict=True):
+        column.metric(name, value)
+    st.caption(
+        text.escape(
+            " · ".join(
+                f"{what.capitalize()}: {value}" for what, value in data.report.decided.items()
+            )
+        )
+    )
+    text.warnings(data.report.warnings)
+    if data.report.notes:
+        with st.expander(
+            f"Notes from the reader ({len(data.report.notes)})", expanded=len(data.report.notes) < 3
+        ):
+            st.text("\n".join(data.report.notes[:500]))
+    if data.images is not None:
+        rows = np.arange(min(12, len(data)))
+        with st.container(horizontal=True):
+            for row, cell in zip(
+                rows, candidate_cells(data.candidates[rows], data.classes), strict=True
+            ):
+                st.image(enlarged(data.images[row], 64), text.escape(cell), output_format="PNG")
+
+
+def _preview(data: Dataset, rows: NDArray) -> pd.DataFrame:
+    columns: dict[str, object] = {data.id_name: data.ids[rows]}
+    add_column(columns, "candidates", candidate_cells(data.candidates[rows], data.classes))
+    if data.truth is not None:
+        add_column(columns, "truth", names_of(data.classes, data.truth[rows]))
+    table = data.table.take(rows)
+    names = [name for name in data.report.named("feature") if name in table.plain_names()]
+    for name in names[:PREVIEW_COLUMNS]:
+        add_column(columns, name, table.text(name))
+    for at in range(0 if names else min(PREVIEW_COLUMNS, data.X.shape[1])):
+        add_column(columns, f"feature {at + 1}", data.X[rows, at])
+    return pd.DataFrame(columns)
+
+
+@st.fragment
+def preview(session: Session) -> None:
+    data, table = session.project.data, st.container()
+    rows = np.arange(len(data))[paged(len(data), session.key("preview"))]
+    table.dataframe(_preview(data, rows), hide_index=True, height=min(318, 35 * len(rows) + 38))
+
+
+def charts(session: Session) -> None:
+    data = session.project.data
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        st.subheader("Set sizes", anchor=False)
+        chart(
+            session.remember("set sizes", lambda: figures.set_sizes(data.candidates)), "set-sizes"
+        )
+    with right:
+        st.subheader("Which classes are listed together", anchor=False)
+        chart(
+            session.remember(
+                "together", lambda: figures.co_occurrence(data.candidates, data.classes)
+            ),
+            "together",
+        )

@@ -1,0 +1,220 @@
+"""The Fit page's results: the curve, what changed, and what the fit found."""
+
+from dataclasses import replace
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from lalo.crowd import agreement, majority, majority_accuracy
+from lalo.data.dataset import Dataset
+from lalo.data.report import count, listing
+from lalo.fitting import Result
+from lalo.progress import Step
+from lalo.settings import Settings
+from lalo.ui import text
+from lalo.ui.figures import classes, runs
+from lalo.ui.session import Session
+from lalo.ui.widgets import chart, fit_prompt, link, watch
+
+SLOW_SECONDS = 3
+EARLIER_SHOWN = 3
+
+
+def _name(settings: Settings) -> str:
+    return f"{settings.preset}, k {settings.k}, λ {settings.lam:g}, μ {settings.mu:g}"
+
+
+def curve(session: Session) -> Result | None:
+    """Draw the curve, live while a fit runs. Returns the result if it is current."""
+    session.fit_if_quick(patience=0.4)
+    project, job = session.project, session.fit_job
+    result = project.result if project.is_current else None
+    status = (
+        st.container(height=90, border=False, vertical_alignment="center")
+        if result or (job and job.running)
+        else st.container()
+    )
+    objective = (
+        st.segmented_control(
+            "Curve",
+            ["Change", "Objective"],
+            default="Change",
+            required=True,
+            key="curve",
+            label_visibility="collapsed",
+        )
+        == "Objective"
+    )
+    earlier = (session.runs[:-1] if result else session.runs)[::-1][:EARLIER_SHOWN]
+
+    def draw(steps: list[Step]) -> None:
+        before = [(f"Run {run.number}: {_name(run.settings)}", run.steps) for run in earlier]
+        tolerance = project.settings.tolerance(len(project.data))
+        chart(runs.convergence("This run", steps, before, objective, tolerance), "convergence")
+
+    if result is not None:
+        with status:
+            _headline(session, result)
+        draw(result.solution.history.steps)
+        _details(session, result)
+    elif job is not None and (job.running or job.value is not None):
+        status.caption(f"Fitting: {_name(project.settings)}.")
+        watch(job, "fit", lambda: draw(list(job.steps)))
+    else:
+        with status:
+            fit_prompt(session)
+        if earlier:
+            draw([])
+    return result
+
+
+def _headline(session: Session, result: Result) -> None:
+    data, solution, runs_kept = session.project.data, result.solution, session.runs
+    changed = session.remember(
+        "changed",
+        lambda: (
+            int((runs_kept[-1].labels != runs_kept[-2].labels).sum())
+            if len(runs_kept) > 1
+            else None
+        ),
+        result,
+    )
+    columns = st.columns(4)
+    columns[0].metric(
+        "Iterations to converge" if solution.converged else "Iterations, not converged",
+        len(solution.history.steps),
+    )
+    columns[1].metric(
+        "Labels changed", "–" if changed is None else f"{changed:,}", help="Since the previous run."
+    )
+    if (accuracy := data.accuracy(result.labels)) is None:
+        columns[2].metric(
+            "Mean confidence",
+            f"{result.confidence.mean():.2f}",
+            help="A share of P, not a probability of being right. For that, run an audit on the Review page.",
+        )
+    else:
+        columns[2].metric(
+            "Accuracy",
+            text.percent(accuracy),
+            help="Against the truth column, which the fit never sees.",
+        )
+        vote = session.remember("vote", lambda: majority_accuracy(data))
+        columns[3].metric(
+            "Random candidate" if vote is None else "Majority vote",
+            text.percent(data.random_pick_accuracy() if vote is None else vote),
+        )
+
+
+def _details(session: Session, result: Result) -> None:
+    solution = result.solution
+    facts = [
+        f"Run {session.runs[-1].number}: {_name(result.settings)}. Solver: {solution.solver}, {result.seconds:.1f} s.",
+        *solution.notes,
+    ]
+    if solution.history.steps[-1].stage > 1:
+        facts.append(
+            "Stage 1 is a plain fit that finds what misleads. Stage 2 discounts that, with an objective of its own."
+        )
+    if solution.gap is not None:
+        facts.append(f"cvxpy's answer to the last step differs by at most {solution.gap:.1e}.")
+    st.caption(text.escape(" ".join(facts)))
+    if (
+        solution.solver == "cvxpy"
+        and result.seconds > SLOW_SECONDS
+        and result.settings.solver == "auto"
+    ):
+        st.button(
+            "Switch to the projection solver: the same answer, much sooner",
+            type="tertiary",
+            icon=":material/bolt:",
+            on_click=session.set,
+            args=(replace(result.settings, solver="projection"),),
+        )
+    text.warnings(result.remarks())
+    if result.settings.allow_outside:
+        st.info(
+            f"{count(result.outside(session.project.data).sum(), 'label')} left the row's candidates. Inspect and the export mark them.",
+            icon=":material/logout:",
+        )
+    elif flagged := int((result.preferred >= 0).sum()):
+        st.info(
+            f"In {count(flagged, 'row')} the model strongly prefers a class that is not a candidate. Inspect can filter for them.",
+            icon=":material/flag:",
+        )
+    link(session, "Inspect", "Next: see why each row got its label")
+
+
+def findings(session: Session, result: Result) -> None:
+    data = session.project.data
+    if data.truth is not None and (truth := data.truth).max() >= 0:
+        left, right = st.columns(2, gap="large")
+        with left:
+            st.subheader("Accuracy by iteration", anchor=False)
+            chart(
+                session.remember("by iteration", lambda: _accuracy_figure(data, result), result),
+                "accuracy",
+            )
+        with right:
+            st.subheader("Confusion", anchor=False)
+            chart(
+                session.remember(
+                    "confusion",
+                    lambda: classes.confusion(truth, result.labels, result.classes),
+                    result,
+                ),
+                "confusion",
+            )
+    if (votes := data.votes) is not None:
+        st.subheader("Annotators", anchor=False)
+        top = session.remember("majority", lambda: majority(votes, data.candidates.shape))
+        st.caption(
+            f"Our label differs from the majority vote in {count(((top >= 0) & (top != result.labels)).sum(), 'row')}. Agreement is the share of an annotator's answers that match our labels."
+        )
+        if votes.names:
+            bar = st.column_config.ProgressColumn(
+                min_value=0, max_value=1, format="%.2f", color="blue"
+            )
+            st.dataframe(
+                agreement(votes, result.labels),
+                hide_index=True,
+                height=283,
+                column_config={"agreement": bar},
+            )
+    else:
+        st.subheader("Distractors", anchor=False)
+        found = result.distractors()
+        used = (
+            "This fit discounts them."
+            if result.settings.distractor_penalty
+            else "The recommended mode discounts them."
+        )
+        st.caption(
+            text.escape(
+                f"Listed wrongly far more often than other classes: {listing(result.classes[found], 8)}. {used}"
+                if found.size
+                else "No class is listed wrongly much more often than the others."
+            )
+        )
+        chart(
+            classes.false_listing(result.solution.false_listing_rates, found, result.classes),
+            "distractors",
+        )
+
+
+def _accuracy_figure(data: Dataset, result: Result) -> go.Figure:
+    history = result.solution.history
+    frames = [
+        frame
+        for at, frame in enumerate(history.frames)
+        if at and frame.stage == history.frames[at - 1].stage
+    ]
+    accuracies = [data.accuracy(history.labels(frame)) or 0.0 for frame in frames]
+    floors = {
+        "Random candidate": data.random_pick_accuracy(),
+        "Majority vote": majority_accuracy(data),
+    }
+    known = {name: value for name, value in floors.items() if value is not None}
+    return runs.accuracy_by_iteration(
+        [f.stage for f in frames], [f.iteration for f in frames], accuracies, known
+    )

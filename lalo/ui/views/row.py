@@ -1,0 +1,113 @@
+"""One row: its evidence, its neighbours, and deciding its label."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from lalo.crowd import majority
+from lalo.data.dataset import Dataset
+from lalo.export import ExportOptions, add_column
+from lalo.review.project import Project
+from lalo.review.queue import evidence_columns
+from lalo.ui import text
+from lalo.ui.views.overview import enlarged
+
+LONGEST_TEXT = 3_000
+
+
+def evidence(data: Dataset, row: int) -> None:
+    """What a person can judge the row by. Nothing here comes from the model."""
+    if data.images is not None:
+        st.image(enlarged(data.images[row], 144), output_format="PNG")
+    table, kinds = data.table.take(np.array([row])), data.preparation.kinds
+    names = evidence_columns(data)
+    for name in (name for name in names if kinds.get(name) == "text"):
+        with st.container(gap=None):
+            st.caption(text.escape(name))
+            st.text(table.text(name)[0][:LONGEST_TEXT])
+    if facts := [
+        f"{name}: {table.text(name)[0][:200]}" for name in names if kinds.get(name) != "text"
+    ]:
+        st.text("\n".join(facts))
+    if data.votes is not None:
+        counts = data.votes.take(np.array([row])).counts((1, len(data.classes)))[0]
+        ranked = [c for c in np.argsort(-counts, kind="stable") if counts[c]]
+        st.text(
+            "Votes: "
+            + (", ".join(f"{data.classes[c]} × {counts[c]:.3g}" for c in ranked) or "none")
+        )
+    elif data.images is None and not names:
+        st.caption("This file has only numeric features. Look the row up by its id.")
+
+
+def neighbours(project: Project, row: int) -> None:
+    assert project.result is not None
+    data, near = project.data, project.result.solution.neighbours[row]
+    if not near.size:
+        return
+    table = project._table(ExportOptions(), near)
+    columns: dict[str, object] = dict(
+        table[[table.columns[0], "label", "confidence", "candidates"]].items()
+    )
+    if data.votes is not None:
+        top = majority(data.votes.take(near), (len(near), len(data.classes)))
+        add_column(columns, "majority vote", np.where(top >= 0, data.classes[top], ""))
+    for name in evidence_columns(data, 2):
+        add_column(columns, name, data.table.take(near).text(name))
+    if data.images is not None:
+        with st.container(horizontal=True, gap="xsmall"):
+            for other, label in zip(near[:10], table["label"], strict=False):
+                st.image(enlarged(data.images[other], 32), text.escape(label), output_format="PNG")
+    st.dataframe(
+        pd.DataFrame(columns),
+        hide_index=True,
+        height=min(283, 35 * len(near) + 38),
+        column_config={"confidence": st.column_config.NumberColumn(format="%.2f")},
+    )
+
+
+def other_class(
+    project: Project, key: str, choose: Callable[[str], None], label: str = "None of these"
+) -> None:
+    """Pick any class, or type a new one."""
+
+    def submit() -> None:
+        if name := st.session_state.get(f"class-{key}"):
+            choose(name)
+
+    names = list(dict.fromkeys([*project.data.classes, *project._checked().labels.values()]))
+    with st.popover(label, key=f"other-{key}"), st.form(f"form-{key}", border=False):
+        st.selectbox(
+            "Another class, or type a new one",
+            names,
+            None,
+            key=f"class-{key}",
+            accept_new_options=True,
+            width=280,
+        )
+        st.form_submit_button("Use this label", on_click=submit, type="primary")
+
+
+def label_buttons(
+    names: list[str],
+    key: str,
+    choose: Callable[[str], None],
+    keys: bool,
+    shares: dict[str, float] | None = None,
+) -> None:
+    """A button for each of the first nine candidates. With ``keys``, the number keys press them."""
+    with st.container(horizontal=True):
+        for number, name in enumerate(names[:9], 1):
+            share = f" · {shares[name]:.0%}" if shares and name in shares else ""
+            st.button(
+                # A bare number beside a number key would be easy to mix up.
+                f"**{'Class ' * name.isdigit()}{text.escape(name)}**{share}",
+                key=f"choose-{key}-{number}",
+                on_click=choose,
+                args=(name,),
+                shortcut=str(number) if keys else None,
+            )
+    if len(names) > 9:
+        st.caption(f"{len(names) - 9} more candidates are among the other classes.")

@@ -1,0 +1,122 @@
+"""Small pieces that several pages use."""
+
+from collections.abc import Callable
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from lalo.fitting import Result
+from lalo.ui import text
+from lalo.ui.jobs import Job, explain
+from lalo.ui.session import Session
+
+PAGES = {
+    "Data": ("app.py", "table"),
+    "Fit": ("pages/fit.py", "tune"),
+    "Inspect": ("pages/inspect.py", "search"),
+    "Review": ("pages/review.py", "checklist"),
+    "Compare": ("pages/compare.py", "leaderboard"),
+    "Export": ("pages/export.py", "download"),
+}
+POLL_SECONDS = 0.3
+PAGE_ROWS = 100
+
+
+def link(session: Session, name: str, label: str | None = None) -> None:
+    path, icon = PAGES[name]
+    st.page_link(
+        path,
+        label=label or name,
+        icon=f":material/{'arrow_forward' if label else icon}:",
+        query_params=session.address(),
+    )
+
+
+def guarded(session: Session, action: Callable, *args: Any) -> Callable[[], None]:
+    """A widget callback. Callbacks run before the page, outside its boundary for errors."""
+
+    def callback() -> None:
+        try:
+            action(*args)
+        except Exception as error:
+            session.problem = explain(error)
+
+    return callback
+
+
+def chart(figure: go.Figure, key: str, **options: Any) -> None:
+    config = {
+        "displaylogo": False,
+        "modeBarButtonsToRemove": ["lasso2d", "select2d", "autoScale2d", "sendChartToCloud"],
+    }
+    st.plotly_chart(figure, key=key, config=config, **options)
+
+
+def download(label: str, make: Callable[[], bytes], file_name: str, **options: Any) -> None:
+    """``make`` runs only on a click, outside the session: it must close over what it needs."""
+    st.download_button(
+        label, make, file_name, on_click="ignore", icon=":material/download:", **options
+    )
+
+
+def paged(n_rows: int, key: str) -> slice:
+    """Page controls for a long table, and the rows of the chosen page."""
+    if n_rows <= PAGE_ROWS:
+        return slice(0, n_rows)
+    number = st.pagination(-(-n_rows // PAGE_ROWS), key=f"{key}-{n_rows}", max_visible_pages=7)
+    return slice((number - 1) * PAGE_ROWS, min(number * PAGE_ROWS, n_rows))
+
+
+def watch(
+    job: Job, name: str, draw: Callable[[], None] | None = None, every: float = POLL_SECONDS
+) -> None:
+    """Show a running job's progress with a way to cancel it, and rerun the page when it ends."""
+
+    @st.fragment(run_every=every)
+    def live() -> None:
+        if not job.running:
+            st.rerun()
+        progress = job.progress
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            counted = (
+                f" ({progress.done:,} of {'at most ' * bool(progress.step)}{progress.total:,})"
+                if 1 < progress.total < 10_000
+                else ""
+            )
+            st.progress(min(progress.done / max(progress.total, 1), 1.0), progress.phase + counted)
+            st.button("Cancel", key=f"cancel-{name}", on_click=job.cancel)
+        if draw is not None:
+            draw()
+
+    live()
+
+
+def fit_prompt(session: Session) -> None:
+    """Why there is no current result, and the button that makes one."""
+    job = session.fit_job
+    if job is not None and job.error:
+        text.error(job.error)
+    elif job is not None:
+        st.info(
+            "The fit was cancelled, so there is no result for these settings.",
+            icon=":material/pause:",
+        )
+    else:
+        st.info(f"Fitting this data needs roughly {session.plan()}.", icon=":material/schedule:")
+    st.button("Fit now", type="primary", on_click=session.start_fit, icon=":material/play_arrow:")
+
+
+def current_result(session: Session) -> Result | None:
+    """The result for the present settings and decisions, or else the way to get it."""
+    session.fit_if_quick(patience=0.3)
+    if session.project.is_current:
+        return session.project.result
+    if (job := session.fit_job) is not None and (job.running or job.value is not None):
+        st.caption(
+            "Fitting with the current settings and decisions. This page fills in when that is done."
+        )
+        watch(job, "fit")
+    else:
+        fit_prompt(session)
+    return None

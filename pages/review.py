@@ -1,0 +1,33 @@
+import streamlit as st
+
+from lalo.ui.shell import page
+from lalo.ui.views import audit, queue
+from lalo.ui.widgets import current_result, link
+
+with page(
+    "Review", "Check the few rows that matter most, then measure how good the rest are."
+) as session:
+    session.fit_if_quick()
+    result = session.project.result
+    # A model that only lacks the latest decisions can still order the queue while it is refitted.
+    if result is None or result.settings != session.project.settings:
+        result = current_result(session)
+    if result is not None:
+        queue.status(session, result)
+        parts = {
+            "Queue": queue.card,
+            "Accept in bulk": queue.bulk,
+            "Audit": audit.audit,
+            "Files": queue.files,
+        }
+        part = st.segmented_control(
+            "Part",
+            list(parts),
+            default="Queue",
+            required=True,
+            key="part",
+            persist_state="session",
+            label_visibility="collapsed",
+        )
+        parts[part](session, result)
+        link(session, "Export", "Next: export the labels")
