@@ -67,13 +67,13 @@ def _without_wild_values(X: NDArray) -> NDArray:
         return np.clip(X, low - slack, high + slack)
 
 
-class Scaler(TransformerMixin, BaseEstimator):
+class FeatureScaler(TransformerMixin, BaseEstimator):
     """``Scaling`` as a scikit-learn transformer."""
 
     def __init__(self, kind: str = "recommended") -> None:
         self.kind = kind
 
-    def fit(self, X: ArrayLike, y: Any = None) -> "Scaler":
+    def fit(self, X: ArrayLike, y: Any = None) -> "FeatureScaler":
         self.scaling_ = Scaling.fit(dense_features(self, X, reset=True), self.kind)
         return self
 

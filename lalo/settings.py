@@ -7,7 +7,7 @@ from sklearn.pipeline import Pipeline
 
 from lalo.errors import LaloError
 from lalo.estimator import LALO
-from lalo.scaling import SCALINGS, Scaler
+from lalo.scaling import SCALINGS, FeatureScaler
 from lalo.solver.params import Params
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -54,7 +54,7 @@ class Settings(Params):
     def pipeline(self) -> Pipeline:
         """An unfitted scikit-learn pipeline with these settings."""
         model = LALO(**{field.name: getattr(self, field.name) for field in fields(Params)})
-        return Pipeline([("scaler", Scaler(self.scaling)), ("lalo", model)])
+        return Pipeline([("scaler", FeatureScaler(self.scaling)), ("lalo", model)])
 
 
 def recommended() -> Pipeline:

@@ -19,7 +19,9 @@ class LSBCMM(Baseline):
         σ² of the gates' Gaussian prior.
     alpha : float, default=0.05
         The components' Dirichlet prior.
-    scaling : {"none", "standard", "recommended"}, default="standard"
+    scaling : {"none", "standard", "recommended"}, default="recommended"
+        The recommended scaling's unit rows are stretched to a mean square of 1 in each column,
+        as standardised features have.
     max_iter : int, default=30
         Rounds of variational EM.
 
@@ -35,7 +37,7 @@ class LSBCMM(Baseline):
         variance: float = 1.0,
         alpha: float = 0.05,
         *,
-        scaling: str = "standard",
+        scaling: str = "recommended",
         max_iter: int = 30,
     ) -> None:
         self.n_components = n_components
@@ -49,7 +51,7 @@ class LSBCMM(Baseline):
         K = n_classes if self.n_components is None else self.n_components
         require_positive(variance=self.variance, alpha=self.alpha)
         require_positive(whole=True, n_components=K, max_iter=self.max_iter)
-        X, Y = with_intercept(X), candidates.astype(float)
+        X, Y = self._design(X), candidates.astype(float)
         # Equal mixing weights, and a favourite class for each component to break the symmetry.
         self.gates_ = np.zeros((X.shape[1], K - 1))
         self.gates_[0] = -np.log(K - 1 - np.arange(K - 1))
@@ -71,7 +73,7 @@ class LSBCMM(Baseline):
             if len(bounds) > 1 and bounds[-1] - bounds[-2] < 1e-4 * abs(bounds[-1]):
                 break
         self.concentrations_, self.bound_, self.n_iter_ = a, np.array(bounds), len(bounds)
-        return self._apply(X[:, 1:])
+        return self._classes(X)
 
     def _divergence(self, a: NDArray, expected: NDArray) -> float:
         """KL from the components' Dirichlets to their prior."""
@@ -106,6 +108,12 @@ class LSBCMM(Baseline):
         )
         self.gates_ = found.x.reshape(self.gates_.shape)
 
+    def _design(self, X: NDArray) -> NDArray:
+        return with_intercept(X * np.sqrt(X.shape[1]) if self.scaling == "recommended" else X)
+
     def _apply(self, X: NDArray) -> NDArray:
+        return self._classes(self._design(X))
+
+    def _classes(self, design: NDArray) -> NDArray:
         a = self.concentrations_
-        return self._mixing(with_intercept(X)) @ (a / a.sum(axis=1, keepdims=True))
+        return self._mixing(design) @ (a / a.sum(axis=1, keepdims=True))

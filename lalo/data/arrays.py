@@ -190,7 +190,11 @@ class Recogniser:
             bool(sizes.max() > 1),
             not suggests(name, "test") and not suggests(features, "test"),
             any(_inside(truth, mask) for truth in truths),
-            features not in self.binary or suggests(features, "features"),
+            features not in self.binary
+            or (
+                suggests(features, "features")
+                and sorted(self.matrices[features].shape) != sorted(mask.shape)
+            ),
             suggests(name.rpartition(".")[2], "candidates"),
             not suggests(name, "features"),
             suggests(features, "features", "train"),

@@ -149,7 +149,9 @@ def _as_lists(cells: Sequence[str]) -> dict[str, list[str]]:
     bracketed = [cell for cell in cells if _BRACKETS.get(cell[:1]) == cell[-1:] or cell == "set()"]
     bare = len(bracketed) > 0.9 * sum(map(bool, cells)) and any("," in c for c in bracketed)
     found = {c: items for c in bracketed if (items := parse_list(c, bare)) is not None}
-    return {} if any("|" in cell for cell in cells if cell not in found) else found
+    if any("|" in cell for cell in cells if cell not in found):
+        return {"[]": []}
+    return found
 
 
 def guess_lists(cells: Sequence[str], marks: str = SEPARATORS) -> tuple[list[list[str]], str]:

@@ -10,6 +10,7 @@ from lalo.data.origin import Origin
 from lalo.data.source import Source
 from lalo.paths import ASSETS
 
+DIGITS = 800  # few enough for cvxpy to follow a slider
 EXAMPLE = ASSETS / "example.csv"
 
 
@@ -17,12 +18,12 @@ def digits() -> tuple[Origin, Dataset]:
     """scikit-learn's digits. False candidates are drawn from the digits that each image resembles."""
     from sklearn.datasets import load_digits
 
-    X, truth = load_digits(return_X_y=True)
+    X, truth = (part[:DIGITS] for part in load_digits(return_X_y=True))
     rng = np.random.default_rng(0)
     means = np.array([X[truth == digit].mean(axis=0) for digit in range(10)])
     likeness = -np.linalg.norm(X[:, None] - means, axis=2) / 4 + rng.gumbel(size=(len(X), 10))
     likeness[np.arange(len(X)), truth] = np.inf
-    sizes = rng.choice([1, 2, 3, 4], len(X), p=[0.05, 0.35, 0.4, 0.2])
+    sizes = rng.choice([1, 2, 3, 4], len(X), p=[0.05, 0.45, 0.4, 0.1])
     ranked = np.argsort(-likeness, axis=1)
 
     frame = pd.DataFrame(X.astype(int), columns=[f"pixel_{at}" for at in range(64)])

@@ -27,8 +27,9 @@ from lalo.votes import Votes
 
 FOLDS = 3
 MAX_ROWS, MIN_ROWS = 2_400, 30
-# A change needs this gain in score, and this many standard errors of it.
-MIN_GAIN, MIN_Z = 0.02, 3.0
+# A change needs this gain in score, and this many standard errors of it. Going back to the preset
+# is a single test and not the best of many, so it needs less.
+MIN_GAIN, MIN_Z, MIN_Z_FOR_PRESET = 0.02, 3.0, 2.0
 SEARCHED = ("k", "lam", "mu", "bandwidth", "sharpness", "distractor_penalty", "vote_weight")
 
 
@@ -37,9 +38,9 @@ class Trial:
     settings: Settings
     scores: NDArray
 
-    def clearly_beats(self, other: "Trial") -> bool:
+    def clearly_beats(self, other: "Trial", z: float = MIN_Z) -> bool:
         gains = self.scores - other.scores
-        return bool(gains.mean() >= max(MIN_GAIN, MIN_Z * gains.std() / np.sqrt(len(gains))))
+        return bool(gains.mean() >= max(MIN_GAIN, z * gains.std() / np.sqrt(len(gains))))
 
 
 @dataclass(eq=False)
@@ -193,7 +194,7 @@ def _search(
         return [known[settings] for settings in options]
 
     best, default = attempt([start, preset])
-    if default.clearly_beats(best):
+    if default.clearly_beats(best, MIN_Z_FOR_PRESET):
         best = default
     for move in moves:
         better = [

@@ -80,7 +80,8 @@ class Workers:
             last_seen = time.monotonic()
             while pending:
                 try:
-                    done, pending = wait(pending, timeout=2, return_when="FIRST_COMPLETED")
+                    with client.as_current():
+                        done, pending = wait(pending, timeout=2, return_when="FIRST_COMPLETED")
                     yield from (future.result() for future in done)
                 except KilledWorker as error:
                     raise LaloError(

@@ -14,12 +14,14 @@ from lalo.votes import Votes
 # Without a floor, classes that are hardly ever listed wrongly would get an unbounded bonus.
 RATE_FLOOR = 0.3
 # Differences between classes of about this size, in log odds, arise without any distractor.
-RATE_NOISE = 0.2
+# With few rows the rates are much rougher, so the noise grows below about NOISY_ROWS.
+RATE_NOISE, NOISY_ROWS = 0.1, 110
 # About one row in six whose truth is outside its set shows it by a rival with this lead.
 TELLING_LEAD, HIDDEN_PER_TELLING = 0.2, 6
 # Votes say more about a row than a bare list does, so one κ serves both only with this factor.
 VOTE_SCALE = 1.8
 RELIABILITY_ROUNDS = 3
+PRIOR_ROWS = 20
 PRIOR_VOTES = 4.0
 PRIOR_VOTES_PER_CLASS = 10.0
 
@@ -46,7 +48,8 @@ def set_evidence(support: Support, candidates: NDArray, rates: NDArray, outside:
     used = candidates.any(axis=0)
     listed = np.log(1 - rates) - np.log(rates + RATE_FLOOR * rates[used].mean())
     centre, variance = listed[used].mean(), listed[used].var()
-    listed = centre + (listed - centre) * variance / (variance + RATE_NOISE**2)
+    noise = RATE_NOISE**2 + (NOISY_ROWS / len(candidates)) ** 2
+    listed = centre + (listed - centre) * variance / (variance + noise)
     unlisted = np.log(outside / (1 - outside))
     telling = candidates.sum(axis=1) < used.sum()
     return (
@@ -62,7 +65,10 @@ def vote_evidence(votes: Votes, P: NDArray, held_out: NDArray) -> NDArray:
     """
     used = np.unique(votes.classes)
     own = Votes(votes.rows, np.searchsorted(used, votes.classes), votes.weights, votes.annotators)
-    prior, belief = np.log(np.clip(held_out[:, used], 0.02, 1)), P[:, used]
+    prior = np.log(np.clip(held_out[:, used], 0.02, 1)) * len(P) / (len(P) + PRIOR_ROWS)
+    # Starting from the votes too keeps useless features from making good annotators look random.
+    counts = own.counts((len(P), len(used)))
+    belief = (P[:, used] + counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)) / 2
     for _ in range(RELIABILITY_ROUNDS):
         evidence = _log_likelihood(own, belief)
         belief = softmax(evidence + prior, axis=1)

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
-from scipy.linalg import blas
 
 from lalo.progress import Callback, report
 from lalo.solver.geometry import Axes, blocks, gaussian, sample_rows, squared_distances
@@ -45,6 +44,11 @@ def unexplained(X: NDArray, width: float, rank: int, seed: int) -> float:
     return float(1 - (features**2).sum(axis=1).mean())
 
 
+def _lifted(X: NDArray) -> NDArray:
+    half_squares = np.einsum("ij,ij->i", X, X) / 2
+    return np.column_stack([X, -half_squares, np.ones(len(X))]).astype(np.float32)
+
+
 class Basis:
     """Features Φ with K ≈ ΦΦᵀ, centred, in single precision, and ΦᵀΦ. None of it depends on λ."""
 
@@ -54,18 +58,19 @@ class Basis:
         self.width = width
         self.landmarks = choose_landmarks(X, rank, seed)
         self.whitening = _whitening(self.landmarks, width)
-        # Dividing by the width first keeps single precision clear of underflow.
-        landmarks = (self.landmarks / width).astype(np.float32)
-        whitening = np.asfortranarray(self.whitening, dtype=np.float32)
+        # One product then gives −d²/2w², in units that keep single precision clear of underflow.
+        landmarks = _lifted(self.landmarks / width)[:, [*range(X.shape[1]), -1, -2]]
+        whitening = self.whitening.astype(np.float32)
         self.features = np.empty((len(X), rank), dtype=np.float32)
         total, explained = np.zeros(rank), 0.0
         for block in blocks(len(X), rank, CHUNK_CELLS):
             report(callback, "Building the kernel", block.start, 2 * len(X))
-            kernel = gaussian((X[block] / width).astype(np.float32), landmarks, 1.0)
-            part = self.features[block] = blas.strmm(
-                1.0, whitening, kernel.T, lower=1, overwrite_b=1
-            ).T
-            total += part.sum(axis=0, dtype=float)
+            kernel = _lifted(X[block] / width) @ landmarks.T
+            np.exp(np.minimum(kernel, 0, out=kernel), out=kernel)
+            part = self.features[block]
+            for band in blocks(rank, 1, 256):  # the whitening is triangular: skip its zeros
+                np.matmul(kernel[:, : band.stop], whitening[band, : band.stop].T, out=part[:, band])
+            total += np.ones(len(part), dtype=np.float32) @ part
             explained += float(np.einsum("ij,ij->i", part, part).sum())
         self.unexplained = max(0.0, 1 - explained / len(X))
         self.mean = (total / len(X)).astype(np.float32)
@@ -101,14 +106,16 @@ class LowRankModel:
         features = self.basis.features
         moments = np.zeros((P.shape[1], features.shape[1]))
         for block in blocks(len(features), features.shape[1], 4 * CHUNK_CELLS):
-            part = P[block].astype(np.float32).T
-            # A dense product does about twelve times the multiply-adds of a sparse one per second.
-            moments += (part.toarray() if 12 * P.nnz > np.prod(P.shape) else part) @ features[block]
+            part = P[block].astype(np.float32)
+            part.eliminate_zeros()
+            # A dense product does about five times the multiply-adds of a sparse one per second.
+            dense = 5 * part.nnz > np.prod(part.shape)
+            moments += (part.toarray() if dense else part).T @ features[block]
         return self.inverse @ moments.T, np.asarray(P.sum(axis=0)) / len(features)
 
     def smoother(self, support: Support) -> Smoother:
         features = self.basis.features
-        few_entries = 30 * support.n_entries < np.prod(support.shape)
+        few_entries = 25 * support.n_entries < np.prod(support.shape)
 
         def smooth(values: NDArray) -> NDArray:
             if not few_entries:

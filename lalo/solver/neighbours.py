@@ -5,36 +5,78 @@ from numpy.typing import NDArray
 from sklearn.neighbors import NearestNeighbors
 
 from lalo.progress import Callback, report
-from lalo.solver.geometry import blocks
+from lalo.solver.geometry import blocks, sample_rows, squared_distances
 
-EXACT_MAX_WORK = 1.3e11
+SMALL = 4_000
+TREE_MAX_FEATURES = 5
+EXACT_MAX_WORK = 4e11
+GROUP = 32
 CHUNK = 20_000
 PHASE = "Finding neighbours"
 
 
 def is_approximate(n_rows: int, n_features: int) -> bool:
-    return n_rows > 10_000 and n_rows**2 * (n_features + 50) > EXACT_MAX_WORK
+    costly = n_rows > 10_000 and n_rows**2 * (n_features + 60) > EXACT_MAX_WORK
+    return costly and n_features > TREE_MAX_FEATURES
 
 
 def nearest(X: NDArray, k: int, callback: Callback | None = None) -> tuple[NDArray, NDArray]:
     """Distances and row indices, rows × k, nearest first."""
-    found = approximate(X, k + 1, callback) if is_approximate(*X.shape) else exact(X, X, k + 1)
-    # A row is excluded by its index, not by distance 0: real data has duplicates.
-    is_self = found == np.arange(len(X))[:, None]
-    is_self[~is_self.any(axis=1), -1] = True
-    found = found[~is_self].reshape(len(X), k).astype(np.int32)
-    # The searches expand the square, which loses digits. The k distances that matter are redone.
+    rows = np.arange(len(X))
+    if is_approximate(*X.shape):
+        return _measured(X, rows, approximate(X, k + 1, callback))
+    if len(X) <= max(SMALL, 2 * GROUP * k) or X.shape[1] <= TREE_MAX_FEATURES:
+        return _measured(X, rows, exact(X, X, k + 1))
+    distances, found = _measured(X, rows, _single_precision(X, k + 1, callback))
+    # Single precision cannot rank neighbours that are this close, relative to the row's length.
+    blurred = distances[:, -1] < np.maximum(0.01 * np.linalg.norm(X, axis=1), 1e-15)
+    if (redo := np.flatnonzero(blurred & (distances[:, -1] > 0))).size:
+        distances[redo], found[redo] = _measured(X, redo, exact(X, X[redo], k + 1))
+    return distances, found
+
+
+def _measured(X: NDArray, rows: NDArray, found: NDArray) -> tuple[NDArray, NDArray]:
+    """Drop each row from its own list, and sort the rest by distances that lose no digits."""
+    is_self = found == rows[:, None]  # by index, not by distance 0: real data has duplicates
     distances = np.empty(found.shape)
-    for block in blocks(len(X), k * X.shape[1], 2**18):
-        gaps = X[found[block]] - X[block, None]
+    for block in blocks(len(rows), found.shape[1] * X.shape[1], 2**17):
+        gaps = X[found[block]]
+        gaps -= X[rows[block], None]
         distances[block] = np.sqrt(np.einsum("ijk,ijk->ij", gaps, gaps))
-    order = np.argsort(distances, axis=1, kind="stable")
-    return np.take_along_axis(distances, order, 1), np.take_along_axis(found, order, 1)
+    order = np.lexsort((found, distances, is_self))[:, :-1]
+    return np.take_along_axis(distances, order, 1), np.take_along_axis(found, order, 1).astype(
+        np.int32
+    )
 
 
 def exact(X: NDArray, queries: NDArray, n: int) -> NDArray:
-    search = NearestNeighbors(n_neighbors=n, algorithm="kd_tree" if X.shape[1] < 8 else "brute")
-    return search.fit(X).kneighbors(queries, return_distance=False)
+    algorithm = "kd_tree" if X.shape[1] <= TREE_MAX_FEATURES else "brute"
+    return (
+        NearestNeighbors(n_neighbors=n, algorithm=algorithm)
+        .fit(X)
+        .kneighbors(queries, return_distance=False)
+    )
+
+
+def _single_precision(X: NDArray, n: int, callback: Callback | None) -> NDArray:
+    """Brute force, several times faster than scikit-learn's.
+
+    The n nearest rows lie in the n groups with the smallest minima, so only those are searched.
+    """
+    n_groups = -(-len(X) // GROUP)
+    targets = np.zeros((X.shape[1] + 1, GROUP * n_groups), dtype=np.float32)
+    targets[:-1, : len(X)] = -2 * X.T
+    targets[-1] = 1e30  # the padding is never near
+    targets[-1, : len(X)] = np.einsum("ij,ij->i", X, X)
+    found = np.empty((len(X), n), dtype=np.int64)
+    for block in blocks(len(X), len(X), 2**22):
+        report(callback, PHASE, block.start, len(X))
+        scores = np.pad(X[block].astype(np.float32), ((0, 0), (0, 1)), constant_values=1) @ targets
+        groups = np.argpartition(scores.reshape(-1, GROUP, n_groups).min(axis=1), n - 1)[:, :n]
+        near = (groups[:, :, None] + n_groups * np.arange(GROUP)).reshape(len(scores), -1)
+        best = np.argpartition(np.take_along_axis(scores, near, 1), n - 1)[:, :n]
+        found[block] = np.take_along_axis(near, best, 1)
+    return found
 
 
 def approximate(X: NDArray, n: int, callback: Callback | None = None) -> NDArray:
@@ -43,22 +85,19 @@ def approximate(X: NDArray, n: int, callback: Callback | None = None) -> NDArray
     points = np.ascontiguousarray(X, dtype=np.float32)
     index = faiss.IndexHNSWFlat(X.shape[1], 16)
     index.hnsw.efConstruction, index.hnsw.efSearch = 40, max(32, 2 * n)
-    # Rows that are near each other are handled together, which keeps the index in the CPU's cache.
-    order = _by_locality(points)
-    points = points[order]
-    found = np.empty((len(X), n), dtype=np.int64)
     for at in range(0, len(X), CHUNK):
         report(callback, PHASE, at, 2 * len(X))
         index.add(points[at : at + CHUNK])
+    # Similar rows walk the same part of the index, so asking for them together spares memory reads.
+    centres = points[sample_rows(len(X), 1000, seed=0)]
+    cells = [
+        squared_distances(points[block], centres).argmin(axis=1) for block in blocks(len(X), 1000)
+    ]
+    order = np.argsort(np.concatenate(cells), kind="stable")
+    found = np.empty((len(X), n), dtype=np.int64)
     for at in range(0, len(X), CHUNK):
         report(callback, PHASE, len(X) + at, 2 * len(X))
-        found[at : at + CHUNK] = index.search(points[at : at + CHUNK], n)[1]
+        found[order[at : at + CHUNK]] = index.search(points[order[at : at + CHUNK]], n)[1]
     if (short := np.flatnonzero((found < 0).any(axis=1))).size:
         found[short] = exact(points, points[short], n)
-    result = np.empty_like(found)
-    result[order] = order[found]
-    return result
-
-
-def _by_locality(points: NDArray) -> NDArray:
-    return np.arange(len(points))
+    return found

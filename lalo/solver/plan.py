@@ -13,7 +13,7 @@ from lalo.solver.neighbours import is_approximate
 from lalo.solver.params import Params
 
 EXACT_MAX_ROWS = 4_000
-RANK, HIGH_RANK, LOWEST_RANK = 1_000, 2_000, 100
+RANK, HIGH_RANK, LOWEST_RANK = 1_000, 1_600, 100
 # The higher rank is for kernels that RANK misses much of, while its features stay this small.
 HIGH_RANK_MAX_BYTES = 2**29
 FLOPS = 3e10
@@ -69,11 +69,11 @@ def _bytes(size: Size, params: Params, rank: int | None) -> int:
 
 def _seconds(size: Size, params: Params, rank: int | None) -> float:
     m, d = size.rows, size.features
-    iterations = min(params.max_iter, 25) * (2 if params.distractor_penalty else 1)
+    iterations = min(params.max_iter, 25) * (3 if params.distractor_penalty else 1)
     search = (
         m * 4e-7 * (d + 150) * max(1, params.k / 30)
         if is_approximate(m, d)
-        else m * m * (2 * d + 100) / FLOPS
+        else m * m * (d + 60) / FLOPS
     )
     if rank is None:
         build, step = m * m * (m + 4 * d + 1000), 4 * m * m * min(size.classes, 10)
@@ -82,11 +82,9 @@ def _seconds(size: Size, params: Params, rank: int | None) -> float:
             m * rank * (1.5 * rank + 2 * d + 300),
             3 * m * rank * min(size.classes + 10, 60),
         )
-    label = (
-        size.entries
-        * (5e-6 if choose_solver(params.solver, size.entries) == "cvxpy" else 2e-7)
-        * (1 + params.mu) ** 0.5
-    )
+    label = size.entries * 2e-7 * (1 + params.mu) ** 0.5
+    if choose_solver(params.solver, size.entries) == "cvxpy":  # OSQP's factor fills in
+        label = 0.005 + 4e-9 * size.entries**2
     return search + build / FLOPS + iterations * (step / FLOPS + label)
 
 

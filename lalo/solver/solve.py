@@ -224,7 +224,7 @@ def _model(
     key = (points.key, None if rank is None else seed)
     spread = cache.get(("width", *key), lambda: _Number(mean_distance(sample()))).value
     width = spread * params.bandwidth
-    typical = np.median(np.linalg.norm(X[:: max(1, len(X) // 500)], axis=1))
+    typical = np.median(np.abs(X[:: max(1, len(X) // 500)]).sum(axis=1))
     if 0 < 100 * typical < spread:
         warnings.append(
             f"Row {np.einsum('ij,ij->i', X, X).argmax() + 1} lies so far from the others that it sets the kernel's "

@@ -1,0 +1,277 @@
+"""Speed and memory, against the plain dense version in dense.py. Run it alone on the machine.
+
+python benchmarks/speed.py [lost] [usps] [letter] [yahoo] [million] [reading] [neighbours] [browser]
+
+Every measured fit runs in a fresh process. ``neighbours`` also measures usearch if it is
+installed, and ``browser`` needs the test extra and Chromium.
+"""
+
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import ROOT, data_path, labelled, real, show, truth_of
+from dense import dense_lalo
+
+import lalo
+from lalo.data.generate import Noise, false_candidates
+from lalo.estimator import LALO
+from lalo.export import candidate_cells
+from lalo.solver import neighbours
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def peak_gb() -> float:
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+
+
+def fresh(function: Callable, *arguments: object):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def fit_once(X: np.ndarray, Y: np.ndarray, dense: bool) -> tuple:
+    began = time.perf_counter()
+    model = None if dense else LALO().fit(X, Y)
+    labels = dense_lalo(X, Y).argmax(axis=1) if model is None else model.transduction_
+    return time.perf_counter() - began, peak_gb(), labels, model and (model.rank_, model.n_iter_)
+
+
+def against_baseline(name: str, X: np.ndarray, Y: np.ndarray, truth: np.ndarray) -> tuple:
+    # A short run feels the machine's noise more, so ours is the median of three.
+    ours = sorted((fresh(fit_once, X, Y, False) for _ in range(3)), key=lambda run: run[0])[1]
+    base = fresh(fit_once, X, Y, True)
+    row = {
+        "Data": name,
+        "Baseline": f"{base[0]:.0f} s, {base[1]:.2f} GB",
+        "LALO()": f"{ours[0]:.1f} s, {ours[1]:.2f} GB, rank {ours[3][0]}",
+        "Speed": f"{base[0] / ours[0]:.1f} ×",
+        "Memory": f"1/{base[1] / ours[1]:.1f}",
+        "Same label": f"{(ours[2] == base[2]).mean():.2%}",
+        "Accuracy, baseline / ours": f"{(base[2] == truth).mean():.4f} / {(ours[2] == truth).mean():.4f}",
+    }
+    show("Against the baseline", [row])
+    return ours
+
+
+def uci(name: str) -> None:
+    data = labelled(name)
+    Y = false_candidates(truth_of(data), len(data.classes), Noise(r=2))
+    seconds, _, _, (rank, iterations) = against_baseline(name, data.X, Y, truth_of(data))
+    (m, d), n_classes = data.X.shape, Y.shape[1]
+    search, basis = 2 * m * m * d, 3 * 2 * m * rank * d + 2 * m * rank**2
+    operations = search + basis + (iterations + 3) * 4 * m * rank * n_classes
+    A = np.ones((4000, 4000), dtype=np.float32)
+    peak = 2 * 4000**3 / min(timed(lambda: A @ A) for _ in range(3))
+    print(
+        f"{operations / seconds / 1e9:.1f} GFLOP/s in matrix products: {operations / seconds / peak:.0%} of the single-precision peak, {peak / 1e9:.0f}"
+    )
+
+
+def yahoo() -> None:
+    """23,000 × 163 with 219 classes of very unequal size, and 1.9 candidates a row."""
+    rng, m, n_classes = np.random.default_rng(0), 23_000, 219
+    sizes = 1 / np.arange(3, n_classes + 3)
+    truth = rng.choice(n_classes, m, p=sizes / sizes.sum())
+    X = (0.3 * rng.normal(size=(n_classes, 163))[truth] + rng.normal(size=(m, 163))) / np.arange(
+        1, 164
+    ) ** 0.4
+    Y = np.eye(n_classes, dtype=bool)[truth]
+    for share in (0.6, 0.25, 0.1):
+        rows = np.flatnonzero(rng.random(m) < share)
+        Y[rows, rng.choice(n_classes, len(rows), p=sizes / sizes.sum())] = True
+    against_baseline("Yahoo-shaped", X, Y, truth)
+
+
+def lost() -> None:
+    data, cache = real("Lost"), lalo.Cache()
+    X, Y = data.X, data.candidates
+    LALO().fit(X, Y, cache=cache)
+    works = {
+        "Baseline": lambda: dense_lalo(X, Y),
+        "LALO(), cvxpy": lambda: LALO().fit(X, Y),
+        "cvxpy, 50 iterations": lambda: LALO(tol=0).fit(X, Y),
+        "μ move, projection": lambda: LALO(mu=0.01, solver="projection").fit(X, Y, cache=cache),
+        "μ move, projection, 50 iterations": lambda: LALO(mu=0.01, solver="projection", tol=0).fit(
+            X, Y, cache=cache
+        ),
+    }
+    times = {
+        name: float(np.median([timed(work) for _ in range(5)])) for name, work in works.items()
+    }
+    show(
+        "Lost, median of five",
+        [
+            {"Work": name, "Seconds": s, "Of the baseline": f"{s / times['Baseline']:.2f}"}
+            for name, s in times.items()
+        ],
+    )
+
+
+def generated(m: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(0)
+    centres, truth = 0.6 * rng.normal(size=(20, 32)), rng.integers(20, size=m)
+    return centres[truth] + rng.normal(size=(m, 32)), truth
+
+
+def write_generated(m: int, path: Path) -> None:
+    import pyarrow as pa
+    from pyarrow import csv
+
+    X, truth = generated(m)
+    names = np.array([f"c{c}" for c in range(20)], dtype=object)
+    frame = pd.DataFrame(X.round(4)).add_prefix("f")
+    frame["candidates"], frame["truth"] = (
+        candidate_cells(false_candidates(truth, 20, Noise(r=2)), names),
+        names[truth],
+    )
+    csv.write_csv(pa.Table.from_pandas(frame), path)
+
+
+def read_once(path: Path) -> tuple[float, float]:
+    load = lalo.load
+    return timed(lambda: load(path)), peak_gb()
+
+
+def run_once(path: Path) -> tuple[float, float, str]:
+    began = time.perf_counter()
+    command = [sys.executable, "-m", "lalo", "run", str(path), "-o", str(path.with_name("out.csv"))]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=ROOT) as process:
+        assert process.stderr is not None
+        notes = process.stderr.read()
+        usage = os.wait4(process.pid, 0)[2]
+    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9, notes
+
+
+def by_size(title: str, measure: Callable) -> None:
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for m in (100_000, 1_000_000):
+            fresh(write_generated, m, path := Path(folder, "rows.csv"))
+            seconds, memory, *notes = fresh(measure, path)
+            print(*notes)
+            rows.append(
+                {
+                    "Rows": f"{m:,}",
+                    "File": f"{path.stat().st_size / 1e6:.0f} MB",
+                    "Seconds": seconds,
+                    "Peak GB": memory,
+                }
+            )
+    show(
+        f"{title}: {rows[1]['Seconds'] / rows[0]['Seconds']:.1f} times the time for 10 times the rows",
+        rows,
+    )
+
+
+def recall() -> None:
+    rows = []
+    for name, X in (
+        ("letter", labelled("letter").X),
+        ("usps", labelled("usps").X),
+        ("generated", generated(100_000)[0]),
+        ("generated", generated(1_000_000)[0]),
+    ):
+        searches = {"faiss HNSW": lambda X=X: neighbours.approximate(X, 11)}
+        if importlib.util.find_spec("usearch") and len(X) < 1_000_000:
+            searches["usearch"] = lambda X=X: with_usearch(X)
+        limit = np.linalg.norm(X[neighbours.exact(X, X[:300], 11)[:, -1]] - X[:300], axis=1)
+        for library, search in searches.items():
+            began, found = time.perf_counter(), search()
+            within = np.linalg.norm(X[found[:300]] - X[:300, None], axis=2) <= limit[:, None] + 1e-9
+            rows.append(
+                {
+                    "Data": f"{name}, {len(X):,} rows",
+                    "Library": library,
+                    "Seconds": time.perf_counter() - began,
+                    "Recall": (within.sum(axis=1).mean() - 1) / 10,
+                }
+            )
+    show("Approximate neighbours, k = 10", rows)
+
+
+def with_usearch(X: np.ndarray) -> np.ndarray:
+    from usearch.index import Index
+
+    index = Index(
+        ndim=X.shape[1],
+        metric="l2sq",
+        dtype="f32",
+        connectivity=16,
+        expansion_add=40,
+        expansion_search=32,
+    )
+    index.add(np.arange(len(X)), X.astype(np.float32))
+    return index.search(X.astype(np.float32), 11).keys.astype(int)
+
+
+def browser() -> None:
+    sys.path.insert(0, str(ROOT))
+    from tests.browser.driver import Server, Tab, chromium
+
+    rows = []
+    with tempfile.TemporaryDirectory() as home, Server(Path(home)) as server, chromium() as window:
+        tab = Tab(window.new_context(), server).open()
+        tab.upload(data_path("benchmarks/lost.mat"))
+        tab.go("Fit").fitted(1)
+        tab.page.get_by_text("Advanced").click()
+        run = 1
+        for mode, solver in (
+            ("Recommended", "auto"),
+            ("Paper", "auto"),
+            ("Paper", "projection"),
+            ("Recommended", "projection"),
+        ):
+            if len(rows) == 2:
+                tab.select("Solver", solver)
+            elif rows:
+                tab.page.get_by_role("radio", name=mode).click()
+            tab.fitted(run := run + bool(rows))
+            times = []
+            for _ in range(5):
+                tab.idle()
+                times.append(
+                    timed(
+                        lambda n=(run := run + 1): tab.nudge(
+                            "Neighbour pull (μ)", "ArrowLeft"
+                        ).fitted(n)
+                    )
+                )
+            rows.append(
+                {
+                    "Mode": mode,
+                    "Solver": solver.replace("auto", "cvxpy"),
+                    "Seconds": float(np.median(times)),
+                }
+            )
+    show("From a move of μ to the finished curve in Chromium, on Lost: median of five", rows)
+
+
+if __name__ == "__main__":
+    parts = {
+        "lost": lost,
+        "usps": lambda: uci("usps"),
+        "letter": lambda: uci("letter"),
+        "yahoo": yahoo,
+        "million": lambda: by_size("lalo run", run_once),
+        "reading": lambda: by_size("lalo.load", read_once),
+        "neighbours": recall,
+        "browser": browser,
+    }
+    for part in sys.argv[1:] or parts:
+        parts[part]()
