@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import lalo
+from tests.helpers import ROOT, blob_frame, missing
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=30,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real():
+    folder = Path(os.environ.get("LALO_DATA", ROOT.parent / "shared" / "data"))
+    if not (folder / "benchmarks" / "lost.mat").exists():
+        missing("the real data is not here: set LALO_DATA (see docs/development.md)")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def lost(real):
+    return lalo.load(real / "benchmarks" / "lost.mat")
+
+
+@pytest.fixture(scope="session")
+def blobs():
+    """Overlapping classes, so that the model is unsure of some rows and wrong on a few."""
+    return lalo.load(blob_frame(240, spread=2.2))
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("LALO_HOME", str(tmp_path / "home"))

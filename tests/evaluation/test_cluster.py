@@ -1,0 +1,74 @@
+"""A real Dask scheduler and two worker processes, on loopback."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import lalo
+from lalo.evaluation.comparison import METHODS, compare, plan_cells
+from lalo.evaluation.tuning import tune
+from lalo.evaluation.workers import Workers
+from tests.helpers import ROOT, free_port, missing
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    if importlib.util.find_spec("distributed") is None:
+        missing("Dask is not installed")
+    from distributed import Client
+
+    def start(role, *arguments):
+        command = [
+            sys.executable,
+            "-m",
+            f"distributed.cli.dask_{role}",
+            *arguments,
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+        ]
+        return subprocess.Popen(
+            command,
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": str(ROOT)},
+            stderr=subprocess.DEVNULL,
+        )
+
+    address = f"tcp://127.0.0.1:{(port := free_port())}"
+    processes = [start("scheduler", "--port", str(port))]
+    processes += [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
+    try:
+        with Client(address, timeout=90, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=90)
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def without_times(outcomes):
+    return {cell: (o.scores | {"seconds": 0}, o.guesses, o.error) for cell, o in outcomes.items()}
+
+
+def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(blobs, cluster):
+    address, workers = cluster
+    start = lalo.Settings.of(lam=100.0)
+    pd.testing.assert_frame_equal(
+        tune(blobs, start, Workers(scheduler=address)).table(), tune(blobs, start).table()
+    )
+
+    def kill_one(progress):
+        if progress.done == 3:
+            workers[0].kill()
+
+    cells = plan_cells(blobs, ["table"], METHODS, 4)
+    remote = compare(blobs, cells, None, Workers(scheduler=address), kill_one)
+    assert workers[0].wait(5) != 0 and not any(outcome.error for outcome in remote.values())
+    assert without_times(remote) == without_times(compare(blobs, cells, None, Workers(jobs=2)))

@@ -1,0 +1,65 @@
+import csv
+import io
+import os
+import socket
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from lalo.data.generate import Noise, false_candidates
+from lalo.data.loading import load
+from lalo.data.source import Source
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = ROOT / "assets" / "example.csv"
+ANIMALS = ["cat", "dog", "eel", "fox"]
+
+
+def missing(reason):
+    """Skip for want of something optional. The CI script sets LALO_NO_SKIPS to forbid that."""
+    if os.environ.get("LALO_NO_SKIPS"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def blob_arrays(n=60, classes=4, features=3, spread=1.0, r=1, seed=0):
+    rng = np.random.default_rng(seed)
+    truth = rng.permutation(n) % classes
+    X = 3 * rng.normal(size=(classes, features))[truth] + spread * rng.normal(size=(n, features))
+    return X, false_candidates(truth, classes, Noise(p=0.9, r=r, seed=seed)), truth
+
+
+def blob_frame(n=60, names=ANIMALS, **options):
+    X, Y, truth = blob_arrays(n, len(names), **options)
+    names = np.array(names, dtype=object)
+    frame = pd.DataFrame(X.round(2), columns=[f"x{at}" for at in range(X.shape[1])])
+    frame.insert(0, "id", [f"r{row}" for row in range(n)])
+    return frame.assign(candidates=["|".join(names[row]) for row in Y], truth=names[truth])
+
+
+def read(content, name="data.csv", **options):
+    return load(Source(name, content.encode() if isinstance(content, str) else content), **options)
+
+
+def sets(data):
+    return [set(data.classes[row]) for row in data.candidates]
+
+
+def assert_same(data, expected):
+    assert list(data.ids) == list(expected.ids)
+    assert list(data.classes) == list(expected.classes)
+    np.testing.assert_array_equal(data.candidates, expected.candidates)
+    np.testing.assert_array_equal(data.truth, expected.truth)
+    np.testing.assert_allclose(data.X, expected.X, rtol=1e-12)
+
+
+def csv_rows(content):
+    return list(csv.DictReader(io.StringIO(content.decode(), newline="")))
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

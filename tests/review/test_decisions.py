@@ -1,0 +1,116 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import lalo
+from lalo.data.options import ReadOptions
+from lalo.data.origin import Origin
+from lalo.data.source import Source
+from lalo.export import to_csv
+from lalo.solver import solve
+from tests.helpers import EXAMPLE, blob_frame
+
+QUICK = lalo.Settings.of(solver="projection")
+
+
+@pytest.fixture
+def project(blobs):
+    return lalo.Project(blobs, QUICK).fit()
+
+
+def line(project, row_id):
+    return project.labels().set_index("id").loc[row_id]
+
+
+def test_the_queue_starts_where_the_mistakes_are(project, blobs):
+    wrong = set(blobs.ids[project.result.labels != blobs.truth])
+    first = project.queue(24)["id"]
+    assert len(wrong & set(first)) / 24 > 2.5 * len(wrong) / 240
+
+
+def test_decisions_spread_to_other_rows():
+    frame = blob_frame(120, spread=0.5)
+    frame["candidates"] = np.where(frame["truth"].isin(["cat", "dog"]), "cat|dog", frame["truth"])
+    project = lalo.Project(lalo.load(frame), QUICK)
+    assert (project.labels()["label"] == frame["truth"]).mean() < 0.8
+    for row in frame.groupby("truth").head(2).itertuples():
+        project.decide(row.id, row.truth)
+    assert (project.labels()["label"] == frame["truth"]).all()
+
+
+@pytest.mark.parametrize(
+    "settings", [lalo.Settings.of("paper", k=3), replace(QUICK, allow_outside=True)]
+)
+def test_a_decision_survives_other_settings_and_may_name_a_new_class(project, settings):
+    project.decide("r5", "yak")
+    project.settings = settings
+    assert line(project, "r5")[["label", "source", "confidence"]].tolist() == ["yak", "reviewer", 1]
+    assert project.result.classes[project.result.labels[5]] == "yak"
+
+
+def test_rule_out_skip_undo_and_redo(project):
+    first, second = project.queue(2)["id"]
+    before = line(project, first)
+    project.skip(first)
+    assert project.queue()["id"].iloc[[0, -1]].tolist() == [second, first]
+    project.rule_out(first, before["label"])
+    assert line(project, first)["label"] == before["runner_up"]
+    with pytest.raises(lalo.LaloError, match="not one of several"):
+        project.rule_out(first, before["runner_up"])
+    project.undo()
+    pd.testing.assert_series_equal(line(project, first), before)
+    project.redo()
+    assert line(project, first)["source"] == "reviewer"
+
+
+def test_bulk_accept_is_one_step(project):
+    project.accept(project.queue(10)["id"])
+    assert (project.labels()["source"] == "reviewer").sum() == 10
+    project.undo()
+    assert "reviewer" not in set(project.labels()["source"])
+
+
+def test_the_order_of_decisions_and_refits_does_not_matter(project, blobs):
+    answers = pd.DataFrame({"id": blobs.ids[:6], "label": blobs.classes[blobs.truth[:6]]})
+    for row in answers[::-1].itertuples():
+        project.decide(row.id, row.label)
+        project.fit()
+    at_once = lalo.Project(blobs, QUICK)
+    at_once.import_decisions(answers)
+    assert to_csv(at_once.labels(distributions=True)) == to_csv(project.labels(distributions=True))
+
+
+def test_a_refit_is_warm_and_rebuilds_nothing(blobs, monkeypatch):
+    cache = lalo.Cache()
+    project = lalo.Project(blobs, lalo.Settings.of("paper")).fit(cache=cache)
+    cold = project.result.solution.history.steps
+    monkeypatch.delattr(solve, "ExactModel")
+    monkeypatch.delattr(solve.Graph, "build")
+    project.accept(project.queue(1)["id"])
+    assert project.fit(cache=cache).result.solution.history.steps[0].change < cold[0].change / 10
+
+
+@pytest.mark.parametrize(
+    "ids, labels, message",
+    [
+        (["zz"], ["cat"], "Unknown id “zz” on row 1"),
+        (["r1", "r1"], ["cat", "dog"], "two labels"),
+        (["r1"], ["Cat"], "only in case"),
+    ],
+)
+def test_bad_decisions_change_nothing(project, ids, labels, message):
+    with pytest.raises(lalo.LaloError, match=message):
+        project.import_decisions(pd.DataFrame({"id": ids, "label": labels}))
+    assert project.is_current
+
+
+def test_decisions_outlive_a_change_of_roles():
+    origin = Origin(Source.from_path(EXAMPLE))
+    project = lalo.Project(origin.read(), origin=origin)
+    project.decide("clip-03", "wren")
+    other = replace(origin, options=ReadOptions(roles={"id": "ignored"}))
+    assert project.with_data(other, other.read()).labels().loc[
+        2, ["row", "label", "source"]
+    ].tolist() == ["3", "wren", "reviewer"]
