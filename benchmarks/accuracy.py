@@ -136,7 +136,8 @@ def harm() -> None:
             row[condition] = "{:+.1f} / {:+.1f}".format(*gains[-1])
         rows.append(row)
     show(
-        "The recipe minus the better of raw and standardised plain LALO, in points: test / training",
+        "The recipe minus the better of raw and standardised plain LALO, in points: test / "
+        "training",
         rows,
     )
     print("mean", np.mean(gains, axis=0).round(2), "worst", np.min(gains, axis=0).round(2))

@@ -63,7 +63,8 @@ def against_baseline(name: str, X: np.ndarray, Y: np.ndarray, truth: np.ndarray)
         "Speed": f"{base[0] / ours[0]:.1f} ×",
         "Memory": f"1/{base[1] / ours[1]:.1f}",
         "Same label": f"{(ours[2] == base[2]).mean():.2%}",
-        "Accuracy, baseline / ours": f"{(base[2] == truth).mean():.4f} / {(ours[2] == truth).mean():.4f}",
+        "Accuracy, baseline / ours": f"{(base[2] == truth).mean():.4f} / "
+        f"{(ours[2] == truth).mean():.4f}",
     }
     show("Against the baseline", [row])
     return ours
@@ -79,7 +80,8 @@ def uci(name: str) -> None:
     A = np.ones((4000, 4000), dtype=np.float32)
     peak = 2 * 4000**3 / min(timed(lambda: A @ A) for _ in range(3))
     print(
-        f"{operations / seconds / 1e9:.1f} GFLOP/s in matrix products: {operations / seconds / peak:.0%} of the single-precision peak, {peak / 1e9:.0f}"
+        f"{operations / seconds / 1e9:.1f} GFLOP/s in matrix products: "
+        f"{operations / seconds / peak:.0%} of the single-precision peak, {peak / 1e9:.0f}"
     )
 
 
@@ -174,7 +176,8 @@ def by_size(title: str, measure: Callable) -> None:
                 }
             )
     show(
-        f"{title}: {rows[1]['Seconds'] / rows[0]['Seconds']:.1f} times the time for 10 times the rows",
+        f"{title}: {rows[1]['Seconds'] / rows[0]['Seconds']:.1f} times the time for 10 times the "
+        "rows",
         rows,
     )
 

@@ -54,7 +54,7 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def score(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """The share of rows whose prediction is among their candidates: accuracy, for plain labels."""
+        """The share of predictions among their rows' candidates: accuracy, for plain labels."""
         best = self._class_scores(X).argmax(axis=1)
         candidates, _ = as_candidates(y, len(best), self.classes_)
         weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)

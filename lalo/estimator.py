@@ -146,7 +146,8 @@ class LALO(PartialLabelClassifier):
             and (votes.rows.max() >= len(features) or votes.classes.max() >= len(self.classes_))
         ):
             raise LaloError(
-                "The votes are for other rows or classes. For some of the rows, use votes.take(rows)."
+                "The votes are for other rows or classes. For some of the rows, use "
+                "votes.take(rows)."
             )
         solution = self._solution = solve(
             features,
@@ -192,7 +193,8 @@ class LALO(PartialLabelClassifier):
             if frame.iteration == iteration:
                 return history.support.sparse(frame.values.copy())
         raise LaloError(
-            f"Iteration {iteration} is not recorded. There are {self.n_iter_}, kept in steps of {history.stride}."
+            f"Iteration {iteration} is not recorded. There are {self.n_iter_}, kept in steps of "
+            f"{history.stride}."
         )
 
     def _scores(self, X: NDArray) -> NDArray:

@@ -134,7 +134,9 @@ def as_typed(cell: str) -> str:
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    """UTF-8 CSV in which no cell can run as a formula. Plain numbers such as -1 stay as they are."""
+    """UTF-8 CSV in which no cell can run as a formula. Plain numbers such as -1 stay as
+    they are.
+    """
     safe = pd.DataFrame(
         {
             name: cells if cells.dtype.kind in "biuf" else _as_text(cells)

@@ -13,7 +13,9 @@ from lalo.errors import LaloError
 
 @contextmanager
 def atomic_write(path: str | os.PathLike) -> Iterator[BinaryIO]:
-    """Write beside ``path``, flush to disk, then rename. A failure leaves the old file as it was."""
+    """Write beside ``path``, flush to disk, then rename. A failure leaves the old file as
+    it was.
+    """
     given = Path(path)
     target = given.resolve()
     scratch = target.with_name(f".{uuid.uuid4().hex}.tmp")
@@ -31,7 +33,8 @@ def atomic_write(path: str | os.PathLike) -> Iterator[BinaryIO]:
         scratch.replace(target)
     except OSError as error:
         raise LaloError(
-            f"Cannot write {given.name}: {error.strerror}. Check the folder and the free disk space. Nothing was overwritten."
+            f"Cannot write {given.name}: {error.strerror}. Check the folder and the free disk "
+            "space. Nothing was overwritten."
         ) from error
     finally:
         with suppress(OSError):

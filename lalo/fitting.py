@@ -1,4 +1,4 @@
-"""Fit a ``Dataset`` with ``Settings``. The dashboard and the command line both come through here."""
+"""Fit a ``Dataset`` with ``Settings``. The dashboard and the CLI both come through here."""
 
 import hashlib
 import time
@@ -42,7 +42,7 @@ class Pins:
         ).hexdigest()[:32]
 
     def apply(self, data: Dataset) -> tuple[NDArray, NDArray, NDArray]:
-        """The classes with any new ones, the candidates with the pinned labels, and what is allowed."""
+        """The classes and the candidates with the pinned labels added, and what is allowed."""
         classes = [*data.classes, *sorted(set(self.labels.values()) - set(data.classes))]
         position = {name: at for at, name in enumerate(classes)}
         candidates = np.pad(data.candidates, ((0, 0), (0, len(classes) - len(data.classes))))
@@ -57,7 +57,7 @@ class Pins:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """A finished fit. ``unpinned`` is the first stage's P before any pins, from which refits start."""
+    """A finished fit. Refits start from ``unpinned``, the first stage's P before any pins."""
 
     settings: Settings
     pins_key: str
@@ -121,7 +121,7 @@ class Result:
         return ~(known & data.candidates[np.arange(len(data)), np.where(known, self.labels, 0)])
 
     def distractors(self) -> NDArray:
-        """The classes that are listed wrongly at least twice as often as the median class, worst first."""
+        """Classes listed wrongly at least twice as often as the median class, worst first."""
         rates = self.solution.false_listing_rates
         usual = np.median(rates[np.unique(self.solution.support.cols)])
         order = np.argsort(-rates, kind="stable")

@@ -118,7 +118,8 @@ def _from_arrays(
     names = matching(chosen[0], fitting) if chosen else fitting
     if len(names) != 1:
         raise LaloError(
-            f"One matrix with {width} features is needed, and this file has {listing(names) or 'none'}. Name it with --role NAME=feature."
+            f"One matrix with {width} features is needed, and this file has "
+            f"{listing(names) or 'none'}. Name it with --role NAME=feature."
         )
     table = as_table({step.column: variables[names[0]]}, width)
     tested = {n: v for n, v in variables.items() if n == names[0] or n not in fitting}

@@ -73,7 +73,8 @@ def _matrix(y: Any) -> NDArray | None:
         return ones
     if strict:
         raise LaloError(
-            "A candidate matrix must hold only 0 and 1 (or −1 and 1). For lists of labels, pass a list of sets."
+            "A candidate matrix must hold only 0 and 1 (or −1 and 1). For lists of labels, pass "
+            "a list of sets."
         )
     return None
 

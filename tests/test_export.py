@@ -5,7 +5,10 @@ import lalo
 from lalo.export import as_typed, to_csv
 from tests.helpers import csv_rows, read
 
-CONTENT = "Photo ID,size,source,candidates\n007,1.50,web,a\n08,1.6,web,a|b\n9,8,book,b\n10,8.1,book,b|a|c\n"
+CONTENT = (
+    "Photo "
+    "ID,size,source,candidates\n007,1.50,web,a\n08,1.6,web,a|b\n9,8,book,b\n10,8.1,book,b|a|c\n"
+)
 
 
 def test_the_table_has_the_documented_columns_in_input_order():

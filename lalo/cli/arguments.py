@@ -71,7 +71,8 @@ def _add_reading(parser: argparse.ArgumentParser, fitting: bool = True) -> None:
             "--generate",
             metavar="p=1,r=2",
             type=_noise,
-            help="make candidates from true labels: a share p of rows get r false ones; also eps and seed",
+            help="make candidates from true labels: a share p of rows get r false ones; also eps "
+            "and seed",
         )
     add = parser.add_argument_group("crowd votes").add_argument
     if fitting:
@@ -262,7 +263,8 @@ def build_parser() -> Parser:
         "--study",
         action="append",
         choices=["table", "eps", "p1", "p2", "p3", "k", "lam", "mu"],
-        help="the data as given (default), generated candidates against eps or p with r = 1, 2, 3, or sensitivity; repeatable",
+        help="the data as given (default), generated candidates against eps or p with r = 1, 2, "
+        "3, or sensitivity; repeatable",
     )
     add("--max-rows", type=int, metavar="N", help="use a seeded sample of the rows")
     add(

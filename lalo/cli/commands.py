@@ -38,7 +38,8 @@ def _open(args: argparse.Namespace, console: Console) -> Project:
     if args.file.suffix.lower() == ".lalo":
         if _reading(args) or args.votes or args.generate:
             raise LaloError(
-                "A project's data is already read, so it takes no roles or reading options. Leave them out."
+                "A project's data is already read, so it takes no roles or reading options. "
+                "Leave them out."
             )
         project = Project.open(args.file)
     else:
@@ -124,8 +125,9 @@ def run(args: argparse.Namespace) -> None:
 def _summarise(project: Project, result: Result, console: Console) -> None:
     data, settings, solution = project.data, result.settings, result.solution
     console.say(
-        f"Preset {settings.preset} (k {settings.k}, lam {settings.lam:g}, mu {settings.mu:g}), solver "
-        f"{solution.solver}: {count(len(solution.history.steps), 'iteration')} in {result.seconds:.1f} s.",
+        f"Preset {settings.preset} (k {settings.k}, lam {settings.lam:g}, mu {settings.mu:g}), "
+        f"solver {solution.solver}: {count(len(solution.history.steps), 'iteration')} in "
+        f"{result.seconds:.1f} s.",
         *solution.notes,
     )
     if solution.gap is not None:
@@ -136,7 +138,8 @@ def _summarise(project: Project, result: Result, console: Console) -> None:
         console.say(f"Labels outside their candidates: {result.outside(data).sum():,}.")
     elif flagged := int((result.preferred >= 0).sum()):
         console.say(
-            f"In {count(flagged, 'row')} the model strongly prefers a class that is not a candidate (see --details, --allow-outside)."
+            f"In {count(flagged, 'row')} the model strongly prefers a class that is not a "
+            "candidate (see --details, --allow-outside)."
         )
     if tied := int(result.tied.sum()):
         console.say(f"Ties, which go to the first class: {count(tied, 'row')}.")

@@ -112,7 +112,8 @@ class Recogniser:
             or n_rows == n_classes
         ):
             self.report.warnings.append(
-                f"A square matrix does not show which way it lies. To turn one, set {how_to_set('transpose')}."
+                "A square matrix does not show which way it lies. To turn one, set "
+                f"{how_to_set('transpose')}."
             )
         found = Arrays(
             Table.of(columns | self._ids(n_rows), n_rows), mask, self._class_names(n_classes)
@@ -132,7 +133,8 @@ class Recogniser:
             return self._rows(name, n_rows)
         if (vector := _vector(self.variables[name], n_rows)) is None:
             raise LaloError(
-                f"The variable {quote(name)} does not have {n_rows:,} rows, so it cannot be a feature."
+                f"The variable {quote(name)} does not have {n_rows:,} rows, so it cannot be a "
+                "feature."
             )
         return cells_text(vector.tolist())
 
@@ -158,7 +160,8 @@ class Recogniser:
             tied = sorted({str(entry[at]) for entry in best})
             if len(tied) > 1 and not self.report.named(role):
                 raise LaloError(
-                    f"The variables {listing(tied)} fit equally well as the {role} matrix. Give one of them the role “{role}” ({flag})."
+                    f"The variables {listing(tied)} fit equally well as the {role} matrix. Give "
+                    f"one of them the role “{role}” ({flag})."
                 )
         _, features, name, n_rows = best[0]
         return features, name, self._oriented(name, n_rows)
@@ -240,7 +243,8 @@ class Recogniser:
             truth = self._as_truth(name, mask, classes)
             if chosen and truth is None:
                 raise LaloError(
-                    f"The variable {quote(name)} cannot be the truth: that needs one class for each of the {len(mask):,} rows. Choose another."
+                    f"The variable {quote(name)} cannot be the truth: that needs one class for "
+                    f"each of the {len(mask):,} rows. Choose another."
                 )
             if truth is not None and (
                 chosen
@@ -258,14 +262,16 @@ class Recogniser:
             return None
         if any((found[name] != found[names[0]]).any() for name in names):
             raise LaloError(
-                f"The variables {listing(names)} could each be the truth. Give one the role “truth” (--truth NAME)."
+                f"The variables {listing(names)} could each be the truth. Give one the role "
+                "“truth” (--truth NAME)."
             )
         name, truth = names[0], found[names[0]]
         if several := int((truth.sum(axis=1) > 1).sum()):
             self.roles.give([name], "ignored", "multi-label truth")
             self.report.warnings.append(
-                f"The truth in {quote(name)} is multi-label: {count(several, 'row')} have several true "
-                "labels. LALO gives each row exactly one, so it does not suit this data, and no accuracy is shown."
+                f"The truth in {quote(name)} is multi-label: {count(several, 'row')} have several "
+                "true labels. LALO gives each row exactly one, so it does not suit this data, "
+                "and no accuracy is shown."
             )
             return None
         self._claim(name, "truth", "one class to a row, among the candidates")
@@ -320,7 +326,8 @@ class Recogniser:
                 ):
                     self.roles.give([name, other], "ignored", "the file's test part")
                     self.report.notes.append(
-                        f"The file is already split. The {size:,} test rows in {quote(name)} are used only to compare methods."
+                        f"The file is already split. The {size:,} test rows in {quote(name)} are "
+                        "used only to compare methods."
                     )
                     return Table.of({features: self._rows(name, size)}, size), truth.argmax(axis=1)
         return None
@@ -363,7 +370,8 @@ def as_table(variables: dict[str, Any], width: int | None = None) -> Table:
     if not fitting:
         wanted = f" with {width} columns" if width else ""
         raise LaloError(
-            f"None of the variables ({listing(variables)}) is a matrix of features{wanted}. Save one with a row for each row of data."
+            f"None of the variables ({listing(variables)}) is a matrix of features{wanted}. Save "
+            "one with a row for each row of data."
         )
     shape = max(fitting, key=lambda value: value.shape[0] * value.shape[1]).shape
     lengths = [

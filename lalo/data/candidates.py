@@ -75,7 +75,8 @@ def _refuse_mixed(table: Table, names: list[str]) -> None:
     if not (odd := given[~given.isin(("0", "1"))]).empty and len(odd) < len(given) / 20:
         name, row = odd.index[0]  # type: ignore[misc]
         raise LaloError(
-            f"Column {quote(name)} marks a class with 0 or 1, but {table.place(row)} has {quote(odd.iloc[0])}. Mend that cell."
+            f"Column {quote(name)} marks a class with 0 or 1, but {table.place(row)} has "
+            f"{quote(odd.iloc[0])}. Mend that cell."
         )
 
 
@@ -90,12 +91,14 @@ def _no_answers(table: Table, names: list[str], options: ReadOptions, report: Re
         share = np.mean([table.text(name).isin(fillers).mean() for name in names])
         if share > 0.5 or len(others) > 2:
             report.warnings.append(
-                f"“-1” was taken to mean no answer. If it is a class, set {how_to_set('no_answer')} to “none”."
+                "“-1” was taken to mean no answer. If it is a class, set "
+                f"{how_to_set('no_answer')} to “none”."
             )
             return fillers
     if doubtful := sorted(cell for cell in seen if cell.lower() in MISSING or cell in fillers):
         report.warnings.append(
-            f"{listing(doubtful)} was read as a class. If it means no answer, set {how_to_set('no_answer')}."
+            f"{listing(doubtful)} was read as a class. If it means no answer, set "
+            f"{how_to_set('no_answer')}."
         )
     return set()
 
@@ -137,9 +140,10 @@ def from_long_votes(table: Table, ids: NDArray, options: ReadOptions, report: Re
     rows = index.get_indexer(table.text(id_name))
     if (unknown := rows < 0).any():
         raise LaloError(
-            f"{count(unknown.sum(), 'vote')} in column {quote(id_name)} name an unknown id, first on "
-            f"{table.place(unknown.argmax())}: {listing(table.text(id_name)[unknown].unique(), 3)}. "
-            f"Remove those votes, add the rows, or set {how_to_set('votes_id')}."
+            f"{count(unknown.sum(), 'vote')} in column {quote(id_name)} name an unknown id, first "
+            f"on {table.place(unknown.argmax())}: "
+            f"{listing(table.text(id_name)[unknown].unique(), 3)}. Remove those votes, add the "
+            f"rows, or set {how_to_set('votes_id')}."
         )
     answers = _answers(table.text(label_name), _no_answers(table, [label_name], options, report))
     classes = _classes([answers], options, len(ids))
@@ -151,7 +155,8 @@ def from_long_votes(table: Table, ids: NDArray, options: ReadOptions, report: Re
         again = pd.DataFrame({"row": rows, "who": annotators})[annotators >= 0].duplicated().sum()
         if again:
             report.notes.append(
-                f"{count(again, 'vote')} came from an annotator who had already answered that row. All count."
+                f"{count(again, 'vote')} came from an annotator who had already answered that "
+                "row. All count."
             )
     report.decided["candidates"] = (
         f"{count(len(table), 'vote')}: id in {quote(id_name)}, label in {quote(label_name)}, "
@@ -176,7 +181,8 @@ def _vote_columns(table: Table, ids: pd.Index, options: ReadOptions) -> tuple[st
     def only(found: list[str], what: str) -> str:
         if len(found) != 1:
             raise LaloError(
-                f"It is not clear which of {listing(found or names)} holds the {what}. Set {how_to_set('votes_' + what)}."
+                f"It is not clear which of {listing(found or names)} holds the {what}. Set "
+                f"{how_to_set('votes_' + what)}."
             )
         return found[0]
 

@@ -151,13 +151,16 @@ class _Reader:
         stray = ~numbers.is_missing(cells) & np.isnan(values[gaps])
         if stray.all() and len(gaps) == len(values):
             raise LaloError(
-                f"Column {quote(name)} should hold {kind}s, but {self.table.place(0)} has {quote(cells.iloc[0])} and no other cell fits either. Mend the column, or change its kind."
+                f"Column {quote(name)} should hold {kind}s, but {self.table.place(0)} has "
+                f"{quote(cells.iloc[0])} and no other cell fits either. Mend the column, or "
+                "change its kind."
             )
         if stray.any():
             self.report.warnings.append(
-                f"Column {quote(name)} holds {kind}s, but {count(stray.sum(), 'cell')} did not parse "
-                f"(first on {self.table.place(gaps[stray][0])}: {listing(cells[stray].unique(), 3)}). "
-                "The column's median was imputed. Mend the cells, or make the column a category."
+                f"Column {quote(name)} holds {kind}s, but {count(stray.sum(), 'cell')} did not "
+                f"parse (first on {self.table.place(gaps[stray][0])}: "
+                f"{listing(cells[stray].unique(), 3)}). The column's median was imputed. Mend the "
+                "cells, or make the column a category."
             )
         if not stray.all():
             self.report.notes.append(
@@ -179,13 +182,15 @@ def _learn(name: str, kind: str, values: Any, report: Report) -> dict[str, Any]:
         ranked = _category_keys(values).value_counts().drop("", errors="ignore").sort_index()
         if len(ranked) > MAX_CATEGORIES:
             report.notes.append(
-                f"Column {quote(name)} has {len(ranked):,} categories. The {MAX_CATEGORIES} commonest are used."
+                f"Column {quote(name)} has {len(ranked):,} categories. The {MAX_CATEGORIES} "
+                "commonest are used."
             )
         return {"categories": sorted(ranked.nlargest(MAX_CATEGORIES).index)}
     if kind == "text":
         state = text.learn(values)
         report.notes.append(
-            f"Column {quote(name)} is free text: TF-IDF, reduced to {count(len(state['components']), 'dimension')}."
+            f"Column {quote(name)} is free text: TF-IDF, reduced to "
+            f"{count(len(state['components']), 'dimension')}."
         )
         return state
     state = {"width": values.shape[1]}
@@ -200,7 +205,8 @@ def _learn(name: str, kind: str, values: Any, report: Report) -> dict[str, Any]:
     finite = np.isfinite(values)
     if kind == "vector" and not finite.all():
         report.notes.append(
-            f"{quote(name)}: {count((~finite).sum(), 'missing or infinite value')}, imputed with the medians."
+            f"{quote(name)}: {count((~finite).sum(), 'missing or infinite value')}, imputed with "
+            "the medians."
         )
     known = np.where(finite, values, np.nan)[:: max(1, len(values) // 50_000)].astype(float)
     known[:, np.isnan(known).all(axis=0)] = 0
@@ -225,7 +231,8 @@ def _apply(step: Step, values: Any) -> NDArray:
         return text.apply(state, values)
     if values.shape[1] != state["width"]:
         raise LaloError(
-            f"{quote(step.column)} has {values.shape[1]} numbers to a row, but the model was fitted on {state['width']}. Use the same features."
+            f"{quote(step.column)} has {values.shape[1]} numbers to a row, but the model was "
+            f"fitted on {state['width']}. Use the same features."
         )
     if "components" in state:
         return (

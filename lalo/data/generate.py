@@ -59,7 +59,8 @@ def with_generated(data: Dataset, noise: Noise) -> Dataset:
     """The same rows, with candidates generated from the truth in place of their own."""
     if data.truth is None or not is_labelled(data):
         raise LaloError(
-            "Generating candidates needs a true label for every row, and two classes. Name the column that holds them (--truth)."
+            "Generating candidates needs a true label for every row, and two classes. Name the "
+            "column that holds them (--truth)."
         )
     about_candidates = (
         "Every row has a single candidate",

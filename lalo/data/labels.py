@@ -228,8 +228,8 @@ def _split_strays(
         lists[at] = [part for label in lists[at] for part in strays.get(label, [label])]
     if changed:
         report.warnings.append(
-            f"Some cells use another separator and were split there too, such as {where(changed[0])}. "
-            f"If those are single names, set {how_to_set('label_separator')}."
+            "Some cells use another separator and were split there too, such as "
+            f"{where(changed[0])}. If those are single names, set {how_to_set('label_separator')}."
         )
     for mark in "/ +&":
         joined = [

@@ -38,7 +38,8 @@ def drop_leaks(
         if len(report.named("feature")) > 1:
             column.role, column.reason = "ignored", reason
             report.warnings.append(
-                f"Column {quote(column.name)} was left out of the features: {reason}. To score against it, give it the role “truth” (--truth)."
+                f"Column {quote(column.name)} was left out of the features: {reason}. To score "
+                "against it, give it the role “truth” (--truth)."
             )
 
 

@@ -185,13 +185,15 @@ def row_ids(table: Table, report: Report) -> NDArray:
     remedy = "or give the column the role “ignored” (--role COLUMN=ignored)."
     if (empty := (ids == "").to_numpy()).any():
         raise LaloError(
-            f"The id in column {quote(named[0])} is empty on {table.place(empty.argmax())}. Fill it in, remove the row, {remedy}"
+            f"The id in column {quote(named[0])} is empty on {table.place(empty.argmax())}. Fill "
+            f"it in, remove the row, {remedy}"
         )
     if (again := ids.duplicated().to_numpy()).any():
         value = ids[again.argmax()]
         raise LaloError(
-            f"Duplicate id {quote(value)} in column {quote(named[0])}, on {table.place((ids == value).argmax())} "
-            f"and {table.place(again.argmax())}. Give each row its own id, {remedy}"
+            f"Duplicate id {quote(value)} in column {quote(named[0])}, on "
+            f"{table.place((ids == value).argmax())} and {table.place(again.argmax())}. Give each "
+            f"row its own id, {remedy}"
         )
     return strings(ids.tolist())
 
@@ -206,9 +208,9 @@ def _candidates(table: Table, options: ReadOptions, report: Report) -> Candidate
         truth = [column for column in report.columns if column.role == "truth"]
         if not truth or (table.text(truth[0].name) == "").any():
             raise LaloError(
-                f"No candidates were found among {listing(table.columns, 12)}. Add a column such as "
-                "“candidates” with cells like cat|dog, give a column that role (--candidates COLUMN), "
-                "or add a file of votes (--votes FILE)."
+                f"No candidates were found among {listing(table.columns, 12)}. Add a column such "
+                "as “candidates” with cells like cat|dog, give a column that role (--candidates "
+                "COLUMN), or add a file of votes (--votes FILE)."
             )
         truth[0].role, truth[0].reason = "candidates", "the only labels in the file"
     return from_columns(table, options, report)
@@ -229,15 +231,17 @@ def _truth(table: Table, candidates: Candidates, report: Report) -> NDArray | No
     for at, found in enumerate(lists):
         if len(found) > 1 and all(label in classes for label in found):
             report.warnings.append(
-                f"The truth in {quote(named[0])} is multi-label ({table.place((codes == at).argmax())}: {quote(cells[at])}). "
-                "LALO gives each row exactly one label, so no accuracy is shown."
+                f"The truth in {quote(named[0])} is multi-label "
+                f"({table.place((codes == at).argmax())}: {quote(cells[at])}). LALO gives each "
+                "row exactly one label, so no accuracy is shown."
             )
             return None
         cells[at] = classes.twin(found[0] if len(found) == 1 else cells[at])
     labels = [cell for cell in cells if cell in classes or cell.lower() not in MISSING]
     if labels and not any(label in classes for label in labels):
         report.warnings.append(
-            f"No value in the truth column {quote(named[0])} ({listing(labels, 3)}) is a candidate anywhere, so no accuracy is shown. Write it with the candidates' names."
+            f"No value in the truth column {quote(named[0])} ({listing(labels, 3)}) is a "
+            "candidate anywhere, so no accuracy is shown. Write it with the candidates' names."
         )
         return None
     classes.extend(labels)
@@ -264,7 +268,8 @@ def _assemble(
     if (empty := ~mask.any(axis=1)).any():
         mask[empty, : candidates.mask.shape[1]] = True
         report.warnings.append(
-            f"Empty candidates in {count(empty.sum(), 'row')} (first on {table.place(empty.argmax())}): any class is possible there."
+            f"Empty candidates in {count(empty.sum(), 'row')} (first on "
+            f"{table.place(empty.argmax())}): any class is possible there."
         )
     _describe_labels(mask, classes, truth, report)
     preparation, X = Preparation.fit_transform(
@@ -272,7 +277,8 @@ def _assemble(
     )
     if not X.shape[1]:
         raise LaloError(
-            "The feature columns hold nothing that rows have in common. Add columns that describe the rows."
+            "The feature columns hold nothing that rows have in common. Add columns that "
+            "describe the rows."
         )
     return Dataset(
         X,
@@ -294,12 +300,14 @@ def _describe_labels(
     if groups := classes.lookalikes():
         shown = "; ".join(" and ".join(map(quote, group)) for group in groups[:4])
         report.warnings.append(
-            f"Some classes differ only in case or by “.0”: {shown}. To make them one, set {how_to_set('merge_case')}."
+            f"Some classes differ only in case or by “.0”: {shown}. To make them one, set "
+            f"{how_to_set('merge_case')}."
         )
     if (mask.sum(axis=1) == 1).all():
         report.warnings.append(
             "Every row has a single candidate, so nothing is ambiguous. If the candidates are in "
-            "another column, give it that role (--candidates). To experiment, generate false candidates (--generate)."
+            "another column, give it that role (--candidates). To experiment, generate false "
+            "candidates (--generate)."
         )
     if truth is not None:
         known = np.flatnonzero(truth != UNKNOWN)
@@ -307,7 +315,8 @@ def _describe_labels(
             report.notes.append(f"The truth is known for {len(known):,} of {len(truth):,} rows.")
         if outside := int((~mask[known, truth[known]]).sum()):
             report.notes.append(
-                f"The truth is outside the candidates in {count(outside, 'row')} ({outside / len(known):.0%})."
+                f"The truth is outside the candidates in {count(outside, 'row')} "
+                f"({outside / len(known):.0%})."
             )
 
 
@@ -325,6 +334,7 @@ def _feature_kinds(table: Table, options: ReadOptions, report: Report) -> dict[s
         column.kind = column.kind or kinds[column.name]
     if not kinds:
         raise LaloError(
-            "No feature columns were found. LALO needs columns that describe the rows: add some, or give a column the role “feature” (--role COLUMN=feature)."
+            "No feature columns were found. LALO needs columns that describe the rows: add some, "
+            "or give a column the role “feature” (--role COLUMN=feature)."
         )
     return kinds

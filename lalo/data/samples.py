@@ -15,7 +15,7 @@ EXAMPLE = ASSETS / "example.csv"
 
 
 def digits() -> tuple[Origin, Dataset]:
-    """scikit-learn's digits. False candidates are drawn from the digits that each image resembles."""
+    """scikit-learn's digits. False candidates are digits that the image resembles."""
     from sklearn.datasets import load_digits
 
     X, truth = (part[:DIGITS] for part in load_digits(return_X_y=True))

@@ -65,7 +65,9 @@ class Cell:
 
 @dataclass(frozen=True)
 class Outcome:
-    """A cell's measurements by name, or why it failed. ``guesses`` are its first test predictions."""
+    """A cell's measurements by name, or why it failed. ``guesses`` are its first test
+    predictions.
+    """
 
     scores: dict[str, float] = field(default_factory=dict)
     guesses: list[int] = field(default_factory=list)
@@ -247,7 +249,9 @@ def compare(
     callback: Callback | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> dict[Cell, Outcome]:
-    """Run the cells that ``done`` lacks, adding each to it as it finishes. Failed cells are retried."""
+    """Run the cells that ``done`` lacks, adding each to it as it finishes. Failed cells are
+    retried.
+    """
     done = {} if done is None else done
     if checkpoint is not None:
         done |= checkpoint.read()

@@ -31,9 +31,10 @@ STUDY_NAMES = {
     "mu": "vary μ",
 }
 WITHOUT_TRUTH = (
-    "There is no truth, so accuracy is unknown. The covering rate is the share of held-out rows whose "
-    "prediction is among their candidates: it rewards guessing classes that are listed everywhere, and "
-    "cannot tell a right candidate from a wrong one. Methods that agree can be wrong together."
+    "There is no truth, so accuracy is unknown. The covering rate is the share of held-out rows "
+    "whose prediction is among their candidates: it rewards guessing classes that are listed "
+    "everywhere, and cannot tell a right candidate from a wrong one. Methods that agree can be "
+    "wrong together."
 )
 
 
@@ -172,7 +173,10 @@ def all_tables(outcomes: Outcomes, ordered: bool = False) -> dict[str, pd.DataFr
 
 
 def legend(outcomes: Outcomes) -> str:
-    return f"Mean ± standard deviation. ● means that {reference(outcomes)} is significantly better, ○ significantly worse (t-test, 0.05)."
+    return (
+        f"Mean ± standard deviation. ● means that {reference(outcomes)} is significantly better, "
+        "○ significantly worse (t-test, 0.05)."
+    )
 
 
 def failures(outcomes: Outcomes) -> list[str]:

@@ -73,7 +73,10 @@ class Tuning:
             for name in SEARCHED
             if getattr(start.settings, name) != getattr(chosen.settings, name)
         ]
-        return f"The held-out score rose from {start.scores.mean():.3f} to {chosen.scores.mean():.3f} with {', '.join(moved)}."
+        return (
+            f"The held-out score rose from {start.scores.mean():.3f} to "
+            f"{chosen.scores.mean():.3f} with {', '.join(moved)}."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +152,9 @@ def tune(
     callback: Callback | None = None,
     tuning: Tuning | None = None,
 ) -> Tuning:
-    """Search from ``start``, and leave it only on clear evidence. ``tuning`` lets a caller watch."""
+    """Search from ``start``, and leave it only on clear evidence. ``tuning`` lets a caller
+    watch.
+    """
     if len(data) < MIN_ROWS:
         raise LaloError(f"Tuning needs at least {MIN_ROWS} rows to hold some out. Keep the preset.")
     rows = sample_rows(len(data), MAX_ROWS, seed=0)

@@ -35,7 +35,9 @@ def _same(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Workers:
-    """``jobs`` local processes (None is one per core, 1 is this thread), or a Dask ``scheduler``."""
+    """``jobs`` local processes (None is one per core, 1 is this thread), or a Dask
+    ``scheduler``.
+    """
 
     jobs: int | None = None
     scheduler: str | None = None

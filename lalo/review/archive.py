@@ -42,8 +42,9 @@ def read_parts(file: Path | BinaryIO, name: str) -> dict[str, Any]:
                 raise ValueError("another kind of file")
             if manifest["version"] > VERSION:
                 raise LaloError(
-                    f"{name} was written by a newer LALO (project version {manifest['version']}; this "
-                    f"one reads up to {VERSION}). Upgrade LALO to open it. The file was not changed."
+                    f"{name} was written by a newer LALO (project version {manifest['version']}; "
+                    f"this one reads up to {VERSION}). Upgrade LALO to open it. The file was not "
+                    "changed."
                 )
             return {key: decode(value, archive) for key, value in manifest["content"].items()}
     except LaloError:
@@ -54,7 +55,8 @@ def read_parts(file: Path | BinaryIO, name: str) -> dict[str, Any]:
 
 def _damaged(name: str) -> LaloError:
     return LaloError(
-        f"{name} is damaged, or is not a LALO project. Open another copy, or save it again. The file was not changed."
+        f"{name} is damaged, or is not a LALO project. Open another copy, or save it again. The "
+        "file was not changed."
     )
 
 

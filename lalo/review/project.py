@@ -80,7 +80,9 @@ class Project:
         return self.result
 
     def labels(self, **options: Any) -> pd.DataFrame:
-        """The exported table. Options: ``distributions``, ``keep_columns``, ``details``, ``min_confidence``."""
+        """The exported table. Options: ``distributions``, ``keep_columns``, ``details``,
+        ``min_confidence``.
+        """
         self._fitted()
         return self._table(ExportOptions(**options))
 
@@ -151,7 +153,8 @@ class Project:
         left = self._open_candidates(row)
         if name not in left or len(left) == 1:
             raise LaloError(
-                f"{quote(name)} is not one of several candidates left for this row. Decide its label instead."
+                f"{quote(name)} is not one of several candidates left for this row. Decide its "
+                "label instead."
             )
         self.decisions = self.decisions.then(Action("rule out", (row,), (name,)))
 
@@ -166,14 +169,18 @@ class Project:
         self.decisions = self.decisions.then(Action("skip", (self._row(id),)))
 
     def accept(self, ids: Iterable[object]) -> None:
-        """Pin these rows to the model's present labels, as one step. Checked rows stay as they are."""
+        """Pin these rows to the model's present labels, as one step. Checked rows stay as
+        they are.
+        """
         result, checked = self._fitted(), self._checked().labels
         if rows := [row for row in map(self._row, ids) if row not in checked]:
             labels = result.classes[result.labels[rows]]
             self.decisions = self.decisions.then(Action("label", tuple(rows), tuple(labels)))
 
     def import_decisions(self, source: Input) -> list[str]:
-        """Apply a table with the columns ``id`` and ``label``, as one step. Returns any warnings."""
+        """Apply a table with the columns ``id`` and ``label``, as one step. Returns any
+        warnings.
+        """
         report = Report()
         if (action := read_decisions(source, self.data, report)).rows:
             self.decisions = self.decisions.then(action)
@@ -186,7 +193,9 @@ class Project:
         self.decisions = self.decisions.redo()
 
     def start_audit(self, seed: int | None = None) -> None:
-        """Draw a new random order of the model's rows. An earlier audit's answers become decisions."""
+        """Draw a new random order of the model's rows. An earlier audit's answers become
+        decisions.
+        """
         self.end_audit()
         self.audit = Audit.start(self._fitted(), seed)
 
@@ -235,7 +244,9 @@ class Project:
         return {"probability": probability, "accepted": accepted}
 
     def with_data(self, origin: Origin, data: Dataset) -> "Project":
-        """A project on the same rows read in another way, which keeps the settings and the checked labels."""
+        """A project on the same rows read in another way, which keeps the settings and the checked
+        labels.
+        """
         ended = replace(self)
         ended.end_audit()
         new = Project(data, self.settings, origin, target=self.target)

@@ -73,7 +73,9 @@ def class_name(label: str, classes: Classes) -> str:
 
 
 def read_decisions(source: Input, data: Dataset, report: Report) -> Action:
-    """Checked labels from a table with the columns ``id`` and ``label``. Empty labels are passed over."""
+    """Checked labels from a table with the columns ``id`` and ``label``. Empty labels are passed
+    over.
+    """
     source = opened(source)
     with explained(source, report):
         table = read_table(source, report)
@@ -81,7 +83,8 @@ def read_decisions(source: Input, data: Dataset, report: Report) -> Action:
         label_names = matching("label", table.columns)
         if not id_names or not label_names:
             raise LaloError(
-                f"Decisions need the columns “id” and “label”, but these are {listing(table.columns)}."
+                "Decisions need the columns “id” and “label”, but these are "
+                f"{listing(table.columns)}."
             )
         position = {name: row for row, name in enumerate(data.ids)}
         classes, folded = Classes(data.classes), {name.casefold(): name for name in data.classes}
@@ -93,16 +96,19 @@ def read_decisions(source: Input, data: Dataset, report: Report) -> Action:
                 continue
             if (row := position.get(name, position.get(as_typed(name)))) is None:
                 raise LaloError(
-                    f"Unknown id {quote(name)} on {table.place(at)}. Use the ids of {data.name}, or remove that line."
+                    f"Unknown id {quote(name)} on {table.place(at)}. Use the ids of {data.name}, "
+                    "or remove that line."
                 )
             label = class_name(typed, classes)
             if label not in classes and label.casefold() in folded:
                 raise LaloError(
-                    f"The label {quote(label)} on {table.place(at)} differs only in case from the class {quote(folded[label.casefold()])}. Write it that way."
+                    f"The label {quote(label)} on {table.place(at)} differs only in case from the "
+                    f"class {quote(folded[label.casefold()])}. Write it that way."
                 )
             if chosen.setdefault(row, label) != label:
                 raise LaloError(
-                    f"The id {quote(name)} has two labels, {quote(chosen[row])} and, on {table.place(at)}, {quote(label)}. Keep one."
+                    f"The id {quote(name)} has two labels, {quote(chosen[row])} and, on "
+                    f"{table.place(at)}, {quote(label)}. Keep one."
                 )
     if new := sorted({label for label in chosen.values() if label not in classes}):
         report.warnings.append(

@@ -51,7 +51,9 @@ class Entry:
 
 @dataclass(eq=False)
 class Slot:
-    """One holder's link to an autosaved project: the revision it has seen, and what it has written."""
+    """One holder's link to an autosaved project: the revision it has seen, and what it has
+    written.
+    """
 
     folder: Path
     revision: int = 0
@@ -108,7 +110,8 @@ class Slot:
                 self._save(project, with_result)
         except (OSError, Timeout) as error:
             raise LaloError(
-                f"Cannot autosave: {error.strerror or 'the project is locked'}. Free some disk space, or download the project."
+                f"Cannot autosave: {error.strerror or 'the project is locked'}. Free some disk "
+                "space, or download the project."
             ) from error
 
     def _save(self, project: Project, with_result: bool) -> None:

@@ -44,7 +44,7 @@ def outside_share(rival_lead: NDArray) -> float:
 
 
 def set_evidence(support: Support, candidates: NDArray, rates: NDArray, outside: float) -> NDArray:
-    """About −logit ρ for a candidate: a class that is listed everywhere says little by being listed."""
+    """About −logit ρ for a candidate: being listed says little if the class always is."""
     used = candidates.any(axis=0)
     listed = np.log(1 - rates) - np.log(rates + RATE_FLOOR * rates[used].mean())
     centre, variance = listed[used].mean(), listed[used].var()
@@ -78,7 +78,9 @@ def vote_evidence(votes: Votes, P: NDArray, held_out: NDArray) -> NDArray:
 
 
 def _log_likelihood(votes: Votes, belief: NDArray) -> NDArray:
-    """Each annotator's confusion table, shrunk toward their accuracy and the crowd's usual errors."""
+    """Each annotator's confusion table, shrunk toward their accuracy and the crowd's usual
+    errors.
+    """
     n_classes = belief.shape[1]
     mass = belief[votes.rows] * votes.weights[:, None]
     right = mass[np.arange(len(mass)), votes.classes]

@@ -227,8 +227,9 @@ def _model(
     typical = np.median(np.abs(X[:: max(1, len(X) // 500)]).sum(axis=1))
     if 0 < 100 * typical < spread:
         warnings.append(
-            f"Row {np.einsum('ij,ij->i', X, X).argmax() + 1} lies so far from the others that it sets the kernel's "
-            "width, and the model cannot tell the rest apart. Remove it, or use the recommended scaling."
+            f"Row {np.einsum('ij,ij->i', X, X).argmax() + 1} lies so far from the others that it "
+            "sets the kernel's width, and the model cannot tell the rest apart. Remove it, or "
+            "use the recommended scaling."
         )
     if rank is None:
         return cache.get(
@@ -243,13 +244,15 @@ def _model(
         ("basis", *key, width, rank), lambda: Basis(X, width, int(rank or 0), seed, callback)
     )
     notes.append(
-        f"The kernel is approximated at rank {rank:,}, which captures {1 - basis.unexplained:.1%} of it."
+        f"The kernel is approximated at rank {rank:,}, which captures {1 - basis.unexplained:.1%} "
+        "of it."
     )
     if basis.unexplained > min(WARN_RANK_ABOVE, max(0.03, 2 * params.lam)) or rank < min(
         len(X), 20
     ):
         warnings.append(
-            f"The rank, {rank:,}, looks too low for this data, so labels may differ from the exact method's. Raise the rank or the bandwidth."
+            f"The rank, {rank:,}, looks too low for this data, so labels may differ from the "
+            "exact method's. Raise the rank or the bandwidth."
         )
     return LowRankModel(basis, params.lam), rank
 

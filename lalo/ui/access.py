@@ -1,5 +1,6 @@
 """Whose projects a browser tab may see."""
 
+import os
 from urllib.parse import urlsplit
 
 import streamlit as st
@@ -13,7 +14,8 @@ def is_private() -> bool:
     """Whether only this machine's own browser can reach the dashboard, with no proxy in front."""
     headers = st.context.headers
     return (
-        st.get_option("server.address") in LOOPBACK
+        not os.environ.get("LALO_SHARED")  # for a proxy or a tunnel that leaves no trace
+        and st.get_option("server.address") in LOOPBACK
         and urlsplit("//" + headers.get("Host", "localhost")).hostname in LOOPBACK
         and not any(name in headers for name in ("Forwarded", "X-Forwarded-For", "X-Real-IP"))
     )

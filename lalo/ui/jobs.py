@@ -19,7 +19,10 @@ def explain(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "Out of memory. Use fewer rows, or a lower rank."
     logging.getLogger("lalo").error("Unexpected error", exc_info=error)
-    return f"Something went wrong ({type(error).__name__}). Your work is unchanged. The details are in the terminal that runs the dashboard."
+    return (
+        f"Something went wrong ({type(error).__name__}). Your work is unchanged. The details are "
+        "in the terminal that runs the dashboard."
+    )
 
 
 class Job(Generic[T]):

@@ -133,12 +133,15 @@ class Session:
         whole = new.decisions.done == old.decisions.done and old.audit is None
         if not whole:
             self.notices.append(
-                "Not every decision or audit could carry over as it was. The earlier state is still under Recent projects."
+                "Not every decision or audit could carry over as it was. The earlier state is "
+                "still under Recent projects."
             )
         self.open(new, self.slot if whole else None)
 
     def _save(self, project: Project) -> bool:
-        """False if another tab has moved on. A full disk keeps the change in memory, and says so."""
+        """False if another tab has moved on. A full disk keeps the change in memory, and
+        says so.
+        """
         slot = self.slot or self.store.slot()
         try:
             slot.save(project)
@@ -150,7 +153,9 @@ class Session:
         return not self.conflict
 
     def change(self, edit: Callable[[Project], object]) -> bool:
-        """Apply ``edit`` to a copy, save it, and only then show it. Returns whether it took effect."""
+        """Apply ``edit`` to a copy, save it, and only then show it. Returns whether it took
+        effect.
+        """
         with self.lock:
             project = copy.copy(self.project)
             try:
@@ -237,7 +242,9 @@ class Session:
                 )
 
     def fit_if_quick(self, patience: float = 0.0) -> None:
-        """Start the fit unasked if it is short, or is a refit of a model that the user has asked for."""
+        """Start the fit unasked if it is short, or is a refit of a model that the user has asked
+        for.
+        """
         self.sync()
         project = self.project
         if not project.is_current and self.fit_job is None:

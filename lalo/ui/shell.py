@@ -60,7 +60,8 @@ def _notices(session: Session) -> None:
         text.error(f"{session.unsaved} Your latest changes exist only in this tab.")
     if session.conflict and session.slot is not None:
         st.error(
-            "This project was changed in another tab, so changes made here are not applied. Choose how to go on.",
+            "This project was changed in another tab, so changes made here are not applied. "
+            "Choose how to go on.",
             icon=":material/tab:",
         )
         with st.container(horizontal=True):

@@ -93,5 +93,6 @@ def _legacy(data: bytes, report: Report) -> str:
 def _undecodable(line: int, encoding: str) -> LaloError:
     return LaloError(
         f"The text on line {line} is not valid {encoding}: the file has another encoding, or is "
-        f"cut short. Save it as UTF-8, or set {how_to_set('encoding')}, such as cp1251 or shift_jis."
+        f"cut short. Save it as UTF-8, or set {how_to_set('encoding')}, such as cp1251 or "
+        "shift_jis."
     )

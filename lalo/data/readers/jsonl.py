@@ -68,7 +68,8 @@ def _parse(text: str, line: int) -> Any:
         ) from error
     except KeyError as error:
         raise LaloError(
-            f"Duplicate key {quote(error.args[0])} in the JSON that starts on line {line}. Keep one."
+            f"Duplicate key {quote(error.args[0])} in the JSON that starts on line {line}. Keep "
+            "one."
         ) from error
 
 

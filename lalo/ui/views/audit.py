@@ -36,7 +36,9 @@ def audit(session: Session, result: Result) -> None:
         return
     if project.audit_is_stale:
         st.warning(
-            "This audit is stale: decisions or settings have changed the model since it began. Its figures describe the earlier labels. Undo those changes, or end it and start another.",
+            "This audit is stale: decisions or settings have changed the model since it began. "
+            "Its figures describe the earlier labels. Undo those changes, or end it and start "
+            "another.",
             icon=":material/history:",
         )
     else:
@@ -46,7 +48,8 @@ def audit(session: Session, result: Result) -> None:
         "End the audit and learn from its answers",
         on_click=session.change,
         args=(Project.end_audit,),
-        help="Its answers become decisions and the model is refitted. Its estimates then no longer apply.",
+        help="Its answers become decisions and the model is refitted. Its estimates then no "
+        "longer apply.",
     )
 
 
@@ -67,7 +70,8 @@ def _card(session: Session, audit: Audit) -> None:
                 one_row.evidence(data, row)
             with right:
                 st.caption(
-                    "Which is right? Click, or press the grey number. There is no skipping: leaving out hard rows would flatter the result."
+                    "Which is right? Click, or press the grey number. There is no skipping: "
+                    "leaving out hard rows would flatter the result."
                 )
                 one_row.label_buttons(
                     session.project._open_candidates(row), f"audit-{number}", answer, keys=True
@@ -99,7 +103,8 @@ def _findings(session: Session, audit: Audit, result: Result) -> None:
     columns[1].metric(
         f"Accuracy of the {audit.unchecked:,} unchecked",
         f"about {audit.right.mean():.0%}",
-        help="Ambiguous rows only. Rows with one candidate, and rows decided in the queue, are not counted.",
+        help="Ambiguous rows only. Rows with one candidate, and rows decided in the queue, are "
+        "not counted.",
     )
     columns[2].metric("Exact 95% interval", f"{low:.1%} to {high:.1%}")
     if project.audit_is_stale:
@@ -122,7 +127,9 @@ def _findings(session: Session, audit: Audit, result: Result) -> None:
         )
         _guarantee(audit, result, project.target)
         st.caption(
-            "Fix the target and the number of checks beforehand: stopping as soon as the answer pleases weakens the promise. The export adds each row's `probability`, and `accepted`."
+            "Fix the target and the number of checks beforehand: stopping as soon as the answer "
+            "pleases weakens the promise. The export adds each row's `probability`, and "
+            "`accepted`."
         )
     with right:
         chart(reliability(audit.reliability()), "reliability")
@@ -133,17 +140,20 @@ def _guarantee(audit: Audit, result: Result, target: float) -> None:
     if (accepted := audit.accepted(guarantee)).size:
         lowest = result.confidence[accepted].min()
         st.success(
-            f"Accept the {len(accepted):,} surest of the {audit.unchecked:,} unchecked rows (confidence {lowest:.2f} and up, marked in the export): "
-            f"at least {target:.0%} of them are right, with 90% confidence.",
+            f"Accept the {len(accepted):,} surest of the {audit.unchecked:,} unchecked rows "
+            f"(confidence {lowest:.2f} and up, marked in the export): at least {target:.0%} of "
+            "them are right, with 90% confidence.",
             icon=":material/verified:",
         )
     elif guarantee.more_checks is not None:
         st.info(
-            f"No threshold can promise {target:.0%} yet. At the present error rate that takes about {count(guarantee.more_checks, 'more check')}.",
+            f"No threshold can promise {target:.0%} yet. At the present error rate that takes "
+            f"about {count(guarantee.more_checks, 'more check')}.",
             icon=":material/hourglass_top:",
         )
     else:
         st.warning(
-            f"Even the surest rows look less than {target:.0%} right, so more checks are unlikely to help. Lower the target, or review more rows and audit again.",
+            f"Even the surest rows look less than {target:.0%} right, so more checks are unlikely "
+            "to help. Lower the target, or review more rows and audit again.",
             icon=":material/warning:",
         )

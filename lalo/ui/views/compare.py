@@ -52,7 +52,8 @@ def compare(session: Session) -> None:
         selection_mode="multi",
         default=["table"],
         format_func=tables.STUDY_NAMES.__getitem__,
-        help="Varying ε or p generates candidates from the truth, as in the paper's Figures 1 and 2. Varying k, λ or μ is its Figure 3.",
+        help="Varying ε or p generates candidates from the truth, as in the paper's Figures 1 "
+        "and 2. Varying k, λ or μ is its Figure 3.",
         **kept("studies"),
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -122,7 +123,9 @@ def compare(session: Session) -> None:
                 on_click=start,
             )
             st.caption(
-                f"{count(missing, 'fit')} to do: roughly {duration(5 + missing * RELATIVE_COST * plan.seconds)}, and {0.3 + plan.bytes / 1e9:.1f} GB for each core. Finished fits are never redone."
+                f"{count(missing, 'fit')} to do: roughly "
+                f"{duration(5 + missing * RELATIVE_COST * plan.seconds)}, and "
+                f"{0.3 + plan.bytes / 1e9:.1f} GB for each core. Finished fits are never redone."
             )
     results(True)
 

@@ -82,7 +82,8 @@ def controls(session: Session) -> None:
         format_func=str.capitalize,
         required=True,
         width="stretch",
-        help="Recommended scales the features, sharpens the distributions and discounts distractors. Paper is the published method, exactly.",
+        help="Recommended scales the features, sharpens the distributions and discounts "
+        "distractors. Paper is the published method, exactly.",
         **_bound(session, "preset", preset),
     )
     _steps(
@@ -122,7 +123,8 @@ def controls(session: Session) -> None:
             on_click=_start_tuning,
             args=(session,),
             disabled=busy,
-            help="Searches for better settings on held-out rows, without true labels. It takes up to a minute or two.",
+            help="Searches for better settings on held-out rows, without true labels. It takes "
+            "up to a minute or two.",
         )
         st.button(
             "Reset",
@@ -144,7 +146,8 @@ def controls(session: Session) -> None:
             "solver",
             "Solver",
             ["auto", "cvxpy", "projection"],
-            "Both give the same answer. Auto is cvxpy up to 10,000 candidate entries; projection is faster.",
+            "Both give the same answer. Auto is cvxpy up to 10,000 candidate entries; projection "
+            "is faster.",
         )
         st.checkbox("Check the last step with cvxpy", **_bound(session, "verify"))
         st.number_input(

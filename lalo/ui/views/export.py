@@ -40,7 +40,8 @@ def labels(session: Session, result: Result) -> ExportOptions:
             "Details",
             key="details",
             persist_state="session",
-            help="Ties, the class that the model prefers outside the candidates, and the majority vote.",
+            help="Ties, the class that the model prefers outside the candidates, and the "
+            "majority vote.",
         ),
         columns[3].slider(
             "Leave blank below this confidence",
@@ -70,7 +71,8 @@ def labels(session: Session, result: Result) -> ExportOptions:
             mime="text/csv",
         )
         st.caption(
-            f"{count(n_rows, 'row')}, {unsure.sum():,} left blank. Confidence is the label's share of P, not a probability of being right."
+            f"{count(n_rows, 'row')}, {unsure.sum():,} left blank. Confidence is the label's "
+            "share of P, not a probability of being right."
         )
     if project.audit_is_stale:
         text.warnings(

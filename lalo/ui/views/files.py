@@ -82,7 +82,9 @@ def _votes(session: Session) -> None:
             session.read(replace(origin, votes=source, noise=None))
 
     st.caption(
-        "Upload the features first. Then add a table with one answer to a line: the row's id, the label, and the annotator if known. For one column per annotator, give those columns the role *annotator* instead."
+        "Upload the features first. Then add a table with one answer to a line: the row's id, "
+        "the label, and the annotator if known. For one column per annotator, give those columns "
+        "the role *annotator* instead."
     )
     st.file_uploader("Votes", key=key, on_change=guarded(session, take))
     if origin.votes is not None:
@@ -106,7 +108,8 @@ def _recent(session: Session) -> None:
             with st.container(gap=None):
                 st.text(entry.name)
                 st.caption(
-                    f"{count(entry.rows, 'row')}, {entry.checked:,} checked · {entry.saved:%d %b %Y, %H:%M}"
+                    f"{count(entry.rows, 'row')}, {entry.checked:,} checked · "
+                    f"{entry.saved:%d %b %Y, %H:%M}"
                 )
             st.button(
                 "Open",

@@ -29,7 +29,8 @@ def browser(session: Session, result: Result) -> None:
     left, right = st.columns([11, 9], gap="medium")
     with left:
         st.caption(
-            f"{count(len(rows), 'row')}, least sure first. Confidence is the label's share of P, not a probability of being right."
+            f"{count(len(rows), 'row')}, least sure first. Confidence is the label's share of P, "
+            "not a probability of being right."
         )
         table = st.container()
         rows = rows[paged(len(rows), session.key("rows"))]
@@ -100,7 +101,8 @@ def _map(session: Session, result: Result, keep: NDArray) -> None:
             "Show clusters",
             key=session.key("clusters"),
             persist_state="session",
-            help="Lay the map out by t-SNE, which takes up to half a minute. Otherwise it shows the two main directions of the features.",
+            help="Lay the map out by t-SNE, which takes up to half a minute. Otherwise it shows "
+            "the two main directions of the features.",
         )
     name = f"clusters {scaling.kind}"
     if clusters:
@@ -148,7 +150,8 @@ def story(session: Session, result: Result) -> None:
         elif result.preferred[row] >= 0:
             text.warnings(
                 [
-                    f"The model strongly prefers {quote(result.classes[result.preferred[row]])}, which is not a candidate."
+                    f"The model strongly prefers {quote(result.classes[result.preferred[row]])}, "
+                    "which is not a candidate."
                 ]
             )
 

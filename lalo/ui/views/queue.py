@@ -188,7 +188,8 @@ def _row(session: Session, result: Result, row: int) -> None:
 def bulk(session: Session, result: Result) -> None:
     project = session.project
     st.caption(
-        "Accept the model's label for every open row that matches. They are exported as checked by you, and one Undo takes them all back."
+        "Accept the model's label for every open row that matches. They are exported as checked "
+        "by you, and one Undo takes them all back."
     )
     keep = filters.matching(session, result, filters.ask(session, result, "bulk", (0.95, 1.0)))
     rows = project._queue()
@@ -216,7 +217,8 @@ def files(session: Session, result: Result) -> None:
             session.change(lambda p: session.notices.extend(p.import_decisions(source)))
 
     st.caption(
-        "Download the queue, have its `label` column filled in anywhere, and upload it. Rows left empty stay open."
+        "Download the queue, have its `label` column filled in anywhere, and upload it. Rows "
+        "left empty stay open."
     )
     with st.container(horizontal=True):
         download(

@@ -67,7 +67,8 @@ def roles(session: Session) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         pressed = st.button("Apply roles", type="primary", disabled=not (new_roles or new_kinds))
         st.caption(
-            "Double-click a role or a kind to change it. Only features and candidates reach the fit."
+            "Double-click a role or a kind to change it. Only features and candidates reach the "
+            "fit."
         )
     if pressed and origin is not None:
         # What is on screen is what applies: columns that share a changed role keep theirs.
@@ -173,7 +174,8 @@ def generator(session: Session) -> None:
         st.form(session.key("noise"), border=False),
     ):
         st.caption(
-            "The paper's protocol for experiments. It replaces the file's own candidates until you undo it."
+            "The paper's protocol for experiments. It replaces the file's own candidates until "
+            "you undo it."
         )
         columns = st.columns(4)
         p = columns[0].slider("Ambiguous rows (p)", 0.0, 1.0, noise.p, 0.05)

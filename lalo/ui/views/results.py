@@ -91,7 +91,8 @@ def _headline(session: Session, result: Result) -> None:
         columns[2].metric(
             "Mean confidence",
             f"{result.confidence.mean():.2f}",
-            help="A share of P, not a probability of being right. For that, run an audit on the Review page.",
+            help="A share of P, not a probability of being right. For that, run an audit on the "
+            "Review page.",
         )
     else:
         columns[2].metric(
@@ -109,12 +110,14 @@ def _headline(session: Session, result: Result) -> None:
 def _details(session: Session, result: Result) -> None:
     solution = result.solution
     facts = [
-        f"Run {session.runs[-1].number}: {_name(result.settings)}. Solver: {solution.solver}, {result.seconds:.1f} s.",
+        f"Run {session.runs[-1].number}: {_name(result.settings)}. Solver: {solution.solver}, "
+        f"{result.seconds:.1f} s.",
         *solution.notes,
     ]
     if solution.history.steps[-1].stage > 1:
         facts.append(
-            "Stage 1 is a plain fit that finds what misleads. Stage 2 discounts that, with an objective of its own."
+            "Stage 1 is a plain fit that finds what misleads. Stage 2 discounts that, with an "
+            "objective of its own."
         )
     if solution.gap is not None:
         facts.append(f"cvxpy's answer to the last step differs by at most {solution.gap:.1e}.")
@@ -134,12 +137,14 @@ def _details(session: Session, result: Result) -> None:
     text.warnings(result.remarks())
     if result.settings.allow_outside:
         st.info(
-            f"{count(result.outside(session.project.data).sum(), 'label')} left the row's candidates. Inspect and the export mark them.",
+            f"{count(result.outside(session.project.data).sum(), 'label')} left the row's "
+            "candidates. Inspect and the export mark them.",
             icon=":material/logout:",
         )
     elif flagged := int((result.preferred >= 0).sum()):
         st.info(
-            f"In {count(flagged, 'row')} the model strongly prefers a class that is not a candidate. Inspect can filter for them.",
+            f"In {count(flagged, 'row')} the model strongly prefers a class that is not a "
+            "candidate. Inspect can filter for them.",
             icon=":material/flag:",
         )
     link(session, "Inspect", "Next: see why each row got its label")
@@ -169,7 +174,9 @@ def findings(session: Session, result: Result) -> None:
         st.subheader("Annotators", anchor=False)
         top = session.remember("majority", lambda: majority(votes, data.candidates.shape))
         st.caption(
-            f"Our label differs from the majority vote in {count(((top >= 0) & (top != result.labels)).sum(), 'row')}. Agreement is the share of an annotator's answers that match our labels."
+            "Our label differs from the majority vote in "
+            f"{count(((top >= 0) & (top != result.labels)).sum(), 'row')}. Agreement is the share "
+            "of an annotator's answers that match our labels."
         )
         if votes.names:
             bar = st.column_config.ProgressColumn(
@@ -191,7 +198,8 @@ def findings(session: Session, result: Result) -> None:
         )
         st.caption(
             text.escape(
-                f"Listed wrongly far more often than other classes: {listing(result.classes[found], 8)}. {used}"
+                "Listed wrongly far more often than other classes: "
+                f"{listing(result.classes[found], 8)}. {used}"
                 if found.size
                 else "No class is listed wrongly much more often than the others."
             )

@@ -1,0 +1,72 @@
+import re
+
+from tests.browser.driver import Server
+from tests.helpers import csv_rows
+
+SAVED = re.compile(r"Saved: row (\S+) is “(\w+)”")
+
+
+def decide(tab, key):
+    """Press a number key, and return the decision once the page has acknowledged it."""
+    row_id = tab.idle().row_heading().inner_text().split()[1]
+    tab.page.keyboard.press(key)
+    tab.sees(f"Saved: row {row_id} is")
+    return SAVED.search(tab.text()).groups()
+
+
+def checked(tab):
+    rows = csv_rows(tab.go("Export").sees("Download labels").download("Download labels"))
+    return {(row["id"], row["label"]) for row in rows if row["source"] == "reviewer"}
+
+
+def test_decisions_survive_undo_a_refresh_and_a_killed_server(new_tab, table, tmp_path):
+    with Server(tmp_path) as server:
+        tab = new_tab(server).open().upload(table).go("Review").sees("Which is right?")
+        made = [decide(tab, key) for key in "121"]
+        tab.idle().page.keyboard.press("z")
+        tab.page.get_by_role("heading", name=f"Row {made.pop()[0]}", exact=True).wait_for()
+
+        on_screen = tab.row_heading().inner_text()
+        assert tab.sees("up to date with your decisions").row_heading().inner_text() == on_screen
+
+        tab.open(address := tab.page.url).sees("Which is right?")
+        assert tab.metric("Checked").inner_text() == "2"
+        made.append(decide(tab, "2"))
+        server.kill()
+    with server:
+        assert checked(new_tab(server).open(address)) == set(made)
+        fresh = (
+            new_tab(server)
+            .open()
+            .click("Recent projects")
+            .sees("150 rows, 3 checked")
+            .click("Open")
+        )
+        fresh.page.keyboard.press("Escape")
+        assert checked(fresh) == set(made)
+
+
+def test_two_tabs_on_one_project_never_overwrite_each_other(new_tab, table):
+    first = new_tab().open().upload(table).go("Review").sees("up to date")
+    second = new_tab().open(first.page.url).sees("Which is right?")
+    theirs = decide(first, "1")
+    second.page.keyboard.press("2")
+    second.sees("changed in another tab").click("Load the other tab's version")
+    assert checked(second) == {theirs}
+
+
+def test_on_a_shared_server_visitors_see_only_their_own_projects(new_tab, table):
+    owner = new_tab().open().upload(table)
+    visitors = [new_tab(), new_tab()]
+    with Server(
+        table.parent,
+        ("lalo", "app", table, "--no-browser", "--port"),
+        LALO_HOME=owner.server.env["LALO_HOME"],
+        LALO_SHARED="1",
+    ) as shared:
+        for visitor in visitors:
+            visitor.server = shared
+        visitors[0].open().sees("digits-generated.csv").upload(table)
+        visitors[1].open().click("Recent projects").sees("will be listed here")
+        visitors[1].open("?" + owner.page.url.split("?")[1]).sees("no longer exists")
+        visitors[1].open(visitors[0].page.url).sees("animals.csv")
