@@ -36,7 +36,13 @@ def table3() -> None:
     rows = []
     for (name, measure), figures in PUBLISHED.items():
         rows.append({"Data": name + f" {measure}" * (measure != "test"), **ours(name, measure)})
-        rows.append({"Data": "paper", **dict(zip(PUBLISHED_METHODS, figures.split(), strict=True)), RECOMMENDED: ""})
+        rows.append(
+            {
+                "Data": "paper",
+                **dict(zip(PUBLISHED_METHODS, figures.split(), strict=True)),
+                RECOMMENDED: "",
+            }
+        )
     show("Table 3", rows)
     show("Training rows", [{"Data": name, **ours(name, "train")} for name in REAL])
 
@@ -49,7 +55,13 @@ def table2() -> None:
         assert not tables.failures(runs[-1])
     for method in (PAPER, RECOMMENDED):
         show("Table 2", tables.win_tie_loss(*runs, against=method).to_dict("records"))
-    show("Table 2 by set", [tables.win_tie_loss(run).iloc[-1].to_dict() | {f"{PAPER} against": name} for name, run in zip(UCI, runs, strict=True)])
+    show(
+        "Table 2 by set",
+        [
+            tables.win_tie_loss(run).iloc[-1].to_dict() | {f"{PAPER} against": name}
+            for name, run in zip(UCI, runs, strict=True)
+        ],
+    )
 
 
 if __name__ == "__main__":

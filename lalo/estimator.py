@@ -138,7 +138,8 @@ class LALO(PartialLabelClassifier):
             Keeps the graph and the kernel for later fits on the same X.
         """
         params = Params(**{field.name: getattr(self, field.name) for field in fields(Params)})
-        vars(self).pop("transduction_", None)  # a fit that fails must not look like the last one
+        if hasattr(self, "transduction_"):  # a fit that fails must not look like the last one
+            delattr(self, "transduction_")
         features, candidates = self._fit_input(X, y)
         if (
             votes is not None

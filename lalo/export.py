@@ -72,14 +72,10 @@ def labels_table(
     """One row per input row, in input order, or just ``rows``. ``extra`` adds whole columns."""
     options, pins = options or ExportOptions(), pins or Pins()
     at = slice(None) if rows is None else rows
-    label, runner_up = (
-        names_of(result.classes, result.labels),
-        names_of(result.classes, result.runner_up),
-    )
+    label = names_of(result.classes, result.labels)
+    runner_up = names_of(result.classes, result.runner_up)
     confidence, outside = result.confidence.round(4), result.outside(data)
-    source = np.where((data.candidates.sum(axis=1) == 1) & ~outside, "given", "model").astype(
-        object
-    )
+    source = strings(np.where((data.candidates.sum(axis=1) == 1) & ~outside, "given", "model"))
     source[[row for row in pins.ruled_out if result.runner_up[row] < 0]] = "reviewer"
     for row, name in pins.labels.items():
         label[row], confidence[row], runner_up[row], source[row] = name, 1.0, "", "reviewer"
@@ -134,8 +130,9 @@ def as_typed(cell: str) -> str:
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    """UTF-8 CSV in which no cell can run as a formula. Plain numbers such as -1 stay as
-    they are.
+    """UTF-8 CSV in which no cell can run as a formula.
+
+    Plain numbers such as -1 stay as they are.
     """
     safe = pd.DataFrame(
         {

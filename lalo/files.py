@@ -13,8 +13,9 @@ from lalo.errors import LaloError
 
 @contextmanager
 def atomic_write(path: str | os.PathLike) -> Iterator[BinaryIO]:
-    """Write beside ``path``, flush to disk, then rename. A failure leaves the old file as
-    it was.
+    """Write beside ``path``, flush to disk, then rename.
+
+    A failure leaves the old file as it was.
     """
     given = Path(path)
     target = given.resolve()

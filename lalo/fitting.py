@@ -137,8 +137,7 @@ class Result:
 
 def estimate(data: Dataset, settings: Settings, cache: Cache | None = None) -> Plan:
     """The time and memory that a fit will need. Raises if it cannot fit in memory."""
-    entries = int(feasible(data.candidates, settings.allow_outside).sum())
-    size = Size(*data.X.shape, len(data.classes), entries)
+    size = Size.of(data.X, feasible(data.candidates, settings.allow_outside))
     return make_plan(size, settings, 0 if cache is None else cache.nbytes)
 
 

@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.data.arrays import Recogniser, as_table, is_matrix
+from lalo.data.arrays import Recogniser
+from lalo.data.assembly import row_ids
 from lalo.data.candidates import from_columns
 from lalo.data.dataset import Dataset
+from lalo.data.inputs import Input, explained, opened, read_content
 from lalo.data.labels import Classes
-from lalo.data.loading import Input, explained, opened, read_content, row_ids
 from lalo.data.names import matching
 from lalo.data.options import ReadOptions
 from lalo.data.report import Report, listing
 from lalo.data.roles import detect_roles
+from lalo.data.shapes import as_table, is_matrix
 from lalo.data.table import Table
 from lalo.errors import LaloError
 from lalo.export import candidate_cells, names_of, with_id
@@ -36,9 +38,7 @@ def predict(
         X = data.preparation.transform(table, options, report)
         ids = row_ids(table, report)
 
-    index = Classes((), options.merge_case)
-    for name in result.classes:
-        index.extend([name])
+    index = Classes.in_order(result.classes, options.merge_case)
     if unknown := [name for name in names if name not in index]:
         report.warnings.append(
             f"The model has never seen the candidates {listing(unknown)}, so it scores them 0."
@@ -86,16 +86,15 @@ def _from_table(
         "candidates": options.candidates,
         "annotator": options.annotators,
     }
-    labelled = data.truth is not None and data.report.decided.get("candidates", "").startswith(
-        "generated"
-    )
+    kept = {column.name: column.role for column in data.report.columns}
+    generated = data.report.decided.get("candidates", "").startswith("generated")
+    if generated and not data.report.named("truth"):
+        # That column held the true labels, which must not label the new rows.
+        kept |= dict.fromkeys(data.report.named("candidates"), "ignored")
     roles = {
-        found[0]: "ignored"
-        if labelled and column.role == "candidates" and len(data.report.named("truth")) == 0
-        else column.role
-        for column in data.report.columns
-        if len(found := matching(column.name, table.columns)) == 1
-        and not overruled.get(column.role)
+        found[0]: role
+        for name, role in kept.items()
+        if len(found := matching(name, table.columns)) == 1 and not overruled.get(role)
     }
     detect_roles(table, replace(options, roles=roles | options.roles), report, labelled=False)
     if not report.named("candidates") + report.named("annotator"):
@@ -112,7 +111,7 @@ def _from_arrays(
     step = data.preparation.steps[0]
     if len(data.preparation.steps) > 1 or step.kind != "vector":
         return _from_table(as_table(variables), data, options, report)
-    width, first_class = step.state["width"], int(report.decided["format"] == "MATLAB")
+    width = step.state["width"]
     chosen = [name for name, role in options.roles.items() if role == "feature"]
     fitting = [n for n, v in variables.items() if is_matrix(v) and width in v.shape]
     names = matching(chosen[0], fitting) if chosen else fitting
@@ -124,22 +123,15 @@ def _from_arrays(
     table = as_table({step.column: variables[names[0]]}, width)
     tested = {n: v for n, v in variables.items() if n == names[0] or n not in fitting}
     if len(fitting) == 1 or options.candidates:
-        found = Recogniser(
-            tested,
-            replace(options, roles=options.roles | {names[0]: "feature"}),
-            report,
-            first_class,
-        ).recognise()
+        options = replace(options, roles=options.roles | {names[0]: "feature"})
+        found = Recogniser(tested, options, report).recognise()
         # A matrix with one class to a row is the new rows' truth, which must not label them.
         if (
             found
             and len(found.mask) == len(table)
             and (options.candidates or found.mask.sum(axis=1).max() > 1)
         ):
-            return (
-                replace(table, columns=found.table.columns | table.columns),
-                found.mask,
-                found.classes,
-            )
+            table = replace(table, columns=found.table.columns | table.columns)
+            return table, found.mask, found.classes
     report.columns = []
     return table, np.zeros((len(table), 0), dtype=bool), []

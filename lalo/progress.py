@@ -18,9 +18,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Progress:
-    """``done`` of ``total`` units of ``phase`` are finished. Iterations also carry their
-    ``step``.
-    """
+    """``done`` of ``total`` units of ``phase`` are finished. Iterations carry their ``step``."""
 
     phase: str
     done: int = 0

@@ -60,8 +60,9 @@ class PLSVM(Baseline):
 
 
 def pegasos(X: NDArray, candidates: NDArray, lam: float, steps: int) -> NDArray:
-    """Minimise ½λ‖W‖² + the mean hinge, with step 1/(λt). Returns the mean of the later
-    iterates.
+    """Minimise ½λ‖W‖² + the mean hinge, with step 1/(λt).
+
+    Returns the mean of the later iterates.
     """
     m = len(X)
     constrained = ~candidates.all(axis=1)  # a row that lists every class has no margin to keep

@@ -21,6 +21,8 @@ from lalo.fitting import Result, estimate
 from lalo.review.project import Project
 from lalo.settings import Settings
 
+NOT_CSV = (".xlsx", ".parquet", ".mat", ".lalo", ".json", ".jsonl", ".gz")
+
 
 def _given(args: argparse.Namespace, record: type) -> dict[str, Any]:
     values = {field.name: getattr(args, field.name, None) for field in fields(record)}
@@ -74,15 +76,7 @@ def run(args: argparse.Namespace) -> None:
     check_outputs(
         [args.output, args.queue, args.history, None if updating else args.project], inputs
     )
-    if args.output and args.output.suffix.lower() in (
-        ".xlsx",
-        ".parquet",
-        ".mat",
-        ".lalo",
-        ".json",
-        ".jsonl",
-        ".gz",
-    ):
+    if args.output and args.output.suffix.lower() in NOT_CSV:
         raise LaloError(
             f"The output is CSV. Give it a name that ends in .csv, not {args.output.suffix}."
         )

@@ -4,20 +4,20 @@ Such files have no standard, so names only break ties. A tie that remains is a q
 """
 
 from dataclasses import dataclass, field
-from itertools import permutations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
 from lalo.data import limits
+from lalo.data.folds import find_folds
 from lalo.data.names import find, suggests
 from lalo.data.options import ReadOptions, how_to_set
 from lalo.data.report import Report, count, listing, quote
 from lalo.data.roles import Roles
-from lalo.data.table import Table, cell_text, cells_text
+from lalo.data.shapes import as_mask, as_vector, is_binary, is_matrix, with_rows
+from lalo.data.table import Table, cells_text
 from lalo.errors import LaloError
 
 
@@ -33,44 +33,6 @@ class Arrays:
     folds: list[tuple[NDArray, NDArray]] = field(default_factory=list)
 
 
-def is_matrix(value: Any) -> bool:
-    return (
-        not isinstance(value, list)
-        and value.ndim == 2
-        and min(value.shape) > 1
-        and value.dtype.kind in "biuf"
-    )
-
-
-def _is_binary(value: Any) -> bool:
-    entries = value.data if sparse.issparse(value) else value
-    ones = entries == 1
-    return bool(ones.any() and ((ones | (entries == 0)).all() or (ones | (entries == -1)).all()))
-
-
-def _vector(value: Any, length: int | None = None) -> NDArray | None:
-    """A variable as a flat array, if it is a vector (of that length) or a cell array of scalars."""
-    if isinstance(value, list):
-        if not value or any(cell.size != 1 for cell in value):
-            return None
-        value = np.array([cell.item() for cell in value])
-    if sum(size > 1 for size in value.shape) != 1 or length not in (None, max(value.shape)):
-        return None
-    flat = (value.toarray() if sparse.issparse(value) else value).ravel()
-    return flat if flat.dtype.kind in "biufUS" else None
-
-
-def _with_rows(value: Any, n_rows: int, flip: bool = False) -> Any:
-    flipped = flip if value.shape[0] == value.shape[1] else value.shape[0] != n_rows
-    value = value.T if flipped else value
-    return sparse.csr_array(value) if sparse.issparse(value) else value
-
-
-def _mask(value: Any) -> NDArray:
-    limits.check("values", value.shape[0] * value.shape[1])
-    return (value > 0).toarray() if sparse.issparse(value) else np.ascontiguousarray(value > 0)
-
-
 def _inside(inner: NDArray, outer: NDArray) -> bool:
     """Whether ``inner``'s labels are among ``outer``'s far more often than by chance."""
     chance = (inner.sum(axis=0) * outer.mean(axis=0)).sum() / max(inner.sum(), 1)
@@ -78,24 +40,26 @@ def _inside(inner: NDArray, outer: NDArray) -> bool:
 
 
 class Recogniser:
-    def __init__(
-        self, variables: dict[str, Any], options: ReadOptions, report: Report, first_class: int
-    ) -> None:
-        self.variables, self.report, self.first_class = variables, report, first_class
+    def __init__(self, variables: dict[str, Any], options: ReadOptions, report: Report) -> None:
+        self.variables, self.report = variables, report
+        self.first_class = int(report.decided["format"] == "MATLAB")  # MATLAB counts from 1
         self.roles = Roles(list(variables), options, report)
         for name, value in variables.items():
             shape = [len(value)] if isinstance(value, list) else value.shape
             self.roles.columns[name].kind = " × ".join(f"{n:,}" for n in shape) or "scalar"
         self.flipped = find(options.transpose, variables) if options.transpose else []
         self.matrices = {name: value for name, value in variables.items() if is_matrix(value)}
-        self.binary = [name for name, value in self.matrices.items() if _is_binary(value)]
+        self.binary = [name for name, value in self.matrices.items() if is_binary(value)]
 
     def _options(self, role: str, possible: list[str]) -> list[str]:
         chosen = self.report.named(role)
         return chosen or [name for name in possible if name in self.roles.free()]
 
     def _rows(self, name: str, n_rows: int) -> Any:
-        return _with_rows(self.matrices[name], n_rows, name in self.flipped)
+        return with_rows(self.matrices[name], n_rows, name in self.flipped)
+
+    def _is_square(self, name: str) -> bool:
+        return len(set(self.matrices[name].shape)) == 1
 
     def recognise(self) -> Arrays | None:
         """``None`` if no 0/1 matrix fits a matrix of features."""
@@ -107,10 +71,7 @@ class Recogniser:
         self._claim(name, "candidates", f"0/1, {mask.sum() / n_rows:.2f} to a row")
         self._claim(features, "feature", "one row of numbers per row")
         columns = {n: self._feature(n, n_rows) for n in self.report.named("feature")}
-        if (
-            self.matrices[features].shape[0] == self.matrices[features].shape[1]
-            or n_rows == n_classes
-        ):
+        if self._is_square(features) or n_rows == n_classes:
             self.report.warnings.append(
                 "A square matrix does not show which way it lies. To turn one, set "
                 f"{how_to_set('transpose')}."
@@ -120,7 +81,9 @@ class Recogniser:
         )
         found.truth = self._truth(mask, found.classes)
         found.holdout = self._holdout(features, n_rows, n_classes)
-        found.folds = self._folds(n_rows)
+        unused = {name: self.variables[name] for name in self.roles.free()}
+        splits, found.folds = find_folds(unused, n_rows, self.first_class)
+        self.roles.give(splits, "ignored", "the file's own splits")
         self.roles.give(self.roles.free(), "ignored", "not needed")
         return found
 
@@ -131,7 +94,7 @@ class Recogniser:
     def _feature(self, name: str, n_rows: int) -> Any:
         if name in self.matrices and n_rows in self.matrices[name].shape:
             return self._rows(name, n_rows)
-        if (vector := _vector(self.variables[name], n_rows)) is None:
+        if (vector := as_vector(self.variables[name], n_rows)) is None:
             raise LaloError(
                 f"The variable {quote(name)} does not have {n_rows:,} rows, so it cannot be a "
                 "feature."
@@ -167,15 +130,12 @@ class Recogniser:
         return features, name, self._oriented(name, n_rows)
 
     def _oriented(self, name: str, n_rows: int) -> NDArray:
-        return _mask(self._rows(name, n_rows))
+        return as_mask(self._rows(name, n_rows))
 
     def _score(self, features: str, name: str, n_rows: int) -> tuple | None:
+        """How well a pair fits, as signs in order of weight. ``None`` rules it out."""
         chosen = name in self.report.named("candidates")
-        if (
-            not chosen
-            and self.matrices[name].shape[0] * self.matrices[name].shape[1]
-            > limits.LIMITS["values"]
-        ):
+        if not chosen and np.prod(self.matrices[name].shape) > limits.LIMITS["values"]:
             return None
         mask = self._oriented(name, n_rows)
         sizes = mask.sum(axis=1)
@@ -202,12 +162,12 @@ class Recogniser:
             not suggests(name, "features"),
             suggests(features, "features", "train"),
             n_rows,
-            self.matrices[features].shape[0] != self.matrices[features].shape[1],
+            not self._is_square(features),
         )
 
     def _one_hot(self, name: str, mask: NDArray) -> NDArray | None:
         """A vector of class numbers as a mask, counted from 0 or from 1, whichever fits better."""
-        vector = _vector(self.variables[name], len(mask))
+        vector = as_vector(self.variables[name], len(mask))
         if vector is None or vector.dtype.kind not in "iuf":
             return None
         vector = np.nan_to_num(vector.astype(float), nan=-1)
@@ -228,7 +188,7 @@ class Recogniser:
     def _as_truth(self, name: str, mask: NDArray, classes: list[str]) -> NDArray | None:
         if name in self.binary and sorted(self.matrices[name].shape) == sorted(mask.shape):
             return self._oriented(name, len(mask))
-        vector = _vector(self.variables[name], len(mask))
+        vector = as_vector(self.variables[name], len(mask))
         if vector is not None and vector.dtype.kind in "US":
             named = cells_text(vector.tolist()).to_numpy()[:, None] == np.array(
                 classes, dtype=object
@@ -281,15 +241,16 @@ class Recogniser:
         self, length: int, meanings: tuple[str, ...]
     ) -> tuple[str, pd.Series] | None:
         for name in self.roles.free():
-            vector = _vector(self.variables[name], length)
-            if vector is not None and (vector.dtype.kind in "US" or suggests(name, *meanings)):
-                if (cells := cells_text(vector.tolist())).is_unique:
-                    return name, cells
+            vector = as_vector(self.variables[name], length)
+            if vector is None or not (vector.dtype.kind in "US" or suggests(name, *meanings)):
+                continue
+            if (cells := cells_text(vector.tolist())).is_unique:
+                return name, cells
         return None
 
     def _ids(self, n_rows: int) -> dict[str, pd.Series]:
         for name in self.report.named("id"):
-            if (vector := _vector(self.variables[name], n_rows)) is None:
+            if (vector := as_vector(self.variables[name], n_rows)) is None:
                 raise LaloError(
                     f"The variable {quote(name)} cannot be the id: that needs {n_rows:,} values."
                 )
@@ -331,61 +292,3 @@ class Recogniser:
                     )
                     return Table.of({features: self._rows(name, size)}, size), truth.argmax(axis=1)
         return None
-
-    def _folds(self, n_rows: int) -> list[tuple[NDArray, NDArray]]:
-        """Two variables of masks, or of row numbers, that divide the rows between them."""
-        parts = {name: part for name in self.roles.free() if (part := self._row_sets(name, n_rows))}
-        for train, test in permutations(parts, 2):
-            first, second = parts[train], parts[test]
-            larger = sum(map(len, first)) > sum(map(len, second)) and not suggests(train, "test")
-            if len(first) == len(second) and (suggests(train, "train") or larger):
-                folds = list(zip(first, second, strict=True))
-                if all(len(a) and len(b) and not np.intersect1d(a, b).size for a, b in folds):
-                    self.roles.give([train, test], "ignored", "the file's own splits")
-                    return folds
-        return []
-
-    def _row_sets(self, name: str, n_rows: int) -> list[NDArray]:
-        value = self.variables[name]
-        if name in self.binary and n_rows in value.shape:
-            return [np.flatnonzero(column) for column in self._oriented(name, n_rows).T[:100]]
-        sets = []
-        for cell in value[:100] if isinstance(value, list) else []:
-            flat = cell.ravel()
-            if flat.dtype.kind not in "biuf" or flat.size < 2:
-                return []
-            if flat.size == n_rows and _is_binary(flat):
-                sets.append(np.flatnonzero(flat > 0))
-            elif flat.min() >= self.first_class and flat.max() < n_rows + self.first_class:
-                sets.append(flat.astype(int) - self.first_class)
-            else:
-                return []
-        return sets
-
-
-def as_table(variables: dict[str, Any], width: int | None = None) -> Table:
-    """Variables that share their number of rows, as columns. ``width`` picks the features' side."""
-    matrices = [value for value in variables.values() if is_matrix(value)]
-    fitting = [value for value in matrices if width in value.shape] if width else matrices
-    if not fitting:
-        wanted = f" with {width} columns" if width else ""
-        raise LaloError(
-            f"None of the variables ({listing(variables)}) is a matrix of features{wanted}. Save "
-            "one with a row for each row of data."
-        )
-    shape = max(fitting, key=lambda value: value.shape[0] * value.shape[1]).shape
-    lengths = [
-        len(v) if isinstance(v, list) else v.shape[0] * v.shape[-1] if v.ndim == 2 else v.size
-        for v in variables.values()
-    ]
-    n_rows = sum(shape) - width if width else max(shape, key=lengths.count)
-    columns: dict[str, Any] = {}
-    for name, value in variables.items():
-        if is_matrix(value):
-            if n_rows in value.shape:
-                columns[name] = _with_rows(value, n_rows)
-        elif (vector := _vector(value, n_rows)) is not None:
-            columns[name] = cells_text(vector.tolist())
-        elif isinstance(value, list) and len(value) == n_rows:
-            columns[name] = cells_text(cell_text(cell.ravel()) for cell in value)
-    return Table.of(columns, n_rows)

@@ -73,7 +73,7 @@ def _refuse_mixed(table: Table, names: list[str]) -> None:
     cells = pd.concat([table.text(name) for name in names], keys=names)
     given = cells[cells != ""]
     if not (odd := given[~given.isin(("0", "1"))]).empty and len(odd) < len(given) / 20:
-        name, row = odd.index[0]  # type: ignore[misc]
+        name, row = odd.index[0]
         raise LaloError(
             f"Column {quote(name)} marks a class with 0 or 1, but {table.place(row)} has "
             f"{quote(odd.iloc[0])}. Mend that cell."

@@ -72,6 +72,14 @@ class Classes:
         self.names: list[str] = []
         self.extend(labels)
 
+    @classmethod
+    def in_order(cls, names: Iterable[str], merge_case: bool = False) -> "Classes":
+        """Classes that keep the order of ``names``."""
+        classes = cls((), merge_case)
+        for name in names:
+            classes.extend([name])
+        return classes
+
     def extend(self, labels: Iterable[str]) -> None:
         """Add the labels that are new, after the classes there are."""
         spellings: dict[str, str] = {}

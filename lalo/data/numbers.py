@@ -134,9 +134,7 @@ class Dates:
 
 
 def parse_dates(table: Table, name: str, order: str | None, usual: str | None = None) -> Dates:
-    """Days since 1970, NaN where a cell is not a date, and the order of day and month if it
-    arose.
-    """
+    """Days since 1970, NaN where a cell is not a date, and any order of day and month."""
     cells = table.text(name)
     if (year_last := _matches(cells, YEAR_LAST)).any():
         order = order or _date_order(table, name, year_last, usual)

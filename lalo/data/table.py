@@ -19,8 +19,7 @@ Matrix = NDArray | sparse.csr_array
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A column is a Series of text ("" where empty) or of numbers, or a matrix with one row per
-    row.
+    """A column is a Series of text ("" where empty) or of numbers, or a matrix.
 
     ``lines`` holds each row's place in the file, counted in ``unit``.
     """

@@ -41,6 +41,7 @@ SENSITIVITY: dict[str, tuple[float, ...]] = {
 STUDIES = ("table", "eps", "p1", "p2", "p3", *SENSITIVITY)
 GENERATED = STUDIES[1:5]
 AGREEMENT_ROWS = 2_000
+MIN_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,9 @@ class Cell:
 
 @dataclass(frozen=True)
 class Outcome:
-    """A cell's measurements by name, or why it failed. ``guesses`` are its first test
-    predictions.
+    """A cell's measurements by name, or why it failed.
+
+    ``guesses`` are its first test predictions.
     """
 
     scores: dict[str, float] = field(default_factory=dict)
@@ -90,14 +92,12 @@ def plan_cells(
 ) -> list[Cell]:
     if own and not own_splits(data):
         raise LaloError(f"{data.name} has no splits of its own. Use random splits.")
-    if repeats < 1 or not methods or len(data) < 4:
-        raise LaloError("A comparison needs at least one method, one repeat and four rows.")
+    if repeats < 1 or not methods or len(data) < MIN_ROWS:
+        raise LaloError(f"A comparison needs at least one method, one repeat and {MIN_ROWS} rows.")
     cells = []
     for study in studies:
-        if study in GENERATED:
-            with_generated(
-                data, Cell(study, 0.5, PAPER, 0).noise() or Noise()
-            )  # fails early if it must
+        if (noise := Cell(study, 0.5, PAPER, 0).noise()) is not None:
+            with_generated(data, noise)  # data that does not suit the study is refused at once
         values = (0.0,) if study == "table" else SENSITIVITY.get(study, STEPS)
         chosen = (
             [m for m in methods if m not in BASELINES] or [PAPER]
@@ -148,24 +148,14 @@ def _measure(data: Dataset, cell: Cell) -> Outcome:
     if cell.method in BASELINES:
         listed = np.flatnonzero(data.candidates.any(axis=0))
         model = BASELINES[cell.method]().fit(train.X, train.candidates[:, listed])
-        seconds, labels, guesses = (
-            time.perf_counter() - began,
-            listed[model.transduction_],
-            listed[model.predict(test_X)],
-        )
+        seconds = time.perf_counter() - began
+        labels, guesses = listed[model.transduction_], listed[model.predict(test_X)]
     else:
         change: dict[str, Any] = {cell.study: cell.value} if cell.study in SENSITIVITY else {}
-        result = fit(
-            train,
-            Settings.of(
-                "paper" if cell.method == PAPER else "recommended", solver="projection", **change
-            ),
-        )
-        seconds, labels, guesses = (
-            result.seconds,
-            result.labels,
-            result.scores(test_X).argmax(axis=1),
-        )
+        preset = "paper" if cell.method == PAPER else "recommended"
+        result = fit(train, Settings.of(preset, solver="projection", **change))
+        seconds = result.seconds
+        labels, guesses = result.labels, result.scores(test_X).argmax(axis=1)
 
     scores = {
         "seconds": seconds,
@@ -205,10 +195,8 @@ class Checkpoint:
     """Finished cells in a JSON Lines file, so that a stopped comparison can go on."""
 
     def __init__(self, path: Path, data: Dataset) -> None:
-        self.path, self.header = (
-            path,
-            {"format": "lalo-comparison", "version": 1, "data": fingerprint(data)},
-        )
+        self.path = path
+        self.header = {"format": "lalo-comparison", "version": 1, "data": fingerprint(data)}
 
     def read(self) -> dict[Cell, Outcome]:
         if not self.path.exists() or not self.path.stat().st_size:
@@ -249,8 +237,9 @@ def compare(
     callback: Callback | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> dict[Cell, Outcome]:
-    """Run the cells that ``done`` lacks, adding each to it as it finishes. Failed cells are
-    retried.
+    """Run the cells that ``done`` lacks, adding each to it as it finishes.
+
+    Failed cells are retried.
     """
     done = {} if done is None else done
     if checkpoint is not None:

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
 
 import numpy as np
@@ -184,20 +184,12 @@ def failures(outcomes: Outcomes) -> list[str]:
 
 
 def to_markdown(table: pd.DataFrame) -> str:
-    def line(cells: object) -> str:
-        return (
-            "| "
-            + " | ".join(re.sub(r"([\\|*_`<\[])", r"\\\1", str(cell)) for cell in cells)
-            + " |\n"
-        )  # type: ignore[attr-defined]
+    def line(cells: Iterable) -> str:
+        escaped = (re.sub(r"([\\|*_`<\[])", r"\\\1", str(cell)) for cell in cells)
+        return f"| {' | '.join(escaped)} |\n"
 
-    return (
-        line(table.columns)
-        + "|"
-        + "---|" * table.shape[1]
-        + "\n"
-        + "".join(map(line, table.to_numpy()))
-    )
+    rule = "|" + "---|" * table.shape[1] + "\n"
+    return line(table.columns) + rule + "".join(map(line, table.to_numpy()))
 
 
 _LATEX = str.maketrans(

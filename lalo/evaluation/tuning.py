@@ -152,8 +152,9 @@ def tune(
     callback: Callback | None = None,
     tuning: Tuning | None = None,
 ) -> Tuning:
-    """Search from ``start``, and leave it only on clear evidence. ``tuning`` lets a caller
-    watch.
+    """Search from ``start``, and leave it only on clear evidence.
+
+    ``tuning`` lets a caller watch.
     """
     if len(data) < MIN_ROWS:
         raise LaloError(f"Tuning needs at least {MIN_ROWS} rows to hold some out. Keep the preset.")

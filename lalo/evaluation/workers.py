@@ -35,9 +35,7 @@ def _same(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Workers:
-    """``jobs`` local processes (None is one per core, 1 is this thread), or a Dask
-    ``scheduler``.
-    """
+    """``jobs`` local processes (None: one per core, 1: this thread), or a Dask ``scheduler``."""
 
     jobs: int | None = None
     scheduler: str | None = None

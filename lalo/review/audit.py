@@ -19,8 +19,10 @@ MIN_FOR_CALIBRATION = 20
 
 @dataclass(frozen=True, eq=False)
 class Audit:
-    """``rows`` is the population in random order. ``labels`` and ``scores`` are the model's, at the
-    start. ``answers`` belong to the first of the rows.
+    """``rows`` is the population in random order.
+
+    ``labels`` and ``scores`` are the model's, at the start. ``answers`` belong to the first of the
+    rows.
     """
 
     rows: NDArray

@@ -8,8 +8,9 @@ from lalo.fitting import Pins
 
 @dataclass(frozen=True)
 class Action:
-    """One step of the reviewer's. ``kind`` is "label", "rule out" or "skip"; skips have no
-    labels.
+    """One step of the reviewer's.
+
+    ``kind`` is "label", "rule out" or "skip"; skips have no labels.
     """
 
     kind: str

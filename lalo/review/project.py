@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset
+from lalo.data.inputs import Input
 from lalo.data.labels import Classes
-from lalo.data.loading import Input
 from lalo.data.options import ReadOptions
 from lalo.data.origin import Origin
 from lalo.data.report import Report, quote
@@ -34,6 +34,7 @@ from lalo.solver.cache import Cache
 class Project:
     """Everything about one labelling job. Rows are named by their ids, and classes by their names.
 
+    Methods with an underscore serve the dashboard and the command line, and are not public.
     Every field holds a value that never changes, so ``copy.copy`` takes a safe snapshot.
     """
 
@@ -80,8 +81,9 @@ class Project:
         return self.result
 
     def labels(self, **options: Any) -> pd.DataFrame:
-        """The exported table. Options: ``distributions``, ``keep_columns``, ``details``,
-        ``min_confidence``.
+        """The exported table.
+
+        Options: ``distributions``, ``keep_columns``, ``details``, ``min_confidence``.
         """
         self._fitted()
         return self._table(ExportOptions(**options))
@@ -102,7 +104,7 @@ class Project:
 
     def _predict(self, source: Input, options: dict[str, Any], report: Report) -> pd.DataFrame:
         used = self.origin.options if self.origin else ReadOptions()
-        kept = {
+        kept: dict[str, Any] = {
             "merge_case": used.merge_case,
             "no_answer": used.no_answer,
             "label_separator": used.label_separator,
@@ -169,8 +171,9 @@ class Project:
         self.decisions = self.decisions.then(Action("skip", (self._row(id),)))
 
     def accept(self, ids: Iterable[object]) -> None:
-        """Pin these rows to the model's present labels, as one step. Checked rows stay as
-        they are.
+        """Pin these rows to the model's present labels, as one step.
+
+        Checked rows stay as they are.
         """
         result, checked = self._fitted(), self._checked().labels
         if rows := [row for row in map(self._row, ids) if row not in checked]:
@@ -178,8 +181,9 @@ class Project:
             self.decisions = self.decisions.then(Action("label", tuple(rows), tuple(labels)))
 
     def import_decisions(self, source: Input) -> list[str]:
-        """Apply a table with the columns ``id`` and ``label``, as one step. Returns any
-        warnings.
+        """Apply a table with the columns ``id`` and ``label``, as one step.
+
+        Returns any warnings.
         """
         report = Report()
         if (action := read_decisions(source, self.data, report)).rows:
@@ -193,8 +197,9 @@ class Project:
         self.decisions = self.decisions.redo()
 
     def start_audit(self, seed: int | None = None) -> None:
-        """Draw a new random order of the model's rows. An earlier audit's answers become
-        decisions.
+        """Draw a new random order of the model's rows.
+
+        An earlier audit's answers become decisions.
         """
         self.end_audit()
         self.audit = Audit.start(self._fitted(), seed)
@@ -233,40 +238,10 @@ class Project:
         audit = self.audit
         if audit is None or self.audit_is_stale or audit.probabilities is None:
             return {}
-        probability, accepted = (
-            np.full(len(self.data), np.nan),
-            np.zeros(len(self.data), dtype=bool),
-        )
+        probability = np.full(len(self.data), np.nan)
+        accepted = np.zeros(len(self.data), dtype=bool)
         rest = slice(len(audit.answers), None)
         probability[audit.rows[rest]] = audit.probabilities[rest].round(4)
         accepted[audit.accepted(audit.guarantee(self.target))] = True
         accepted[list(self._checked().labels)] = True
         return {"probability": probability, "accepted": accepted}
-
-    def with_data(self, origin: Origin, data: Dataset) -> "Project":
-        """A project on the same rows read in another way, which keeps the settings and the checked
-        labels.
-        """
-        ended = replace(self)
-        ended.end_audit()
-        new = Project(data, self.settings, origin, target=self.target)
-        same_file = (
-            self.origin is not None
-            and origin.source is self.origin.source
-            and origin.options.sheet == self.origin.options.sheet
-        )
-        rows = (
-            {line: row for row, line in enumerate(data.table.lines.tolist())} if same_file else {}
-        )
-        classes = Classes(data.classes, origin.options.merge_case)
-        for action in ended.decisions.done:
-            moved = [rows.get(int(self.data.table.lines[row])) for row in action.rows]
-            kept = [at for at, row in enumerate(moved) if row is not None]
-            labels = tuple(class_name(action.labels[at], classes) for at in kept if action.labels)
-            if kept and (
-                action.kind != "rule out" or set(new._open_candidates(moved[0] or 0)) > set(labels)
-            ):
-                new.decisions = new.decisions.then(
-                    Action(action.kind, tuple(moved[at] or 0 for at in kept), labels)
-                )
-        return new

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset
+from lalo.data.inputs import Input, explained, opened, read_table
 from lalo.data.labels import Classes
-from lalo.data.loading import Input, explained, opened, read_table
 from lalo.data.names import matching
 from lalo.data.report import Report, listing, quote
 from lalo.errors import LaloError
@@ -73,8 +73,9 @@ def class_name(label: str, classes: Classes) -> str:
 
 
 def read_decisions(source: Input, data: Dataset, report: Report) -> Action:
-    """Checked labels from a table with the columns ``id`` and ``label``. Empty labels are passed
-    over.
+    """Checked labels from a table with the columns ``id`` and ``label``.
+
+    Empty labels are passed over.
     """
     source = opened(source)
     with explained(source, report):

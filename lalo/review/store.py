@@ -51,9 +51,7 @@ class Entry:
 
 @dataclass(eq=False)
 class Slot:
-    """One holder's link to an autosaved project: the revision it has seen, and what it has
-    written.
-    """
+    """One holder's link to an autosaved project: the revision seen, and the parts written."""
 
     folder: Path
     revision: int = 0
@@ -83,15 +81,12 @@ class Slot:
             }
             for name, file in work["files"].items():
                 try:
-                    parts |= (
-                        content := read_parts(
-                            self.folder / Path(file).name, "The autosaved project"
-                        )
-                    )
+                    content = read_parts(self.folder / Path(file).name, "The autosaved project")
                 except LaloError:
                     if name != "result":  # a model can be fitted again
                         raise
                     continue
+                parts |= content
                 self._written[name] = (self._identity(name, content[name]), file)
         if parts["audit"] is not None:
             parts["audit"] = replace(parts["audit"], answers=work["answers"])
@@ -118,7 +113,7 @@ class Slot:
         stored = self._work() if (self.folder / WORK).exists() else None
         if stored is not None and stored["revision"] != self.revision:
             raise Conflict("This project was changed in another tab, so this change was not saved.")
-        large = {
+        large: dict[str, dict[str, Any]] = {
             "data": {"data": project.data, "origin": project.origin},
             "result": {"result": project.result},
             "audit": {"audit": project.audit},
@@ -154,13 +149,9 @@ class Slot:
                 "checked": len(project._checked().labels),
             }
             stream.write(json.dumps(about).encode())
+        needed = {WORK, "lock", "about.json", *(file for _, file in written.values())}
         for path in self.folder.iterdir():
-            if path.name not in (
-                WORK,
-                "lock",
-                "about.json",
-                *(file for _, file in written.values()),
-            ):
+            if path.name not in needed:
                 path.unlink(missing_ok=True)
 
 
@@ -189,18 +180,13 @@ class Store:
     def recent(self) -> list[Entry]:
         entries = []
         for work in self.root.glob(f"*/{WORK}"):
-            about = {"name": "(unreadable)", "rows": 0, "checked": 0}
+            about: dict[str, Any] = {"name": "(unreadable)", "rows": 0, "checked": 0}
             with suppress(OSError, ValueError, KeyError, TypeError):
                 found = json.loads(work.with_name("about.json").read_bytes())
                 about = {key: found[key] for key in about}
             with suppress(OSError):
-                entries.append(
-                    Entry(
-                        work.parent.name,
-                        saved=datetime.fromtimestamp(work.stat().st_mtime),
-                        **about,
-                    )
-                )  # type: ignore[arg-type]
+                saved = datetime.fromtimestamp(work.stat().st_mtime)
+                entries.append(Entry(work.parent.name, saved=saved, **about))
         return sorted(entries, key=lambda entry: entry.saved, reverse=True)
 
     def delete(self, key: str) -> None:

@@ -78,9 +78,7 @@ def vote_evidence(votes: Votes, P: NDArray, held_out: NDArray) -> NDArray:
 
 
 def _log_likelihood(votes: Votes, belief: NDArray) -> NDArray:
-    """Each annotator's confusion table, shrunk toward their accuracy and the crowd's usual
-    errors.
-    """
+    """By each annotator's confusion table, shrunk toward their accuracy and the usual errors."""
     n_classes = belief.shape[1]
     mass = belief[votes.rows] * votes.weights[:, None]
     right = mass[np.arange(len(mass)), votes.classes]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+from numpy.typing import NDArray
 
 from lalo.errors import LaloError
 from lalo.solver.history import MAX_BYTES
@@ -13,7 +14,8 @@ from lalo.solver.neighbours import is_approximate
 from lalo.solver.params import Params
 
 EXACT_MAX_ROWS = 4_000
-RANK, HIGH_RANK, LOWEST_RANK = 1_000, 1_600, 100
+RANK, HIGH_RANK = 1_000, 1_600
+LOWER_RANKS = (700, 500, 250, 100)  # for when memory is short
 # The higher rank is for kernels that RANK misses much of, while its features stay this small.
 HIGH_RANK_MAX_BYTES = 2**29
 FLOPS = 3e10
@@ -25,6 +27,10 @@ class Size:
     features: int
     classes: int
     entries: int
+
+    @classmethod
+    def of(cls, X: NDArray, mask: NDArray) -> "Size":
+        return cls(len(X), X.shape[1], mask.shape[1], int(mask.sum()))
 
 
 @dataclass(frozen=True)
@@ -76,12 +82,11 @@ def _seconds(size: Size, params: Params, rank: int | None) -> float:
         else m * m * (d + 60) / FLOPS
     )
     if rank is None:
-        build, step = m * m * (m + 4 * d + 1000), 4 * m * m * min(size.classes, 10)
+        build = m * m * (m + 4 * d + 1000)
+        step = 4 * m * m * min(size.classes, 10)
     else:
-        build, step = (
-            m * rank * (1.5 * rank + 2 * d + 300),
-            3 * m * rank * min(size.classes + 10, 60),
-        )
+        build = m * rank * (3 * rank // 2 + 2 * d + 300)
+        step = 3 * m * rank * min(size.classes + 10, 60)
     label = size.entries * 2e-7 * (1 + params.mu) ** 0.5
     if choose_solver(params.solver, size.entries) == "cvxpy":  # OSQP's factor fills in
         label = 0.005 + 4e-9 * size.entries**2
@@ -93,7 +98,7 @@ def make_plan(size: Size, params: Params, reusable_bytes: int = 0) -> Plan:
     free = 0.85 * (free_memory() + reusable_bytes)
     if params.rank == "auto":
         ranks: list[int | None] = [None] if size.rows <= EXACT_MAX_ROWS else []
-        ranks += [rank for rank in (RANK, 700, 500, 250, LOWEST_RANK) if rank < size.rows]
+        ranks += [rank for rank in (RANK, *LOWER_RANKS) if rank < size.rows]
     else:
         ranks = [None if params.rank is None else min(int(params.rank), size.rows)]
     for rank in ranks:

@@ -98,7 +98,7 @@ def solve(
     """Fit LALO. ``start`` warms up the first stage; ``allowed`` rules classes out of rows."""
     cache = cache or Cache(0)
     mask = feasible(candidates, params.allow_outside, allowed)
-    plan = make_plan(Size(*X.shape, mask.shape[1], int(mask.sum())), params, cache.nbytes)
+    plan = make_plan(Size.of(X, mask), params, cache.nbytes)
     support = Support.from_mask(mask)
     notes: list[str] = []
     warnings: list[str] = []

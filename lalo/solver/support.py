@@ -67,8 +67,9 @@ class Support:
         return np.bincount(self.rows, values, self.shape[0])
 
     def best(self, values: NDArray, tolerance: float = 1e-6) -> NDArray:
-        """Each row's largest entry. Near ties go to the first class, so noise cannot decide
-        them.
+        """Each row's largest entry.
+
+        Near ties go to the first class, so noise cannot decide them.
         """
         top = np.maximum.reduceat(values, self.indptr[:-1])
         winners = np.flatnonzero(values >= np.repeat(top, self.sizes) - tolerance)

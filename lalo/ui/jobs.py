@@ -38,7 +38,7 @@ class Job(Generic[T]):
         self.error = ""
         self.cancelled = False
         self.began = time.monotonic()
-        self._thread = threading.Thread(
+        self._thread: threading.Thread = threading.Thread(
             target=self._run, args=(work, after and after._thread), daemon=True
         )
         self._thread.start()

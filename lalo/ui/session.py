@@ -19,6 +19,7 @@ from lalo.data.source import Source
 from lalo.errors import LaloError
 from lalo.fitting import Result, estimate
 from lalo.progress import Step
+from lalo.review.carry import carried_over
 from lalo.review.project import Project
 from lalo.review.store import Conflict, Slot
 from lalo.settings import Settings
@@ -129,7 +130,7 @@ class Session:
             return
         if len(data) == len(old.data):
             data = replace(data, images=old.data.images)
-        new = old.with_data(origin, data)
+        new = carried_over(old, origin, data)
         whole = new.decisions.done == old.decisions.done and old.audit is None
         if not whole:
             self.notices.append(
@@ -139,8 +140,9 @@ class Session:
         self.open(new, self.slot if whole else None)
 
     def _save(self, project: Project) -> bool:
-        """False if another tab has moved on. A full disk keeps the change in memory, and
-        says so.
+        """False if another tab has moved on.
+
+        A full disk keeps the change in memory, and says so.
         """
         slot = self.slot or self.store.slot()
         try:
@@ -153,8 +155,9 @@ class Session:
         return not self.conflict
 
     def change(self, edit: Callable[[Project], object]) -> bool:
-        """Apply ``edit`` to a copy, save it, and only then show it. Returns whether it took
-        effect.
+        """Apply ``edit`` to a copy, save it, and only then show it.
+
+        Returns whether it took effect.
         """
         with self.lock:
             project = copy.copy(self.project)
@@ -242,9 +245,7 @@ class Session:
                 )
 
     def fit_if_quick(self, patience: float = 0.0) -> None:
-        """Start the fit unasked if it is short, or is a refit of a model that the user has asked
-        for.
-        """
+        """Start the fit unasked if it is short, or refits a model that the user asked for."""
         self.sync()
         project = self.project
         if not project.is_current and self.fit_job is None:

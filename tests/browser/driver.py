@@ -111,6 +111,12 @@ class Tab:
         self.send(path).page.get_by_test_id("stSidebar").get_by_text(Path(path).name).wait_for()
         return self.idle()
 
+    def has_navigation(self):
+        from playwright.sync_api import expect
+
+        expect(self.page.get_by_test_id("stSidebar").get_by_role("link")).to_have_count(6)
+        return self
+
     def nudge(self, slider, key):
         self.page.get_by_role("slider", name=slider).press(key)
         return self

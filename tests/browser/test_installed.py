@@ -49,6 +49,5 @@ def test_both_commands_work_from_anywhere(new_tab, tmp_path, source):
     with Server(
         tmp_path, ("lalo", "app", EXAMPLE, "--no-browser", "--port"), tmp_path, PYTHONPATH=str(site)
     ) as server:
-        tab = new_tab(server).open("fit").fitted(1).sees("example.csv")
-        assert tab.page.get_by_test_id("stSidebar").get_by_role("link").count() == 6
+        new_tab(server).open("fit").fitted(1).sees("example.csv").has_navigation()
         assert "Network URL" not in server.log.read_text()

@@ -53,8 +53,7 @@ def test_upload_tune_inspect_and_export_as_the_command_line_does(new_tab, table,
     ],
 )
 def test_every_page_opens_as_a_first_request(new_tab, path, landmark):
-    tab = new_tab().open(path).sees(landmark)
-    assert tab.page.get_by_test_id("stSidebar").get_by_role("link").count() == 6
+    tab = new_tab().open(path).sees(landmark).has_navigation()
     assert not tab.page.get_by_test_id("stAlertContentError").count()
 
 

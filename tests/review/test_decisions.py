@@ -9,6 +9,7 @@ from lalo.data.options import ReadOptions
 from lalo.data.origin import Origin
 from lalo.data.source import Source
 from lalo.export import to_csv
+from lalo.review.carry import carried_over
 from lalo.solver import solve
 from tests.helpers import EXAMPLE, blob_frame
 
@@ -111,6 +112,6 @@ def test_decisions_outlive_a_change_of_roles():
     project = lalo.Project(origin.read(), origin=origin)
     project.decide("clip-03", "wren")
     other = replace(origin, options=ReadOptions(roles={"id": "ignored"}))
-    assert project.with_data(other, other.read()).labels().loc[
+    assert carried_over(project, other, other.read()).labels().loc[
         2, ["row", "label", "source"]
     ].tolist() == ["3", "wren", "reviewer"]

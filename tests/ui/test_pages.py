@@ -142,6 +142,7 @@ def test_the_audit_is_blind_then_gives_figures_then_goes_stale(app, blobs):
     assert not page.dataframe and not any("%" in button.label for button in page.button)
     for _ in range(60):
         app.session.change(lambda p: p.answer_audit(blobs.classes[blobs.truth[p.audit.next_row]]))
+    app.show()
     app.press(f"**{blobs.classes[blobs.truth[app.session.project.audit.next_row]]}**")
     assert app.metric("Audited") == "61" and " to " in app.metric("interval")
     page.slider("target").set_value(60)

@@ -38,9 +38,9 @@ def _column(values: pd.Series) -> Any:
         return pd.Series(values.to_numpy())
     if isinstance(values.dtype, pd.StringDtype):
         return values.astype("str").fillna("").str.strip()
-    if len(values) and all(isinstance(v, np.ndarray) and v.dtype.kind == "f" for v in values):
-        if len({v.shape for v in values}) == 1 and values[0].ndim == 1:
-            return np.stack(values.to_list())
+    vectors = all(isinstance(v, np.ndarray) and v.dtype.kind == "f" and v.ndim == 1 for v in values)
+    if vectors and len({len(v) for v in values}) == 1:
+        return np.stack(values.to_list())
     return cells_text(values.astype(object))
 
 

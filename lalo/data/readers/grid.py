@@ -99,7 +99,7 @@ def _find_header(top: list[Row]) -> tuple[int | None, int]:
     def is_data(at: int) -> bool:
         return bool(number[at, numeric].any()) and not has_words_for_numbers(at)
 
-    first_data = next((int(at) for at in full if is_data(at)), int(full[0]))
+    first_data = next(filter(is_data, full.tolist()), int(full[0]))
     above = [int(at) for at in full if at < first_data]
     near_top = [int(at) for at in full if at <= first_data or (not numeric.any() and at < 10)]
     if named := [at for at in near_top if names_a_role(at) and (at < first_data or not above)]:

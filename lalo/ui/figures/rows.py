@@ -22,8 +22,9 @@ def row_map(
     matching: NDArray,
     chosen: NDArray | None,
 ) -> go.Figure:
-    """``points`` places ``rows``. A point's ``customdata`` is its row; ``chosen`` is a place to
-    ring.
+    """``points`` places ``rows``.
+
+    A point's ``customdata`` is its row; ``chosen`` is a place to ring.
     """
     scatter = go.Scattergl if len(rows) >= WEBGL_FROM else go.Scatter
     present = np.unique(labels[rows])

@@ -29,8 +29,7 @@ def audit(session: Session, result: Result) -> None:
         st.button(
             "Start an audit",
             type="primary",
-            on_click=session.change,
-            args=(_start,),
+            on_click=guarded(session, session.change, _start),
             disabled=not project.is_current or not len(project._queue()),
         )
         return
@@ -46,8 +45,7 @@ def audit(session: Session, result: Result) -> None:
     _findings(session, project.audit, result)
     st.button(
         "End the audit and learn from its answers",
-        on_click=session.change,
-        args=(Project.end_audit,),
+        on_click=guarded(session, session.change, Project.end_audit),
         help="Its answers become decisions and the model is refitted. Its estimates then no "
         "longer apply.",
     )
@@ -82,8 +80,7 @@ def _card(session: Session, audit: Audit) -> None:
             icon=":material/undo:",
             shortcut="Z",
             disabled=not number,
-            on_click=session.change,
-            args=(lambda p: setattr(p, "audit", audit.undo()),),
+            on_click=guarded(session, session.change, lambda p: setattr(p, "audit", audit.undo())),
         )
 
 

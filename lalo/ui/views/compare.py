@@ -28,6 +28,9 @@ RELATIVE_COST = 2.5
 def compare(session: Session) -> None:
     full, job = session.project.data, session.jobs.get("compare")
     busy = job is not None and job.running
+    if len(full) < comparison.MIN_ROWS:
+        st.info(f"A comparison splits the rows in half, so it needs {comparison.MIN_ROWS} or more.")
+        return
 
     def kept(name: str) -> dict:
         return {"key": session.key(f"compare-{name}"), "persist_state": "session", "disabled": busy}

@@ -30,11 +30,8 @@ def _bound(
 
     def moved() -> None:
         new = st.session_state[key]
-        session.set(
-            apply(new)
-            if apply
-            else replace(session.project.settings, **{name: None if new == "exact" else new})
-        )
+        change: dict[str, Any] = {name: None if new == "exact" else new}
+        session.set(apply(new) if apply else replace(session.project.settings, **change))
 
     return {"key": key, "on_change": guarded(session, moved)}
 

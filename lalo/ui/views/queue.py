@@ -198,7 +198,7 @@ def bulk(session: Session, result: Result) -> None:
         f"Accept {count(len(ids), 'row')}",
         type="primary",
         disabled=not len(ids) or not project.is_current,
-        on_click=lambda: session.change(lambda p: p.accept(ids) if p.is_current else None),
+        on_click=guarded(session, session.change, lambda p: p.is_current and p.accept(ids)),
     )
 
 

@@ -1,0 +1,125 @@
+"""Make a ``Dataset`` of a table whose columns have their roles."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lalo.data import limits
+from lalo.data.candidates import Candidates
+from lalo.data.dataset import UNKNOWN, Dataset, strings
+from lalo.data.features import Preparation, detect_kind
+from lalo.data.labels import Classes
+from lalo.data.names import find_one
+from lalo.data.options import ReadOptions, how_to_set
+from lalo.data.report import Report, count, quote
+from lalo.data.table import Table
+from lalo.errors import LaloError
+
+
+def assemble(
+    table: Table,
+    candidates: Candidates,
+    truth: NDArray | None,
+    options: ReadOptions,
+    report: Report,
+) -> Dataset:
+    limits.check("rows", len(table))
+    classes = candidates.classes
+    if not candidates.mask.any():
+        raise LaloError(
+            "No row has a candidate. Fill them in, or check which column has that role."
+        )
+    limits.check("values", len(table) * len(classes.names))
+    mask = np.pad(candidates.mask, ((0, 0), (0, len(classes.names) - candidates.mask.shape[1])))
+    if (empty := ~mask.any(axis=1)).any():
+        mask[empty, : candidates.mask.shape[1]] = True
+        report.warnings.append(
+            f"Empty candidates in {count(empty.sum(), 'row')} (first on "
+            f"{table.place(empty.argmax())}): any class is possible there."
+        )
+    _describe_labels(mask, classes, truth, report)
+    preparation, X = Preparation.fit_transform(
+        table, _feature_kinds(table, options, report), options, report
+    )
+    if not X.shape[1]:
+        raise LaloError(
+            "The feature columns hold nothing that rows have in common. Add columns that "
+            "describe the rows."
+        )
+    return Dataset(
+        X,
+        mask,
+        strings(classes.names),
+        row_ids(table, report),
+        truth,
+        table,
+        preparation,
+        candidates.votes,
+        report,
+        id_name=(report.named("id") or ["row"])[0],
+    )
+
+
+def _describe_labels(
+    mask: NDArray, classes: Classes, truth: NDArray | None, report: Report
+) -> None:
+    if groups := classes.lookalikes():
+        shown = "; ".join(" and ".join(map(quote, group)) for group in groups[:4])
+        report.warnings.append(
+            f"Some classes differ only in case or by “.0”: {shown}. To make them one, set "
+            f"{how_to_set('merge_case')}."
+        )
+    if (mask.sum(axis=1) == 1).all():
+        report.warnings.append(
+            "Every row has a single candidate, so nothing is ambiguous. If the candidates are in "
+            "another column, give it that role (--candidates). To experiment, generate false "
+            "candidates (--generate)."
+        )
+    if truth is not None:
+        known = np.flatnonzero(truth != UNKNOWN)
+        if len(known) < len(truth):
+            report.notes.append(f"The truth is known for {len(known):,} of {len(truth):,} rows.")
+        if outside := int((~mask[known, truth[known]]).sum()):
+            report.notes.append(
+                f"The truth is outside the candidates in {count(outside, 'row')} "
+                f"({outside / len(known):.0%})."
+            )
+
+
+def _feature_kinds(table: Table, options: ReadOptions, report: Report) -> dict[str, str]:
+    chosen = {find_one(name, table.columns): kind for name, kind in options.kinds.items()}
+    sample, kinds = table.sample(), {}
+    for column in report.columns:
+        if column.role != "feature":
+            continue
+        kind = chosen.get(column.name) or detect_kind(sample.columns[column.name])
+        if kind == "identifier" and column.reason != "your choice":
+            column.role, column.reason = "ignored", "its values hardly ever repeat"
+            continue
+        kinds[column.name] = "text" if kind == "identifier" else kind
+        column.kind = column.kind or kinds[column.name]
+    if not kinds:
+        raise LaloError(
+            "No feature columns were found. LALO needs columns that describe the rows: add some, "
+            "or give a column the role “feature” (--role COLUMN=feature)."
+        )
+    return kinds
+
+
+def row_ids(table: Table, report: Report) -> NDArray:
+    if not (named := report.named("id")):
+        return strings([str(row) for row in range(1, len(table) + 1)])
+    ids = table.text(named[0])
+    remedy = "or give the column the role “ignored” (--role COLUMN=ignored)."
+    if (empty := (ids == "").to_numpy()).any():
+        raise LaloError(
+            f"The id in column {quote(named[0])} is empty on {table.place(empty.argmax())}. Fill "
+            f"it in, remove the row, {remedy}"
+        )
+    if (again := ids.duplicated().to_numpy()).any():
+        value = ids[again.argmax()]
+        raise LaloError(
+            f"Duplicate id {quote(value)} in column {quote(named[0])}, on "
+            f"{table.place((ids == value).argmax())} and {table.place(again.argmax())}. Give each "
+            f"row its own id, {remedy}"
+        )
+    return strings(ids.tolist())
