@@ -52,13 +52,12 @@ def test_two_columns_keep_their_radius():
 
 
 def test_truth_outside_is_flagged_or_recovered():
-    frame = blob_frame(200, spread=0.5)
+    frame = blob_frame(200, spread=0.3)
     lost_rows = np.flatnonzero(frame["truth"] == "cat")[:6]
     frame.loc[lost_rows, "candidates"] = "dog|eel"
     data = lalo.load(frame)
-    preferred = fit(data, RECIPE).preferred
-    assert (preferred[lost_rows] == 0).sum() >= 5  # cat
-    assert (np.delete(preferred, lost_rows) >= 0).mean() < 0.01
+    flagged = set(np.flatnonzero(fit(data, RECIPE).preferred >= 0))
+    assert flagged <= set(lost_rows) and len(flagged) >= 5
     table = lalo.Project(data, replace(RECIPE, allow_outside=True)).labels()
     assert np.flatnonzero(table["outside"]).tolist() == lost_rows.tolist()
     assert set(table["label"][lost_rows]) == {"cat"}

@@ -36,7 +36,7 @@ def mark_stages(figure: go.Figure, stages: Sequence[int], iterations: Sequence[i
         )
         figure.add_annotation(
             x=start,
-            y=0,
+            y=0.2,
             yref="paper",
             text="stage 2 starts afresh",
             showarrow=False,

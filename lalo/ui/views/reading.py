@@ -47,6 +47,7 @@ def roles(session: Session) -> None:
     config = {
         "Role": st.column_config.SelectboxColumn(options=ROLES, width=95),
         "Kind": st.column_config.SelectboxColumn(options=KINDS, width=80) if is_table else "Shape",
+        "Why": st.column_config.TextColumn(width=210),
     }
     locked = True if origin is None else ["Column", "Why"] + ["Kind"] * (not is_table)
     edited = st.data_editor(
