@@ -190,7 +190,7 @@ def recall() -> None:
         ("generated", generated(100_000)[0]),
         ("generated", generated(1_000_000)[0]),
     ):
-        searches = {"faiss HNSW": lambda X=X: neighbours.approximate(X, 11)}
+        searches = {"faiss": lambda X=X: neighbours.approximate(X, 11)}
         if importlib.util.find_spec("usearch") and len(X) < 1_000_000:
             searches["usearch"] = lambda X=X: with_usearch(X)
         limit = np.linalg.norm(X[neighbours.exact(X, X[:300], 11)[:, -1]] - X[:300], axis=1)

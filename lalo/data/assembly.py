@@ -65,7 +65,7 @@ def _describe_labels(
     if groups := classes.lookalikes():
         shown = "; ".join(" and ".join(map(quote, group)) for group in groups[:4])
         report.warnings.append(
-            f"Some classes differ only in case or by “.0”: {shown}. To make them one, set "
+            f"Some classes differ only in case, spacing or “.0”: {shown}. To make them one, set "
             f"{how_to_set('merge_case')}."
         )
     if (mask.sum(axis=1) == 1).all():
@@ -85,6 +85,11 @@ def _describe_labels(
             )
 
 
+def _nearly_empty(table: Table, name: str) -> bool:
+    """A remark in a few rows would only push those rows away from their neighbours."""
+    return bool((table.text(name) != "").mean() < 0.05)
+
+
 def _feature_kinds(table: Table, options: ReadOptions, report: Report) -> dict[str, str]:
     chosen = {find_one(name, table.columns): kind for name, kind in options.kinds.items()}
     sample, kinds = table.sample(), {}
@@ -94,6 +99,10 @@ def _feature_kinds(table: Table, options: ReadOptions, report: Report) -> dict[s
         kind = chosen.get(column.name) or detect_kind(sample.columns[column.name])
         if kind == "identifier" and column.reason != "your choice":
             column.role, column.reason = "ignored", "its values hardly ever repeat"
+            continue
+        chosen_role = column.reason == "your choice" or column.name in chosen
+        if kind in ("category", "text") and not chosen_role and _nearly_empty(sample, column.name):
+            column.role, column.reason = "ignored", "nearly empty"
             continue
         kinds[column.name] = "text" if kind == "identifier" else kind
         column.kind = column.kind or kinds[column.name]

@@ -1,6 +1,6 @@
 """Turn columns of any kind into numbers, in a way that can be stored and applied to new rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ def detect_kind(values: Any) -> str:
     cells = values[~numbers.is_missing(values)].reset_index(drop=True)
     if cells.empty:
         return "number"
-    if numbers.looks_numeric(cells).mean() > 0.5:
+    if numbers.looks_numeric(numbers.without_unit(cells, numbers.usual_unit(cells))).mean() > 0.5:
         return "number"
     if not np.isnan(numbers.parse_booleans(cells)).any():
         return "boolean"
@@ -110,8 +110,13 @@ class _Reader:
     ) -> None:
         self.table, self.options, self.report = table, options, report
         self.order: str | None = None
-        written = [table.columns[name][:200] for name, kind in kinds.items() if kind == "number"]
-        written = [cells for cells in written if cells.dtype.kind not in "iuf"]
+        self.unit: str | None = None
+        starts = [table.columns[name][:200] for name, kind in kinds.items() if kind == "number"]
+        written = [
+            numbers.without_unit(cells, numbers.usual_unit(cells))
+            for cells in starts
+            if isinstance(cells, pd.Series) and cells.dtype.kind not in "iuf"
+        ]
         self.decimal = options.decimal or (
             numbers.decimal_mark(pd.concat(written, ignore_index=True)) if written else None
         )
@@ -119,7 +124,9 @@ class _Reader:
             report.decided["decimal mark"] = "comma"
 
     def conventions(self, kind: str) -> dict[str, Any]:
-        return {"number": {"decimal": self.decimal}, "date": {"order": self.order}}.get(kind, {})
+        if kind == "number":
+            return {"decimal": self.decimal, "unit": self.unit}
+        return {"order": self.order} if kind == "date" else {}
 
     def read(self, name: str, kind: str, learned: dict[str, Any] | None = None) -> Any:
         table, learned = self.table, learned or {}
@@ -133,6 +140,9 @@ class _Reader:
             return numbers.parse_vectors(table, name)
         if kind == "number":
             decimal = self.decimal or learned.get("decimal")
+            self.unit = learned.get("unit") or numbers.usual_unit(table.columns[name])
+            if self.unit:
+                table = replace(table, columns={name: self._without_unit(name, self.unit)})
             values = numbers.parse_numbers(table, name, self.options.decimal, decimal)
         elif kind == "boolean":
             values = numbers.parse_booleans(table.text(name))
@@ -143,6 +153,17 @@ class _Reader:
                 self.report.decided["date order"] = dates.order
         self._report_gaps(name, kind, values)
         return values[:, None]
+
+    def _without_unit(self, name: str, unit: str) -> pd.Series:
+        cells = self.table.text(name)
+        self.report.notes.append(f"Column {quote(name)} holds numbers in {quote(unit)}.")
+        if (bare := numbers.looks_numeric(cells) & (cells != "").to_numpy()).any():
+            self.report.warnings.append(
+                f"Column {quote(name)} has {count(bare.sum(), 'number')} without the unit (first "
+                f"on {self.table.place(bare.argmax())}), taken to be in {quote(unit)} too. If "
+                "that is wrong, mend the cells."
+            )
+        return numbers.without_unit(cells, unit)
 
     def _report_gaps(self, name: str, kind: str, values: NDArray) -> None:
         if not (gaps := np.flatnonzero(~np.isfinite(values))).size:
@@ -170,11 +191,11 @@ class _Reader:
 
 
 def _category_keys(cells: pd.Series) -> pd.Series:
-    return (
-        cells.str.normalize("NFKC").str.casefold()
-        if not cells.str.isascii().all()
-        else cells.str.lower()
-    )
+    """Case and a full stop at the end do not make another category."""
+    cells = cells.str.rstrip(".")
+    if cells.str.isascii().all():
+        return cells.str.lower()
+    return cells.str.normalize("NFKC").str.casefold()
 
 
 def _learn(name: str, kind: str, values: Any, report: Report) -> dict[str, Any]:

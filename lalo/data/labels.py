@@ -55,7 +55,7 @@ def natural_key(label: str) -> tuple:
 
 
 def _loose(label: str) -> str:
-    folded = unicodedata.normalize("NFKC", label).casefold()
+    folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     return re.sub(r"^(-?[0-9]+)\.0$", r"\1", folded)
 
 
@@ -63,7 +63,7 @@ class Classes:
     """The class names in natural order, and the class of each spelling.
 
     Spellings that Unicode deems the same text are always one class. With ``merge_case``, so are
-    those that differ only in case or by a trailing ``.0``; the commonest spelling names it.
+    those that differ only in case, spacing or a trailing ``.0``; the commonest spelling names it.
     """
 
     def __init__(self, labels: Iterable[str], merge_case: bool = False) -> None:

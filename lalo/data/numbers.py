@@ -29,6 +29,8 @@ PLAIN = rf"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}|(?i:inf|infinity))"
 WITH_POINT = rf"{PLAIN}|[-+]?[1-9][0-9]{{0,2}}(?:,[0-9]{{2,3}})*,[0-9]{{3}}(?:\.[0-9]*)?"
 WITH_COMMA = rf"[-+]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+)(?:[0-9]*,[0-9]+){_EXPONENT}" \
     r"|[-+]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+"  # fmt: skip
+# Not the ending of an ordinal or a time of day.
+WITH_UNIT = r"^[-+−]?[\d.,]*\d\s?(?!(?:st|nd|rd|th|[ap]m)$)((?:°|[^\W\d_])[^\s\d|;,]{0,9})$"
 
 _TIME = r"(?:[T, ]+\d{1,2}:\d\d.{0,25})?"
 YEAR_FIRST = rf"\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}{_TIME}"
@@ -71,6 +73,20 @@ def _tidy(cells: pd.Series) -> pd.Series:
         hit = pc.replace_substring_regex(pa.array(cells), pattern, replacement)
         cells = pd.Series(hit, dtype="str")
     return cells
+
+
+def usual_unit(cells: pd.Series) -> str | None:
+    """The unit, such as “kg”, that follows the number in most of the first cells."""
+    if cells.dtype.kind in "iuf":
+        return None
+    given = cells[:200][~is_missing(cells[:200])]
+    units = given.str.extract(WITH_UNIT, expand=False).value_counts()
+    return units.index[0] if len(units) and units.iloc[0] > len(given) / 2 else None
+
+
+def without_unit(cells: pd.Series, unit: str | None) -> pd.Series:
+    """Cells in another unit keep it, and so do not pass for numbers."""
+    return cells if unit is None else cells.str.removesuffix(unit).str.rstrip()
 
 
 def looks_numeric(cells: pd.Series) -> NDArray:

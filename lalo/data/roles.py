@@ -253,4 +253,6 @@ def _counts_rows(cells: pd.Series) -> bool:
 
 
 def _is_code(cells: pd.Series, hinted: bool) -> bool:
-    return detect_kind(cells) == "identifier" or (hinted and detect_kind(cells) == "category")
+    kind = detect_kind(cells)
+    lettered = cells.str.fullmatch(r"\d+[A-Z]+").all()  # 1001A is no number with a unit
+    return bool(kind == "identifier" or lettered or (hinted and kind == "category"))

@@ -1,17 +1,18 @@
-"""Each row's k nearest other rows: exact while that is cheap, then from a faiss HNSW index."""
+"""Each row's k nearest other rows: exact while that is cheap, then approximate, with faiss."""
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
 from lalo.progress import Callback, report
-from lalo.solver.geometry import blocks, sample_rows, squared_distances
+from lalo.solver.geometry import blocks, sample_rows
 
 SMALL = 4_000
 TREE_MAX_FEATURES = 5
 EXACT_MAX_WORK = 4e11
 GROUP = 32
-CHUNK = 20_000
+CELL_ROWS, PROBES = 1_000, 20
 PHASE = "Finding neighbours"
 
 
@@ -80,24 +81,52 @@ def _single_precision(X: NDArray, n: int, callback: Callback | None) -> NDArray:
 
 
 def approximate(X: NDArray, n: int, callback: Callback | None = None) -> NDArray:
+    """An inverted file: faiss divides the rows into cells, and a row searches the nearest cells.
+
+    The search goes cell by cell and not row by row, which makes it a matrix product that stays in
+    the processor's cache. Unlike a graph index, it costs about the same per row at any size.
+    """
     import faiss
 
     points = np.ascontiguousarray(X, dtype=np.float32)
-    index = faiss.IndexHNSWFlat(X.shape[1], 16)
-    index.hnsw.efConstruction, index.hnsw.efSearch = 40, max(32, 2 * n)
-    for at in range(0, len(X), CHUNK):
-        report(callback, PHASE, at, 2 * len(X))
-        index.add(points[at : at + CHUNK])
-    # Similar rows walk the same part of the index, so asking for them together spares memory reads.
-    centres = points[sample_rows(len(X), 1000, seed=0)]
-    cells = [
-        squared_distances(points[block], centres).argmin(axis=1) for block in blocks(len(X), 1000)
-    ]
-    order = np.argsort(np.concatenate(cells), kind="stable")
+    n_cells = max(1, len(X) // max(CELL_ROWS, 4 * n))
+    cells = faiss.Kmeans(
+        X.shape[1], n_cells, niter=8, min_points_per_centroid=1, max_points_per_centroid=40
+    )
+    cells.train(points)
+    near = cells.index.search(points, min(PROBES, n_cells))[1].astype(np.int32)
+    # Rows of one cell are stored together, in random order.
+    order = sample_rows(len(X), len(X), seed=0)
+    order = order[np.argsort(near[order, 0], kind="stable")]
+    points, near = points[order], near[order]
+    members, visitors = _rows_by_cell(near[:, :1], n_cells), _rows_by_cell(near, n_cells)
+
+    best = faiss.ResultHeap(len(X), n)
+    for cell, centre in enumerate(cells.index.reconstruct_n()):
+        report(callback, PHASE, cell, n_cells)
+        # Only a heap of near duplicates overfills a cell, and then any of them will do.
+        inside = members[cell][: 8 * len(X) // n_cells]
+        targets = points[inside] - centre
+        lengths = np.einsum("ij,ij->i", targets, targets)
+        targets = np.column_stack([-2 * targets, np.ones_like(lengths), lengths])
+        for block in blocks(len(visitors[cell]) * bool(len(inside)), len(inside), 2**19):
+            rows = visitors[cell][block]
+            queries = points[rows] - centre
+            lengths = np.einsum("ij,ij->i", queries, queries)
+            queries = np.column_stack([queries, lengths, np.ones_like(lengths)])
+            best.add_result_subset(rows, queries @ targets.T, inside)
+    best.finalize()
+
     found = np.empty((len(X), n), dtype=np.int64)
-    for at in range(0, len(X), CHUNK):
-        report(callback, PHASE, len(X) + at, 2 * len(X))
-        found[order[at : at + CHUNK]] = index.search(points[order[at : at + CHUNK]], n)[1]
-    if (short := np.flatnonzero((found < 0).any(axis=1))).size:
-        found[short] = exact(points, points[short], n)
+    found[order] = order[best.I]
+    if (short := order[(best.I < 0).any(axis=1)]).size:
+        found[short] = exact(X, X[short], n)
     return found
+
+
+def _rows_by_cell(cells: NDArray, n_cells: int) -> list[NDArray]:
+    """For each cell, the rows that name it."""
+    starts = np.arange(len(cells) + 1) * cells.shape[1]
+    ones = np.ones(cells.size, dtype=bool)
+    columns = sparse.csr_array((ones, cells.ravel(), starts), (len(cells), n_cells)).tocsc()
+    return np.split(columns.indices.astype(np.int64), columns.indptr[1:-1])

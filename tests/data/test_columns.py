@@ -135,6 +135,34 @@ def test_stray_words_in_numbers_are_reported():
     assert "line 7: “about 3”" in data.report.warnings[0]
 
 
+def test_a_number_in_another_unit_or_in_none_is_reported():
+    data = read("mass,candidates\n1 kg,a|b\n2kg,a\n3 kg,b\n500 g,a\n4,b\n5 kg,b")
+    assert data.X[:, 0].tolist() == [1, 2, 3, 3, 4, 5]
+    bare, other = data.report.warnings
+    assert "without the unit (first on line 6)" in bare and "line 5: “500 g”" in other
+    with pytest.raises(lalo.LaloError, match="700 g"):
+        data.preparation.transform(pd.DataFrame({"mass": ["700 g"]}))
+
+
+def test_ordinals_and_lettered_codes_are_not_numbers_with_a_unit():
+    frame = blob_frame(30).drop(columns="id")
+    frame["floor"], frame["tag"] = ["4th", "5th"] * 15, [f"{1000 + n}A" for n in range(30)]
+    data = lalo.load(frame)
+    assert data.preparation.kinds["floor"] == "category" and data.id_name == "tag"
+
+
+def test_a_remark_in_one_row_stays_out_visibly():
+    frame = blob_frame(40)
+    data = lalo.load(frame.assign(remark=["see photo"] + [""] * 39))
+    assert data.report.named("ignored") == ["remark"]
+    np.testing.assert_array_equal(data.X, lalo.load(frame).X)
+
+
+def test_case_and_a_full_stop_make_no_new_category():
+    X = read("place,candidates\nhedge,a|b\nHedge.,a\npond,b\npond,b").X
+    assert X.tolist() == [[1, 0], [1, 0], [0, 1], [0, 1]]
+
+
 def test_free_text_alone_is_enough():
     rng = np.random.default_rng(0)
     words = {

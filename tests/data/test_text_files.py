@@ -36,6 +36,8 @@ SAME = {
     "units": lines(HEADER, ",cm,kg,s,,", *LINES),
     "empty rows": lines(HEADER, *LINES[:5], "", ",,,,,", "   ", *LINES[5:], ""),
     "empty columns": lines(*(f",{line},," for line in (HEADER, *LINES))),
+    "units in the cells": FRAME.assign(x1=FRAME["x1"].astype(str) + " kg").to_csv(index=False),
+    "code fence": lines("```csv", HEADER, *LINES, "```"),
     "totals": lines(HEADER, *LINES, "Total,1.5,2.5,3.5,,"),
     "header case": lines(HEADER.upper().replace(",", " , "), *LINES),
     "stray spaces": CLEAN.replace(",", ", ").replace("|", " | "),

@@ -52,7 +52,8 @@ def test_a_rank_too_low_for_the_data_warns():
 
 def test_approximate_neighbours_repeat_and_find_most_of_the_true_ones(monkeypatch):
     X = blob_arrays(6000, features=12)[0]
-    X[:40] = X[0]
+    X[:2500] = X[0]  # more than a cell may hold
+    monkeypatch.setattr(neighbours, "CELL_ROWS", 100)
     truth = neighbours.nearest(X, 10)[0]
     monkeypatch.setattr(neighbours, "is_approximate", lambda *_: True)
     distances, found = neighbours.nearest(X, 10)

@@ -16,6 +16,7 @@ from lalo.data.table import Table
 from lalo.errors import LaloError
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar"}
+CODE_FENCE = re.compile(r"```\w*\s*")  # around a table copied from Markdown
 
 
 class QuoteError(LaloError):
@@ -90,7 +91,8 @@ def _rows(lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Row]:
     line = 1
     try:
         for cells in reader:
-            yield line, cells
+            if len(cells) != 1 or not CODE_FENCE.fullmatch(cells[0]):
+                yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         if "expected after" in str(error):
