@@ -17,6 +17,18 @@ def project(V: NDArray, Y: NDArray) -> NDArray:
     return np.maximum(V - level[:, None], 0) * Y
 
 
+def cholesky(K: NDArray) -> tuple[NDArray, bool]:
+    """In place, for ``cho_solve``. OpenBLAS's own threaded routine crashes at 23,000 rows."""
+    if len(K) <= 20_000:
+        return linalg.cho_factor(K.T, lower=True, overwrite_a=True, check_finite=False)
+    for at in range(0, len(K), 1024):
+        panel, below = slice(at, at + 1024), slice(at + 1024, None)
+        K[at:, panel] -= K[at:, :at] @ K[panel, :at].T
+        K[panel, panel] = corner = linalg.cholesky(K[panel, panel], lower=True)
+        K[below, panel] = linalg.solve_triangular(corner, K[below, panel].T, lower=True).T
+    return K.T, False
+
+
 def dense_lalo(
     X: NDArray, Y: NDArray, k: int = 10, lam: float = 0.05, mu: float = 0.005
 ) -> NDArray:
@@ -39,7 +51,7 @@ def dense_lalo(
     K *= -0.5 / (total / (m * (m - 1))) ** 2
     np.exp(K, out=K)
     K.flat[:: m + 1] += lam
-    factor = linalg.cho_factor(K.T, lower=True, overwrite_a=True, check_finite=False)
+    factor = cholesky(K)
     u = linalg.cho_solve(factor, np.ones(m), check_finite=False)
 
     P = Y / Y.sum(axis=1, keepdims=True)

@@ -1,6 +1,7 @@
 """The model step: kernel ridge regression with an intercept, which is linear in P: Q = HP."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,12 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import lapack
+from threadpoolctl import threadpool_limits
 
 from lalo.errors import LaloError
 from lalo.solver.geometry import Axes, blocks, gaussian
 from lalo.solver.support import Support
 
 Smoother = Callable[[NDArray], NDArray]
+
+# OpenBLAS's threaded Cholesky crashes the process on large matrices (seen at 23,000 rows). The
+# size depends on the processor, so this leaves a margin.
+THREADED_MAX_ROWS = 14_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +58,13 @@ class Model(Protocol):
 
 def invert(matrix: NDArray, lam: float) -> NDArray:
     """Invert a symmetric positive definite matrix in place."""
-    factor, info = lapack.dpotrf(matrix.T, lower=1, overwrite_a=1, clean=0)
-    if info:
-        raise LaloError(f"λ = {lam:g} is too small for this data: the model is singular. Raise λ.")
-    inverse = lapack.dpotri(factor, lower=1, overwrite_c=1)[0].T
+    with threadpool_limits(1) if len(matrix) > THREADED_MAX_ROWS else nullcontext():
+        factor, info = lapack.dpotrf(matrix.T, lower=1, overwrite_a=1, clean=0)
+        if info:
+            raise LaloError(
+                f"λ = {lam:g} is too small for this data: the model is singular. Raise λ."
+            )
+        inverse = lapack.dpotri(factor, lower=1, overwrite_c=1)[0].T
     for block in blocks(len(inverse), len(inverse)):
         corner = inverse[block, block]
         corner[:] = np.triu(corner) + np.triu(corner, 1).T
