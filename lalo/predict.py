@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from lalo.data.arrays import Recogniser
 from lalo.data.assembly import row_ids
 from lalo.data.candidates import from_columns
+from lalo.data.classes import Classes
 from lalo.data.dataset import Dataset
 from lalo.data.inputs import Input, explained, opened, read_content
-from lalo.data.labels import Classes
+from lalo.data.layouts import normalised
 from lalo.data.names import matching
 from lalo.data.options import ReadOptions
 from lalo.data.report import Report, listing
@@ -32,6 +33,7 @@ def predict(
     with explained(source, report):
         content = read_content(source, options, report)
         if isinstance(content, dict):
+            content = normalised(content, options, report)
             table, mask, names = _from_arrays(content, data, options, report)
         else:
             table, mask, names = _from_table(content, data, options, report)
@@ -39,6 +41,12 @@ def predict(
         ids = row_ids(table, report)
 
     index = Classes.in_order(result.classes, options.merge_case)
+    spelled, names = names, [name if name in index else index.lookalike(name) for name in names]
+    if respelled := [old for old, new in zip(spelled, names, strict=True) if old != new]:
+        report.warnings.append(
+            f"The candidates {listing(respelled)} were taken as the project's classes that differ "
+            "only in case or spacing."
+        )
     if unknown := [name for name in names if name not in index]:
         report.warnings.append(
             f"The model has never seen the candidates {listing(unknown)}, so it scores them 0."

@@ -90,6 +90,13 @@ def test_predict_uses_the_project_s_preparation_and_the_rows_candidates(run, tmp
     assert "lack the feature" in run("predict birds.lalo data.csv", expect=2)[1]
 
 
+def test_predict_takes_candidates_in_another_case_for_the_known_classes(run, tmp_path):
+    run("run data.csv --project p.lalo")
+    (tmp_path / "new.csv").write_text("x0,x1,x2,candidates\n-1.5,0,-4.5,Cat|Dog\n")
+    output, notes = run("predict p.lalo new.csv")
+    assert csv_rows(output)[0]["label"] == "dog" and "differ only in case" in notes
+
+
 def test_predict_never_reads_the_new_rows_answers(run):
     labelled = blob_frame(60).drop(columns="candidates").rename(columns={"truth": "label"})
     labelled.to_csv("labelled.csv", index=False)

@@ -63,7 +63,10 @@ class Recogniser:
 
     def recognise(self) -> Arrays | None:
         """``None`` if no 0/1 matrix fits a matrix of features."""
-        if (chosen := self._choose()) is None:
+        chosen = self._choose()
+        if chosen is None or chosen[2].sum(axis=1).max() == 1:
+            self._refuse_misfit(None if chosen is None else chosen[1])
+        if chosen is None:
             return None
         features, name, mask = chosen
         n_rows, n_classes = mask.shape
@@ -79,13 +82,42 @@ class Recogniser:
         found = Arrays(
             Table.of(columns | self._ids(n_rows), n_rows), mask, self._class_names(n_classes)
         )
-        found.truth = self._truth(mask, found.classes)
+        names = self._distinct_text(n_classes, ("class names",))  # for a truth given as text
+        found.truth = self._truth(mask, found.classes if names is None else names[1].tolist())
         found.holdout = self._holdout(features, n_rows, n_classes)
         unused = {name: self.variables[name] for name in self.roles.free()}
         splits, found.folds = find_folds(unused, n_rows, self.first_class)
         self.roles.give(splits, "ignored", "the file's own splits")
         self.roles.give(self.roles.free(), "ignored", "not needed")
         return found
+
+    def _refuse_misfit(self, taken: str | None) -> None:
+        """Ambiguous sets that fit no features must not give way to the truth, or to nothing."""
+        named = [
+            name
+            for name in self._options("candidates", self.binary)
+            if name in self.binary and suggests(name.rpartition(".")[2], "candidates")
+        ]
+        nothing_else = taken is None and len(self.matrices) == len(self.variables) and self.binary
+        if nothing_else or (named and taken not in named):
+            shapes = ", ".join(f"{quote(n)} {self.roles.columns[n].kind}" for n in self.matrices)
+            raise LaloError(
+                f"No matrix of features has as many rows as the candidates ({shapes}). Save both "
+                "with one row, or one column, for each row of data."
+            )
+
+    def _is_answer(self, features: str, mask: NDArray) -> bool:
+        """Whether a matrix is about the classes, and so cannot be the features."""
+        same_shape = sorted(self.matrices[features].shape) == sorted(mask.shape)
+        if mask.shape[1] > len(mask) and (same_shape or features in self.binary):
+            return True  # two label matrices share their classes, which are not rows
+        if not (same_shape and features in self.binary):
+            return False
+        other = self._oriented(features, len(mask))
+        return any(
+            inner.sum(axis=1).max() == 1 and _inside(inner, outer)
+            for inner, outer in ((other, mask), (mask, other))
+        )
 
     def _claim(self, name: str, role: str, reason: str) -> None:
         if name in self.roles.free():
@@ -138,6 +170,8 @@ class Recogniser:
         if not chosen and np.prod(self.matrices[name].shape) > limits.LIMITS["values"]:
             return None
         mask = self._oriented(name, n_rows)
+        if features not in self.report.named("feature") and self._is_answer(features, mask):
+            return None
         sizes = mask.sum(axis=1)
         others = [
             self._oriented(n, n_rows)

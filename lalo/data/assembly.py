@@ -1,18 +1,22 @@
 """Make a ``Dataset`` of a table whose columns have their roles."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
 from lalo.data import limits
 from lalo.data.candidates import Candidates
+from lalo.data.classes import Classes
 from lalo.data.dataset import UNKNOWN, Dataset, strings
 from lalo.data.features import Preparation, detect_kind
-from lalo.data.labels import Classes
 from lalo.data.names import find_one
 from lalo.data.options import ReadOptions, how_to_set
-from lalo.data.report import Report, count, quote
+from lalo.data.report import Report, count, listing, quote
 from lalo.data.table import Table
 from lalo.errors import LaloError
+
+LIST_PIECE = re.compile(r"""[\[{(]\s*["']|["']\s*[\]}):]|^: |^[\[{][^\]}]*$|^[^\[{]*[\]}]$""")
 
 
 def assemble(
@@ -68,11 +72,17 @@ def _describe_labels(
             f"Some classes differ only in case, spacing or “.0”: {shown}. To make them one, set "
             f"{how_to_set('merge_case')}."
         )
+    pieces = [name for name in classes.names if LIST_PIECE.search(name)]
+    if len(pieces) > max(1, len(classes.names) / 4):
+        report.warnings.append(
+            f"Classes such as {listing(pieces, 3)} look like pieces of a list in a form that is "
+            'not known. If so, write the cells as cat|dog or ["cat", "dog"].'
+        )
     if (mask.sum(axis=1) == 1).all():
         report.warnings.append(
             "Every row has a single candidate, so nothing is ambiguous. If the candidates are in "
-            "another column, give it that role (--candidates). To experiment, generate false "
-            "candidates (--generate)."
+            "another column, give it that role (--candidates). If they are in another file, add it "
+            "as crowd votes (--votes). To experiment, generate false candidates (--generate)."
         )
     if truth is not None:
         known = np.flatnonzero(truth != UNKNOWN)

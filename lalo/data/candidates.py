@@ -1,6 +1,6 @@
 """A table's candidates, in any of their shapes: one cell, 0/1 columns, guesses, or votes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -8,15 +8,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.data import limits
-from lalo.data.labels import Cells, Classes, guess_lists, label_lists, single_labels
-from lalo.data.names import find_one, suggests
+from lalo.data.classes import Classes
+from lalo.data.labels import Cells, answer_lists, label_lists, single_labels
+from lalo.data.marks import class_names, is_marks, marked, vote_counts
+from lalo.data.names import suggests
 from lalo.data.numbers import MISSING
 from lalo.data.options import ReadOptions, how_to_set
 from lalo.data.report import Report, count, listing, quote
-from lalo.data.roles import class_names, is_marks, marked
 from lalo.data.table import Table
 from lalo.errors import LaloError
 from lalo.votes import Votes
+
+COUNTED = r"""\{\s*["'][^"']*["']\s*:"""  # as in {"cat": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +37,18 @@ def from_columns(table: Table, options: ReadOptions, report: Report) -> Candidat
         raise LaloError(
             f"Both candidates ({listing(names)}) and annotators are chosen. Keep one kind."
         )
+    table = _without_false_decimals(table, names + annotators)
     if annotators:
         return _wide_votes(table, annotators, options, report)
     if len(names) == 1:
         shape, columns = "one cell", [label_lists(table, names[0], options.label_separator, report)]
+        counted = suggests(names[0], "votes") or table.text(names[0]).str.match(COUNTED).any()
+        if counted and any(len(set(labels)) < len(labels) for labels in columns[0].lists):
+            report.decided["candidates"] = "votes, listed in one cell"
+            return _listed_votes(columns[0], classes_of(columns, options, len(table)))
+    elif (counts := vote_counts(table, names)) is not None:
+        report.decided["candidates"] = "votes, counted in one column per class"
+        return _counted_votes(counts, class_names(names), options)
     elif all(is_marks(table, name) for name in names):
         shape = "one 0/1 column per class"
         labels = class_names(names)
@@ -46,21 +57,32 @@ def from_columns(table: Table, options: ReadOptions, report: Report) -> Candidat
             for n, c in zip(names, labels, strict=True)
         ]
     else:
-        _refuse_mixed(table, names)
-        skipped = _no_answers(table, names, options, report)
-        shape, columns = (
-            "one guess per column",
-            [single_labels(table.text(n), skipped) for n in names],
-        )
+        _check_guesses(table, names, report)
+        skipped = no_answers(table, names, options, report)
+        shape = "one guess per column"
+        columns = [single_labels(table.text(name), skipped) for name in names]
     report.decided["candidates"] = shape
-    classes = _classes(columns, options, len(table))
+    classes = classes_of(columns, options, len(table))
     mask = np.zeros((len(table), len(classes.names)), dtype=bool)
     for column in columns:
         mask[column.entries(classes)] = True
     return Candidates(mask, classes)
 
 
-def _classes(columns: list[Cells], options: ReadOptions, n_rows: int) -> Classes:
+def _without_false_decimals(table: Table, names: list[str]) -> Table:
+    """pandas writes 1 as 1.0 in a column that has gaps. Beside columns of 1s, that is one class."""
+    columns = {name: table.text(name) for name in names if len(names) > 1}
+    if not any(cells.str.fullmatch(r"-?[0-9]+").all() for cells in columns.values()):
+        return table
+    mended = {
+        name: cells.str.removesuffix(".0")
+        for name, cells in columns.items()
+        if (cells == "").any() and cells.str.fullmatch(r"(-?[0-9]+\.0)?").all()
+    }
+    return replace(table, columns=table.columns | mended)
+
+
+def classes_of(columns: list[Cells], options: ReadOptions, n_rows: int) -> Classes:
     classes = Classes(
         chain.from_iterable(column.labels() for column in columns), options.merge_case
     )
@@ -68,8 +90,8 @@ def _classes(columns: list[Cells], options: ReadOptions, n_rows: int) -> Classes
     return classes
 
 
-def _refuse_mixed(table: Table, names: list[str]) -> None:
-    """One stray cell must not turn 0/1 columns into guesses of the classes “0” and “1”."""
+def _check_guesses(table: Table, names: list[str], report: Report) -> None:
+    """Columns of 0/1 with a stray cell, or of counts, must not pass for guesses unnoticed."""
     cells = pd.concat([table.text(name) for name in names], keys=names)
     given = cells[cells != ""]
     if not (odd := given[~given.isin(("0", "1"))]).empty and len(odd) < len(given) / 20:
@@ -78,9 +100,14 @@ def _refuse_mixed(table: Table, names: list[str]) -> None:
             f"Column {quote(name)} marks a class with 0 or 1, but {table.place(row)} has "
             f"{quote(odd.iloc[0])}. Mend that cell."
         )
+    if (given == "0").mean() > 0.4 and given.str.isdigit().all():
+        report.warnings.append(
+            f"The numbers in {listing(names, 3)} were read as classes. If they are a filler, set "
+            f"{how_to_set('no_answer')}. If they count votes, name each column like “votes_cat”."
+        )
 
 
-def _no_answers(table: Table, names: list[str], options: ReadOptions, report: Report) -> set[str]:
+def no_answers(table: Table, names: list[str], options: ReadOptions, report: Report) -> set[str]:
     """The cells that mean “no answer”, besides the empty one."""
     if options.no_answer is not None:
         return {options.no_answer.strip(), f"{options.no_answer.strip()}.0"}
@@ -103,13 +130,7 @@ def _no_answers(table: Table, names: list[str], options: ReadOptions, report: Re
     return set()
 
 
-def _answers(cells: pd.Series, skipped: set[str]) -> Cells:
-    """An answer is one label, or several written as ``a|b`` or as a list."""
-    single = single_labels(cells, skipped)
-    return Cells(single.codes, guess_lists(["".join(cell) for cell in single.lists], "|")[0])
-
-
-def _votes(
+def as_votes(
     rows: NDArray, entries: tuple[NDArray, NDArray], annotators: NDArray, names: list[str]
 ) -> Votes:
     answer, classes = entries
@@ -119,79 +140,31 @@ def _votes(
 
 
 def _wide_votes(table: Table, names: list[str], options: ReadOptions, report: Report) -> Candidates:
-    skipped = _no_answers(table, names, options, report)
-    answers = _answers(pd.concat([table.text(name) for name in names], ignore_index=True), skipped)
-    classes = _classes([answers], options, len(table))
+    skipped = no_answers(table, names, options, report)
+    cells = pd.concat([table.text(name) for name in names], ignore_index=True)
+    answers = answer_lists(cells, skipped, options.label_separator, report)
+    classes = classes_of([answers], options, len(table))
     annotators, rows = np.divmod(np.arange(len(table) * len(names)), len(table))
     report.decided["candidates"] = f"votes of {count(len(names), 'annotator')}, one to a column"
-    return _from_votes(
-        _votes(rows, answers.entries(classes), annotators, names), len(table), classes
+    return from_votes(
+        as_votes(rows, answers.entries(classes), annotators, names), len(table), classes
     )
 
 
-def _from_votes(votes: Votes, n_rows: int, classes: Classes) -> Candidates:
+def _counted_votes(counts: NDArray, labels: list[str], options: ReadOptions) -> Candidates:
+    classes = Classes(labels, options.merge_case)
+    rows, columns = np.nonzero(counts)
+    positions = np.array([classes.position(label) for label in labels])[columns]
+    votes = Votes(rows, positions, counts[rows, columns].astype(float), np.full(len(rows), -1))
+    return from_votes(votes, len(counts), classes)
+
+
+def _listed_votes(cells: Cells, classes: Classes) -> Candidates:
+    counts = np.zeros((len(cells.lists), len(classes.names)), dtype=np.int32)
+    for at, labels in enumerate(cells.lists):
+        np.add.at(counts[at], [classes.position(label) for label in labels], 1)
+    return _counted_votes(counts[cells.codes], classes.names, ReadOptions())
+
+
+def from_votes(votes: Votes, n_rows: int, classes: Classes) -> Candidates:
     return Candidates(votes.counts((n_rows, len(classes.names))) > 0, classes, votes)
-
-
-def from_long_votes(table: Table, ids: NDArray, options: ReadOptions, report: Report) -> Candidates:
-    """``table`` has one line per answer: which row, which label, and perhaps who gave it."""
-    index = pd.Index(ids, dtype="str")
-    id_name, label_name, voter_name = _vote_columns(table, index, options)
-    rows = index.get_indexer(table.text(id_name))
-    if (unknown := rows < 0).any():
-        raise LaloError(
-            f"{count(unknown.sum(), 'vote')} in column {quote(id_name)} name an unknown id, first "
-            f"on {table.place(unknown.argmax())}: "
-            f"{listing(table.text(id_name)[unknown].unique(), 3)}. Remove those votes, add the "
-            f"rows, or set {how_to_set('votes_id')}."
-        )
-    answers = _answers(table.text(label_name), _no_answers(table, [label_name], options, report))
-    classes = _classes([answers], options, len(ids))
-    annotators, names = np.full(len(table), -1), []
-    if voter_name is not None:
-        voters = table.text(voter_name)
-        annotators, distinct = pd.factorize(voters.mask(voters == ""), sort=True)
-        names = distinct.tolist()
-        again = pd.DataFrame({"row": rows, "who": annotators})[annotators >= 0].duplicated().sum()
-        if again:
-            report.notes.append(
-                f"{count(again, 'vote')} came from an annotator who had already answered that "
-                "row. All count."
-            )
-    report.decided["candidates"] = (
-        f"{count(len(table), 'vote')}: id in {quote(id_name)}, label in {quote(label_name)}, "
-        + ("annotators unnamed" if voter_name is None else f"annotator in {quote(voter_name)}")
-    )
-    return _from_votes(_votes(rows, answers.entries(classes), annotators, names), len(ids), classes)
-
-
-def _vote_columns(table: Table, ids: pd.Index, options: ReadOptions) -> tuple[str, str, str | None]:
-    names = table.plain_names()
-    given = (options.votes_id, options.votes_label, options.votes_annotator)
-    id_name, label, voter = (None if name is None else find_one(name, names) for name in given)
-
-    def free(*meanings: str) -> list[str]:
-        rest = [
-            n
-            for n in names
-            if n not in (id_name, label, voter) and not suggests(n, "truth", "about truth")
-        ]
-        return [name for name in rest if suggests(name, *meanings)] if meanings else rest
-
-    def only(found: list[str], what: str) -> str:
-        if len(found) != 1:
-            raise LaloError(
-                f"It is not clear which of {listing(found or names)} holds the {what}. Set "
-                f"{how_to_set('votes_' + what)}."
-            )
-        return found[0]
-
-    if voter is None and (voters := [n for n in free("voter") if not suggests(n, "vote")]):
-        voter = only([n for n in voters if suggests(n, "maybe id")] or voters, "annotator")
-    if id_name is None:
-        reach = {name: int(ids.isin(table.text(name)).sum()) for name in free()}
-        best = [name for name, n in reach.items() if n and n >= 0.9 * max(reach.values())]
-        id_name = only([name for name in best if not suggests(name, "vote")] or best, "id")
-    if label is None:
-        label = only(free("vote") or free(), "label")
-    return id_name, label, voter

@@ -2,10 +2,10 @@
 
 import ast
 import json
+import math
 import re
-import unicodedata
 import warnings
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -13,17 +13,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.data import limits
+from lalo.data.classes import Classes
 from lalo.data.options import how_to_set
 from lalo.data.report import Report, listing, quote
 from lalo.data.table import Table
 from lalo.errors import LaloError
 
-SEPARATORS = "|;,\n#"
+SEPARATORS = "|;；,，、\n#"
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _ITEM = rf"(?:np\.\w+\()?({_QUOTED}|-?[\d.]+(?![\d.]))\)?"
 _LITERAL_LIST = re.compile(rf"[\[{{(]\s*(?:{_ITEM}\s*+,?\s*+)*+[\]}})]?", re.S)
+_COUNT = rf"({_QUOTED})\s*:\s*(\d{{1,3}}(?:\.\d+)?)"
+_COUNTS = re.compile(rf"\{{(?:\s*{_COUNT}\s*+,?)++\s*\}}", re.S)
 _BRACKETS = {"[": "]", "{": "}", "(": ")"}
+_CALL = re.compile(r"(?:frozenset|set|array)\(([\[{].*[\]}])\)|c(\(.*\))", re.S)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +39,7 @@ class Cells:
     def labels(self) -> Iterable[str]:
         return (label for labels in self.lists for label in labels)
 
-    def entries(self, index: "Classes") -> tuple[NDArray, NDArray]:
+    def entries(self, index: Classes) -> tuple[NDArray, NDArray]:
         """The row and the class of every label."""
         found = [sorted({index.position(label) for label in labels}) for labels in self.lists]
         lengths = np.array([len(classes) for classes in found], dtype=int)
@@ -47,78 +50,20 @@ class Cells:
         return rows, flat[shift[rows] + np.arange(len(rows))]
 
 
-def natural_key(label: str) -> tuple:
-    """Numbers by value, then text with its digit runs by value: 2, 10, a2, a10."""
-    if re.fullmatch(r"-?[0-9]{1,18}(\.[0-9]+)?", label):
-        return 0, float(label), label
-    return 1, re.sub(r"[0-9]+", lambda run: run[0].zfill(20), label.casefold()), label
-
-
-def _loose(label: str) -> str:
-    folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
-    return re.sub(r"^(-?[0-9]+)\.0$", r"\1", folded)
-
-
-class Classes:
-    """The class names in natural order, and the class of each spelling.
-
-    Spellings that Unicode deems the same text are always one class. With ``merge_case``, so are
-    those that differ only in case, spacing or a trailing ``.0``; the commonest spelling names it.
-    """
-
-    def __init__(self, labels: Iterable[str], merge_case: bool = False) -> None:
-        self._key = _loose if merge_case else lambda label: unicodedata.normalize("NFC", label)
-        self._positions: dict[str, int] = {}
-        self.names: list[str] = []
-        self.extend(labels)
-
-    @classmethod
-    def in_order(cls, names: Iterable[str], merge_case: bool = False) -> "Classes":
-        """Classes that keep the order of ``names``."""
-        classes = cls((), merge_case)
-        for name in names:
-            classes.extend([name])
-        return classes
-
-    def extend(self, labels: Iterable[str]) -> None:
-        """Add the labels that are new, after the classes there are."""
-        spellings: dict[str, str] = {}
-        ranked = Counter(labels).most_common()
-        for label, _ in sorted(
-            ranked, key=lambda item: not unicodedata.is_normalized("NFC", item[0])
-        ):
-            if label not in self:
-                spellings.setdefault(self._key(label), label)
-        limits.check("classes", len(self.names) + len(spellings))
-        for name in sorted(spellings.values(), key=natural_key):
-            self._positions[self._key(name)] = len(self.names)
-            self.names.append(name)
-
-    def __contains__(self, label: str) -> bool:
-        return self._key(label) in self._positions
-
-    def position(self, label: str) -> int:
-        return self._positions[self._key(label)]
-
-    def twin(self, label: str) -> str:
-        """The class that a number such as 3.0 means where only 3 exists, or the reverse."""
-        other = label.removesuffix(".0") if label.endswith(".0") else f"{label}.0"
-        numeric = re.fullmatch(r"-?[0-9]+(\.0)?", label)
-        return other if numeric and label not in self and other in self else label
-
-    def lookalikes(self) -> list[list[str]]:
-        groups = defaultdict(list)
-        for name in self.names:
-            groups[_loose(name)].append(name)
-        return [group for group in groups.values() if len(group) > 1]
-
-
 def parse_list(cell: str, bare: bool = False) -> list[str] | None:
-    """The items of a JSON or Python list, set or tuple. ``bare`` also allows ``[cat, dog]``."""
+    """The items of a JSON, Python or R collection. ``bare`` also allows ``[cat, dog]``.
+
+    An object such as ``{"cat": 2}`` lists each key that many times.
+    """
     if cell == "set()":
         return []
+    if call := _CALL.fullmatch(cell):
+        return parse_list(call[1] or call[2])
     if _BRACKETS.get(cell[:1]) != cell[-1:]:
         return None
+    if _COUNTS.fullmatch(cell):
+        pairs = re.findall(_COUNT, cell, re.S)
+        return [_unquote(key) for key, n in pairs for _ in range(math.ceil(float(n)))]
     try:
         items = json.loads(cell, parse_float=str, parse_int=str, parse_constant=str)
         if isinstance(items, list) and all(isinstance(item, str | None) for item in items):
@@ -154,7 +99,11 @@ def _clean(labels: Iterable[str]) -> list[str]:
 
 def _as_lists(cells: Sequence[str]) -> dict[str, list[str]]:
     """The cells that are lists. In a column that separates by ``|``, brackets are part of names."""
-    bracketed = [cell for cell in cells if _BRACKETS.get(cell[:1]) == cell[-1:] or cell == "set()"]
+    bracketed = [
+        cell
+        for cell in cells
+        if _BRACKETS.get(cell[:1]) == cell[-1:] or cell == "set()" or _CALL.fullmatch(cell)
+    ]
     bare = len(bracketed) > 0.9 * sum(map(bool, cells)) and any("," in c for c in bracketed)
     found = {c: items for c in bracketed if (items := parse_list(c, bare)) is not None}
     if any("|" in cell for cell in cells if cell not in found):
@@ -181,9 +130,14 @@ def label_lists(table: Table, name: str, separator: str | None, report: Report) 
     codes, index = pd.factorize(table.text(name))
     cells = index.tolist()
     if separator is not None:
-        marks = {"none": "", "space": " ", "tab": "\t"}.get(separator, separator)
-        return Cells(codes, [_clean(_split(cell, marks)) for cell in cells])
+        return Cells(codes, _split_by(separator, cells))
     lists, mark = guess_lists(cells)
+    if (positions := _from_vectors(lists)) is not None:
+        report.notes.append(
+            f"Column {quote(name)} holds one number per class. The classes are named by their "
+            "position, from 0."
+        )
+        return Cells(codes, positions)
 
     def where(at: int) -> str:
         return f"{quote(cells[at])} in column {quote(name)}, {table.place((codes == at).argmax())}"
@@ -193,7 +147,7 @@ def label_lists(table: Table, name: str, separator: str | None, report: Report) 
         if cell not in literal and re.match(r"""[\[{]["']""", cell) and len(literal) > 1:
             raise LaloError(f"{where(at)}, is a broken list. Close its quotes and brackets.")
     several = [at for at, cell in enumerate(cells) if cell not in literal and len(lists[at]) > 1]
-    if mark in (",", "#", "\n") and several and _never_recombine(lists, several):
+    if mark in (",", "，", "#", "\n") and several and _never_recombine(lists, several):
         raise LaloError(
             f"{where(several[0])}, could be one name or several. Set "
             f"{how_to_set('label_separator')} to {quote(mark)} to split it, or to “none”."
@@ -202,6 +156,37 @@ def label_lists(table: Table, name: str, separator: str | None, report: Report) 
         report.decided["label separator"] = mark.replace("\n", "line break")
     _split_strays(cells, lists, set(literal), where, report)
     return Cells(codes, lists)
+
+
+def answer_lists(
+    cells: pd.Series, no_answer: set[str], separator: str | None, report: Report
+) -> Cells:
+    """Read annotators' answers: one label each, or several written as ``a|b`` or as a list."""
+    single = single_labels(cells, no_answer)
+    answers = ["".join(cell) for cell in single.lists]
+    if separator is not None:
+        return Cells(single.codes, _split_by(separator, answers))
+    lists = guess_lists(answers, "|")[0]
+    _split_strays(answers, lists, set(_as_lists(answers)), lambda at: quote(answers[at]), report)
+    return Cells(single.codes, lists)
+
+
+def _split_by(separator: str, cells: list[str]) -> list[list[str]]:
+    marks = {"none": "", "space": " ", "tab": "\t"}.get(separator, separator)
+    return [_clean(_split(cell, marks)) for cell in cells]
+
+
+def _from_vectors(lists: list[list[str]]) -> list[list[str]] | None:
+    """The positions that are not 0, if the lists are vectors such as [1, 0, 0, 1] or of shares."""
+    if len({len(items) for items in lists if items}) != 1 or all(
+        len(set(items)) == len(items) for items in lists
+    ):
+        return None
+    share = re.compile(r"true|false|1(\.0*)?|0(\.\d*)?", re.I)
+    if not all(share.fullmatch(item) for items in lists for item in items):
+        return None
+    zero = re.compile(r"false|0(\.0*)?", re.I)
+    return [[str(at) for at, x in enumerate(items) if not zero.fullmatch(x)] for items in lists]
 
 
 def _never_recombine(lists: list[list[str]], several: list[int]) -> bool:

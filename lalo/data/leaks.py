@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.data.labels import Classes
-from lalo.data.report import Report, quote
+from lalo.data.classes import Classes
+from lalo.data.marks import is_marks, marked
+from lalo.data.names import plain
+from lalo.data.report import Report, listing, quote
 from lalo.data.table import Table
 
 MIN_ROWS = 12
@@ -17,8 +19,20 @@ def drop_leaks(
     """Change the role of such columns in ``report``, unless the user chose it."""
     rows = np.arange(len(table))[:: max(1, len(table) // 5000)]
     table, mask = table.take(rows), mask[rows]
-    for column in report.columns:
-        if column.role != "feature" or column.reason or table.is_matrix(column.name):
+    open_columns = [
+        column
+        for column in report.columns
+        if column.role == "feature" and not column.reason and not table.is_matrix(column.name)
+    ]
+    one_hot = _one_hot_truth(table, [column.name for column in open_columns], mask, classes)
+    if one_hot:
+        report.warnings.append(
+            f"The columns {listing(one_hot, 4)} were left out of the features: they mark one of "
+            "each row's candidates, as a true label would."
+        )
+    for column in open_columns:
+        if column.name in one_hot:
+            column.role, column.reason = "ignored", "it marks a class, as a true label would"
             continue
         cells = table.text(column.name)
         codes, values = pd.factorize(cells.mask(cells == ""))
@@ -43,11 +57,29 @@ def drop_leaks(
             )
 
 
+def _one_hot_truth(table: Table, names: list[str], mask: NDArray, classes: Classes) -> list[str]:
+    """0/1 columns that are named after classes, and mark one candidate to a row."""
+    known = {plain(name): at for at, name in enumerate(classes.names[: mask.shape[1]])}
+    families: dict[str, dict[str, int]] = {}
+    for name in names:
+        words = plain(name).split("_")
+        cut = next((n for n in range(len(words)) if "_".join(words[n:]) in known), None)
+        if cut is not None and is_marks(table, name):
+            families.setdefault("_".join(words[:cut]), {})[name] = known["_".join(words[cut:])]
+    found: list[str] = []
+    for family in families.values():
+        marks = np.column_stack([marked(table, name) for name in family])
+        alone = len(family) > 1 and marks.sum(axis=1).max() == 1
+        if alone and mask[:, list(family.values())][marks].mean() >= 0.7:
+            found += family
+    return found
+
+
 def _names_a_candidate(codes: NDArray, values: list[str], mask: NDArray, classes: Classes) -> bool:
-    known = {name.casefold(): at for at, name in enumerate(classes.names[: mask.shape[1]])}
-    named = np.array([known.get(classes.twin(value).casefold(), -1) for value in values] + [-1])[
-        codes
-    ]
+    spelling, folded = pd.factorize(pd.Index(classes.names[: mask.shape[1]]).str.casefold())
+    mask = pd.DataFrame(mask.T).groupby(spelling).any().to_numpy().T  # Cat and cat count as one
+    known = {name: at for at, name in enumerate(folded)}
+    named = np.array([known.get(classes.twin(v).casefold(), -1) for v in values] + [-1])[codes]
     rows = np.flatnonzero((named >= 0) & mask.any(axis=1))
     if not rows.size or (named >= 0).sum() < 0.8 * (codes >= 0).sum():
         return False

@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 
 from lalo.data.arrays import Arrays, Recogniser
 from lalo.data.assembly import assemble, row_ids
-from lalo.data.candidates import Candidates, from_columns, from_long_votes
+from lalo.data.candidates import Candidates, from_columns
+from lalo.data.classes import Classes
 from lalo.data.dataset import UNKNOWN, Dataset
 from lalo.data.inputs import Input, explained, name_of, opened, read_content, read_table
-from lalo.data.labels import Classes, guess_lists
+from lalo.data.labels import guess_lists
+from lalo.data.layouts import normalised
 from lalo.data.leaks import drop_leaks
+from lalo.data.long_votes import from_long_votes
 from lalo.data.names import suggests
 from lalo.data.numbers import MISSING
 from lalo.data.options import KINDS, ReadOptions
@@ -62,6 +65,7 @@ def read_dataset(source: Input, options: ReadOptions, votes: Input | None = None
         _check(options)
         content = read_content(source, options, report)
         if isinstance(content, dict):
+            content = normalised(content, options, report)
             if votes is None and (found := Recogniser(content, options, report).recognise()):
                 return replace(_from_arrays(found, options, report), name=name_of(source))
             content = as_table(content)
@@ -74,7 +78,7 @@ def read_dataset(source: Input, options: ReadOptions, votes: Input | None = None
         with explained(votes := opened(votes), report):
             candidates = from_long_votes(read_table(votes, report), ids, options, report)
     with explained(source, report):
-        truth = _truth(content, candidates, report)
+        truth = _truth(content, candidates, options, report)
         drop_leaks(content, candidates.mask, candidates.classes, truth, report)
         return replace(assemble(content, candidates, truth, options, report), name=name_of(source))
 
@@ -107,14 +111,17 @@ def _candidates(table: Table, options: ReadOptions, report: Report) -> Candidate
         if not truth or (table.text(truth[0].name) == "").any():
             raise LaloError(
                 f"No candidates were found among {listing(table.columns, 12)}. Add a column such "
-                "as “candidates” with cells like cat|dog, give a column that role (--candidates "
-                "COLUMN), or add a file of votes (--votes FILE)."
+                "as “candidates” with cells like cat|dog, give columns the role “candidates” "
+                "(--candidates COLUMN) or “annotator” (--annotators GLOB), or add a file of crowd "
+                "votes (--votes FILE)."
             )
         truth[0].role, truth[0].reason = "candidates", "the only labels in the file"
     return from_columns(table, options, report)
 
 
-def _truth(table: Table, candidates: Candidates, report: Report) -> NDArray | None:
+def _truth(
+    table: Table, candidates: Candidates, options: ReadOptions, report: Report
+) -> NDArray | None:
     """Class indices. A true class that no row lists is added after the others."""
     mask, classes = candidates.mask, candidates.classes
     if not (named := report.named("truth")):
@@ -135,11 +142,13 @@ def _truth(table: Table, candidates: Candidates, report: Report) -> NDArray | No
             )
             return None
         cells[at] = classes.twin(found[0] if len(found) == 1 else cells[at])
-    labels = [cell for cell in cells if cell in classes or cell.lower() not in MISSING]
+    unknown = MISSING | {"-1", "-1.0", (options.no_answer or "").lower()}
+    labels = [cell for cell in cells if cell in classes or cell.lower() not in unknown]
     if labels and not any(label in classes for label in labels):
         report.warnings.append(
             f"No value in the truth column {quote(named[0])} ({listing(labels, 3)}) is a "
-            "candidate anywhere, so no accuracy is shown. Write it with the candidates' names."
+            "candidate anywhere, so no accuracy is shown. Write it with the candidates' names or, "
+            "if it is not the truth, give it the role “feature” (--role COLUMN=feature)."
         )
         return None
     classes.extend(labels)

@@ -8,10 +8,14 @@ from lalo.data.report import listing, quote
 from lalo.errors import LaloError
 
 _LABEL = r"(label|class|answer|name|categor(y|ie)|specie|target|tag)e?s?"
+_ABOUT = r"(id|age|conf|confidence|certainty|score|time|seconds|duration|date|comments?|notes?)"
 PATTERNS = {
-    "candidates": rf"(.*_)?(candidates?|cands?|kandidaten|candidat[os]*)(_({_LABEL}|sets?|lists?))*"
-    rf"|(.*_)?(partial|possible|ambiguous|p)_?{_LABEL}|label_?(set|list)s?",
-    "maybe candidates": r"labels|classes|options|choices|guesses|answers?|names|votes|tags",
+    "candidates": r"(?!(n|no|nr|num|number|count|total|is|has)_)"
+    rf"((.*_)?(candidates?|cands?|kandidaten|candidat[os]*)(_({_LABEL}|sets?|lists?))*"
+    rf"|(.*_)?(partial|possible|ambiguous|p)_?{_LABEL}|label_?(set|list)s?)",
+    "maybe candidates": r"labels|classes|options|choices|guesses|answers?|names|votes"
+    r"|annotations|tags",
+    "votes": r"votes|annotations|answers",
     "truth": rf"(.*_)?(truth|gold|groundtruth|gt)(_({_LABEL}|standard|id))*|true|y_true|actual"
     rf"|(.*_)?(true|correct|actual|real|good|right|gold|verified)_?({_LABEL}|y)(_id)?",
     "about truth": r"(true|truth|gold|gt)_.*",
@@ -21,9 +25,13 @@ PATTERNS = {
     "class names": r"classes|(class|label)_?names",
     "maybe id": r"(.*_)?(id|uuid|guid)|id_.*|row(_?(no|nr|num|number|index|id))?|index|idx"
     r"|unnamed_0|index_level_0",
-    "id if unique": r"key|no|nr|img|image|file(_?(name|path))?|path|url|item|sample|name|serial",
+    "id if unique": r"key|no|nr|img|image|file(_?(name|path))?|path|url|item|sample|name|serial"
+    r"|record|.*_(no|nr|num|number|code|key)",
     "guess": r"(guess|candidate|cand|label|option|choice|class|answer|alternative)_?(\d+|_[a-e])",
-    "annotator": r"(annotator|rater|worker|coder|judge|labell?er|reviewer|voter?|expert)(_.+|\d+)",
+    "annotator": r"(annotator|rater|worker|coder|judge|labell?er|reviewer|voter?|expert)"
+    rf"(?!.*_{_ABOUT}$)(_.+|\d+)",
+    "count": r"(.*_)?(counts?|freq|frequency)|n|weight|((n|num|number_of)_)?votes",
+    "count prefix": r"votes|counts?",
     "class prefix": r"(candidates?|cand|labels?|class|partial|possible|maybe|y|is)",
     "voter": r"(.*_)?(annotator|rater|worker|coder|judge|labell?er|reviewer|voter|user|who)(_.*)?",
     "vote": r"(.*_)?(label|answer|vote|class|response|choice|annotation|category|guess)(_.*)?",

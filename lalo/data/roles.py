@@ -1,22 +1,15 @@
 """Which column is the id, the candidates, the truth, and which are features."""
 
-import os
-import re
-from itertools import groupby
-
 import numpy as np
 import pandas as pd
 
 from lalo.data.features import detect_kind
-from lalo.data.labels import guess_lists
 from lalo.data.names import find, find_one, plain, suggests
-from lalo.data.numbers import BOOLEANS, as_floats, looks_like_vectors, looks_numeric
+from lalo.data.offers import find_candidates, is_fractional
 from lalo.data.options import ROLES, ReadOptions
 from lalo.data.report import Column, Report, listing, quote
 from lalo.data.table import Table
 from lalo.errors import LaloError
-
-MARKS = {**BOOLEANS, "": 0.0, "x": 1.0, "✓": 1.0, "-1": 0.0, "-1.0": 0.0}
 
 
 class Roles:
@@ -74,10 +67,9 @@ def detect_roles(
     if not votes and not roles.has("candidates", "annotator"):
         _find_candidates(sample, roles, labelled)
     if not roles.has("truth"):
-        roles.give(_plain(table, roles.free("label"))[:1], "truth", "its name")
-    roles.give(
-        roles.free("truth", "about truth", "label"), "ignored", "its name suggests the answer"
-    )
+        roles.give(_plain(table, _label_columns(sample, roles))[:1], "truth", "its name")
+    answers = roles.free("truth", "about truth") + _label_columns(sample, roles)
+    roles.give(answers, "ignored", "its name suggests the answer")
     roles.give(roles.free("candidates", "annotator"), "ignored", "its name suggests labels")
     _find_ids(table, roles)
     roles.give(roles.free(), "feature", "")
@@ -92,125 +84,21 @@ def _is_empty(values: pd.Series) -> bool:
 
 
 def _find_candidates(table: Table, roles: Roles, labelled: bool) -> None:
-    texts = _plain(table, roles.free())
-    by_content = [name for name in texts if _holds_lists(table, name)]
-    if named := roles.free("candidates"):
-        best = [name for name in named if name in by_content] or named
-        _give_one(roles, [n for n in best if plain(n) == "candidates"] or best, "its name")
-    elif len(family := _plain(table, roles.free("annotator"))) > 1:
-        roles.give(family, "annotator", "its name")
-    elif family := _guess_columns(table, roles):
-        roles.give(family, "candidates", "numbered guesses")
-    elif hinted := [name for name in by_content if suggests(name, "maybe candidates", "label")]:
-        _give_one(roles, hinted, "its name and its lists of labels")
-    elif family := _class_columns(table, roles, by_name=True):
-        roles.give(family, "candidates", "0/1 for one class")
-    elif not labelled:
-        return
-    elif by_content:
-        _give_one(roles, by_content, "its lists of labels")
-    elif family := _class_columns(table, roles, by_name=False):
-        roles.give(family, "candidates", "0/1 for one class")
-        roles.report.warnings.append(
-            f"The 0/1 columns {listing(family)} were taken as one column per class. "
-            "If some are features, correct their roles."
-        )
-    elif single := _plain(table, roles.free("maybe candidates") or roles.free("label")):
-        roles.give(single[:1], "candidates", "its name")
-
-
-def _give_one(roles: Roles, names: list[str], reason: str) -> None:
-    if len(names) > 1:
-        raise LaloError(
-            f"The candidates could be in {listing(names)}. Give one of them the role "
-            "“candidates” (--candidates COLUMN)."
-        )
-    roles.give(names, "candidates", reason)
-
-
-def _holds_lists(table: Table, name: str) -> bool:
-    """Several short names to a cell, drawn again and again from one vocabulary."""
-    cells = table.columns[name]
-    if (
-        cells.dtype.kind in "iuf"
-        or as_floats(cells) is not None
-        or (cells := cells[cells != ""]).empty
-    ):
-        return False
-    hinted = suggests(name, "candidates", "maybe candidates", "label")
-    if not hinted and (looks_numeric(cells).mean() > 0.5 or looks_like_vectors(cells)):
-        return False
-    lists, mark = guess_lists(cells.tolist())
-    several = [labels for labels in lists if len(labels) > 1]
-    if hinted or not several:
-        return bool(several)
-    labels = [label for found in lists for label in found]
-    short = np.mean([label.count(" ") for label in labels]) < 2.5
-    recurring = len(set(labels)) <= 0.6 * len(labels)
-    first, later = {s[0] for s in lists if s}, {label for s in several for label in s[1:]}
-    return bool(
-        short and recurring and (mark in "|" or first & later) and len(several) > len(lists) / 20
-    )
-
-
-def _guess_columns(table: Table, roles: Roles) -> list[str]:
-    names = _plain(table, roles.free("guess"))
-    stems = [re.sub(r"_?\d+$|_[a-e]$", "", plain(name)) for name in names]
-    family = [name for name, stem in zip(names, stems, strict=True) if stem == stems[0]]
-    if len(family) < 2 or all(is_marks(table, name) for name in family):
-        return []
-    values = pd.concat([table.text(name) for name in family])
-    return [] if values.str.fullmatch(r"-?\d*\.\d*[1-9]\d*").mean() > 0.5 else family
-
-
-def is_marks(table: Table, name: str) -> bool:
-    """Whether a column only says yes or no."""
-    return all(cell.lower() in MARKS for cell in table.text(name).unique().tolist())
-
-
-def _class_columns(table: Table, roles: Roles, by_name: bool) -> list[str]:
-    """0/1 columns that mark nearly every row: with a telling prefix, or else side by side."""
-    free = set(_plain(table, roles.free()))
-    marks = [name for name in table.columns if name in free and is_marks(table, name)]
-    if by_name:
-        stems = {name: re.split(r"_|(?=\d)", plain(name))[0] for name in marks}
-        hints = [stem for stem in dict.fromkeys(stems.values()) if suggests(stem, "class prefix")]
-        groups = [[name for name in marks if stems[name] == stem] for stem in hints]
-    else:
-        groups = [
-            list(run) for is_run, run in groupby(table.columns, set(marks).__contains__) if is_run
-        ]
-    answers = roles.report.named("truth") or _plain(table, roles.free("label"))
+    answers = roles.report.named("truth") or _plain(table, _label_columns(table, roles))
     known = {cell.casefold() for name in answers[:1] for cell in table.text(name).unique()} - {""}
-    for group in sorted(groups, key=len, reverse=True):
-        if len(group) < 2:
-            continue
-        classes = {c.casefold(): name for c, name in zip(class_names(group), group, strict=True)}
-        sizes = sum(marked(table, name).astype(int) for name in group)
-        covers = np.mean(sizes > 0) >= (0.5 if by_name else 0.9)
-        telling = by_name and not plain(group[0]).startswith("is_")
-        if covers and (len(known & set(classes)) > 1 or telling or not known):
-            return group
-    return []
+    if (offer := find_candidates(table, roles.free(), known, by_content=labelled)) is not None:
+        roles.give(offer.names, offer.role, offer.reason)
+        roles.report.warnings += [offer.warning] * bool(offer.warning)
 
 
-def marked(table: Table, name: str) -> np.ndarray:
-    codes, cells = pd.factorize(table.text(name))
-    return np.array([MARKS[cell.lower()] > 0 for cell in cells])[codes]
-
-
-def class_names(columns: list[str]) -> list[str]:
-    """``cand_cat`` and ``cand_dog`` stand for the classes cat and dog."""
-    shared = os.path.commonprefix([name.lower() for name in columns])
-    stem = re.match(r"[a-z]+(?:[_.:= ]+|(?=\d)|$)", shared)
-    telling = (
-        stem
-        and suggests(stem[0], "class prefix", "guess")
-        and not all(name[stem.end() :][:1].isalpha() and stem[0].isalpha() for name in columns)
-    )
-    prefix = stem if telling else re.match(r".*[_.:=]", shared)
-    names = [name[prefix.end() :].strip() for name in columns] if prefix else columns
-    return names if all(names) and len(set(names)) == len(names) else columns
+def _label_columns(table: Table, roles: Roles) -> list[str]:
+    """Columns with a name such as label or y, unless they hold measurements, as x and y do."""
+    return [
+        name
+        for name in roles.free("label")
+        if table.is_matrix(name)
+        or not (is_fractional(cells := table.text(name)) and cells.nunique() > len(cells) / 2)
+    ]
 
 
 def _find_ids(table: Table, roles: Roles) -> None:

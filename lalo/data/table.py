@@ -75,7 +75,7 @@ def cell_text(value: Any) -> str:
     if isinstance(value, str):
         return value.strip()
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):
-        items = [cell_text(item) for item in value]
+        items = [cell_text(_label_of(item)) for item in value]
         ordered = sorted(items) if isinstance(value, set | frozenset) else items
         return json.dumps(ordered, ensure_ascii=False)
     if isinstance(value, bytes):
@@ -83,6 +83,12 @@ def cell_text(value: Any) -> str:
     if value is None or (not isinstance(value, dict) and pd.isna(value)):
         return ""
     return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+
+
+def _label_of(item: Any) -> Any:
+    """The name in an item such as {"label": "cat", "score": 0.5}."""
+    keys = [key for key in ("label", "class", "name") if isinstance(item, dict) and key in item]
+    return item[keys[0]] if keys else item
 
 
 def cells_text(values: Iterable[Any]) -> pd.Series:

@@ -7,7 +7,7 @@ from scipy import sparse
 
 import lalo
 from tests.data.writers import mat5, mat73, npz
-from tests.helpers import blob_arrays, read, sets
+from tests.helpers import ANIMALS, blob_arrays, read, sets
 
 X, Y, TRUTH = blob_arrays(40, features=6)
 HOT = np.eye(4)[TRUTH]
@@ -24,6 +24,10 @@ LAYOUTS = {
     "truth from 1": {"a": X, "b": Y, "c": TRUTH + 1},
     "truth from 0": {"a": X, "b": Y, "c": TRUTH},
     "struct": {"s": {"a": X, "inner": {"b": Y, "c": HOT}, "k": 10}},
+    "images first": {"a": X.reshape(40, 2, 3), "b": Y, "c": HOT},
+    "images last": {"a": X.T.reshape(2, 3, 40), "b": Y.T, "c": HOT.T},
+    "shares": {"a": X, "partial_target": Y.T / Y.sum(axis=1), "c": HOT.T},
+    "padded numbers": {"a": X, "candidates": -np.sort(-1 * Y * np.arange(1, 5))[:, :2], "c": HOT},
     "misleading names": {"labels": X, "target": Y, "data": HOT},
     "extras": {
         "a": X,
@@ -51,6 +55,26 @@ def test_candidates_as_a_cell_array_of_class_numbers():
     cells = np.empty(40, dtype=object)
     cells[:] = [np.flatnonzero(row) + 1.0 for row in Y]
     np.testing.assert_array_equal(read(mat5(X=X, sets=cells), "a.mat").candidates, Y)
+
+
+def test_candidates_as_cells_of_names():
+    cells = np.empty(40, dtype=object)
+    cells[:] = [np.array(ANIMALS, dtype=object)[row] for row in Y]
+    data = read(mat5(X=X, sets=cells), "a.mat")
+    assert list(data.classes) == ANIMALS
+    np.testing.assert_array_equal(data.candidates, Y)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"a": X[:-1], "b": Y.T, "c": HOT.T},
+        {"data": X, "partial_target": Y[:-1].T, "target": HOT.T},
+    ],
+)
+def test_the_truth_never_stands_in_for_a_matrix_that_is_a_row_short(variables):
+    with pytest.raises(lalo.LaloError, match="No matrix of features has as many rows.*39"):
+        read(mat5(**variables), "a.mat")
 
 
 def test_npz_names_its_classes_and_rows():

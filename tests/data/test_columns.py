@@ -39,6 +39,10 @@ def roles(data):
         lambda s: repr(tuple(s)),
         lambda s: str(np.array(s)),
         lambda s: f"[{', '.join(s)}]",
+        lambda s: repr(frozenset(s)),
+        lambda s: f"c({json.dumps(s)[1:-1]})",
+        lambda s: json.dumps(dict.fromkeys(s, 1)),
+        "、".join,
         lambda s: " | ".join(s[::-1] * 2) + "|",
     ],
 )

@@ -42,10 +42,13 @@ def table_from_grid(
             f"No header was found, so the columns are named column_1, column_2, … If {unit} "
             f"{top[start][0]} holds names, set {how_to_set('header_row')}."
         )
-    for at, (line, cells) in enumerate(top[:start]):
-        if at != header:
-            first = next(cell for cell in cells if cell)
-            report.warnings.append(f"Left out {unit} {line}, above the data: {quote(first)}.")
+    skipped = [
+        f"{unit} {line} ({quote(next(filter(None, cells)))})"
+        for at, (line, cells) in enumerate(top[:start])
+        if at != header
+    ]
+    if skipped:
+        report.warnings.append(f"Left out, above the data: {', '.join(skipped)}.")
     if start == len(top):
         raise LaloError("The file has a header but no data rows. Export it again with its rows.")
 

@@ -9,7 +9,7 @@ import math
 import struct
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -82,9 +82,15 @@ def _flatten(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     elif value.dtype == object and value.size == 1:
         yield from _flatten(name, value.flat[0])
     elif value.dtype == object:
-        yield name, [cell for cell in value.ravel(order="F") if isinstance(cell, np.ndarray)]
+        cells = [cell for cell in value.ravel(order="F") if isinstance(cell, np.ndarray)]
+        yield name, [_joined(cell.flat) if cell.dtype == object else cell for cell in cells]
     else:
         yield name, np.asarray(value)
+
+
+def _joined(cells: Iterable[Any]) -> np.ndarray:
+    """A cell array inside a cell, such as a row's class names, as one array."""
+    return np.array([item for cell in cells for item in np.ravel(cell).tolist()], dtype=object)
 
 
 def _check_v5(data: bytes) -> None:
@@ -156,10 +162,18 @@ class _Hdf5:
             elif hasattr(node, "keys"):
                 yield from self.variables(node, f"{prefix}{name}.")
             elif node.dtype == object:
-                cells = [self.file[reference] for reference in self._read(node).ravel()]
-                yield prefix + name, [self._array(c) for c in cells if not hasattr(c, "keys")]
+                yield prefix + name, [self._cell(cell) for cell in self._cells(node)]
             else:
                 yield prefix + name, self._array(node)
+
+    def _cells(self, node: Any) -> list[Any]:
+        cells = (self.file[reference] for reference in self._read(node).ravel())
+        return [cell for cell in cells if not hasattr(cell, "keys")]
+
+    def _cell(self, node: Any) -> np.ndarray:
+        if node.dtype == object:
+            return _joined(self._array(cell) for cell in self._cells(node))
+        return self._array(node)
 
     def _child(self, group: Any, name: str) -> Any:
         import h5py
