@@ -175,7 +175,8 @@ def all_tables(outcomes: Outcomes, ordered: bool = False) -> dict[str, pd.DataFr
 def legend(outcomes: Outcomes) -> str:
     return (
         f"Mean ± standard deviation. ● means that {reference(outcomes)} is significantly better, "
-        "○ significantly worse (t-test, 0.05)."
+        "○ significantly worse (t-test, 0.05). LALO (the paper's method), PL-KNN and IPAL use the "
+        "features unscaled, so they suffer where columns have different units."
     )
 
 

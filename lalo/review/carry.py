@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from lalo.data.classes import Classes
 from lalo.data.dataset import Dataset
-from lalo.data.labels import Classes
 from lalo.data.origin import Origin
 from lalo.review.decisions import Action
 from lalo.review.project import Project

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from lalo.data.classes import Classes
 from lalo.data.dataset import Dataset
 from lalo.data.inputs import Input
-from lalo.data.labels import Classes
 from lalo.data.options import ReadOptions
 from lalo.data.origin import Origin
 from lalo.data.report import Report, quote
@@ -239,7 +239,7 @@ class Project:
         if audit is None or self.audit_is_stale or audit.probabilities is None:
             return {}
         probability = np.full(len(self.data), np.nan)
-        accepted = np.zeros(len(self.data), dtype=bool)
+        accepted = (self.result or self._fitted()).solution.support.sizes == 1
         rest = slice(len(audit.answers), None)
         probability[audit.rows[rest]] = audit.probabilities[rest].round(4)
         accepted[audit.accepted(audit.guarantee(self.target))] = True

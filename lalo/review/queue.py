@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from lalo.data.classes import Classes
 from lalo.data.dataset import Dataset
 from lalo.data.inputs import Input, explained, opened, read_table
-from lalo.data.labels import Classes
 from lalo.data.names import matching
 from lalo.data.report import Report, listing, quote
 from lalo.errors import LaloError

@@ -45,6 +45,7 @@ class Run:
     settings: Settings
     steps: list[Step]
     labels: NDArray
+    n_decided: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,9 +230,8 @@ class Session:
 
     def _record(self, result: Result) -> None:
         number = self.runs[-1].number + 1 if self.runs else 1
-        run = Run(
-            number, result.settings, result.solution.history.steps, result.classes[result.labels]
-        )
+        steps, labels = result.solution.history.steps, result.classes[result.labels]
+        run = Run(number, result.settings, steps, labels, len(self.project.decisions.pins.labels))
         self.runs = [*self.runs[1 - KEPT_RUNS :], run]
 
     def start_fit(self) -> None:

@@ -7,6 +7,8 @@ import streamlit as st
 _JOINER = "\u2060"
 # Escaping does not stop what is replaced after parsing: emoji codes, bare links and arrows.
 _REPLACED = re.compile(r":(?=[\w/+-])|@|(?<=www)(?=\.)|[-<>~](?=[>=])|<(?=-)|-(?=-\s)", re.I)
+# Messages also name the command line's flag, which would only puzzle here.
+_FLAG = re.compile(r" \(--[a-z-]+(?: [A-Z]+(?:=[a-z]+)?)?\)")
 
 
 def escape(text: object) -> str:
@@ -16,10 +18,11 @@ def escape(text: object) -> str:
 
 
 def error(message: object) -> None:
-    st.error(escape(message), icon=":material/error:")
+    st.error(escape(_FLAG.sub("", str(message))), icon=":material/error:")
 
 
-def warnings(messages: list[str], most: int = 4) -> None:
+def warnings(messages: list[str], most: int = 5) -> None:
+    messages = [_FLAG.sub("", message) for message in messages]
     for message in messages[:most]:
         st.warning(escape(message), icon=":material/warning:")
     if rest := messages[most:]:

@@ -94,7 +94,7 @@ def distribution_lines(history: History, row: int, names: NDArray) -> go.Figure:
         figure.add_scatter(
             x=x, y=y, name=plain(names[c]), mode="lines", line={"color": colour(c), "width": 2.5}
         )
-    styled(mark_stages(figure, stages, iterations), 320, "Iteration", "Share of P")
+    styled(mark_stages(figure, stages, iterations), 320, "Iteration", "Share")
     return figure.update_yaxes(range=[-0.02, 1.08]).update_layout(showlegend=True)
 
 
@@ -163,4 +163,4 @@ def distribution_bars(history: History, row: int, names: NDArray) -> go.Figure:
         xaxis=class_axis(names[classes]),
         yaxis={"range": [0, 1.08]},
     )
-    return styled(figure, 320, y="Share of P")
+    return styled(figure, 320, y="Share")

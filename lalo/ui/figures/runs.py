@@ -36,7 +36,7 @@ def mark_stages(figure: go.Figure, stages: Sequence[int], iterations: Sequence[i
         )
         figure.add_annotation(
             x=start,
-            y=0.2,
+            y=1,
             yref="paper",
             text="stage 2 starts afresh",
             showarrow=False,
@@ -147,6 +147,6 @@ def study(curves: pd.DataFrame, x: str, y: str, logarithmic: bool) -> go.Figure:
             )
     return (
         styled(figure, 340, x, y)
-        .update_xaxes(type="log" if logarithmic else "linear")
+        .update_xaxes(type="log" if logarithmic else "linear", tickvals=curves["value"].unique())
         .update_layout(showlegend=True)
     )

@@ -51,7 +51,7 @@ def class_axis(names: Iterable[object], **options: Any) -> dict:
 
 
 def styled(figure: go.Figure, height: int = 300, x: str = "", y: str = "") -> go.Figure:
-    legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02, "x": 0, "title": None}
+    legend = {"orientation": "h", "yanchor": "bottom", "y": 1.08, "x": 0, "title": None}
     figure.update_layout(height=height, margin={"l": 0, "r": 8, "t": 24, "b": 0}, legend=legend)
     return figure.update_xaxes(title=x or None, automargin=True).update_yaxes(
         title=y or None, automargin=True

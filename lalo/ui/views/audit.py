@@ -98,7 +98,7 @@ def _findings(session: Session, audit: Audit, result: Result) -> None:
     columns = st.columns(3)
     columns[0].metric("Audited", f"{n:,}")
     columns[1].metric(
-        f"Accuracy of the {audit.unchecked:,} unchecked",
+        f"Accuracy of the {audit.unchecked:,} {'then ' * project.audit_is_stale}unchecked",
         f"about {audit.right.mean():.0%}",
         help="Ambiguous rows only. Rows with one candidate, and rows decided in the queue, are "
         "not counted.",

@@ -1,7 +1,8 @@
 """The Compare page: choose a protocol, run it in the background, read the tables and figures."""
 
 import time
-from functools import partial
+from collections.abc import Hashable
+from functools import lru_cache, partial
 
 import streamlit as st
 
@@ -25,6 +26,12 @@ AXES = {"eps": "ε", "k": "k", "lam": "λ", "mu": "μ"}
 RELATIVE_COST = 2.5
 
 
+@lru_cache(maxsize=16)
+def _finished(*identity: Hashable) -> dict[Cell, Outcome]:
+    """The finished cells for some data. They are kept by the server, so they outlast a refresh."""
+    return {}
+
+
 def compare(session: Session) -> None:
     full, job = session.project.data, session.jobs.get("compare")
     busy = job is not None and job.running
@@ -46,7 +53,8 @@ def compare(session: Session) -> None:
         METHODS,
         selection_mode="multi",
         default=METHODS,
-        help="LALO is the paper's method. Both modes run with their presets.",
+        help="LALO is the paper's method. Both modes run with their presets. "
+        "The first method that is chosen is tested against the others.",
         **kept("methods"),
     )
     studies = st.pills(
@@ -83,7 +91,10 @@ def compare(session: Session) -> None:
         st.info("Choose at least one method, and what to compare them on.")
         return
     data = session.remember(f"sample {n_rows}", lambda: comparison.at_most(full, n_rows))
-    done: dict[Cell, Outcome] = session.remember(f"cells {n_rows}", dict)
+    done = session.remember(
+        f"cells {n_rows}",
+        lambda: _finished(session.visitor, comparison.fingerprint(data), tuple(data.classes)),
+    )
     cells = comparison.plan_cells(
         data,
         [s for s in STUDIES if s in studies],

@@ -72,7 +72,7 @@ def labels(session: Session, result: Result) -> ExportOptions:
         )
         st.caption(
             f"{count(n_rows, 'row')}, {unsure.sum():,} left blank. Confidence is the label's "
-            "share of P, not a probability of being right."
+            "share of the row's distribution, not a probability of being right."
         )
     if project.audit_is_stale:
         text.warnings(
@@ -134,11 +134,16 @@ def new_rows(session: Session, result: Result) -> None:
     if file is None or (source := uploaded(key)) is None:
         return
 
+    sheet = st.session_state.get(sheet_key := f"sheet-{file.file_id}")
+
     def predict() -> tuple:
         with st.spinner("Labelling…"):
-            return session.project._predict(source, {}, report := Report()), report
+            return session.project._predict(source, {"sheet": sheet}, report := Report()), report
 
-    table, report = session.remember(f"predicted {file.file_id}", predict, result)
+    table, report = session.remember(f"predicted {file.file_id} {sheet}", predict, result)
+    if len(report.sheets) > 1:
+        shown = report.sheets.index(report.decided["sheet"])
+        st.selectbox("Sheet", report.sheets, shown, key=sheet_key, width=260)
     text.warnings(report.warnings + report.notes)
     st.dataframe(table.head(PAGE_ROWS), hide_index=True, height=min(283, 35 * len(table) + 38))
     download(

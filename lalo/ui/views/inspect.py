@@ -29,8 +29,8 @@ def browser(session: Session, result: Result) -> None:
     left, right = st.columns([11, 9], gap="medium")
     with left:
         st.caption(
-            f"{count(len(rows), 'row')}, least sure first. Confidence is the label's share of P, "
-            "not a probability of being right."
+            f"{count(len(rows), 'row')}, least sure first. Confidence is the label's share of the "
+            "row's distribution, not a probability of being right."
         )
         table = st.container()
         rows = rows[paged(len(rows), session.key("rows"))]
@@ -85,6 +85,7 @@ def _table(session: Session, result: Result, rows: NDArray) -> None:
         height=353,
         column_config={
             "confidence": bar,
+            "note ": st.column_config.TextColumn(width=120 if (notes != "").any() else None),
             "probability": st.column_config.NumberColumn(format="%.2f"),
         },
         placeholder="",

@@ -89,6 +89,9 @@ def charts(session: Session) -> None:
         )
     with right:
         st.subheader("Which classes are listed together", anchor=False)
+        if session.remember("sizes", lambda: data.candidates.sum(axis=1)).max() == 1:
+            st.caption("None: every row has a single candidate.")
+            return
         chart(
             session.remember(
                 "together", lambda: figures.co_occurrence(data.candidates, data.classes)

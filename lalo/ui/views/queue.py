@@ -69,10 +69,7 @@ def card(session: Session, result: Result) -> None:
     # The row changes only when the reviewer acts, never because a refit has reordered the queue.
     if session.on_screen is None or session.on_screen in project._checked().labels:
         session.on_screen = next(map(int, project._queue(suspects=order != ORDERS[0])), None)
-    if project.audit is not None and not project.audit_is_stale:
-        st.caption(
-            "An audit is under way. A decision here refits the model, which makes the audit stale."
-        )
+    _mind_the_audit(project)
     with st.container(border=True):
         if session.on_screen is None:
             st.success("No row is left in this queue.", icon=":material/done_all:")
@@ -110,6 +107,14 @@ def card(session: Session, result: Result) -> None:
             label_visibility="collapsed",
             width=260,
             on_change=lambda: setattr(session, "on_screen", None),
+        )
+
+
+def _mind_the_audit(project: Project) -> None:
+    if project.audit is not None and not project.audit_is_stale:
+        st.info(
+            "An audit is under way. A decision here refits the model, which makes the audit stale.",
+            icon=":material/history:",
         )
 
 
@@ -160,7 +165,7 @@ def _row(session: Session, result: Result, row: int) -> None:
                 )
             )
         st.caption(
-            "Which is right? Click, or press the grey number. The percentages are shares of P."
+            "Which is right? Click, or press the grey number. The percentages are the model's lean."
         )
         one_row.label_buttons(names, key, decide, keys=True, shares=shares)
         with st.container(horizontal=True):
@@ -191,6 +196,7 @@ def bulk(session: Session, result: Result) -> None:
         "Accept the model's label for every open row that matches. They are exported as checked "
         "by you, and one Undo takes them all back."
     )
+    _mind_the_audit(project)
     keep = filters.matching(session, result, filters.ask(session, result, "bulk", (0.95, 1.0)))
     rows = project._queue()
     ids = project.data.ids[rows[keep[rows]]]
@@ -232,6 +238,7 @@ def files(session: Session, result: Result) -> None:
             "decisions.csv",
             disabled=not project._checked().labels,
         )
+    _mind_the_audit(project)
     st.file_uploader(
         "Decisions, with the columns id and label", key=key, on_change=guarded(session, take)
     )

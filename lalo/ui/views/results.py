@@ -13,7 +13,7 @@ from lalo.progress import Step
 from lalo.settings import Settings
 from lalo.ui import text
 from lalo.ui.figures import classes, runs
-from lalo.ui.session import Session
+from lalo.ui.session import Run, Session
 from lalo.ui.widgets import chart, fit_prompt, link, watch
 
 SLOW_SECONDS = 3
@@ -22,6 +22,11 @@ EARLIER_SHOWN = 3
 
 def _name(settings: Settings) -> str:
     return f"{settings.preset}, k {settings.k}, λ {settings.lam:g}, μ {settings.mu:g}"
+
+
+def _run_name(run: Run) -> str:
+    decided = f", {count(run.n_decided, 'decision')}" * bool(run.n_decided)
+    return f"Run {run.number}: {_name(run.settings)}{decided}"
 
 
 def curve(session: Session) -> Result | None:
@@ -48,7 +53,7 @@ def curve(session: Session) -> Result | None:
     earlier = (session.runs[:-1] if result else session.runs)[::-1][:EARLIER_SHOWN]
 
     def draw(steps: list[Step]) -> None:
-        before = [(f"Run {run.number}: {_name(run.settings)}", run.steps) for run in earlier]
+        before = [(_run_name(run), run.steps) for run in earlier]
         tolerance = project.settings.tolerance(len(project.data))
         chart(runs.convergence("This run", steps, before, objective, tolerance), "convergence")
 
@@ -91,8 +96,8 @@ def _headline(session: Session, result: Result) -> None:
         columns[2].metric(
             "Mean confidence",
             f"{result.confidence.mean():.2f}",
-            help="A share of P, not a probability of being right. For that, run an audit on the "
-            "Review page.",
+            help="A share of the row's distribution, not a probability of being right. For that, "
+            "run an audit on the Review page.",
         )
     else:
         columns[2].metric(
@@ -110,8 +115,7 @@ def _headline(session: Session, result: Result) -> None:
 def _details(session: Session, result: Result) -> None:
     solution = result.solution
     facts = [
-        f"Run {session.runs[-1].number}: {_name(result.settings)}. Solver: {solution.solver}, "
-        f"{result.seconds:.1f} s.",
+        f"{_run_name(session.runs[-1])}. Solver: {solution.solver}, {result.seconds:.1f} s.",
         *solution.notes,
     ]
     if solution.history.steps[-1].stage > 1:
