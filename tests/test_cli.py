@@ -2,6 +2,7 @@ import shlex
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 import lalo
@@ -90,9 +91,10 @@ def test_predict_uses_the_project_s_preparation_and_the_rows_candidates(run, tmp
     assert "lack the feature" in run("predict birds.lalo data.csv", expect=2)[1]
 
 
-def test_predict_takes_candidates_in_another_case_for_the_known_classes(run, tmp_path):
+def test_predict_takes_candidates_in_another_case_for_the_known_classes(run):
     run("run data.csv --project p.lalo")
-    (tmp_path / "new.csv").write_text("x0,x1,x2,candidates\n-1.5,0,-4.5,Cat|Dog\n")
+    dogs = pd.read_csv("data.csv").query("truth == 'dog'")[["x0", "x1", "x2"]]
+    dogs.mean().to_frame().T.assign(candidates="Cat|Dog").to_csv("new.csv", index=False)
     output, notes = run("predict p.lalo new.csv")
     assert csv_rows(output)[0]["label"] == "dog" and "differ only in case" in notes
 

@@ -2,18 +2,16 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
 from lalo.progress import Callback, report
-from lalo.solver.geometry import blocks, sample_rows
+from lalo.solver.cells import PHASE, search_cells
+from lalo.solver.geometry import blocks
 
 SMALL = 4_000
 TREE_MAX_FEATURES = 5
 EXACT_MAX_WORK = 4e11
 GROUP = 32
-CELL_ROWS, PROBES = 1_000, 20
-PHASE = "Finding neighbours"
 
 
 def is_approximate(n_rows: int, n_features: int) -> bool:
@@ -59,6 +57,13 @@ def exact(X: NDArray, queries: NDArray, n: int) -> NDArray:
     )
 
 
+def approximate(X: NDArray, n: int, callback: Callback | None = None) -> NDArray:
+    found = search_cells(X, n, callback)
+    if (short := np.flatnonzero((found < 0).any(axis=1))).size:
+        found[short] = exact(X, X[short], n)
+    return found
+
+
 def _single_precision(X: NDArray, n: int, callback: Callback | None) -> NDArray:
     """Brute force, several times faster than scikit-learn's.
 
@@ -78,55 +83,3 @@ def _single_precision(X: NDArray, n: int, callback: Callback | None) -> NDArray:
         best = np.argpartition(np.take_along_axis(scores, near, 1), n - 1)[:, :n]
         found[block] = np.take_along_axis(near, best, 1)
     return found
-
-
-def approximate(X: NDArray, n: int, callback: Callback | None = None) -> NDArray:
-    """An inverted file: faiss divides the rows into cells, and a row searches the nearest cells.
-
-    The search goes cell by cell and not row by row, which makes it a matrix product that stays in
-    the processor's cache. Unlike a graph index, it costs about the same per row at any size.
-    """
-    import faiss
-
-    points = np.ascontiguousarray(X, dtype=np.float32)
-    n_cells = max(1, len(X) // max(CELL_ROWS, 4 * n))
-    cells = faiss.Kmeans(
-        X.shape[1], n_cells, niter=8, min_points_per_centroid=1, max_points_per_centroid=40
-    )
-    cells.train(points)
-    near = cells.index.search(points, min(PROBES, n_cells))[1].astype(np.int32)
-    # Rows of one cell are stored together, in random order.
-    order = sample_rows(len(X), len(X), seed=0)
-    order = order[np.argsort(near[order, 0], kind="stable")]
-    points, near = points[order], near[order]
-    members, visitors = _rows_by_cell(near[:, :1], n_cells), _rows_by_cell(near, n_cells)
-
-    best = faiss.ResultHeap(len(X), n)
-    for cell, centre in enumerate(cells.index.reconstruct_n()):
-        report(callback, PHASE, cell, n_cells)
-        # Only a heap of near duplicates overfills a cell, and then any of them will do.
-        inside = members[cell][: 8 * len(X) // n_cells]
-        targets = points[inside] - centre
-        lengths = np.einsum("ij,ij->i", targets, targets)
-        targets = np.column_stack([-2 * targets, np.ones_like(lengths), lengths])
-        for block in blocks(len(visitors[cell]) * bool(len(inside)), len(inside), 2**19):
-            rows = visitors[cell][block]
-            queries = points[rows] - centre
-            lengths = np.einsum("ij,ij->i", queries, queries)
-            queries = np.column_stack([queries, lengths, np.ones_like(lengths)])
-            best.add_result_subset(rows, queries @ targets.T, inside)
-    best.finalize()
-
-    found = np.empty((len(X), n), dtype=np.int64)
-    found[order] = order[best.I]
-    if (short := order[(best.I < 0).any(axis=1)]).size:
-        found[short] = exact(X, X[short], n)
-    return found
-
-
-def _rows_by_cell(cells: NDArray, n_cells: int) -> list[NDArray]:
-    """For each cell, the rows that name it."""
-    starts = np.arange(len(cells) + 1) * cells.shape[1]
-    ones = np.ones(cells.size, dtype=bool)
-    columns = sparse.csr_array((ones, cells.ravel(), starts), (len(cells), n_cells)).tocsc()
-    return np.split(columns.indices.astype(np.int64), columns.indptr[1:-1])

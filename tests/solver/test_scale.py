@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import lalo
-from lalo.solver import neighbours, plan, solve
+from lalo.solver import cells, neighbours, plan, solve
 from lalo.solver.history import History
 from lalo.solver.params import Params
 from lalo.solver.support import Support
@@ -53,7 +53,7 @@ def test_a_rank_too_low_for_the_data_warns():
 def test_approximate_neighbours_repeat_and_find_most_of_the_true_ones(monkeypatch):
     X = blob_arrays(6000, features=12)[0]
     X[:2500] = X[0]  # more than a cell may hold
-    monkeypatch.setattr(neighbours, "CELL_ROWS", 100)
+    monkeypatch.setattr(cells, "CELL_ROWS", 100)
     truth = neighbours.nearest(X, 10)[0]
     monkeypatch.setattr(neighbours, "is_approximate", lambda *_: True)
     distances, found = neighbours.nearest(X, 10)
