@@ -181,6 +181,7 @@ def fit(
             settings,
             votes=data.votes,
             allowed=allowed,
+            listed=data.candidates,
             start=start,
             cache=cache,
             callback=callback,

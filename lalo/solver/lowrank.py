@@ -30,6 +30,22 @@ def choose_landmarks(X: NDArray, rank: int, seed: int) -> NDArray:
     return centres.astype(float)
 
 
+def class_landmarks(X: NDArray, candidates: NDArray, most: int) -> NDArray:
+    """For each class, the rarest first, a point in its direction and as far out as a typical row.
+
+    Sampled landmarks miss small classes. With more classes than features, those then lose their
+    rows to large ones, because only the kernel's finer terms tell them apart.
+    """
+    step = max(1, len(X) // 100_000)
+    centre, shares = X[::step].mean(axis=0), sparse.csr_array(candidates[::step], dtype=float)
+    rows, shares = X[::step] - centre, shares / shares.sum(axis=1)[:, None]
+    directions, mass = shares.T @ rows, shares.sum(axis=0)
+    lengths = np.linalg.norm(directions, axis=1)
+    chosen = [at for at in np.argsort(mass, kind="stable") if lengths[at] > 1e-100][:most]
+    radius = np.median(np.linalg.norm(rows, axis=1))
+    return centre + radius * directions[chosen] / lengths[chosen, None]
+
+
 def _whitening(landmarks: NDArray, width: float) -> NDArray:
     kernel = gaussian(landmarks, landmarks, width)
     np.fill_diagonal(kernel, 1 + JITTER)
@@ -53,10 +69,17 @@ class Basis:
     """Features Φ with K ≈ ΦΦᵀ, centred, in single precision, and ΦᵀΦ. None of it depends on λ."""
 
     def __init__(
-        self, X: NDArray, width: float, rank: int, seed: int, callback: Callback | None
+        self,
+        X: NDArray,
+        candidates: NDArray,
+        width: float,
+        rank: int,
+        seed: int,
+        callback: Callback | None,
     ) -> None:
         self.width = width
-        self.landmarks = choose_landmarks(X, rank, seed)
+        by_class = class_landmarks(X, candidates, rank // 3 if rank < len(X) else 0)
+        self.landmarks = np.vstack([by_class, choose_landmarks(X, rank - len(by_class), seed)])
         self.whitening = _whitening(self.landmarks, width)
         # One product then gives −d²/2w², in units that keep single precision clear of underflow.
         landmarks = _lifted(self.landmarks / width)[:, [*range(X.shape[1]), -1, -2]]

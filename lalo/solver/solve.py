@@ -9,22 +9,16 @@ from scipy import sparse
 from lalo.progress import Callback, report
 from lalo.solver import evidence
 from lalo.solver.alternation import Objective, Stage, alternate
-from lalo.solver.cache import Cache, digest
-from lalo.solver.geometry import Axes, blocks, mean_distance, sample_rows
-from lalo.solver.graph import Graph
+from lalo.solver.cache import Cache
+from lalo.solver.geometry import blocks
 from lalo.solver.history import History
-from lalo.solver.kernel import ExactModel, Model, Predictor
+from lalo.solver.kernel import Model, Predictor
 from lalo.solver.label_step import SOLVERS, choose_solver
-from lalo.solver.lowrank import Basis, LowRankModel, unexplained
-from lalo.solver.neighbours import is_approximate
 from lalo.solver.params import Params
-from lalo.solver.plan import HIGH_RANK, Plan, Size, make_plan
+from lalo.solver.parts import Parts
+from lalo.solver.plan import Size, make_plan
 from lalo.solver.support import Support
 from lalo.votes import Votes
-
-WIDTH_SAMPLE = 3_000
-RAISE_RANK_ABOVE = 0.02
-WARN_RANK_ABOVE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,25 +50,6 @@ class Solution:
         return self.history.support
 
 
-@dataclass(frozen=True, eq=False)
-class _Points:
-    """The rows in the solver's own axes."""
-
-    axes: Axes
-    X: NDArray
-    key: str
-
-    @property
-    def nbytes(self) -> int:
-        return int(self.X.nbytes)
-
-
-@dataclass(frozen=True)
-class _Number:
-    value: float
-    nbytes: int = 256
-
-
 def feasible(candidates: NDArray, allow_outside: bool, allowed: NDArray | None = None) -> NDArray:
     """Where P may be non-zero. A class that no row lists is never feasible."""
     mask = (
@@ -90,27 +65,23 @@ def solve(
     *,
     votes: Votes | None = None,
     allowed: NDArray | None = None,
+    listed: NDArray | None = None,
     start: sparse.csr_array | None = None,
     seed: int = 0,
     cache: Cache | None = None,
     callback: Callback | None = None,
 ) -> Solution:
-    """Fit LALO. ``start`` warms up the first stage; ``allowed`` rules classes out of rows."""
+    """Fit LALO. ``start`` warms up the first stage; ``allowed`` rules classes out of rows.
+
+    ``listed`` holds the candidates before any decision, so that decisions keep the cached kernel.
+    """
     cache = cache or Cache(0)
     mask = feasible(candidates, params.allow_outside, allowed)
     plan = make_plan(Size.of(X, mask), params, cache.nbytes)
     support = Support.from_mask(mask)
-    notes: list[str] = []
-    warnings: list[str] = []
-
-    key = digest(X) if cache.max_bytes else ""
-    points = cache.get(("points", key), lambda: _Points(axes := Axes.of(X), axes.apply(X), key))
-    graph = _graph(points, params.k, cache, callback, notes)
-    model, rank = _model(points, params, plan, seed, cache, callback, notes, warnings)
-    pattern = digest(support.indptr, support.cols)
-    affinity = cache.get(
-        ("entries", key, params.k, pattern), lambda: graph.on_entries(support)
-    ).affinity
+    parts = Parts(X, cache, callback)
+    graph, affinity = parts.graph(params.k, support)
+    model, rank = parts.model(params, plan, candidates if listed is None else listed, seed)
 
     votes = votes if votes is not None and len(votes.rows) else None
     eta, solver = params.eta(votes is not None), choose_solver(params.solver, support.n_entries)
@@ -173,7 +144,7 @@ def solve(
         first.values,
         history,
         last.converged,
-        model.predictor(P, points.axes),
+        model.predictor(P, parts.axes),
         graph.neighbours,
         rates,
         rival,
@@ -181,8 +152,8 @@ def solve(
         solver,
         rank,
         gap,
-        tuple(notes),
-        tuple(warnings),
+        tuple(parts.notes),
+        tuple(parts.warnings),
     )
 
 
@@ -190,71 +161,6 @@ def _normalised(support: Support, weights: NDArray, otherwise: NDArray) -> NDArr
     """Rows scaled to sum to 1. A row with no weight takes its values from ``otherwise``."""
     totals = support.row_sums(weights)[support.rows]
     return np.divide(weights, totals, out=otherwise.copy(), where=totals > 0)
-
-
-def _graph(
-    points: _Points, k: int, cache: Cache, callback: Callback | None, notes: list[str]
-) -> Graph:
-    m, d = points.X.shape
-    if k >= m:
-        k = m - 1
-        notes.append(f"There are only {m} rows, so each has {k} neighbours.")
-    if is_approximate(m, d):
-        notes.append("Neighbours are approximate.")
-    report(callback, "Finding neighbours")
-    return cache.get(("graph", points.key, k), lambda: Graph.build(points.X, k, callback))
-
-
-def _model(
-    points: _Points,
-    params: Params,
-    plan: Plan,
-    seed: int,
-    cache: Cache,
-    callback: Callback | None,
-    notes: list[str],
-    warnings: list[str],
-) -> tuple[Model, int | None]:
-    report(callback, "Building the kernel")
-    X, rank = points.X, plan.rank
-
-    def sample() -> NDArray:
-        return X if rank is None else X[sample_rows(len(X), WIDTH_SAMPLE, seed)]
-
-    key = (points.key, None if rank is None else seed)
-    spread = cache.get(("width", *key), lambda: _Number(mean_distance(sample()))).value
-    width = spread * params.bandwidth
-    typical = np.median(np.abs(X[:: max(1, len(X) // 500)]).sum(axis=1))
-    if 0 < 100 * typical < spread:
-        warnings.append(
-            f"Row {np.einsum('ij,ij->i', X, X).argmax() + 1} lies so far from the others that it "
-            "sets the kernel's width, and the model cannot tell the rest apart. Remove it, or "
-            "use the recommended scaling."
-        )
-    if rank is None:
-        return cache.get(
-            ("exact", *key, width, params.lam), lambda: ExactModel(X, width, params.lam)
-        ), None
-    if plan.may_raise_rank:
-        missed = cache.get(
-            ("probe", *key, width), lambda: _Number(unexplained(X, width, 500, seed))
-        )
-        rank = HIGH_RANK if missed.value > RAISE_RANK_ABOVE else rank
-    basis = cache.get(
-        ("basis", *key, width, rank), lambda: Basis(X, width, int(rank or 0), seed, callback)
-    )
-    notes.append(
-        f"The kernel is approximated at rank {rank:,}, which captures {1 - basis.unexplained:.1%} "
-        "of it."
-    )
-    if basis.unexplained > min(WARN_RANK_ABOVE, max(0.03, 2 * params.lam)) or rank < min(
-        len(X), 20
-    ):
-        warnings.append(
-            f"The rank, {rank:,}, looks too low for this data, so labels may differ from the "
-            "exact method's. Raise the rank or the bandwidth."
-        )
-    return LowRankModel(basis, params.lam), rank
 
 
 def _held_out(model: Model, P: sparse.csr_array) -> NDArray:

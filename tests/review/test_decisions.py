@@ -10,7 +10,7 @@ from lalo.data.origin import Origin
 from lalo.data.source import Source
 from lalo.export import to_csv
 from lalo.review.carry import carried_over
-from lalo.solver import solve
+from lalo.solver import parts
 from tests.helpers import EXAMPLE, blob_frame
 
 QUICK = lalo.Settings.of(solver="projection")
@@ -87,8 +87,8 @@ def test_a_refit_is_warm_and_rebuilds_nothing(blobs, monkeypatch):
     cache = lalo.Cache()
     project = lalo.Project(blobs, lalo.Settings.of("paper")).fit(cache=cache)
     cold = project.result.solution.history.steps
-    monkeypatch.delattr(solve, "ExactModel")
-    monkeypatch.delattr(solve.Graph, "build")
+    monkeypatch.delattr(parts, "ExactModel")
+    monkeypatch.delattr(parts.Graph, "build")
     project.accept(project.queue(1)["id"])
     assert project.fit(cache=cache).result.solution.history.steps[0].change < cold[0].change / 10
 

@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import lalo
-from lalo.solver import cells, neighbours, plan, solve
+from lalo.solver import cells, neighbours, parts, plan
 from lalo.solver.history import History
 from lalo.solver.params import Params
 from lalo.solver.support import Support
@@ -25,6 +25,26 @@ def test_low_rank_gives_the_exact_labels(preset, classes):
     assert (exact[-1].rank_, low[-1].rank_) == (None, 300)
     assert (exact[-1].transduction_ == low[-1].transduction_).mean() > 0.99
     assert np.abs(exact.decision_function(X + 0.1) - low.decision_function(X + 0.1)).mean() < 0.005
+
+
+def test_low_rank_keeps_small_classes_when_they_outnumber_the_features():
+    rng, weights = np.random.default_rng(0), 1 / np.arange(3, 83)
+    truth, other = rng.choice(80, (2, 2000), p=weights / weights.sum())
+    X = 0.6 * rng.normal(size=(80, 40))[truth] + rng.normal(size=(2000, 40))
+    Y = np.eye(80, dtype=bool)[truth] | np.eye(80, dtype=bool)[other]
+    exact, low = (
+        (lalo.LALO(rank=rank, lam=0.1, solver="projection").fit(X, Y).transduction_ == truth).mean()
+        for rank in (None, 300)
+    )
+    assert low > exact - 0.005
+
+
+def test_a_decision_keeps_the_low_rank_kernel(monkeypatch, blobs):
+    project, cache = lalo.Project(blobs, lalo.Settings.of(rank=60)), lalo.Cache()
+    project.fit(cache=cache).decide("r0", "a new class")
+    monkeypatch.delattr(parts, "Basis")
+    monkeypatch.delattr(parts, "Graph")
+    assert project.fit(cache=cache).labels()["label"][0] == "a new class"
 
 
 def test_many_rows_choose_low_rank_and_build_nothing_square():
@@ -78,9 +98,9 @@ def test_a_change_rebuilds_only_what_depends_on_it(monkeypatch, rank, change, re
     lalo.LALO(rank=rank).fit(X, Y, cache=cache)
     fresh = lalo.LALO(rank=rank, **change).fit(X, Y)
     for owner, name, part in (
-        (solve.Graph, "build", "graph"),
-        (solve, "ExactModel", "kernel"),
-        (solve, "Basis", "kernel"),
+        (parts.Graph, "build", "graph"),
+        (parts, "ExactModel", "kernel"),
+        (parts, "Basis", "kernel"),
     ):
         original = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *a, f=original, p=part: built.append(p) or f(*a))
