@@ -8,12 +8,14 @@ installed, and ``browser`` needs the test extra and Chromium.
 
 import importlib.util
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -227,41 +229,27 @@ def browser() -> None:
     sys.path.insert(0, str(ROOT))
     from tests.browser.driver import Server, Tab, chromium
 
+    def move(tab: Tab) -> float:
+        """Playwright's own waiting polls too rarely to time this, so the page watches itself."""
+        run = int(re.search(r"Run (\d+)[^\n]*Solver", tab.idle().text())[1]) + 1
+        began = time.perf_counter()
+        tab.nudge("Neighbour pull (μ)", "ArrowLeft").page.wait_for_function(
+            f"/Run {run}:[^]{{0,60}}Solver/.test(document.body.textContent)", polling=20
+        )
+        return time.perf_counter() - began
+
     rows = []
     with tempfile.TemporaryDirectory() as home, Server(Path(home)) as server, chromium() as window:
-        tab = Tab(window.new_context(), server).open()
-        tab.upload(data_path("benchmarks/lost.mat"))
-        tab.go("Fit").fitted(1)
-        tab.page.get_by_text("Advanced").click()
-        run = 1
-        for mode, solver in (
-            ("Recommended", "auto"),
-            ("Paper", "auto"),
-            ("Paper", "projection"),
-            ("Recommended", "projection"),
-        ):
-            if len(rows) == 2:
-                tab.select("Solver", solver)
-            elif rows:
-                tab.page.get_by_role("radio", name=mode).click()
-            tab.fitted(run := run + bool(rows))
-            times = []
-            for _ in range(5):
-                tab.idle()
-                times.append(
-                    timed(
-                        lambda n=(run := run + 1): tab.nudge(
-                            "Neighbour pull (μ)", "ArrowLeft"
-                        ).fitted(n)
-                    )
-                )
-            rows.append(
-                {
-                    "Mode": mode,
-                    "Solver": solver.replace("auto", "cvxpy"),
-                    "Seconds": float(np.median(times)),
-                }
-            )
+        for mode, solver in product(("Recommended", "Paper"), ("cvxpy", "projection")):
+            tab = Tab(window.new_context(viewport={"width": 1366, "height": 1100}), server)
+            tab.open().upload(data_path("benchmarks/lost.mat")).go("Fit").fitted(1)
+            tab.page.get_by_text("Advanced").click()
+            tab.select("Solver", solver).fitted(2)
+            if mode == "Paper":
+                tab.click(mode, "radio").fitted(3)
+            seconds = float(np.median([move(tab) for _ in range(5)]))
+            rows.append({"Mode": mode, "Solver": solver, "Seconds": seconds})
+            tab.page.close()
     show("From a move of μ to the finished curve in Chromium, on Lost: median of five", rows)
 
 

@@ -1,5 +1,6 @@
 """Long work on a thread, so that it survives slider moves and page switches."""
 
+import gc
 import logging
 import threading
 import time
@@ -10,6 +11,8 @@ from lalo.errors import Cancelled, LaloError
 from lalo.progress import Callback, Progress, Step
 
 T = TypeVar("T")
+
+LONG_SECONDS = 10
 
 
 def explain(error: Exception) -> str:
@@ -53,6 +56,8 @@ class Job(Generic[T]):
             pass
         except Exception as error:
             self.error = explain(error)
+        if time.monotonic() - self.began > LONG_SECONDS:
+            gc.collect()  # config.toml turns off the collection after each redraw
 
     def _hear(self, progress: Progress) -> bool:
         self.progress = progress
