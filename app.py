@@ -17,7 +17,7 @@ with page(
     else:
         overview.summary(session)
         link(session, "Fit", "Next: fit the model")
-        left, right = st.columns([3, 2], gap="medium")
+        left, right = st.columns([4, 3], gap="medium")
         with left:
             st.subheader("Columns and their roles", anchor=False)
             reading.roles(session)

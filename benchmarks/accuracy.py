@@ -87,11 +87,13 @@ def recipe() -> None:
             for title, settings in (("Paper mode", PAPER), ("Recommended", RECIPE))
         }
         whole = {
-            "All rows": accuracy(data, RECIPE),
-            "All rows, outside allowed": accuracy(data, replace(RECIPE, allow_outside=True)),
+            "All rows: random candidate": data.random_pick_accuracy(),
+            "paper mode": accuracy(data, PAPER),
+            "recommended": accuracy(data, RECIPE),
+            "outside allowed": accuracy(data, replace(RECIPE, allow_outside=True)),
         }
         rows.append({"Data": name, **pairs, **whole})
-    show("Test / training rows over ten splits; then the recipe on all rows", rows)
+    show("Test / training rows over ten splits; then one fit on all rows", rows)
 
 
 def crowds() -> None:
@@ -154,13 +156,12 @@ def tuning() -> None:
     starts = {"Recommended": RECIPE, "Paper mode": PAPER} | {
         title: replace(RECIPE, **change) for title, change in BAD.items()
     }
+    rows = []
     for name in (*REAL, "music", "labelme", "dog4"):
         data = real(name) if name in REAL else crowd(name)
         found = parallel(delayed(tuned)(data, start) for start in starts.values())
-        show(
-            "Accuracy on all rows before and after tuning, by starting point",
-            [{"Data": name, **dict(zip(starts, found, strict=True))}],
-        )
+        rows.append({"Data": name, **dict(zip(starts, found, strict=True))})
+    show("Accuracy on all rows before and after tuning, by starting point", rows)
 
 
 if __name__ == "__main__":

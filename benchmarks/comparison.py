@@ -10,7 +10,7 @@ from common import REAL, UCI, labelled, real, show
 from lalo.evaluation import tables
 from lalo.evaluation.comparison import GENERATED, METHODS, PAPER, RECOMMENDED, compare, plan_cells
 
-UCI_ROWS, UCI_REPEATS = 600, 5
+UCI_ROWS, UCI_REPEATS = 2_000, 10
 PUBLISHED_METHODS = [method for method in METHODS if method != RECOMMENDED]
 PUBLISHED = {
     ("Lost", "test"): ".693 .332 .670 .576 .639 .591",
