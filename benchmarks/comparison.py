@@ -1,14 +1,26 @@
 """The paper's Tables 2 and 3.
 
-python benchmarks/comparison.py [table3] [table2]
+python benchmarks/comparison.py [table3] [scalings] [table2]
 """
 
 import sys
 
+import numpy as np
 from common import REAL, UCI, labelled, real, show
 
+from lalo.data.dataset import Dataset
 from lalo.evaluation import tables
-from lalo.evaluation.comparison import GENERATED, METHODS, PAPER, RECOMMENDED, compare, plan_cells
+from lalo.evaluation.comparison import (
+    BASELINES,
+    GENERATED,
+    METHODS,
+    PAPER,
+    RECOMMENDED,
+    compare,
+    halves,
+    plan_cells,
+)
+from lalo.scaling import SCALINGS
 
 UCI_ROWS, UCI_REPEATS = 2_000, 10
 PUBLISHED_METHODS = [method for method in METHODS if method != RECOMMENDED]
@@ -47,6 +59,25 @@ def table3() -> None:
     show("Training rows", [{"Data": name, **ours(name, "train")} for name in REAL])
 
 
+def scalings() -> None:
+    """How much of each baseline's figure is its scaling, which the paper does not state."""
+    sets = [real(name) for name in REAL]
+
+    def accuracy(method: str, scaling: str, data: Dataset) -> str:
+        scores = []
+        for repeat in range(10):
+            train, test = data.split(*halves(len(data), repeat))
+            model = BASELINES[method](scaling=scaling).fit(train.X, train.candidates)
+            scores.append(test.accuracy(model.predict(test.X)))
+        return f"{np.mean(scores):.3f}"[1:]
+
+    rows = [
+        {"Method": m, **{s: " / ".join(accuracy(m, s, d) for d in sets) for s in SCALINGS[::-1]}}
+        for m in BASELINES
+    ]
+    show(f"Test accuracy by scaling: {' / '.join(REAL)}", rows)
+
+
 def table2() -> None:
     runs = []
     for name in UCI:
@@ -65,6 +96,6 @@ def table2() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"table3": table3, "table2": table2}
+    parts = {"table3": table3, "scalings": scalings, "table2": table2}
     for part in sys.argv[1:] or parts:
         parts[part]()

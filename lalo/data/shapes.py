@@ -33,7 +33,8 @@ def as_vector(value: Any, length: int | None = None) -> NDArray | None:
         if not value or any(cell.size != 1 for cell in value):
             return None
         value = np.array([cell.item() for cell in value])
-    if sum(size > 1 for size in value.shape) != 1 or length not in (None, max(value.shape)):
+    sizes = [size for size in value.shape if size != 1]
+    if len(sizes) != 1 or not sizes[0] or length not in (None, sizes[0]):
         return None
     flat = (value.toarray() if sparse.issparse(value) else value).ravel()
     return flat if flat.dtype.kind in "biufUS" else None

@@ -1,8 +1,13 @@
 """MATLAB and npz files, whose variables are recognised by shape and content."""
 
+from contextlib import suppress
+
 import h5py
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
 import lalo
@@ -36,6 +41,7 @@ LAYOUTS = {
         "p": FOLDS,
         "q": 1 - FOLDS,
         "acc": np.arange(10.0),
+        "nothing": np.zeros((40, 0)),
         "w": np.ones((6, 3)) / 3,
     },
 }
@@ -75,6 +81,20 @@ def test_candidates_as_cells_of_names():
 def test_the_truth_never_stands_in_for_a_matrix_that_is_a_row_short(variables):
     with pytest.raises(lalo.LaloError, match="No matrix of features has as many rows.*39"):
         read(mat5(**variables), "a.mat")
+
+
+SHAPES = st.lists(st.sampled_from([0, 1, 2, 3, 6, 6]), min_size=1, max_size=3).map(tuple)
+VALUES = st.sampled_from([0, 0, 1, 1, 2, -1, 0.5, np.nan, np.inf])
+NAMES = st.sampled_from(["X", "candidates", "target", "y", "ids", "train_idx"])
+
+
+@settings(max_examples=150)
+@given(st.dictionaries(NAMES, arrays(float, SHAPES, elements=VALUES), min_size=1))
+def test_any_arrays_are_read_soundly_or_refused(variables):
+    with suppress(lalo.LaloError):
+        data = read(npz(**variables), "a.npz")
+        assert np.isfinite(data.X).all() and data.candidates.any(axis=1).all()
+        assert len(data.X) == len(data.candidates) == len(data.ids)
 
 
 def test_npz_names_its_classes_and_rows():
