@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 # Okabe and Ito's colours, then Paul Tol's: distinct for colour-blind readers, on light and dark.
 PALETTE = (
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00",
-    "#999933", "#7a68c9", "#44aa99", "#aa4499", "#8c8c8c", "#ddcc77",
+    "#999933", "#7a68c9", "#ddcc77", "#8c8c8c", "#aa4499", "#44aa99",
 )  # fmt: skip
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "star")
 ACCENT, MUTED = "#2f86c5", "#8c8c8c"

@@ -96,7 +96,7 @@ def controls(session: Session) -> None:
         "lam",
         "Smoothness (λ)",
         logarithmic(-4, 2),
-        "Higher gives a simpler model; lower follows each row.",
+        "Higher is simpler; lower follows each row.",
         inline=True,
     )
     _steps(

@@ -165,7 +165,7 @@ def _row(session: Session, result: Result, row: int) -> None:
                 )
             )
         st.caption(
-            "Which is right? Click, or press the grey number. The percentages are the model's lean."
+            "Which is right? Click, or press the grey number. Percentages are the row's distribution."
         )
         one_row.label_buttons(names, key, decide, keys=True, shares=shares)
         with st.container(horizontal=True):
