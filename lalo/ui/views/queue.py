@@ -164,9 +164,7 @@ def _row(session: Session, result: Result, row: int) -> None:
                     f"The model prefers {quote(result.classes[best])}, which is not a candidate."
                 )
             )
-        st.caption(
-            "Which is right? Click, or press the grey number. Percentages are the row's distribution."
-        )
+        st.caption("Which is right? Click, or press the grey number. The shares are the model's.")
         one_row.label_buttons(names, key, decide, keys=True, shares=shares)
         with st.container(horizontal=True):
             st.button(
