@@ -101,6 +101,24 @@ class Tab:
         self.page.get_by_role(role, name=name).locator("visible=true").first.click()
         return self.idle()
 
+    def click_on_canvas(self, element, x, y, heading):
+        """Click until ``heading()`` appears. Tables and charts give no sign of being ready."""
+        from playwright.sync_api import TimeoutError
+
+        for last in [False] * 9 + [True]:
+            self.idle()
+            element.wait_for()
+            box = element.bounding_box()
+            try:
+                self.page.mouse.move(box["x"] + x, box["y"] + y, steps=3)
+                expected = self.page.get_by_role("heading", name=heading(), exact=True)
+                self.page.mouse.click(box["x"] + x, box["y"] + y, delay=100)
+                expected.wait_for(timeout=8000)
+                return self.idle()
+            except TimeoutError:
+                if last:
+                    raise
+
     def send(self, path, label=""):
         self.page.get_by_test_id("stFileUploader").filter(has_text=label).locator(
             "input[type=file]"

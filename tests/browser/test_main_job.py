@@ -28,17 +28,15 @@ def test_upload_tune_inspect_and_export_as_the_command_line_does(new_tab, table,
 
     least_sure = sorted(csv_rows(exported), key=lambda row: float(row["confidence"]))
     tab.go("Inspect").sees(f"Row {least_sure[0]['id']}: {least_sure[0]['label']}")
-    grid = tab.page.get_by_test_id("stDataFrame").first.bounding_box()
-    tab.page.mouse.click(grid["x"] + 30, grid["y"] + 35 * 3.5, delay=100)
-    tab.sees(f"Row {least_sure[2]['id']}: {least_sure[2]['label']}").idle()
-    before = tab.row_heading().inner_text()
-    point = tab.page.locator("[class*=st-key-map] .point").nth(5).bounding_box()
-    tab.page.mouse.move(point["x"] + 3, point["y"] + 3)
-    tab.page.wait_for_selector(".hovertext")
-    hovered = tab.page.locator(".hovertext").text_content()
-    tab.page.mouse.click(point["x"] + 3, point["y"] + 3, delay=100)
-    assert before != f"Row {hovered}"
-    tab.sees(f"Row {hovered}")
+    grid = tab.page.get_by_test_id("stDataFrame").first
+    third = f"Row {least_sure[2]['id']}: {least_sure[2]['label']}"
+    tab.click_on_canvas(grid, 30, 35 * 3.5, lambda: third)
+    point, hovered = (
+        tab.page.locator("[class*=st-key-map] .point").nth(5),
+        tab.page.locator(".hovertext"),
+    )
+    tab.click_on_canvas(point, 3, 3, lambda: f"Row {hovered.text_content(timeout=3000)}")
+    assert tab.row_heading().inner_text() != third
 
 
 @pytest.mark.parametrize(
