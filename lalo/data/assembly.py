@@ -37,7 +37,7 @@ def assemble(
     if (empty := ~mask.any(axis=1)).any():
         mask[empty, : candidates.mask.shape[1]] = True
         report.warnings.append(
-            f"Empty candidates in {count(empty.sum(), 'row')} (first on "
+            f"Empty candidates in {count(int(empty.sum()), 'row')} (first on "
             f"{table.place(empty.argmax())}): any class is possible there."
         )
     _describe_labels(mask, classes, truth, report)
