@@ -35,7 +35,7 @@ def calibrate(scores: NDArray, sample: NDArray, right: NDArray) -> NDArray:
     if right.all() or not right.any() or np.ptp(scores[sample]) == 0:
         return np.full(len(scores), (right.sum() + 0.5) / (len(right) + 1))
     standard = (scores - scores.mean()) / scores.std()
-    model = LogisticRegression(C=1.0).fit(standard[sample, None], right)
+    model = LogisticRegression().fit(standard[sample, None], right)
     if model.coef_[0, 0] <= 0:  # the scores tell nothing here
         return np.full(len(scores), right.mean())
     return expit(model.coef_[0, 0] * standard + model.intercept_[0])

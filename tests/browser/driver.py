@@ -105,15 +105,16 @@ class Tab:
         """Click until ``heading()`` appears. Tables and charts give no sign of being ready."""
         from playwright.sync_api import TimeoutError
 
-        for last in [False] * 9 + [True]:
+        for last in (False, False, True):
             self.idle()
             element.wait_for()
             box = element.bounding_box()
             try:
                 self.page.mouse.move(box["x"] + x, box["y"] + y, steps=3)
+                self.page.wait_for_timeout(400)  # Plotly drops a click before its hover settles
                 expected = self.page.get_by_role("heading", name=heading(), exact=True)
                 self.page.mouse.click(box["x"] + x, box["y"] + y, delay=100)
-                expected.wait_for(timeout=8000)
+                expected.wait_for(timeout=15_000)
                 return self.idle()
             except TimeoutError:
                 if last:
