@@ -21,6 +21,7 @@ LIST_PIECE = re.compile(r"""[\[{(]\s*["']|["']\s*[\]}):]|^: |^[\[{][^\]}]*$|^[^\
 
 def assemble(
     table: Table,
+    ids: NDArray,
     candidates: Candidates,
     truth: NDArray | None,
     options: ReadOptions,
@@ -53,7 +54,7 @@ def assemble(
         X,
         mask,
         strings(classes.names),
-        row_ids(table, report),
+        ids,
         truth,
         table,
         preparation,

@@ -48,7 +48,8 @@ def from_columns(table: Table, options: ReadOptions, report: Report) -> Candidat
             return _listed_votes(columns[0], classes_of(columns, options, len(table)))
     elif (counts := vote_counts(table, names)) is not None:
         report.decided["candidates"] = "votes, counted in one column per class"
-        return _counted_votes(counts, class_names(names), options)
+        labels = class_names(names)
+        return _counted_votes(counts, labels, Classes(labels, options.merge_case))
     elif all(is_marks(table, name) for name in names):
         shape = "one 0/1 column per class"
         labels = class_names(names)
@@ -151,8 +152,7 @@ def _wide_votes(table: Table, names: list[str], options: ReadOptions, report: Re
     )
 
 
-def _counted_votes(counts: NDArray, labels: list[str], options: ReadOptions) -> Candidates:
-    classes = Classes(labels, options.merge_case)
+def _counted_votes(counts: NDArray, labels: list[str], classes: Classes) -> Candidates:
     rows, columns = np.nonzero(counts)
     positions = np.array([classes.position(label) for label in labels])[columns]
     votes = Votes(rows, positions, counts[rows, columns].astype(float), np.full(len(rows), -1))
@@ -163,7 +163,7 @@ def _listed_votes(cells: Cells, classes: Classes) -> Candidates:
     counts = np.zeros((len(cells.lists), len(classes.names)), dtype=np.int32)
     for at, labels in enumerate(cells.lists):
         np.add.at(counts[at], [classes.position(label) for label in labels], 1)
-    return _counted_votes(counts[cells.codes], classes.names, ReadOptions())
+    return _counted_votes(counts[cells.codes], classes.names, classes)
 
 
 def from_votes(votes: Votes, n_rows: int, classes: Classes) -> Candidates:

@@ -80,12 +80,14 @@ def read_dataset(source: Input, options: ReadOptions, votes: Input | None = None
     with explained(source, report):
         truth = _truth(content, candidates, options, report)
         drop_leaks(content, candidates.mask, candidates.classes, truth, report)
-        return replace(assemble(content, candidates, truth, options, report), name=name_of(source))
+        data = assemble(content, ids, candidates, truth, options, report)
+    return replace(data, name=name_of(source))
 
 
 def _from_arrays(found: Arrays, options: ReadOptions, report: Report) -> Dataset:
     candidates = Candidates(found.mask, Classes.in_order(found.classes))
-    data = assemble(found.table, candidates, found.truth, options, report)
+    ids = row_ids(found.table, report)
+    data = assemble(found.table, ids, candidates, found.truth, options, report)
     holdout = found.holdout and (data.preparation.transform(found.holdout[0]), found.holdout[1])
     return replace(data, holdout=holdout, folds=tuple(found.folds))
 

@@ -27,13 +27,13 @@ def marked(table: Table, name: str) -> NDArray:
 def class_names(columns: list[str]) -> list[str]:
     """``cand_cat`` and ``cand_dog`` stand for the classes cat and dog."""
     shared = os.path.commonprefix([name.lower() for name in columns])
-    stem = re.match(r"[a-z]+(?:[_.:= ]+|(?=\d)|$)", shared)
+    word = re.match(r"[a-z]+(?:[_.:= ]+|(?=\d)|$)", shared)
     telling = (
-        stem
-        and suggests(stem[0], "class prefix", "guess")
-        and not all(name[stem.end() :][:1].isalpha() and stem[0].isalpha() for name in columns)
+        word
+        and suggests(word[0], "class prefix", "guess")
+        and not all(name[word.end() :][:1].isalpha() and word[0].isalpha() for name in columns)
     )
-    prefix = stem if telling else re.match(r".*[_.:=]", shared)
+    prefix = word if telling else re.match(r".*[_.:=]", shared)
     names = [name[prefix.end() :].strip() for name in columns] if prefix else columns
     return names if all(names) and len(set(names)) == len(names) else columns
 

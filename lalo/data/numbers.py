@@ -77,9 +77,10 @@ def _tidy(cells: pd.Series) -> pd.Series:
 
 def usual_unit(cells: pd.Series) -> str | None:
     """The unit, such as “kg”, that follows the number in most of the first cells."""
-    if cells.dtype.kind in "iuf":
+    start = cells[:200]
+    if start.dtype.kind in "iuf" or as_floats(start) is not None:
         return None
-    given = cells[:200][~is_missing(cells[:200])]
+    given = start[~is_missing(start)]
     units = given.str.extract(WITH_UNIT, expand=False).value_counts()
     return units.index[0] if len(units) and units.iloc[0] > len(given) / 2 else None
 

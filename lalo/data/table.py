@@ -14,8 +14,6 @@ from scipy import sparse
 from lalo.data.report import quote
 from lalo.errors import LaloError
 
-Matrix = NDArray | sparse.csr_array
-
 
 @dataclass(frozen=True, eq=False)
 class Table:
