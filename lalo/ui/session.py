@@ -197,6 +197,9 @@ class Session:
         """A widget key that starts afresh with other data."""
         return f"{name}-{self.generation}"
 
+    def set_sizes(self) -> NDArray:
+        return self.remember("sizes", lambda: self.project.data.candidates.sum(axis=1))
+
     def plan(self) -> Plan:
         project = self.project
         return self.remember(

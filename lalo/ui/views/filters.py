@@ -35,7 +35,7 @@ def ask(
     session: Session, result: Result, name: str, confidence: tuple[float, float] = (0.0, 1.0)
 ) -> Filter:
     data = session.project.data
-    largest = max(2, int(session.remember("sizes", lambda: data.candidates.sum(axis=1)).max()))
+    largest = max(2, int(session.set_sizes().max()))
     flags = [f for f in FLAGS if (data.truth is not None or f != FLAGS[5])]
 
     def kept(part: str) -> dict:
@@ -71,10 +71,7 @@ def _found(data: Dataset, search: str) -> NDArray:
 def matching(session: Session, result: Result, chosen: Filter) -> NDArray:
     """A mask of the rows that pass."""
     data = session.project.data
-    sizes, confidence = (
-        session.remember("sizes", lambda: data.candidates.sum(axis=1)),
-        result.confidence.round(4),
-    )
+    sizes, confidence = session.set_sizes(), result.confidence.round(4)
     keep = (confidence >= chosen.confidence[0]) & (confidence <= chosen.confidence[1])
     keep &= (sizes >= chosen.sizes[0]) & (sizes <= chosen.sizes[1])
     if chosen.search:

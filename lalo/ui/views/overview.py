@@ -25,7 +25,7 @@ def summary(session: Session) -> None:
     st.subheader(text.escape(data.name), anchor=False)
     if data.report.decided.get("candidates", "").startswith("generated") or data.images is not None:
         st.badge("The false candidates are generated", color="orange", icon=":material/science:")
-    sizes = session.remember("sizes", lambda: data.candidates.sum(axis=1))
+    sizes = session.set_sizes()
     figures_shown = {
         "Rows": f"{len(data):,}",
         "Features": f"{data.X.shape[1]:,}",
@@ -89,7 +89,7 @@ def charts(session: Session) -> None:
         )
     with right:
         st.subheader("Which classes are listed together", anchor=False)
-        if session.remember("sizes", lambda: data.candidates.sum(axis=1)).max() == 1:
+        if session.set_sizes().max() == 1:
             st.caption("None: every row has a single candidate.")
             return
         chart(

@@ -54,8 +54,9 @@ def neighbours(project: Project, row: int) -> None:
     if data.votes is not None:
         top = majority(data.votes.take(near), (len(near), len(data.classes)))
         add_column(columns, "majority vote", np.where(top >= 0, data.classes[top], ""))
+    cells = data.table.take(near)
     for name in evidence_columns(data, 2):
-        add_column(columns, name, data.table.take(near).text(name))
+        add_column(columns, name, cells.text(name))
     if data.images is not None:
         with st.container(horizontal=True, gap="xsmall"):
             for other, label in zip(near[:10], table["label"], strict=False):
@@ -68,9 +69,7 @@ def neighbours(project: Project, row: int) -> None:
     )
 
 
-def other_class(
-    project: Project, key: str, choose: Callable[[str], None], label: str = "None of these"
-) -> None:
+def other_class(project: Project, key: str, choose: Callable[[str], None]) -> None:
     """Pick any class, or type a new one."""
 
     def submit() -> None:
@@ -78,7 +77,7 @@ def other_class(
             choose(name)
 
     names = list(dict.fromkeys([*project.data.classes, *project._checked().labels.values()]))
-    with st.popover(label, key=f"other-{key}"), st.form(f"form-{key}", border=False):
+    with st.popover("None of these", key=f"other-{key}"), st.form(f"form-{key}", border=False):
         st.selectbox(
             "Another class, or type a new one",
             names,
