@@ -10,13 +10,13 @@ import numpy as np
 from common import REAL, UCI, crowd, labelled, real, show, truth_of
 from joblib import Parallel, delayed
 
-from lalo.crowd import majority_accuracy
 from lalo.data.dataset import Dataset
 from lalo.data.generate import Noise, with_generated
 from lalo.evaluation.comparison import halves
 from lalo.evaluation.tuning import tune
-from lalo.fitting import fit
-from lalo.settings import Settings
+from lalo.models.crowd import majority_accuracy
+from lalo.models.fitting import fit
+from lalo.models.settings import Settings
 
 # Both solvers give the same answer; this one gives it sooner.
 PAPER = Settings.of("paper", solver="projection")

@@ -20,7 +20,7 @@ from lalo.evaluation.comparison import (
     halves,
     plan_cells,
 )
-from lalo.scaling import SCALINGS
+from lalo.models.scaling import SCALINGS
 
 UCI_ROWS, UCI_REPEATS = 2_000, 10
 PUBLISHED_METHODS = [method for method in METHODS if method != RECOMMENDED]

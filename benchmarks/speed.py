@@ -26,8 +26,8 @@ from dense import dense_lalo
 
 import lalo
 from lalo.data.generate import Noise, false_candidates
-from lalo.estimator import LALO
-from lalo.export import candidate_cells
+from lalo.models.estimator import LALO
+from lalo.project.tables import candidate_cells
 from lalo.solver import neighbours
 
 

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from lalo.data.dataset import Dataset
     from lalo.data.loading import load
     from lalo.errors import Cancelled, LaloError, LaloWarning
-    from lalo.estimator import LALO
-    from lalo.review.project import Project
-    from lalo.settings import Settings, recommended
+    from lalo.models.estimator import LALO
+    from lalo.models.settings import Settings, recommended
+    from lalo.project.project import Project
     from lalo.solver.cache import Cache
 
 __version__ = "0.1.0"
@@ -31,16 +31,16 @@ __all__ = [
 ]
 
 _HOMES = {
-    "LALO": "estimator",
+    "LALO": "models.estimator",
     "Cache": "solver.cache",
     "Cancelled": "errors",
     "Dataset": "data.dataset",
     "LaloError": "errors",
     "LaloWarning": "errors",
-    "Project": "review.project",
-    "Settings": "settings",
+    "Project": "project.project",
+    "Settings": "models.settings",
     "load": "data.loading",
-    "recommended": "settings",
+    "recommended": "models.settings",
 }
 
 

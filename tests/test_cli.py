@@ -7,12 +7,12 @@ import pytest
 
 import lalo
 from lalo.cli import main
-from lalo.command import run_command
 from lalo.data.generate import Noise
-from lalo.data.options import ReadOptions
 from lalo.data.origin import Origin
-from lalo.data.source import Source
-from lalo.export import ExportOptions, to_csv
+from lalo.io.options import ReadOptions
+from lalo.io.source import Source
+from lalo.project.command import run_command
+from lalo.project.tables import ExportOptions, to_csv
 from tests.helpers import EXAMPLE, ROOT, blob_frame, csv_rows
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 import lalo
-from lalo.crowd import agreement, majority_accuracy
-from lalo.fitting import fit
+from lalo.models.crowd import agreement, majority_accuracy
+from lalo.models.fitting import fit
 from tests.helpers import blob_arrays, blob_frame
 
 RECIPE = lalo.Settings.of(solver="projection")

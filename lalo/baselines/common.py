@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.neighbors import NearestNeighbors
 
-from lalo.base import PartialLabelClassifier
 from lalo.errors import LaloError
-from lalo.scaling import Scaling
+from lalo.models.base import PartialLabelClassifier
+from lalo.models.scaling import Scaling
 
 
 class Baseline(PartialLabelClassifier):

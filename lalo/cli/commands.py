@@ -8,18 +8,19 @@ from typing import Any
 import pandas as pd
 
 from lalo.cli.console import Console, check_outputs, write
-from lalo.crowd import agreement, majority_accuracy
 from lalo.data.generate import Noise
-from lalo.data.options import ReadOptions
 from lalo.data.origin import Origin
-from lalo.data.report import Report, count, listing, quote
-from lalo.data.source import Source
 from lalo.errors import LaloError
 from lalo.evaluation.workers import Workers
-from lalo.export import ExportOptions, history_table, to_csv
-from lalo.fitting import Result, estimate
-from lalo.review.project import Project
-from lalo.settings import Settings
+from lalo.io.options import ReadOptions
+from lalo.io.source import Source
+from lalo.models.crowd import agreement, majority_accuracy
+from lalo.models.fitting import Result, estimate
+from lalo.models.settings import Settings
+from lalo.project.project import Project
+from lalo.project.tables import ExportOptions, history_table, to_csv
+from lalo.schema.report import Report
+from lalo.wording import count, listing, quote
 
 NOT_CSV = (".xlsx", ".parquet", ".mat", ".lalo", ".json", ".jsonl", ".gz")
 

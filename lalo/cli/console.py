@@ -5,10 +5,11 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from lalo.data.report import Report, listing, quote
 from lalo.errors import LaloError
-from lalo.files import atomic_write
+from lalo.io.atomic import atomic_write
 from lalo.progress import Progress
+from lalo.schema.report import Report
+from lalo.wording import listing, quote
 
 
 class Console:

@@ -5,16 +5,17 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.data import limits
-from lalo.data.candidates import Candidates
-from lalo.data.classes import Classes
 from lalo.data.dataset import UNKNOWN, Dataset, strings
-from lalo.data.features import Preparation, detect_kind
-from lalo.data.names import find_one
-from lalo.data.options import ReadOptions, how_to_set
-from lalo.data.report import Report, count, listing, quote
-from lalo.data.table import Table
+from lalo.encoders.preparation import Preparation, detect_kind
 from lalo.errors import LaloError
+from lalo.io import limits
+from lalo.io.names import find_one
+from lalo.io.options import ReadOptions, how_to_set
+from lalo.io.table import Table
+from lalo.schema.candidates import Candidates
+from lalo.schema.classes import Classes
+from lalo.schema.report import Report
+from lalo.wording import count, listing, quote
 
 LIST_PIECE = re.compile(r"""[\[{(]\s*["']|["']\s*[\]}):]|^: |^[\[{][^\]}]*$|^[^\[{]*[\]}]$""")
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.data.features import Preparation
-from lalo.data.options import ReadOptions
-from lalo.data.report import Report
-from lalo.data.table import Table
+from lalo.encoders.preparation import Preparation
+from lalo.io.options import ReadOptions
+from lalo.io.table import Table
+from lalo.schema.report import Report
 from lalo.votes import Votes
 
 UNKNOWN = -1

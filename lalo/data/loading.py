@@ -7,24 +7,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.data.arrays import Arrays, Recogniser
 from lalo.data.assembly import assemble, row_ids
-from lalo.data.candidates import Candidates, from_columns
-from lalo.data.classes import Classes
 from lalo.data.dataset import UNKNOWN, Dataset
-from lalo.data.inputs import Input, explained, name_of, opened, read_content, read_table
-from lalo.data.labels import guess_lists
-from lalo.data.layouts import normalised
-from lalo.data.leaks import drop_leaks
-from lalo.data.long_votes import from_long_votes
-from lalo.data.names import suggests
-from lalo.data.numbers import MISSING
-from lalo.data.options import KINDS, ReadOptions
-from lalo.data.report import Report, listing, quote
-from lalo.data.roles import detect_roles
-from lalo.data.shapes import as_table
-from lalo.data.table import Table
 from lalo.errors import LaloError
+from lalo.io.inputs import Input, explained, name_of, opened, read_content, read_table
+from lalo.io.names import suggests
+from lalo.io.numbers import MISSING
+from lalo.io.options import KINDS, ReadOptions
+from lalo.io.table import Table
+from lalo.schema.arrays.matrices import as_table
+from lalo.schema.arrays.normalise import normalised
+from lalo.schema.arrays.recognise import Arrays, Recogniser
+from lalo.schema.candidates import Candidates, from_columns
+from lalo.schema.classes import Classes
+from lalo.schema.label_lists import guess_lists
+from lalo.schema.leaks import drop_leaks
+from lalo.schema.report import Report
+from lalo.schema.roles import detect_roles
+from lalo.schema.vote_table import from_long_votes
+from lalo.wording import listing, quote
 
 
 def load(source: Input, *, votes: Input | None = None, **options: Any) -> Dataset:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from lalo.data.dataset import Dataset
 from lalo.data.generate import Noise, with_generated
 from lalo.data.loading import read_dataset
-from lalo.data.options import ReadOptions
-from lalo.data.source import Source
+from lalo.io.options import ReadOptions
+from lalo.io.source import Source
 
 
 @dataclass(frozen=True, eq=False)

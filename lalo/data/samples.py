@@ -7,7 +7,7 @@ import pandas as pd
 
 from lalo.data.dataset import Dataset
 from lalo.data.origin import Origin
-from lalo.data.source import Source
+from lalo.io.source import Source
 from lalo.paths import ASSETS
 
 DIGITS = 800  # few enough for cvxpy to follow a slider

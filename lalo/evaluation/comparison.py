@@ -16,9 +16,9 @@ from lalo.data.dataset import Dataset
 from lalo.data.generate import Noise, with_generated
 from lalo.errors import LaloError
 from lalo.evaluation.workers import Workers
-from lalo.fitting import fit
+from lalo.models.fitting import fit
+from lalo.models.settings import Settings
 from lalo.progress import Callback, report
-from lalo.settings import Settings
 from lalo.solver.cache import digest
 from lalo.solver.geometry import sample_rows
 

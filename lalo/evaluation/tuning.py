@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from lalo.data.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.evaluation.workers import Runner, Workers
+from lalo.models.scaling import Scaling
+from lalo.models.settings import Settings
 from lalo.progress import Callback, report
-from lalo.scaling import Scaling
-from lalo.settings import Settings
 from lalo.solver.cache import Cache
 from lalo.solver.geometry import sample_rows
 from lalo.solver.solve import Solution, solve

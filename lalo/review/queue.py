@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.data.classes import Classes
 from lalo.data.dataset import Dataset
-from lalo.data.inputs import Input, explained, opened, read_table
-from lalo.data.names import matching
-from lalo.data.report import Report, listing, quote
 from lalo.errors import LaloError
-from lalo.export import add_column, as_typed, candidate_cells, names_of
-from lalo.fitting import Result
+from lalo.io.inputs import Input, explained, opened, read_table
+from lalo.io.names import matching
+from lalo.models.fitting import Result
+from lalo.project.tables import add_column, as_typed, candidate_cells, names_of
 from lalo.review.decisions import Action
+from lalo.schema.classes import Classes
+from lalo.schema.report import Report
+from lalo.wording import listing, quote
 
 
 def queue_order(

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
-from lalo.review.store import KEY, Store, home, new_key
+from lalo.project.autosave import KEY, Store, home, new_key
 
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 

@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 from sklearn.metrics import pairwise_distances_argmin
 
-from lalo.scaling import Scaling
+from lalo.models.scaling import Scaling
 from lalo.solver.geometry import Axes, sample_rows
 
 MOST_POINTS = 4_000

@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 
 from lalo.data import samples
 from lalo.data.origin import Origin
-from lalo.data.report import Report
-from lalo.data.source import Source
 from lalo.errors import LaloError
-from lalo.fitting import Result, estimate
+from lalo.io.source import Source
+from lalo.models.fitting import Result, estimate
+from lalo.models.settings import Settings
 from lalo.progress import Step
-from lalo.review.carry import carried_over
-from lalo.review.project import Project
-from lalo.review.store import Conflict, Slot
-from lalo.settings import Settings
+from lalo.project.autosave import Conflict, Slot
+from lalo.project.carry import carried_over
+from lalo.project.project import Project
+from lalo.schema.report import Report
 from lalo.solver.cache import Cache
 from lalo.solver.plan import Plan, free_memory
 from lalo.ui import access

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 import lalo
-from lalo.data.options import ReadOptions
 from lalo.data.origin import Origin
-from lalo.data.source import Source
-from lalo.export import to_csv
-from lalo.review.carry import carried_over
+from lalo.io.options import ReadOptions
+from lalo.io.source import Source
+from lalo.project.carry import carried_over
+from lalo.project.tables import to_csv
 from lalo.solver import parts
 from tests.helpers import EXAMPLE, blob_frame
 

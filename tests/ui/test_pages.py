@@ -8,7 +8,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import lalo
-from lalo.review import project as project_module
+from lalo.project import project as project_module
 from lalo.ui.figures import classes, rows, runs
 from lalo.ui.views import overview
 from tests.helpers import ROOT, blob_frame, read

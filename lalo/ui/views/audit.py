@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from lalo.data.report import count
-from lalo.fitting import Result
+from lalo.models.fitting import Result
+from lalo.project.project import Project
 from lalo.review.audit import MIN_FOR_CALIBRATION, Audit
-from lalo.review.project import Project
 from lalo.ui import text
 from lalo.ui.figures.runs import reliability
 from lalo.ui.session import Session
 from lalo.ui.views import row as one_row
 from lalo.ui.widgets import chart, guarded
+from lalo.wording import count
 
 
 def _start(project: Project) -> None:

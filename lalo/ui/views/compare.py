@@ -7,17 +7,17 @@ from functools import lru_cache, partial
 import streamlit as st
 
 from lalo.data.generate import is_labelled
-from lalo.data.report import count
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.comparison import GENERATED, METHODS, SENSITIVITY, STUDIES, Cell, Outcome
-from lalo.fitting import estimate
-from lalo.settings import Settings
+from lalo.models.fitting import estimate
+from lalo.models.settings import Settings
 from lalo.solver.plan import duration
 from lalo.ui import text
 from lalo.ui.figures.runs import study as study_figure
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session
 from lalo.ui.widgets import chart, download, watch
+from lalo.wording import count
 
 USUAL_ROWS = 4_000
 FORMS = {"CSV": ("csv", "csv"), "Markdown": ("markdown", "md"), "LaTeX": ("latex", "tex")}

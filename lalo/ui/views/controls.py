@@ -7,8 +7,8 @@ from typing import Any
 import streamlit as st
 
 from lalo.evaluation.tuning import Tuning, tune
-from lalo.scaling import SCALINGS
-from lalo.settings import Settings
+from lalo.models.scaling import SCALINGS
+from lalo.models.settings import Settings
 from lalo.ui import text
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session

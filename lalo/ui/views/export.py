@@ -9,16 +9,17 @@ from pathlib import PurePath
 import numpy as np
 import streamlit as st
 
-from lalo.command import run_command
-from lalo.data.report import Report, count
-from lalo.export import ExportOptions, history_table, to_csv
-from lalo.fitting import Result
-from lalo.review.archive import write_parts
-from lalo.review.project import Project
+from lalo.models.fitting import Result
+from lalo.project.command import run_command
+from lalo.project.project import Project
+from lalo.project.storage.archive import write_parts
+from lalo.project.tables import ExportOptions, history_table, to_csv
+from lalo.schema.report import Report
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.views.files import uploaded
 from lalo.ui.widgets import PAGE_ROWS, download
+from lalo.wording import count
 
 
 def _stem(project: Project) -> str:

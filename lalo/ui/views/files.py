@@ -5,12 +5,12 @@ from dataclasses import replace
 import streamlit as st
 
 from lalo.data.origin import Origin
-from lalo.data.report import count
 from lalo.data.samples import EXAMPLE
-from lalo.data.source import Source
+from lalo.io.source import Source
 from lalo.ui import text
 from lalo.ui.session import Session, sample_project
 from lalo.ui.widgets import download, guarded
+from lalo.wording import count
 
 RECENT_SHOWN = 30
 

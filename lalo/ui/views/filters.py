@@ -8,7 +8,7 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset
-from lalo.fitting import Result
+from lalo.models.fitting import Result
 from lalo.review.queue import evidence_columns
 from lalo.ui.session import Session
 

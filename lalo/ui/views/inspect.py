@@ -4,9 +4,8 @@ import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
-from lalo.data.report import count, quote
-from lalo.export import ExportOptions, names_of
-from lalo.fitting import Result
+from lalo.models.fitting import Result
+from lalo.project.tables import ExportOptions, names_of
 from lalo.solver.cache import digest
 from lalo.ui import text
 from lalo.ui.embedding import Map
@@ -16,6 +15,7 @@ from lalo.ui.session import Session
 from lalo.ui.views import filters
 from lalo.ui.views import row as one_row
 from lalo.ui.widgets import chart, paged, watch
+from lalo.wording import count, quote
 
 
 def browser(session: Session, result: Result) -> None:

@@ -6,7 +6,7 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset
-from lalo.export import add_column, candidate_cells, names_of
+from lalo.project.tables import add_column, candidate_cells, names_of
 from lalo.ui import text
 from lalo.ui.figures import classes as figures
 from lalo.ui.session import Session

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from lalo.data.report import count, quote
-from lalo.export import to_csv
-from lalo.fitting import Result
+from lalo.models.fitting import Result
+from lalo.project.project import Project
+from lalo.project.tables import to_csv
 from lalo.review.decisions import Action
-from lalo.review.project import Project
 from lalo.review.queue import queue_table
 from lalo.ui import text
 from lalo.ui.session import Session
@@ -18,6 +17,7 @@ from lalo.ui.views import filters
 from lalo.ui.views import row as one_row
 from lalo.ui.views.files import uploaded
 from lalo.ui.widgets import download, fit_prompt, guarded, watch
+from lalo.wording import count, quote
 
 ORDERS = ("Least sure first", "Model prefers another class")
 

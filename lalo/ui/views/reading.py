@@ -7,9 +7,9 @@ import pandas as pd
 import streamlit as st
 
 from lalo.data.generate import Noise, is_labelled
-from lalo.data.options import KINDS, ROLES
 from lalo.data.origin import Origin
-from lalo.data.report import Report
+from lalo.io.options import KINDS, ROLES
+from lalo.schema.report import Report
 from lalo.ui.session import Session
 from lalo.ui.views.files import in_hand
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 import plotly.graph_objects as go
 import streamlit as st
 
-from lalo.crowd import agreement, majority, majority_accuracy
 from lalo.data.dataset import Dataset
-from lalo.data.report import count, listing
-from lalo.fitting import Result
+from lalo.models.crowd import agreement, majority, majority_accuracy
+from lalo.models.fitting import Result
+from lalo.models.settings import Settings
 from lalo.progress import Step
-from lalo.settings import Settings
 from lalo.ui import text
 from lalo.ui.figures import classes, runs
 from lalo.ui.session import Run, Session
 from lalo.ui.widgets import chart, fit_prompt, link, watch
+from lalo.wording import count, listing
 
 SLOW_SECONDS = 3
 EARLIER_SHOWN = 3

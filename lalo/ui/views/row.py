@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from lalo.crowd import majority
 from lalo.data.dataset import Dataset
-from lalo.export import ExportOptions, add_column
-from lalo.review.project import Project
+from lalo.models.crowd import majority
+from lalo.project.project import Project
+from lalo.project.tables import ExportOptions, add_column
 from lalo.review.queue import evidence_columns
 from lalo.ui import text
 from lalo.ui.views.overview import enlarged

@@ -1,1 +1,0 @@
-"""One reader per format. Each gives a ``Table``, or a dictionary of named arrays."""

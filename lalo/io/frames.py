@@ -1,0 +1,110 @@
+"""Formats whose columns already have types: DataFrames, Parquet and ARFF."""
+
+import io
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lalo.errors import LaloError
+from lalo.io import limits
+from lalo.io.encoding import choose_encoding, lines_of
+from lalo.io.options import ReadOptions
+from lalo.io.table import Table, cells_text, header_names
+from lalo.schema.report import Report
+
+
+def read_frame(frame: pd.DataFrame) -> Table:
+    limits.check_shape(*frame.shape)
+    index = frame.index
+    if any(index.names) or (index.dtype.kind not in "iu" and index.is_unique):
+        frame = frame.reset_index(
+            drop=set(index.names) <= set(frame.columns), allow_duplicates=True
+        )
+    names = header_names(frame.columns)
+    return Table.of({name: _column(frame.iloc[:, at]) for at, name in enumerate(names)}, len(frame))
+
+
+def _column(values: pd.Series) -> Any:
+    values = values.reset_index(drop=True)
+    if isinstance(values.dtype, pd.SparseDtype):
+        values = values.sparse.to_dense()
+    if values.dtype.kind == "f":
+        return values if isinstance(values.dtype, np.dtype) else values.astype(float)
+    if values.dtype.kind in "iu" and not values.hasnans:
+        return pd.Series(values.to_numpy())
+    if isinstance(values.dtype, pd.StringDtype):
+        return values.astype("str").fillna("").str.strip()
+    vectors = all(isinstance(v, np.ndarray) and v.dtype.kind == "f" and v.ndim == 1 for v in values)
+    if vectors and len({len(v) for v in values}) == 1:
+        return np.stack(values.to_list())
+    return cells_text(values.astype(object))
+
+
+def read_parquet(data: bytes, options: ReadOptions, report: Report) -> Table:
+    import pyarrow.parquet as pq
+
+    file = pq.ParquetFile(io.BytesIO(data), page_checksum_verification=True)
+    about = file.metadata
+    limits.check_shape(about.num_rows, about.num_columns)
+    groups = [about.row_group(at) for at in range(about.num_row_groups)]
+    limits.check("bytes", sum(group.total_byte_size for group in groups))
+    limits.check(
+        "values", sum(g.column(c).num_values for g in groups for c in range(g.num_columns))
+    )
+    # Dictionary pages expand without limit, so the size is checked again while they do.
+    batches, size = [], 0
+    for batch in file.iter_batches(batch_size=4096):
+        batch.validate(full=True)
+        limits.check("bytes", size := size + batch.nbytes)
+        batches.append(batch)
+    table = pa.Table.from_batches(batches, file.schema_arrow).flatten()
+    names = header_names(table.column_names)
+    return Table.of(dict(zip(names, map(_arrow_column, table.columns), strict=True)), len(table))
+
+
+def _arrow_column(values: pa.ChunkedArray) -> Any:
+    kind = values.type
+    if hasattr(kind, "value_field") and pa.types.is_floating(kind.value_type):
+        lengths = pc.unique(pc.list_value_length(values)).to_pylist()
+        if len(lengths) == 1 and lengths[0]:
+            return pc.list_flatten(values).to_numpy().reshape(len(values), lengths[0])
+    if pa.types.is_nested(kind) or (pa.types.is_integer(kind) and values.null_count):
+        return cells_text(values.to_pylist())
+    return _column(values.to_pandas())
+
+
+def read_arff(data: bytes, options: ReadOptions, report: Report) -> Table:
+    import arff
+
+    lines = list(lines_of(data, choose_encoding(data, options.encoding, report)))
+    # liac-arff has no date type and rounds integers through floats: read both as text.
+    declaration = re.compile(
+        r"""(\s*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)(date\b.*|integer\s*$)""", re.I
+    )
+    at_data = next((at for at, line in enumerate(lines) if line.strip().lower() == "@data"), 0)
+    is_sparse = any(line.lstrip().startswith("{") for line in lines[at_data : at_data + 20])
+    if not is_sparse:
+        lines[:at_data] = [declaration.sub(r"\1string", line) for line in lines[:at_data]]
+    width = sum(line.lstrip().lower().startswith("@attribute") for line in lines[:at_data])
+    limits.check_shape(len(lines) - at_data, width)
+    try:
+        content = arff.load(lines)
+    except arff.ArffException as error:
+        try:
+            cause = str(error)
+        except (TypeError, ValueError):  # liac-arff cannot format a message that contains a %
+            cause = f"Bad data on line {error.line}."
+        raise LaloError(
+            f"Not valid ARFF: {cause[:200]} Mend that line, or export again."
+        ) from error
+    names = header_names(name for name, _ in content["attributes"])
+    columns = {}
+    for at, (name, (_, kind)) in enumerate(zip(names, content["attributes"], strict=True)):
+        cells = [row[at] for row in content["data"]]
+        numeric = kind in ("NUMERIC", "REAL", "INTEGER")
+        columns[name] = pd.Series(cells, dtype=float) if numeric else cells_text(cells)
+    return Table.of(columns, len(content["data"]))

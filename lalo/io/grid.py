@@ -1,0 +1,186 @@
+"""Find the table in a grid of text cells: past title rows, with or without a header."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lalo.errors import LaloError
+from lalo.io import limits
+from lalo.io.names import suggests
+from lalo.io.numbers import MISSING
+from lalo.io.options import how_to_set
+from lalo.io.table import Table, header_names
+from lalo.schema.report import Report
+from lalo.wording import count, quote
+
+Row = tuple[int, list[str]]
+
+NUMBER = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,\u00a0\u202f]*([eE][-+]?\d+)?[-)%]?")
+TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|mean):?", re.I)
+ROLE_HINTS = ("candidates", "maybe candidates", "truth", "label", "id", "guess", "annotator")
+CHUNK_CELLS = 500_000
+
+
+def table_from_grid(
+    rows: Iterable[Row], header_row: int | None, report: Report, unit: str, padded: bool
+) -> Table:
+    """``rows`` are numbered lists of cells. ``padded`` lets rows be short, as in a spreadsheet."""
+    filled = (row for row in rows if any(cell.strip() for cell in row[1]))
+    top = [(line, [cell.strip() for cell in cells]) for line, cells in islice(filled, 200)]
+    if not top:
+        raise LaloError("The file has no rows. Export it again.")
+    limits.check("columns", max(len(cells) for _, cells in top))
+    header, start = _find_header(top) if header_row is None else _given_header(top, header_row)
+    report.decided["header"] = "none" if header is None else f"{unit} {top[header][0]}"
+    if header is None and header_row is None:
+        report.warnings.append(
+            f"No header was found, so the columns are named column_1, column_2, … If {unit} "
+            f"{top[start][0]} holds names, set {how_to_set('header_row')}."
+        )
+    skipped = [
+        f"{unit} {line} ({quote(next(filter(None, cells)))})"
+        for at, (line, cells) in enumerate(top[:start])
+        if at != header
+    ]
+    if skipped:
+        report.warnings.append(f"Left out, above the data: {', '.join(skipped)}.")
+    if start == len(top):
+        raise LaloError("The file has a header but no data rows. Export it again with its rows.")
+
+    heading = top[start if header is None else header]
+    usual = Counter(len(cells) for _, cells in top[start:]).most_common(1)[0][0]
+    titles = [] if header is None else heading[1]
+    width = max(len(cells) for _, cells in top) if padded else len(titles) or usual
+    body = _even(chain(top[start:], filled), titles, width, usual, unit, padded)
+    lines, arrays = _columns(body, width)
+    titles = titles + [""] * (width - len(titles))
+    names = header_names(titles, f"the header on {unit} {heading[0]}")
+    columns = {
+        name: pd.Series(array, dtype="str")
+        for name, title, array in zip(names, titles, arrays, strict=True)
+        if title or pc.any(pc.not_equal(array, "")).as_py()
+    }
+    return _without_footer(Table(columns, lines, unit), report, padded)
+
+
+def _given_header(top: list[Row], header_row: int) -> tuple[int | None, int]:
+    if header_row == 0:
+        return None, 0
+    for at, (line, _) in enumerate(top):
+        if line == header_row:
+            return at, at + 1
+    raise LaloError(
+        f"The header row {header_row} is empty or too far down. Count from 1, or give 0 for none."
+    )
+
+
+def _find_header(top: list[Row]) -> tuple[int | None, int]:
+    """The positions of the header, if any, and of the first data row."""
+    width = max(len(cells) for _, cells in top)
+    grid = np.array([cells + [""] * (width - len(cells)) for _, cells in top], dtype=object)
+    given = np.vectorize(lambda cell: cell.lower() not in MISSING)(grid)
+    number = np.vectorize(lambda cell: bool(NUMBER.fullmatch(cell)))(grid)
+    body = slice(len(grid) // 2, None)
+    numeric = number[body].sum(axis=0) > 0.6 * given[body].sum(axis=0)
+    filled = (grid != "").sum(axis=1)
+    full = np.flatnonzero(filled >= min(max(2, 0.6 * np.median(filled[body])), filled.max()))
+
+    def is_new(at: int, column: int) -> bool:
+        return bool(grid[at, column]) and grid[at, column] not in grid[at + 1 :, column]
+
+    def names_a_role(at: int) -> bool:
+        return any(suggests(c, *ROLE_HINTS) and is_new(at, j) for j, c in enumerate(grid[at]))
+
+    def has_words_for_numbers(at: int) -> bool:
+        return bool((given[at] & ~number[at])[numeric].sum() > number[at, numeric].sum())
+
+    def is_data(at: int) -> bool:
+        return bool(number[at, numeric].any()) and not has_words_for_numbers(at)
+
+    first_data = next(filter(is_data, full.tolist()), int(full[0]))
+    above = [int(at) for at in full if at < first_data]
+    near_top = [int(at) for at in full if at <= first_data or (not numeric.any() and at < 10)]
+    if named := [at for at in near_top if names_a_role(at) and (at < first_data or not above)]:
+        header = max(named, key=lambda at: len(set(grid[at]) - {""}))
+    elif worded := [at for at in above if has_words_for_numbers(at)]:
+        header = max(worded, key=lambda at: len(set(grid[at]) - {""}))
+    else:
+        header = int(full[0])
+        counted = list(grid[header, number[header]])
+        counting = len(counted) > 2 and counted == [str(n) for n in range(len(counted))]
+        fresh = all(is_new(header, j) and "|" not in c for j, c in enumerate(grid[header]) if c)
+        if not (counting or (fresh and not numeric.any())):
+            return None, header
+    after = header + 1
+    units = after < len(grid) - 1 and has_words_for_numbers(after)
+    if units and not number[after].any() and not given[after, ~numeric].any():
+        return header, after + 1
+    return header, after
+
+
+def _even(
+    rows: Iterable[Row], titles: list[str], width: int, usual: int, unit: str, padded: bool
+) -> Iterator[Row]:
+    """Rows of exactly ``width`` cells. A row that would shift or lose a value is an error."""
+    needed = max((at for at, title in enumerate(titles, 1) if title), default=width)
+    for line, cells in rows:
+        if len(cells) != width:
+            fits = padded or needed <= len(cells) <= max(width, usual)
+            if not fits or any(cell.strip() for cell in cells[width:]):
+                remedy = (
+                    "Put quotes around cells that contain the separator, or name every column."
+                    if len(cells) > width
+                    else "Add the missing cells. If it is the last one, the file may be cut short."
+                )
+                raise LaloError(
+                    f"Ragged row: {unit} {line} has {count(len(cells), 'field')}, but the table "
+                    f"has {count(width, 'column')}. {remedy}"
+                )
+            cells = cells[:width] + [""] * (width - len(cells))
+        if titles and cells[0] == titles[0] and [c.strip() for c in cells[: len(titles)]] == titles:
+            raise LaloError(f"The header is repeated on {unit} {line}. Remove that {unit}.")
+        yield line, cells
+
+
+def _columns(rows: Iterator[Row], width: int) -> tuple[np.ndarray, list[pa.ChunkedArray]]:
+    """Turn rows into Arrow columns chunk by chunk, so that few Python strings live at once."""
+    lines: list[int] = []
+    parts: list[list[pa.Array]] = [[] for _ in range(width)]
+    while True:
+        cells: list[str] = []
+        for line, row in islice(rows, max(256, CHUNK_CELLS // width)):
+            lines.append(line)
+            cells += row
+        if not cells:
+            return np.array(lines), [pa.chunked_array(part) for part in parts]
+        limits.check_shape(len(lines), width)
+        flat = pc.utf8_trim_whitespace(pa.array(cells, pa.large_string()))
+        for column, part in enumerate(parts):
+            part.append(flat.take(np.arange(column, len(flat), width)))
+
+
+def _without_footer(table: Table, report: Report, padded: bool) -> Table:
+    """Drop a totals row and spreadsheet footnotes, which would otherwise be labelled like data."""
+    end = len(table)
+    while end > max(2, len(table) - 5) and len(table.columns) > 2:
+        cells = [column.iloc[end - 1] for column in table.columns.values()]
+        words = [cell for cell in cells if cell and not NUMBER.fullmatch(cell)]
+        if len(words) != 1 or all(cells):
+            break
+        alone = padded and cells[0] and not any(cells[1:]) and " " in cells[0]
+        apart = table.lines[end - 1] > table.lines[end - 2] + 1
+        column = list(table.columns.values())[cells.index(words[0])]
+        total = TOTAL.fullmatch(words[0]) and column.str.contains(words[0], regex=False).sum() == 1
+        if not (total or (alone and apart)):
+            break
+        end -= 1
+        report.warnings.append(
+            f"Left out {table.place(end)}, which looks like a total or a note: {quote(words[0])}."
+        )
+    return table if end == len(table) else table.take(np.arange(end))

@@ -1,0 +1,82 @@
+"""From a path, an upload or a DataFrame to its content, by the reader for its format."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from lalo.errors import LaloError
+from lalo.io import delimited, excel, frames, jsonl, variables
+from lalo.io.options import ReadOptions
+from lalo.io.source import Source, damaged
+from lalo.io.table import Table
+from lalo.schema.report import ReadError, Report
+
+Input: TypeAlias = str | os.PathLike | pd.DataFrame | Source
+
+TABLE_READERS = {
+    "CSV": delimited.read,
+    "xlsx": excel.read,
+    "JSON Lines": jsonl.read,
+    "Parquet": frames.read_parquet,
+    "ARFF": frames.read_arff,
+}
+ARRAY_READERS = {"MATLAB": variables.read_matlab, "npz": variables.read_npz}
+
+
+def opened(source: Input) -> Source | pd.DataFrame:
+    if isinstance(source, Source | pd.DataFrame):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise LaloError(f"Give a path or a DataFrame, not a {type(source).__name__}.")
+    return Source.from_path(source)
+
+
+def name_of(source: Source | pd.DataFrame) -> str:
+    return source.name if isinstance(source, Source) else "DataFrame"
+
+
+@contextmanager
+def explained(source: Source | pd.DataFrame, report: Report) -> Iterator[None]:
+    """Put the file's name before any error, and attach what had been decided by then."""
+    try:
+        yield
+    except ReadError:
+        raise
+    except LaloError as error:
+        raise ReadError(f"{name_of(source)}: {error}", report) from error
+
+
+def read_content(
+    source: Source | pd.DataFrame, options: ReadOptions, report: Report
+) -> Table | dict[str, Any]:
+    """A table, or the named arrays of a MATLAB or npz file."""
+    if isinstance(source, pd.DataFrame):
+        report.decided["format"] = "DataFrame"
+        table = frames.read_frame(source)
+    else:
+        source = source.unpacked()
+        kind = report.decided["format"] = source.format()
+        try:
+            if kind in ARRAY_READERS:
+                return ARRAY_READERS[kind](source.data)
+            table = TABLE_READERS[kind](source.data, options, report)
+        except LaloError:
+            raise
+        except Exception as error:  # the formats' libraries fail in many ways on damaged files
+            raise damaged(kind) from error
+    if not len(table) or not table.columns:
+        raise LaloError("There are no data rows. Export the file again with its rows.")
+    return table
+
+
+def read_table(source: Source | pd.DataFrame, report: Report) -> Table:
+    """A side file, such as votes or decisions. Its warnings join ``report``."""
+    own = Report()
+    content = read_content(source, ReadOptions(), own)
+    if isinstance(content, dict):
+        raise LaloError("This must be a table with named columns. Save it as CSV.")
+    report.warnings += [f"{name_of(source)}: {warning}" for warning in own.warnings]
+    return content

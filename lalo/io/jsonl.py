@@ -1,0 +1,97 @@
+"""JSON Lines, and a JSON list of the same objects."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lalo.errors import LaloError
+from lalo.io import limits
+from lalo.io.encoding import choose_encoding, lines_of
+from lalo.io.options import ReadOptions
+from lalo.io.table import Table, cell_text, texts
+from lalo.schema.report import Report
+from lalo.wording import quote
+
+CHUNK = 10_000
+
+
+def read(data: bytes, options: ReadOptions, report: Report) -> Table:
+    encoding = choose_encoding(data, options.encoding, report)
+    is_list = data[:256].decode(encoding, "ignore").lstrip("\ufeff \t\r\n").startswith("[")
+    if is_list:
+        records: Iterator = enumerate(_parse(data.decode(encoding).lstrip("\ufeff"), 1), 1)
+    else:
+        limits.check("rows", data.count(b"\n") - 200)
+        numbered = enumerate(lines_of(data, encoding), 1)
+        records = ((n, _parse(line.strip(), n)) for n, line in numbered if line.strip())
+    unit = "record" if is_list else "line"
+
+    lines: list[int] = []
+    parts: dict[str, list[pd.Series]] = {}
+    while chunk := [(n, _flat(r, f"{unit} {n}")) for n, r in islice(records, CHUNK)]:
+        for name in dict.fromkeys(chain.from_iterable(record for _, record in chunk)):
+            limits.check_shape(len(lines) + len(chunk), len(parts) + (name not in parts))
+            if name not in parts:
+                parts[name] = [texts([""] * len(lines))]
+        for name, part in parts.items():
+            part.append(texts(record.get(name, "") for _, record in chunk))
+        lines += [n for n, _ in chunk]
+    columns = {name: pd.concat(part, ignore_index=True) for name, part in parts.items()}
+    return Table(_join_spellings(columns, report), np.array(lines), unit)
+
+
+def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        keys = [key for key, _ in pairs]
+        raise KeyError(next(key for key in keys if keys.count(key) > 1))
+    return record
+
+
+# Numbers stay text, so that the label 1.0 and long ids come back as typed.
+_DECODER = json.JSONDecoder(
+    parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_no_repeats
+)
+
+
+def _parse(text: str, line: int) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise LaloError(
+            f"Not valid JSON on line {line + error.lineno - 1}, at character {error.colno} "
+            f"({error.msg}). Write one whole object per line. If this is the last line, the file "
+            "may be cut short."
+        ) from error
+    except KeyError as error:
+        raise LaloError(
+            f"Duplicate key {quote(error.args[0])} in the JSON that starts on line {line}. Keep "
+            "one."
+        ) from error
+
+
+def _flat(record: Any, place: str, prefix: str = "") -> dict[str, str]:
+    if not isinstance(record, dict):
+        raise LaloError(f'The value on {place} is not a JSON object. Write each row as {{"…": …}}.')
+    cells: dict[str, str] = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            cells |= _flat(value, place, f"{prefix}{key.strip()}.")
+        else:
+            cells[prefix + key.strip()] = cell_text(value)
+    return cells
+
+
+def _join_spellings(columns: dict[str, pd.Series], report: Report) -> dict[str, pd.Series]:
+    """Keys that differ in case, and never both have a value, are one column."""
+    first: dict[str, str] = {}
+    for name in list(columns):
+        other = first.setdefault(name.casefold(), name)
+        if other != name and not ((columns[name] != "") & (columns[other] != "")).any():
+            columns[other] = columns[other] + columns.pop(name)
+            report.notes.append(f"The keys {quote(other)} and {quote(name)} were read as one.")
+    return columns

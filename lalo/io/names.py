@@ -1,0 +1,85 @@
+"""What a column's name suggests. Names are hints: content decides where it can."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from lalo.errors import LaloError
+from lalo.wording import listing, quote
+
+_LABEL = r"(label|class|answer|name|categor(y|ie)|specie|target|tag)e?s?"
+_ABOUT = r"(id|age|conf|confidence|certainty|score|time|seconds|duration|date|comments?|notes?)"
+PATTERNS = {
+    "candidates": r"(?!(n|no|nr|num|number|count|total|is|has)_)"
+    rf"((.*_)?(candidates?|cands?|kandidaten|candidat[os]*)(_({_LABEL}|sets?|lists?))*"
+    rf"|(.*_)?(partial|possible|ambiguous|p)_?{_LABEL}|label_?(set|list)s?)",
+    "maybe candidates": r"labels|classes|options|choices|guesses|answers?|names|votes"
+    r"|annotations|tags",
+    "votes": r"votes|annotations|answers",
+    "truth": rf"(.*_)?(truth|gold|groundtruth|gt)(_({_LABEL}|standard|id))*|true|y_true|actual"
+    rf"|(.*_)?(true|correct|actual|real|good|right|gold|verified)_?({_LABEL}|y)(_id)?",
+    "about truth": r"(true|truth|gold|gt)_.*",
+    "label": r"label|class|target|y|(class|label)_(id|name|label|index)",
+    "id": r"id|uuid|guid|uid",
+    "ids": r"(.*_)?ids",
+    "class names": r"classes|(class|label)_?names",
+    "maybe id": r"(.*_)?(id|uuid|guid)|id_.*|row(_?(no|nr|num|number|index|id))?|index|idx"
+    r"|unnamed_0|index_level_0",
+    "id if unique": r"key|no|nr|img|image|file(_?(name|path))?|path|url|item|sample|name|serial"
+    r"|record|.*_(no|nr|num|number|code|key)",
+    "guess": r"(guess|candidate|cand|label|option|choice|class|answer|alternative)_?(\d+|_[a-e])",
+    "annotator": r"(annotator|rater|worker|coder|judge|labell?er|reviewer|voter?|expert)"
+    rf"(?!.*_{_ABOUT}$)(_.+|\d+)",
+    "count": r"(.*_)?(counts?|freq|frequency)|n|weight|((n|num|number_of)_)?votes",
+    "count prefix": r"votes|counts?",
+    "class prefix": r"(candidates?|cand|labels?|class|partial|possible|maybe|y|is)",
+    "voter": r"(.*_)?(annotator|rater|worker|coder|judge|labell?er|reviewer|voter|user|who)(_.*)?",
+    "vote": r"(.*_)?(label|answer|vote|class|response|choice|annotation|category|guess)(_.*)?",
+    "features": r"(.*_)?(data|x|features?|feats?|fea|inputs?|instances|embeddings?)(_.*)?|xtr.*",
+    "test": r"(.*_)?[xy]?(test|testing|te|tst|ts|val|valid|holdout)(_.*)?|test.*",
+    "train": r"(.*_)?[xy]?(train|training|tr|trn)(_.*)?|train.*",
+    "fold": r"(.*_)?(idx|index|indices|masks?|folds?|splits?|cv)(_.*)?",
+}
+
+
+def plain(name: str) -> str:
+    """``Input.trueLabel `` becomes ``input_true_label``."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
+    return re.sub(r"[\W_]+", "_", spaced.casefold()).strip("_")
+
+
+def suggests(name: str, *meanings: str) -> bool:
+    spellings = {plain(name), plain(name.lower())}
+    return any(re.fullmatch(PATTERNS[m], s) for m in meanings for s in spellings)
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"[\s_]+", "", name.casefold())
+
+
+def matching(wanted: str, names: Iterable[str]) -> list[str]:
+    """The names that the user means: exact, but for case and spaces, or by a glob."""
+    names = list(names)
+    return (
+        [name for name in names if name == wanted]
+        or [name for name in names if _loose(name) == _loose(wanted)]
+        or [name for name in names if name.rpartition(".")[2] == wanted]
+        or [name for name in names if fnmatchcase(name.casefold(), wanted.casefold())]
+    )
+
+
+def find(wanted: str, names: Iterable[str]) -> list[str]:
+    """As ``matching``, also for a comma-separated list, and an error if nothing matches."""
+    names = list(names)
+    if found := matching(wanted, names):
+        return found
+    if "," in wanted:
+        return [name for part in wanted.split(",") for name in find(part.strip(), names)]
+    raise LaloError(f"There is no column {quote(wanted)}. Choose from {listing(names, 12)}.")
+
+
+def find_one(wanted: str, names: Iterable[str]) -> str:
+    found = find(wanted, names)
+    if len(found) > 1:
+        raise LaloError(f"{quote(wanted)} matches {listing(found)}. Name one of them exactly.")
+    return found[0]

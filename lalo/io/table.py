@@ -1,0 +1,106 @@
+"""Named columns as they came from a file, before any has a role."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from lalo.errors import LaloError
+from lalo.wording import quote
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A column is a Series of text ("" where empty) or of numbers, or a matrix.
+
+    ``lines`` holds each row's place in the file, counted in ``unit``.
+    """
+
+    columns: dict[str, Any]
+    lines: NDArray
+    unit: str = "row"
+
+    @classmethod
+    def of(cls, columns: dict[str, Any], n_rows: int) -> "Table":
+        return cls(columns, np.arange(1, n_rows + 1))
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def place(self, row: Any) -> str:
+        return f"{self.unit} {self.lines[row]}"
+
+    def is_matrix(self, name: str) -> bool:
+        return not isinstance(self.columns[name], pd.Series)
+
+    def plain_names(self) -> list[str]:
+        return [name for name in self.columns if not self.is_matrix(name)]
+
+    def text(self, name: str) -> pd.Series:
+        values = self.columns[name]
+        if self.is_matrix(name):
+            dense = values.toarray() if sparse.issparse(values) else values
+            return texts(cell_text(row) for row in dense)
+        if values.dtype.kind in "iuf":
+            return values.astype("str").fillna("").str.removesuffix(".0")
+        return values
+
+    def take(self, rows: NDArray) -> "Table":
+        columns = {
+            name: values[rows] if self.is_matrix(name) else values.iloc[rows].reset_index(drop=True)
+            for name, values in self.columns.items()
+        }
+        return replace(self, columns=columns, lines=self.lines[rows])
+
+    def sample(self, size: int = 2000) -> "Table":
+        if len(self) <= size:
+            return self
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self), size, replace=False)))
+
+
+def texts(values: Iterable[str]) -> pd.Series:
+    return pd.Series(list(values), dtype="str")
+
+
+def cell_text(value: Any) -> str:
+    """A typed value as the text that a person would have typed. Collections become JSON lists."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
+        items = [cell_text(_label_of(item)) for item in value]
+        ordered = sorted(items) if isinstance(value, set | frozenset) else items
+        return json.dumps(ordered, ensure_ascii=False)
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "backslashreplace").strip()
+    if value is None or (not isinstance(value, dict) and pd.isna(value)):
+        return ""
+    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+
+
+def _label_of(item: Any) -> Any:
+    """The name in an item such as {"label": "cat", "score": 0.5}."""
+    keys = [key for key in ("label", "class", "name") if isinstance(item, dict) and key in item]
+    return item[keys[0]] if keys else item
+
+
+def cells_text(values: Iterable[Any]) -> pd.Series:
+    return texts(cell_text(value) for value in values)
+
+
+def header_names(cells: Iterable[Any], place: str = "the header") -> list[str]:
+    """Column names from a header, where an empty cell is named after its position."""
+    names = [cell_text(cell) or f"column_{at}" for at, cell in enumerate(cells, 1)]
+    for name, times in Counter(names).items():
+        if times > 1:
+            first, second = [at for at, other in enumerate(names, 1) if other == name][:2]
+            raise LaloError(
+                f"Duplicate column name {quote(name)} in {place} (columns {first} and {second}). "
+                "Rename or remove one of them."
+            )
+    return names

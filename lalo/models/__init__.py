@@ -1,0 +1,1 @@
+"""The estimators, their settings, and the one fit that returns a ``Result``."""

@@ -1,0 +1,66 @@
+"""A fit's settings as one value, and the two presets."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from lalo.errors import LaloError
+from lalo.models.estimator import LALO
+from lalo.models.scaling import SCALINGS, FeatureScaler
+from lalo.solver.params import Params
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "recommended": {
+        "scaling": "recommended",
+        "lam": 0.15,
+        "mu": 0.05,
+        "bandwidth": 0.7,
+        "sharpness": 0.35,
+        "distractor_penalty": 0.055,
+        "vote_weight": 0.05,
+        "max_iter": 150,
+    },
+    "paper": {},
+}
+
+
+@dataclass(frozen=True)
+class Settings(Params):
+    """``LALO``'s parameters, the scaling, and the preset that they started from.
+
+    Make one with ``Settings.of("recommended", k=15)`` or ``Settings.of("paper")``.
+    """
+
+    scaling: str = "none"
+    preset: str = "paper"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.scaling not in SCALINGS or self.preset not in PRESETS:
+            raise LaloError(
+                f"scaling must be one of {SCALINGS}, and preset one of {tuple(PRESETS)}."
+            )
+
+    @classmethod
+    def of(cls, preset: str = "recommended", **changes: Any) -> "Settings":
+        return cls(**{**PRESETS.get(preset, {}), **changes, "preset": preset})
+
+    def changes(self) -> dict[str, Any]:
+        """The values that differ from the preset's."""
+        usual = asdict(Settings.of(self.preset))
+        return {name: value for name, value in asdict(self).items() if value != usual[name]}
+
+    def pipeline(self) -> Pipeline:
+        """An unfitted scikit-learn pipeline with these settings."""
+        model = LALO(**{field.name: getattr(self, field.name) for field in fields(Params)})
+        return Pipeline([("scaler", FeatureScaler(self.scaling)), ("lalo", model)])
+
+
+def recommended() -> Pipeline:
+    """The recommended recipe as an unfitted pipeline: scaling, then a ``LALO``.
+
+    After ``fit``, the labels are in ``pipeline[-1].transduction_``. Crowd answers go in as
+    ``fit(X, y, lalo__votes=data.votes)``.
+    """
+    return Settings.of("recommended").pipeline()

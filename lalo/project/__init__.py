@@ -1,0 +1,1 @@
+"""A project: its tables, its stored format and its autosave."""

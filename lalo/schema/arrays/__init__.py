@@ -1,0 +1,1 @@
+"""What the named arrays of a MATLAB or npz file mean."""

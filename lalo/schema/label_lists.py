@@ -1,0 +1,245 @@
+"""From cells of candidates to a rows × classes mask. A label is text, and stays as typed."""
+
+import ast
+import json
+import math
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lalo.errors import LaloError
+from lalo.io.options import how_to_set
+from lalo.io.table import Table
+from lalo.schema.classes import Classes
+from lalo.schema.report import Report
+from lalo.wording import listing, quote
+
+SEPARATORS = "|;；,，、\n#"
+_QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+_ITEM = rf"(?:np\.\w+\()?({_QUOTED}|-?[\d.]+(?![\d.]))\)?"
+_LITERAL_LIST = re.compile(rf"[\[{{(]\s*(?:{_ITEM}\s*+,?\s*+)*+[\]}})]?", re.S)
+_COUNT = rf"({_QUOTED})\s*:\s*(\d{{1,3}}(?:\.\d+)?)"
+_COUNTS = re.compile(rf"\{{(?:\s*{_COUNT}\s*+,?)++\s*\}}", re.S)
+_BRACKETS = {"[": "]", "{": "}", "(": ")"}
+_CALL = re.compile(r"(?:frozenset|set|array)\(([\[{].*[\]}])\)|c(\(.*\))", re.S)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A column of label lists: row i holds ``lists[codes[i]]``."""
+
+    codes: NDArray
+    lists: list[list[str]]
+
+    def labels(self) -> Iterable[str]:
+        return (label for labels in self.lists for label in labels)
+
+    def entries(self, index: Classes) -> tuple[NDArray, NDArray]:
+        """The row and the class of every label."""
+        found = [sorted({index.position(label) for label in labels}) for labels in self.lists]
+        lengths = np.array([len(classes) for classes in found], dtype=int)
+        flat = np.array([c for classes in found for c in classes], dtype=int)
+        sizes = lengths[self.codes]
+        rows = np.repeat(np.arange(len(sizes)), sizes)
+        shift = (np.cumsum(lengths) - lengths)[self.codes] - (np.cumsum(sizes) - sizes)
+        return rows, flat[shift[rows] + np.arange(len(rows))]
+
+
+def parse_list(cell: str, bare: bool = False) -> list[str] | None:
+    """The items of a JSON, Python or R collection. ``bare`` also allows ``[cat, dog]``.
+
+    An object such as ``{"cat": 2}`` lists each key that many times.
+    """
+    if cell == "set()":
+        return []
+    if call := _CALL.fullmatch(cell):
+        return parse_list(call[1] or call[2])
+    if _BRACKETS.get(cell[:1]) != cell[-1:]:
+        return None
+    if _COUNTS.fullmatch(cell):
+        pairs = re.findall(_COUNT, cell, re.S)
+        return [_unquote(key) for key, n in pairs for _ in range(math.ceil(float(n)))]
+    try:
+        items = json.loads(cell, parse_float=str, parse_int=str, parse_constant=str)
+        if isinstance(items, list) and all(isinstance(item, str | None) for item in items):
+            return [item for item in items if item is not None]
+    except (ValueError, RecursionError):
+        pass
+    if _LITERAL_LIST.fullmatch(cell):
+        return [_unquote(item) for item in re.findall(_ITEM, cell, re.S)]
+    if bare:
+        return [_unquote(item.strip()) for item in re.findall(rf"\s*{_QUOTED}|[^,;|]+", cell[1:-1])]
+    return None
+
+
+def _unquote(item: str) -> str:
+    if not re.fullmatch(_QUOTED, item, re.S):
+        return item
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return str(ast.literal_eval(item))  # one quoted string, so nothing can run
+    except (ValueError, SyntaxError):
+        return item[1:-1]
+
+
+def _split(cell: str, marks: str) -> list[str]:
+    # In C#, the mark ends a name: it separates only where something follows it.
+    patterns = [r"#(?=[^#])" if mark == "#" else re.escape(mark) for mark in marks]
+    return re.split("|".join(patterns), cell) if marks else [cell]
+
+
+def _clean(labels: Iterable[str]) -> list[str]:
+    return [label for label in (item.strip() for item in labels) if label]
+
+
+def _as_lists(cells: Sequence[str]) -> dict[str, list[str]]:
+    """The cells that are lists. In a column that separates by ``|``, brackets are part of names."""
+    bracketed = [
+        cell
+        for cell in cells
+        if _BRACKETS.get(cell[:1]) == cell[-1:] or cell == "set()" or _CALL.fullmatch(cell)
+    ]
+    bare = len(bracketed) > 0.9 * sum(map(bool, cells)) and any("," in c for c in bracketed)
+    found = {c: items for c in bracketed if (items := parse_list(c, bare)) is not None}
+    if any("|" in cell for cell in cells if cell not in found):
+        return {"[]": []}
+    return found
+
+
+def guess_lists(cells: Sequence[str], marks: str = SEPARATORS) -> tuple[list[list[str]], str]:
+    """Each cell's labels, and the separator: the first of ``marks`` that the column uses."""
+    found = _as_lists(cells)
+    rest = [cell for cell in cells if cell not in found]
+    mark = next((m for m in marks if any(len(_split(cell, m)) > 1 for cell in rest)), "")
+    return [_clean(found[cell] if cell in found else _split(cell, mark)) for cell in cells], mark
+
+
+def single_labels(cells: pd.Series, no_answer: Iterable[str] = ()) -> Cells:
+    codes, distinct = pd.factorize(cells)
+    skipped = {"", *no_answer}
+    return Cells(codes, [[] if cell in skipped else [cell] for cell in distinct.tolist()])
+
+
+def label_lists(table: Table, name: str, separator: str | None, report: Report) -> Cells:
+    """Read a column that holds a row's candidates in one cell."""
+    codes, index = pd.factorize(table.text(name))
+    cells = index.tolist()
+    if separator is not None:
+        return Cells(codes, _split_by(separator, cells))
+    lists, mark = guess_lists(cells)
+    if (positions := _from_vectors(lists)) is not None:
+        report.notes.append(
+            f"Column {quote(name)} holds one number per class. The classes are named by their "
+            "position, from 0."
+        )
+        return Cells(codes, positions)
+
+    def where(at: int) -> str:
+        return f"{quote(cells[at])} in column {quote(name)}, {table.place((codes == at).argmax())}"
+
+    literal = _as_lists(cells)
+    for at, cell in enumerate(cells):
+        if cell not in literal and re.match(r"""[\[{]["']""", cell) and len(literal) > 1:
+            raise LaloError(f"{where(at)}, is a broken list. Close its quotes and brackets.")
+    several = [at for at, cell in enumerate(cells) if cell not in literal and len(lists[at]) > 1]
+    if mark in (",", "，", "#", "\n") and several and _never_recombine(lists, several):
+        raise LaloError(
+            f"{where(several[0])}, could be one name or several. Set "
+            f"{how_to_set('label_separator')} to {quote(mark)} to split it, or to “none”."
+        )
+    if mark:
+        report.decided["label separator"] = mark.replace("\n", "line break")
+    _split_strays(cells, lists, set(literal), where, report)
+    return Cells(codes, lists)
+
+
+def answer_lists(
+    cells: pd.Series, no_answer: set[str], separator: str | None, report: Report
+) -> Cells:
+    """Read annotators' answers: one label each, or several written as ``a|b`` or as a list."""
+    single = single_labels(cells, no_answer)
+    answers = ["".join(cell) for cell in single.lists]
+    if separator is not None:
+        return Cells(single.codes, _split_by(separator, answers))
+    lists = guess_lists(answers, "|")[0]
+    _split_strays(answers, lists, set(_as_lists(answers)), lambda at: quote(answers[at]), report)
+    return Cells(single.codes, lists)
+
+
+def _split_by(separator: str, cells: list[str]) -> list[list[str]]:
+    marks = {"none": "", "space": " ", "tab": "\t"}.get(separator, separator)
+    return [_clean(_split(cell, marks)) for cell in cells]
+
+
+def _from_vectors(lists: list[list[str]]) -> list[list[str]] | None:
+    """The positions that are not 0, if the lists are vectors such as [1, 0, 0, 1] or of shares."""
+    if len({len(items) for items in lists if items}) != 1 or all(
+        len(set(items)) == len(items) for items in lists
+    ):
+        return None
+    share = re.compile(r"true|false|1(\.0*)?|0(\.\d*)?", re.I)
+    if not all(share.fullmatch(item) for items in lists for item in items):
+        return None
+    zero = re.compile(r"false|0(\.0*)?", re.I)
+    return [[str(at) for at, x in enumerate(items) if not zero.fullmatch(x)] for items in lists]
+
+
+def _never_recombine(lists: list[list[str]], several: list[int]) -> bool:
+    """“Smith, John” and “Doe, Jane”: no part ever stands alone or changes its position."""
+    alone = {labels[0] for labels in lists if len(labels) == 1}
+    positions = defaultdict(set)
+    for at in several:
+        for position, label in enumerate(lists[at]):
+            positions[label].add(position)
+    pairs_only = all(len(lists[at]) == 2 for at in several)
+    return pairs_only and not any(label in alone or len(p) > 1 for label, p in positions.items())
+
+
+def _split_strays(
+    cells: list[str],
+    lists: list[list[str]],
+    literal: set[str],
+    where: Callable[[int], str],
+    report: Report,
+) -> None:
+    """Split “cat;dog” in a column of “cat|dog”, if cat and dog are both classes."""
+    known = {label for labels in lists for label in labels}
+    strays: dict[str, list[str]] = {}
+    for label in known:
+        parts = _clean(_split(label, ";,\n"))
+        if len(parts) > 1 and known.issuperset(parts):
+            strays[label] = parts
+    changed = [
+        at for at, cell in enumerate(cells) if cell not in literal and strays.keys() & lists[at]
+    ]
+    for at in changed:
+        lists[at] = [part for label in lists[at] for part in strays.get(label, [label])]
+    if changed:
+        report.warnings.append(
+            "Some cells use another separator and were split there too, such as "
+            f"{where(changed[0])}. If those are single names, set {how_to_set('label_separator')}."
+        )
+    for mark in "/ +&":
+        joined = [
+            label
+            for label in sorted(known)
+            if mark in label and known.issuperset(_clean(label.split(mark)) or [""])
+        ]
+        if len(joined) > 1:
+            report.warnings.append(
+                f"{listing(joined, 3)} were each read as one class. If they are lists, set "
+                f"{how_to_set('label_separator')} to {quote('space' if mark == ' ' else mark)}."
+            )
+
+
+def join_labels(labels: Sequence[str]) -> str:
+    """One cell for a set of labels: ``a|b``, or a JSON list where a name contains the bar."""
+    if any("|" in label for label in labels):
+        return json.dumps(list(labels), ensure_ascii=False)
+    return "|".join(labels)
