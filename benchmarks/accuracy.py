@@ -16,6 +16,7 @@ from lalo.evaluation.comparison import halves
 from lalo.evaluation.tuning import tune
 from lalo.models.crowd import majority_accuracy
 from lalo.models.fitting import fit
+from lalo.models.problem import Problem
 from lalo.models.settings import Settings
 
 # Both solvers give the same answer; this one gives it sooner.
@@ -39,7 +40,7 @@ parallel = Parallel(n_jobs=-1)
 def one_split(data: Dataset, settings: Settings, repeat: int) -> list[float]:
     """Test accuracy, training-row accuracy, and test accuracy within 3 and within 5."""
     train, test = data.split(*halves(len(data), repeat))
-    result = fit(train, settings)
+    result = fit(Problem.of(train), settings)
     off = np.abs(result.scores(test.X).argmax(axis=1) - truth_of(test))
     return [
         (off == 0).mean(),
@@ -54,7 +55,7 @@ def ten_splits(data: Dataset, settings: Settings) -> np.ndarray:
 
 
 def accuracy(data: Dataset, settings: Settings) -> float:
-    return data.accuracy(fit(data, settings).labels) or 0.0
+    return data.accuracy(fit(Problem.of(data), settings).labels) or 0.0
 
 
 def paper() -> None:

@@ -27,7 +27,7 @@ from dense import dense_lalo
 import lalo
 from lalo.data.generate import Noise, false_candidates
 from lalo.models.estimator import LALO
-from lalo.project.tables import candidate_cells
+from lalo.schema.label_lists import candidate_cells
 from lalo.solver import neighbours
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from lalo.project.project import Project
     from lalo.solver.cache import Cache
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "LALO",
     "Cache",

@@ -1,6 +1,21 @@
-"""Small pieces of messages."""
+"""Messages for people. They are output: no code decides anything by their words."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Remarks:
+    """A log of what the user should hear. ``warnings`` need a look; ``notes`` only inform."""
+
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def note(self, message: str) -> None:
+        self.notes.append(message)
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)
 
 
 def quote(value: object) -> str:
@@ -18,3 +33,9 @@ def listing(values: Iterable[object], most: int = 6) -> str:
 
 def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}" + ("" if n == 1 else "es" if noun.endswith("s") else "s")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

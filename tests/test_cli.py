@@ -9,10 +9,11 @@ import lalo
 from lalo.cli import main
 from lalo.data.generate import Noise
 from lalo.data.origin import Origin
+from lalo.io.csv_writer import to_csv
 from lalo.io.options import ReadOptions
 from lalo.io.source import Source
 from lalo.project.command import run_command
-from lalo.project.tables import ExportOptions, to_csv
+from lalo.project.tables import ExportOptions
 from tests.helpers import EXAMPLE, ROOT, blob_frame, csv_rows
 
 

@@ -53,7 +53,8 @@ def test_every_shape_in_the_file_guide_gives_the_same_candidates(tmp_path):
 
 def test_the_documented_limits_are_the_real_ones():
     text = (ROOT / "docs" / "files.md").read_text(encoding="utf-8")
-    assert all(f"{limit:,}" in text for limit in LIMITS.values())
+    rows = re.findall(r"^\| (.*) \| ([\d,]+) \|$", text[text.index("## Limits") :], re.M)
+    assert [int(number.replace(",", "")) for _, number in rows] == list(LIMITS.values())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

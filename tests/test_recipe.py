@@ -8,25 +8,28 @@ import pandas as pd
 import lalo
 from lalo.models.crowd import agreement, majority_accuracy
 from lalo.models.fitting import fit
+from lalo.models.problem import Problem
 from tests.helpers import blob_arrays, blob_frame
 
 RECIPE = lalo.Settings.of(solver="projection")
 
 
 def test_the_paper_preset_is_the_plain_estimator(blobs):
-    result = fit(blobs, lalo.Settings.of("paper"))
+    result = fit(Problem.of(blobs), lalo.Settings.of("paper"))
     P = lalo.LALO().fit(blobs.X, blobs.candidates).label_distributions_
-    np.testing.assert_array_equal(result.solution.support.dense(result.solution.values), P)
+    np.testing.assert_array_equal(result.P.toarray(), P)
 
 
 def test_the_pipeline_is_what_the_dashboard_and_the_command_line_fit(blobs):
     model = lalo.recommended().fit(blobs.X, blobs.candidates)[-1]
-    np.testing.assert_array_equal(model.transduction_, fit(blobs, lalo.Settings.of()).labels)
+    np.testing.assert_array_equal(
+        model.transduction_, fit(Problem.of(blobs), lalo.Settings.of()).labels
+    )
     assert set(model.stages_) == {1, 2}
 
 
 def test_the_recipe_beats_the_paper_on_lost(lost):
-    assert lost.accuracy(fit(lost, RECIPE).labels) > 0.92
+    assert lost.accuracy(fit(Problem.of(lost), RECIPE).labels) > 0.92
 
 
 def test_a_distractor_is_found_and_discounted():
@@ -34,10 +37,10 @@ def test_a_distractor_is_found_and_discounted():
     mask = data.candidates.copy()
     mask[np.random.default_rng(0).random(500) < 0.6, 2] = True
     data = replace(data, candidates=mask)
-    result = fit(data, RECIPE)
+    result = fit(Problem.of(data), RECIPE)
     assert result.distractors().tolist() == [2]
     assert data.accuracy(result.labels) > 0.05 + data.accuracy(
-        fit(data, replace(RECIPE, distractor_penalty=0)).labels
+        fit(Problem.of(data), replace(RECIPE, distractor_penalty=0)).labels
     )
 
 
@@ -56,7 +59,7 @@ def test_truth_outside_is_flagged_or_recovered():
     lost_rows = np.flatnonzero(frame["truth"] == "cat")[:6]
     frame.loc[lost_rows, "candidates"] = "dog|eel"
     data = lalo.load(frame)
-    flagged = set(np.flatnonzero(fit(data, RECIPE).preferred >= 0))
+    flagged = set(np.flatnonzero(fit(Problem.of(data), RECIPE).preferred >= 0))
     assert flagged <= set(lost_rows) and len(flagged) >= 5
     table = lalo.Project(data, replace(RECIPE, allow_outside=True)).labels()
     assert np.flatnonzero(table["outside"]).tolist() == lost_rows.tolist()
@@ -71,7 +74,7 @@ def test_a_careful_annotator_outweighs_two_careless_ones():
         for name, care in (("a", 0.3), ("b", 0.95), ("c", 0.3))
     }
     data = lalo.load(pd.DataFrame(X).assign(truth=truth, **answers))
-    labels = fit(data, RECIPE).labels
+    labels = fit(Problem.of(data), RECIPE).labels
     assert data.accuracy(labels) > majority_accuracy(data) + 0.1
     assert agreement(data.votes, labels)["annotator"].iloc[-1] == "annotator_b"
 

@@ -6,6 +6,12 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from lalo import __version__
+from lalo.models.knobs import KNOBS
+
+# Help must print on any terminal.
+PLAIN_SYMBOLS = str.maketrans(
+    {"λ": "lambda", "μ": "mu", "κ": "kappa", "η": "eta", "×": "x", "√": "the root of the "}
+)
 
 EXAMPLES = """examples:
   lalo app                                   open the dashboard
@@ -105,46 +111,16 @@ def _add_reading(parser: argparse.ArgumentParser, fitting: bool = True) -> None:
 def _add_settings(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("settings (the preset's unless given)").add_argument
     add("--preset", choices=["recommended", "paper"], help="default: recommended")
-    add("--k", type=int, metavar="N", help="neighbours per row")
-    add("--lam", type=float, metavar="X", help="lambda: how smooth the model is")
-    add("--mu", type=float, metavar="X", help="mu: how much neighbours pull on each other")
     add("--tune", action="store_true", help="search for better settings, without true labels")
-    add(
-        "--allow-outside",
-        action="store_true",
-        default=None,
-        help="let a label leave its row's candidates",
-    )
-    add("--scaling", choices=["recommended", "standard", "none"], help="of the features")
-    add("--bandwidth", type=float, metavar="X", help="a factor on the kernel's width")
-    add("--sharpness", type=float, metavar="X", help="pushes each row toward one class")
-    add(
-        "--distractor-penalty",
-        type=float,
-        metavar="X",
-        help="discounts classes that are often listed wrongly",
-    )
-    add("--vote-weight", type=float, metavar="X", help="the pull toward each row's votes")
-    add("--max-iter", type=int, metavar="N", help="the most iterations in each stage")
-    add(
-        "--tol",
-        type=_number_or(float, "auto"),
-        metavar="X",
-        help="stop when P moves less than this; 0 never stops early",
-    )
-    add("--solver", choices=["auto", "cvxpy", "projection"], help="for the label step")
-    add(
-        "--rank",
-        type=_number_or(int, "auto", "exact"),
-        metavar="N",
-        help="of the approximate kernel, 'auto' or 'exact'",
-    )
-    add(
-        "--verify",
-        action="store_true",
-        default=None,
-        help="check the last step with cvxpy and report the gap",
-    )
+    for knob in KNOBS:
+        about = f"{knob.label}. {knob.about}".translate(PLAIN_SYMBOLS)
+        if knob.kind is bool:
+            add(knob.flag, action="store_true", default=None, help=about)
+        elif knob.kind is str:
+            add(knob.flag, choices=knob.words, help=about)
+        else:
+            metavar = "|".join(["N" if knob.kind is int else "X", *knob.words])
+            add(knob.flag, type=_number_or(knob.kind, *knob.words), metavar=metavar, help=about)
 
 
 def _add_workers(parser: argparse.ArgumentParser) -> None:

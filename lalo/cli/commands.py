@@ -12,14 +12,19 @@ from lalo.data.generate import Noise
 from lalo.data.origin import Origin
 from lalo.errors import LaloError
 from lalo.evaluation.workers import Workers
+from lalo.io.csv_writer import to_csv
 from lalo.io.options import ReadOptions
 from lalo.io.source import Source
 from lalo.models.crowd import agreement, majority_accuracy
-from lalo.models.fitting import Result, estimate
+from lalo.models.fitting import estimate
+from lalo.models.knobs import as_value
+from lalo.models.problem import Problem
+from lalo.models.result import Result
 from lalo.models.settings import Settings
+from lalo.project import predict as prediction
 from lalo.project.project import Project
-from lalo.project.tables import ExportOptions, history_table, to_csv
-from lalo.schema.report import Report
+from lalo.project.tables import ExportOptions, history_table, labels_table
+from lalo.project.work import fitted
 from lalo.wording import count, listing, quote
 
 NOT_CSV = (".xlsx", ".parquet", ".mat", ".lalo", ".json", ".jsonl", ".gz")
@@ -61,9 +66,7 @@ def _open(args: argparse.Namespace, console: Console) -> Project:
 
 
 def _settings(args: argparse.Namespace, current: Settings) -> Settings:
-    changes = _given(args, Settings)
-    if changes.get("rank") == "exact":
-        changes["rank"] = None
+    changes: dict[str, Any] = {name: as_value(v) for name, v in _given(args, Settings).items()}
     return Settings.of(**changes) if args.preset else replace(current, **changes)
 
 
@@ -103,30 +106,30 @@ def run(args: argparse.Namespace) -> None:
             console.say(tuning.table().round(3).to_string(index=False), tuning.verdict())
         if (
             not project.is_current
-            and (plan := estimate(project.data, project.settings)).seconds > 15
+            and (plan := estimate(Problem.of(project.data), project.settings)).seconds > 15
         ):
             console.say(f"The fit needs roughly {plan}.")
-        _summarise(project, project._fitted(callback=console.progress), console)
-        table = to_csv(project._table(options))
+        _summarise(project, fitted(project, callback=console.progress), console)
+        table = to_csv(labels_table(project, options))
         if args.project:
             project.save(args.project)
         if args.queue:
             write(to_csv(project.queue()), args.queue)
         if args.history:
-            write(to_csv(history_table(project._fitted())), args.history)
+            write(to_csv(history_table(fitted(project))), args.history)
         write(table, args.output)
 
 
 def _summarise(project: Project, result: Result, console: Console) -> None:
-    data, settings, solution = project.data, result.settings, result.solution
+    data, settings, how = project.data, result.settings, result.run
     console.say(
         f"Preset {settings.preset} (k {settings.k}, lam {settings.lam:g}, mu {settings.mu:g}), "
-        f"solver {solution.solver}: {count(len(solution.history.steps), 'iteration')} in "
+        f"solver {how.solver}: {count(len(result.trace.steps), 'iteration')} in "
         f"{result.seconds:.1f} s.",
-        *solution.notes,
+        *how.notes,
     )
-    if solution.gap is not None:
-        console.say(f"cvxpy's answer to the last step differs by at most {solution.gap:.1e}.")
+    if how.gap is not None:
+        console.say(f"cvxpy's answer to the last step differs by at most {how.gap:.1e}.")
     if settings.distractor_penalty and data.votes is None and (found := result.distractors()).size:
         console.say(f"Distractors, often listed wrongly: {listing(result.classes[found])}.")
     if settings.allow_outside:
@@ -159,11 +162,13 @@ def _summarise(project: Project, result: Result, console: Console) -> None:
 def predict(args: argparse.Namespace) -> None:
     check_outputs([args.output], [args.project, args.file])
     with Console(args.quiet) as console:
-        project, report = Project.open(args.project), Report()
-        table = project.fit(callback=console.progress)._predict(args.file, _reading(args), report)
-        console.say(f"{args.file.name}: {count(len(table), 'row')} labelled.", *report.notes)
-        console.warn(*report.warnings)
-        write(to_csv(table), args.output)
+        project = Project.open(args.project).fit(callback=console.progress)
+        new = prediction.predict(project, args.file, _reading(args))
+        console.say(
+            f"{args.file.name}: {count(len(new.table), 'row')} labelled.", *new.remarks.notes
+        )
+        console.warn(*new.remarks.warnings)
+        write(to_csv(new.table), args.output)
 
 
 def compare(args: argparse.Namespace) -> None:

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from lalo.encoders.preparation import Preparation
 from lalo.io.options import ReadOptions
 from lalo.io.table import Table
-from lalo.schema.report import Report
+from lalo.schema.classes import UNKNOWN
+from lalo.schema.report import Report, worded
+from lalo.schema.schema import Schema
 from lalo.votes import Votes
-
-UNKNOWN = -1
+from lalo.wording import Remarks, count
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +50,8 @@ class Dataset:
     images: NDArray | None = None
     folds: tuple[tuple[NDArray, NDArray], ...] = ()
     holdout: tuple[NDArray, NDArray] | None = None
+    schema: Schema = Schema()
+    remarks: Remarks = field(default_factory=Remarks)
 
     def __len__(self) -> int:
         return len(self.X)
@@ -92,22 +95,43 @@ class Dataset:
     def split(self, train: NDArray, test: NDArray) -> tuple["Dataset", "Dataset"]:
         """Two parts whose features are prepared from the training part alone."""
         first, second = self.take(train), self.take(test)
-        decided = {
-            key: value
-            for step in self.preparation.steps
-            for key, value in step.state.items()
-            if isinstance(value, str)
-        }
-        options = ReadOptions(decimal=decided.get("decimal"), date_order=decided.get("order"))
-        fitted, X = Preparation.fit_transform(
-            first.table, self.preparation.kinds, options, Report()
-        )
+        options = ReadOptions(decimal=self.schema.decimal, date_order=self.schema.date_order)
+        fitted, X = Preparation.fit_transform(first.table, self.schema.kinds, options, Remarks())
         return (
             replace(first, X=X, preparation=fitted),
             replace(second, X=fitted.transform(second.table, options), preparation=fitted),
         )
 
 
-def strings(values: object) -> NDArray:
-    """An array of Python strings. NumPy's fixed-width text would pad, and drop trailing NULs."""
-    return np.array(values, dtype=object)
+def described(data: Dataset, schema: Schema) -> Dataset:
+    """The data with this schema, and with the report that is worded from it."""
+    data = replace(data, schema=schema, id_name=schema.id_name)
+    own, derived = data.remarks, _remarks_on_candidates(data)
+    remarks = Remarks(own.notes + derived.notes, own.warnings + derived.warnings)
+    return replace(data, report=worded(schema, remarks))
+
+
+def _remarks_on_candidates(data: Dataset) -> Remarks:
+    """These follow the candidates, which can be generated after the file is read."""
+    remarks = Remarks()
+    if (gaps := data.schema.gaps) is not None:
+        remarks.warn(
+            f"Empty candidates in {count(gaps.rows, 'row')} (first on {gaps.first}): any class is "
+            "possible there."
+        )
+    if data.schema.generated is None and data.candidates.sum() == len(data):
+        remarks.warn(
+            "Every row has a single candidate, so nothing is ambiguous. If the candidates are in "
+            "another column, give it that role (--candidates). If they are in another file, add it "
+            "as crowd votes (--votes). To experiment, generate false candidates (--generate)."
+        )
+    if data.truth is not None:
+        known = np.flatnonzero(data.truth != UNKNOWN)
+        if len(known) < len(data):
+            remarks.note(f"The truth is known for {len(known):,} of {len(data):,} rows.")
+        if outside := int((~data.candidates[known, data.truth[known]]).sum()):
+            remarks.note(
+                f"The truth is outside the candidates in {count(outside, 'row')} "
+                f"({outside / len(known):.0%})."
+            )
+    return remarks

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.data.dataset import UNKNOWN, Dataset
+from lalo.data.dataset import Dataset, described
 from lalo.errors import LaloError
+from lalo.schema.classes import UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -62,20 +63,6 @@ def with_generated(data: Dataset, noise: Noise) -> Dataset:
             "Generating candidates needs a true label for every row, and two classes. Name the "
             "column that holds them (--truth)."
         )
-    about_candidates = (
-        "Every row has a single candidate",
-        "Empty candidates",
-        "The truth is outside",
-    )
-    report = replace(
-        data.report,
-        decided=data.report.decided | {"candidates": f"generated ({noise})"},
-        warnings=[text for text in data.report.warnings if not text.startswith(about_candidates)],
-        notes=[text for text in data.report.notes if not text.startswith(about_candidates)],
-    )
-    return replace(
-        data,
-        candidates=false_candidates(data.truth, len(data.classes), noise),
-        votes=None,
-        report=report,
-    )
+    candidates = false_candidates(data.truth, len(data.classes), noise)
+    schema = replace(data.schema, generated=str(noise), gaps=None)
+    return described(replace(data, candidates=candidates, votes=None), schema)

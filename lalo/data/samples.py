@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lalo.data.dataset import Dataset
+from lalo.data.dataset import Dataset, described
 from lalo.data.origin import Origin
 from lalo.io.source import Source
 from lalo.paths import ASSETS
@@ -36,5 +36,6 @@ def digits() -> tuple[Origin, Dataset]:
     frame.insert(2, "truth", truth)
     origin = Origin(Source("digits-generated.csv", frame.to_csv(index=False).encode()))
     data = origin.read()
-    data.report.decided["candidates"] = "generated (look-alike digits)"
-    return origin, replace(data, images=(255 - X.reshape(-1, 8, 8) * 255 / 16).astype(np.uint8))
+    schema = replace(data.schema, generated="look-alike digits")
+    images = (255 - X.reshape(-1, 8, 8) * 255 / 16).astype(np.uint8)
+    return origin, described(replace(data, images=images), schema)

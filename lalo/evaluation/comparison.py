@@ -17,6 +17,7 @@ from lalo.data.generate import Noise, with_generated
 from lalo.errors import LaloError
 from lalo.evaluation.workers import Workers
 from lalo.models.fitting import fit
+from lalo.models.problem import Problem
 from lalo.models.settings import Settings
 from lalo.progress import Callback, report
 from lalo.solver.cache import digest
@@ -153,7 +154,7 @@ def _measure(data: Dataset, cell: Cell) -> Outcome:
     else:
         change: dict[str, Any] = {cell.study: cell.value} if cell.study in SENSITIVITY else {}
         preset = "paper" if cell.method == PAPER else "recommended"
-        result = fit(train, Settings.of(preset, solver="projection", **change))
+        result = fit(Problem.of(train), Settings.of(preset, solver="projection", **change))
         seconds = result.seconds
         labels, guesses = result.labels, result.scores(test_X).argmax(axis=1)
 

@@ -17,15 +17,16 @@ from numpy.typing import NDArray
 from lalo.data.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.evaluation.workers import Runner, Workers
-from lalo.models.scaling import Scaling
+from lalo.models.fitting import fit
+from lalo.models.problem import Problem
+from lalo.models.result import Result
 from lalo.models.settings import Settings
 from lalo.progress import Callback, report
 from lalo.solver.cache import Cache
 from lalo.solver.geometry import sample_rows
-from lalo.solver.solve import Solution, solve
-from lalo.votes import Votes
 
 FOLDS = 3
+MAX_ITER = 50  # later iterations hardly change which setting is best
 MAX_ROWS, MIN_ROWS = 2_400, 30
 # A change needs this gain in score, and this many standard errors of it. Going back to the preset
 # is a single test and not the best of many, so it needs less.
@@ -80,31 +81,16 @@ class Tuning:
 
 
 @dataclass(frozen=True, eq=False)
-class _Problem:
-    """All that tuning sees of the data. The truth is not in it."""
+class _Search:
+    """What each worker needs. ``token`` names the search's cache."""
 
-    X: NDArray
-    candidates: NDArray
-    votes: Votes | None
+    problem: Problem
     token: str
 
-    def solve(self, rows: NDArray, settings: Settings) -> tuple[Scaling, Solution]:
-        scaling = Scaling.fit(self.X[rows], settings.scaling)
-        votes = None if self.votes is None else self.votes.take(rows)
-        quick = replace(
-            settings,
-            solver="projection",
-            verify=False,
-            rank="auto",
-            max_iter=min(settings.max_iter, 50),
-        )
-        return scaling, solve(
-            scaling.apply(self.X[rows]),
-            self.candidates[rows],
-            quick,
-            votes=votes,
-            cache=_cache(self.token),
-        )
+    def fit(self, rows: NDArray, settings: Settings) -> Result:
+        max_iter = min(settings.max_iter, MAX_ITER)
+        quick = replace(settings, solver="projection", verify=False, rank="auto", max_iter=max_iter)
+        return fit(self.problem.take(rows), quick, cache=_cache(self.token))
 
 
 @lru_cache(maxsize=1)
@@ -113,15 +99,15 @@ def _cache(token: str) -> Cache:
     return Cache(2**29)
 
 
-def _predict_fold(problem: _Problem, task: tuple[Settings, int]) -> NDArray:
+def _predict_fold(search: _Search, task: tuple[Settings, int]) -> NDArray:
     settings, fold = task
-    held = np.arange(len(problem.X)) % FOLDS == fold
-    scaling, solution = problem.solve(np.flatnonzero(~held), settings)
-    return solution.predictor.scores(scaling.apply(problem.X[held])).argmax(axis=1)
+    held = np.arange(len(search.problem)) % FOLDS == fold
+    result = search.fit(np.flatnonzero(~held), settings)
+    return result.scores(search.problem.X[held]).argmax(axis=1)
 
 
-def _rates(problem: _Problem, settings: Settings) -> NDArray:
-    return problem.solve(np.arange(len(problem.X)), settings)[1].false_listing_rates
+def _rates(search: _Search, settings: Settings) -> NDArray:
+    return search.fit(np.arange(len(search.problem)), settings).false_listing_rates
 
 
 def _moves(has_votes: bool) -> Iterator[Callable[[Settings], list[dict]]]:
@@ -158,12 +144,10 @@ def tune(
     """
     if len(data) < MIN_ROWS:
         raise LaloError(f"Tuning needs at least {MIN_ROWS} rows to hold some out. Keep the preset.")
-    rows = sample_rows(len(data), MAX_ROWS, seed=0)
-    votes = None if data.votes is None else data.votes.take(rows)
-    problem = _Problem(data.X[rows], data.candidates[rows], votes, uuid.uuid4().hex)
+    problem = Problem.of(data).take(sample_rows(len(data), MAX_ROWS, seed=0))
     tuning = tuning or Tuning()
     try:
-        with (workers or Workers(jobs=1)).sharing(problem) as run:
+        with (workers or Workers(jobs=1)).sharing(_Search(problem, uuid.uuid4().hex)) as run:
             tuning.chosen = _search(problem, start, run, tuning, callback)
     finally:
         _cache.cache_clear()
@@ -171,7 +155,7 @@ def tune(
 
 
 def _search(
-    problem: _Problem, start: Settings, run: Runner, tuning: Tuning, callback: Callback | None
+    problem: Problem, start: Settings, run: Runner, tuning: Tuning, callback: Callback | None
 ) -> Settings:
     usual = Settings.of(start.preset)
     preset = replace(start, **{name: getattr(usual, name) for name in SEARCHED})
@@ -184,7 +168,7 @@ def _search(
     def attempt(options: list[Settings]) -> list[Trial]:
         known = {trial.settings: trial for trial in tuning.trials}
         fresh = [settings for settings in dict.fromkeys(options) if settings not in known]
-        guesses = {settings: np.full(len(problem.X), -1) for settings in fresh}
+        guesses = {settings: np.full(len(problem), -1) for settings in fresh}
         for (settings, fold), guess in run(
             _predict_fold, [(s, f) for s in fresh for f in range(FOLDS)]
         ):

@@ -11,10 +11,10 @@ from lalo.errors import LaloError
 from lalo.io import limits
 from lalo.io.encoding import choose_encoding, lines_of
 from lalo.io.grid import NUMBER, Row, table_from_grid
+from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions, how_to_set
 from lalo.io.table import Table
-from lalo.schema.report import Report
-from lalo.wording import quote
+from lalo.wording import Remarks, quote
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar"}
 CODE_FENCE = re.compile(r"```\w*\s*")  # around a table copied from Markdown
@@ -24,17 +24,17 @@ class QuoteError(LaloError):
     pass
 
 
-def read(data: bytes, options: ReadOptions, report: Report) -> Table:
-    encoding = choose_encoding(data, options.encoding, report)
+def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
+    encoding = choose_encoding(data, options.encoding, remarks)
     if b'"' not in data:
         limits.check("rows", max(data.count(b"\n"), data.count(b"\r")) - 200)
     csv.field_size_limit(max(csv.field_size_limit(), limits.LIMITS["characters in one line"]))
     separator = _given(options.separator) or _detect(lines_of(data, encoding))
-    report.decided["separator"] = SEPARATORS.get(separator, separator)
 
-    def parse(quoted: bool) -> Table:
+    def parse(quoted: bool) -> tuple[Table, Layout]:
         rows = _rows(lines_of(data, encoding), separator, quoted)
-        return table_from_grid(rows, options.header_row, report, "line", padded=False)
+        table, header = table_from_grid(rows, options.header_row, remarks, "line", padded=False)
+        return table, Layout("CSV", encoding, separator, header)
 
     try:
         return parse(quoted=True)
@@ -42,7 +42,7 @@ def read(data: bytes, options: ReadOptions, report: Report) -> Table:
         # Many programs write TSV with no quoting at all, so a cell may begin with a quote.
         if separator != "\t" or "never closed" in str(error):
             raise
-        report.notes.append("Quotes were read as ordinary characters.")
+        remarks.note("Quotes were read as ordinary characters.")
         return parse(quoted=False)
 
 

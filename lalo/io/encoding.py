@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from lalo.errors import LaloError
 from lalo.io import limits
 from lalo.io.options import how_to_set
-from lalo.schema.report import Report
-from lalo.wording import quote
+from lalo.wording import Remarks, quote
 
 BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -21,13 +20,12 @@ BOMS = (
 CHUNK = 2**22
 
 
-def choose_encoding(data: bytes, chosen: str | None, report: Report) -> str:
+def choose_encoding(data: bytes, chosen: str | None, remarks: Remarks) -> str:
     encoding = chosen or _declared(data)
     if encoding is None:
-        encoding = "utf-8" if _first_bad_line(data, "utf-8") is None else _legacy(data, report)
+        encoding = "utf-8" if _first_bad_line(data, "utf-8") is None else _legacy(data, remarks)
     elif (line := _first_bad_line(data, encoding)) is not None:
         raise _undecodable(line, encoding)
-    report.decided["encoding"] = encoding
     return encoding
 
 
@@ -72,7 +70,7 @@ def _line_at(data: bytes, offset: int) -> int:
     return max(data.count(b"\n", 0, offset), data.count(b"\r", 0, offset)) + 1
 
 
-def _legacy(data: bytes, report: Report) -> str:
+def _legacy(data: bytes, remarks: Remarks) -> str:
     """Windows-1252 accepts nearly any bytes, so it is used only where the result looks Western."""
     line = _first_bad_line(data, "utf-8") or 1
     runs = [
@@ -84,7 +82,7 @@ def _legacy(data: bytes, report: Report) -> str:
         raise _undecodable(line, "UTF-8, and does not look like Windows-1252")
     example = re.search(rb"\w{0,15}[\x80-\xff][\w\x80-\xff]{0,15}", data)
     word = example[0].decode("cp1252") if example else ""
-    report.warnings.append(
+    remarks.warn(
         f"The file is not UTF-8 and was read as Windows-1252, which gives {quote(word)} on line "
         f"{line}. If that looks wrong, set {how_to_set('encoding')}."
     )

@@ -5,45 +5,51 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice, repeat
 from typing import Any
 
 from lalo.errors import LaloError
 from lalo.io.grid import Row, table_from_grid
+from lalo.io.layout import Layout, LayoutError
 from lalo.io.names import matching, suggests
 from lalo.io.options import ReadOptions, how_to_set
 from lalo.io.source import open_zip
 from lalo.io.table import Table, cell_text
-from lalo.schema.report import Report
-from lalo.wording import listing, quote
+from lalo.wording import Remarks, listing, quote
 
 
-def read(data: bytes, options: ReadOptions, report: Report) -> Table:
+def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
     from openpyxl import load_workbook
 
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-        sheet = _choose_sheet(book, options.sheet, report)
-        formulas = None
-        if _has_formulas(data):
-            formulas = load_workbook(io.BytesIO(data), read_only=True)[sheet.title]
-        return table_from_grid(_rows(sheet, formulas), options.header_row, report, "row", True)
+        layout = Layout("xlsx", sheets=tuple(sheet.title for sheet in book.worksheets))
+        try:
+            sheet = _choose_sheet(book, options.sheet, remarks)
+            formulas = None
+            if _has_formulas(data):
+                formulas = load_workbook(io.BytesIO(data), read_only=True)[sheet.title]
+            rows = _rows(sheet, formulas)
+            table, header = table_from_grid(rows, options.header_row, remarks, "row", True)
+        except LaloError as error:
+            raise LayoutError(str(error), layout) from error
+        return table, replace(layout, sheet=sheet.title, header_row=header)
 
 
-def _choose_sheet(book: Any, wanted: str | None, report: Report) -> Any:
-    report.sheets = [sheet.title for sheet in book.worksheets]
+def _choose_sheet(book: Any, wanted: str | None, remarks: Remarks) -> Any:
+    sheets = [sheet.title for sheet in book.worksheets]
     if wanted is not None:
-        if not (found := matching(wanted, report.sheets)):
-            raise LaloError(f"There is no sheet {quote(wanted)}. Choose {listing(report.sheets)}.")
+        if not (found := matching(wanted, sheets)):
+            raise LaloError(f"There is no sheet {quote(wanted)}. Choose {listing(sheets)}.")
         sheet = book[found[0]]
     else:
         sheet = max(book.worksheets, key=_promise)
-        if others := [title for title in report.sheets if title != sheet.title]:
-            report.warnings.append(
+        if others := [title for title in sheets if title != sheet.title]:
+            remarks.warn(
                 f"Read the sheet {quote(sheet.title)} and not {listing(others)}. "
                 f"To read another, set {how_to_set('sheet')}."
             )
-    report.decided["sheet"] = sheet.title
     return sheet
 
 

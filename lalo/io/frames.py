@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from lalo.errors import LaloError
 from lalo.io import limits
 from lalo.io.encoding import choose_encoding, lines_of
+from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
 from lalo.io.table import Table, cells_text, header_names
-from lalo.schema.report import Report
+from lalo.wording import Remarks
 
 
 def read_frame(frame: pd.DataFrame) -> Table:
@@ -44,7 +45,7 @@ def _column(values: pd.Series) -> Any:
     return cells_text(values.astype(object))
 
 
-def read_parquet(data: bytes, options: ReadOptions, report: Report) -> Table:
+def read_parquet(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
     import pyarrow.parquet as pq
 
     file = pq.ParquetFile(io.BytesIO(data), page_checksum_verification=True)
@@ -63,7 +64,8 @@ def read_parquet(data: bytes, options: ReadOptions, report: Report) -> Table:
         batches.append(batch)
     table = pa.Table.from_batches(batches, file.schema_arrow).flatten()
     names = header_names(table.column_names)
-    return Table.of(dict(zip(names, map(_arrow_column, table.columns), strict=True)), len(table))
+    columns = dict(zip(names, map(_arrow_column, table.columns), strict=True))
+    return Table.of(columns, len(table)), Layout("Parquet")
 
 
 def _arrow_column(values: pa.ChunkedArray) -> Any:
@@ -77,10 +79,11 @@ def _arrow_column(values: pa.ChunkedArray) -> Any:
     return _column(values.to_pandas())
 
 
-def read_arff(data: bytes, options: ReadOptions, report: Report) -> Table:
+def read_arff(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
     import arff
 
-    lines = list(lines_of(data, choose_encoding(data, options.encoding, report)))
+    encoding = choose_encoding(data, options.encoding, remarks)
+    lines = list(lines_of(data, encoding))
     # liac-arff has no date type and rounds integers through floats: read both as text.
     declaration = re.compile(
         r"""(\s*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)(date\b.*|integer\s*$)""", re.I
@@ -107,4 +110,4 @@ def read_arff(data: bytes, options: ReadOptions, report: Report) -> Table:
         cells = [row[at] for row in content["data"]]
         numeric = kind in ("NUMERIC", "REAL", "INTEGER")
         columns[name] = pd.Series(cells, dtype=float) if numeric else cells_text(cells)
-    return Table.of(columns, len(content["data"]))
+    return Table.of(columns, len(content["data"])), Layout("ARFF", encoding)

@@ -16,8 +16,7 @@ from lalo.io.names import suggests
 from lalo.io.numbers import MISSING
 from lalo.io.options import how_to_set
 from lalo.io.table import Table, header_names
-from lalo.schema.report import Report
-from lalo.wording import count, quote
+from lalo.wording import Remarks, count, quote
 
 Row = tuple[int, list[str]]
 
@@ -28,18 +27,20 @@ CHUNK_CELLS = 500_000
 
 
 def table_from_grid(
-    rows: Iterable[Row], header_row: int | None, report: Report, unit: str, padded: bool
-) -> Table:
-    """``rows`` are numbered lists of cells. ``padded`` lets rows be short, as in a spreadsheet."""
+    rows: Iterable[Row], header_row: int | None, remarks: Remarks, unit: str, padded: bool
+) -> tuple[Table, int]:
+    """The table, and the number of its header row (0 for none).
+
+    ``rows`` are numbered lists of cells. ``padded`` lets rows be short, as in a spreadsheet.
+    """
     filled = (row for row in rows if any(cell.strip() for cell in row[1]))
     top = [(line, [cell.strip() for cell in cells]) for line, cells in islice(filled, 200)]
     if not top:
         raise LaloError("The file has no rows. Export it again.")
     limits.check("columns", max(len(cells) for _, cells in top))
     header, start = _find_header(top) if header_row is None else _given_header(top, header_row)
-    report.decided["header"] = "none" if header is None else f"{unit} {top[header][0]}"
     if header is None and header_row is None:
-        report.warnings.append(
+        remarks.warn(
             f"No header was found, so the columns are named column_1, column_2, … If {unit} "
             f"{top[start][0]} holds names, set {how_to_set('header_row')}."
         )
@@ -49,7 +50,7 @@ def table_from_grid(
         if at != header
     ]
     if skipped:
-        report.warnings.append(f"Left out, above the data: {', '.join(skipped)}.")
+        remarks.warn(f"Left out, above the data: {', '.join(skipped)}.")
     if start == len(top):
         raise LaloError("The file has a header but no data rows. Export it again with its rows.")
 
@@ -66,7 +67,8 @@ def table_from_grid(
         for name, title, array in zip(names, titles, arrays, strict=True)
         if title or pc.any(pc.not_equal(array, "")).as_py()
     }
-    return _without_footer(Table(columns, lines, unit), report, padded)
+    table = _without_footer(Table(columns, lines, unit), remarks, padded)
+    return table, 0 if header is None else heading[0]
 
 
 def _given_header(top: list[Row], header_row: int) -> tuple[int | None, int]:
@@ -165,7 +167,7 @@ def _columns(rows: Iterator[Row], width: int) -> tuple[np.ndarray, list[pa.Chunk
             part.append(flat.take(np.arange(column, len(flat), width)))
 
 
-def _without_footer(table: Table, report: Report, padded: bool) -> Table:
+def _without_footer(table: Table, remarks: Remarks, padded: bool) -> Table:
     """Drop a totals row and spreadsheet footnotes, which would otherwise be labelled like data."""
     end = len(table)
     while end > max(2, len(table) - 5) and len(table.columns) > 2:
@@ -180,7 +182,7 @@ def _without_footer(table: Table, report: Report, padded: bool) -> Table:
         if not (total or (alone and apart)):
             break
         end -= 1
-        report.warnings.append(
+        remarks.warn(
             f"Left out {table.place(end)}, which looks like a total or a note: {quote(words[0])}."
         )
     return table if end == len(table) else table.take(np.arange(end))

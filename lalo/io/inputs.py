@@ -1,18 +1,17 @@
 """From a path, an upload or a DataFrame to its content, by the reader for its format."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import pandas as pd
 
 from lalo.errors import LaloError
 from lalo.io import delimited, excel, frames, jsonl, variables
+from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
 from lalo.io.source import Source, damaged
 from lalo.io.table import Table
-from lalo.schema.report import ReadError, Report
+from lalo.wording import Remarks
 
 Input: TypeAlias = str | os.PathLike | pd.DataFrame | Source
 
@@ -38,45 +37,34 @@ def name_of(source: Source | pd.DataFrame) -> str:
     return source.name if isinstance(source, Source) else "DataFrame"
 
 
-@contextmanager
-def explained(source: Source | pd.DataFrame, report: Report) -> Iterator[None]:
-    """Put the file's name before any error, and attach what had been decided by then."""
-    try:
-        yield
-    except ReadError:
-        raise
-    except LaloError as error:
-        raise ReadError(f"{name_of(source)}: {error}", report) from error
-
-
 def read_content(
-    source: Source | pd.DataFrame, options: ReadOptions, report: Report
-) -> Table | dict[str, Any]:
+    source: Source | pd.DataFrame, options: ReadOptions, remarks: Remarks
+) -> tuple[Table | dict[str, Any], Layout]:
     """A table, or the named arrays of a MATLAB or npz file."""
     if isinstance(source, pd.DataFrame):
-        report.decided["format"] = "DataFrame"
-        table = frames.read_frame(source)
+        table, layout = frames.read_frame(source), Layout("DataFrame")
     else:
         source = source.unpacked()
-        kind = report.decided["format"] = source.format()
+        kind = source.format()
         try:
             if kind in ARRAY_READERS:
-                return ARRAY_READERS[kind](source.data)
-            table = TABLE_READERS[kind](source.data, options, report)
+                return ARRAY_READERS[kind](source.data), Layout(kind)
+            table, layout = TABLE_READERS[kind](source.data, options, remarks)
         except LaloError:
             raise
         except Exception as error:  # the formats' libraries fail in many ways on damaged files
             raise damaged(kind) from error
     if not len(table) or not table.columns:
         raise LaloError("There are no data rows. Export the file again with its rows.")
-    return table
+    return table, layout
 
 
-def read_table(source: Source | pd.DataFrame, report: Report) -> Table:
-    """A side file, such as votes or decisions. Its warnings join ``report``."""
-    own = Report()
-    content = read_content(source, ReadOptions(), own)
+def read_table(source: Source | pd.DataFrame, remarks: Remarks) -> Table:
+    """A side file, such as votes or decisions. Its warnings join ``remarks`` under its name."""
+    own = Remarks()
+    content, _ = read_content(source, ReadOptions(), own)
     if isinstance(content, dict):
         raise LaloError("This must be a table with named columns. Save it as CSV.")
-    report.warnings += [f"{name_of(source)}: {warning}" for warning in own.warnings]
+    for warning in own.warnings:
+        remarks.warn(f"{name_of(source)}: {warning}")
     return content

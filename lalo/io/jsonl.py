@@ -11,16 +11,16 @@ import pandas as pd
 from lalo.errors import LaloError
 from lalo.io import limits
 from lalo.io.encoding import choose_encoding, lines_of
+from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
 from lalo.io.table import Table, cell_text, texts
-from lalo.schema.report import Report
-from lalo.wording import quote
+from lalo.wording import Remarks, quote
 
 CHUNK = 10_000
 
 
-def read(data: bytes, options: ReadOptions, report: Report) -> Table:
-    encoding = choose_encoding(data, options.encoding, report)
+def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
+    encoding = choose_encoding(data, options.encoding, remarks)
     is_list = data[:256].decode(encoding, "ignore").lstrip("\ufeff \t\r\n").startswith("[")
     if is_list:
         records: Iterator = enumerate(_parse(data.decode(encoding).lstrip("\ufeff"), 1), 1)
@@ -41,7 +41,8 @@ def read(data: bytes, options: ReadOptions, report: Report) -> Table:
             part.append(texts(record.get(name, "") for _, record in chunk))
         lines += [n for n, _ in chunk]
     columns = {name: pd.concat(part, ignore_index=True) for name, part in parts.items()}
-    return Table(_join_spellings(columns, report), np.array(lines), unit)
+    table = Table(_join_spellings(columns, remarks), np.array(lines), unit)
+    return table, Layout("JSON Lines", encoding)
 
 
 def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -86,12 +87,12 @@ def _flat(record: Any, place: str, prefix: str = "") -> dict[str, str]:
     return cells
 
 
-def _join_spellings(columns: dict[str, pd.Series], report: Report) -> dict[str, pd.Series]:
+def _join_spellings(columns: dict[str, pd.Series], remarks: Remarks) -> dict[str, pd.Series]:
     """Keys that differ in case, and never both have a value, are one column."""
     first: dict[str, str] = {}
     for name in list(columns):
         other = first.setdefault(name.casefold(), name)
         if other != name and not ((columns[name] != "") & (columns[other] != "")).any():
             columns[other] = columns[other] + columns.pop(name)
-            report.notes.append(f"The keys {quote(other)} and {quote(name)} were read as one.")
+            remarks.note(f"The keys {quote(other)} and {quote(name)} were read as one.")
     return columns

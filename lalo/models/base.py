@@ -39,9 +39,12 @@ class PartialLabelClassifier(ClassifierMixin, BaseEstimator):
         candidates, self.classes_ = as_candidates(y, len(features))
         return features, candidates
 
-    def _class_scores(self, X: ArrayLike) -> NDArray:
+    def _new_rows(self, X: ArrayLike) -> NDArray:
         check_is_fitted(self, "transduction_")
-        return self._scores(dense_features(self, X, reset=False))
+        return dense_features(self, X, reset=False)
+
+    def _class_scores(self, X: ArrayLike) -> NDArray:
+        return self._scores(self._new_rows(X))
 
     def decision_function(self, X: ArrayLike) -> NDArray:
         """Scores of shape (rows, classes). With two classes, the second's minus the first's."""

@@ -13,11 +13,13 @@ from sklearn.utils import check_random_state
 
 from lalo.errors import LaloError, LaloWarning
 from lalo.models.base import PartialLabelClassifier
+from lalo.models.fitting import fit
+from lalo.models.problem import Problem
+from lalo.models.result import Result
+from lalo.models.settings import Settings
 from lalo.progress import Callback
 from lalo.solver.cache import Cache
 from lalo.solver.params import Params
-from lalo.solver.solve import Solution, feasible, solve
-from lalo.solver.support import Support
 from lalo.votes import Votes
 
 
@@ -137,7 +139,7 @@ class LALO(PartialLabelClassifier):
         cache : Cache, optional
             Keeps the graph and the kernel for later fits on the same X.
         """
-        params = Params(**{field.name: getattr(self, field.name) for field in fields(Params)})
+        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Params)})
         if hasattr(self, "transduction_"):  # a fit that fails must not look like the last one
             delattr(self, "transduction_")
         features, candidates = self._fit_input(X, y)
@@ -150,20 +152,12 @@ class LALO(PartialLabelClassifier):
                 "The votes are for other rows or classes. For some of the rows, use "
                 "votes.take(rows)."
             )
-        solution = self._solution = solve(
-            features,
-            candidates,
-            params,
-            votes=votes,
-            seed=self._seed(),
-            cache=cache,
-            callback=callback,
-        )
-        self._listed = feasible(candidates, allow_outside=True)[0].copy()
-        self._publish(solution)
-        for message in solution.warnings:
+        problem = Problem(features, candidates, self.classes_, votes)
+        result = fit(problem, settings, cache=cache, callback=callback, seed=self._seed())
+        self._publish(result)
+        for message in result.run.warnings:
             warnings.warn(message, LaloWarning, stacklevel=2)
-        if not solution.converged and self.tol != 0:
+        if result.stopped_early:
             warnings.warn(
                 f"P was still moving after {self.max_iter} iterations. Raise max_iter.",
                 ConvergenceWarning,
@@ -176,33 +170,32 @@ class LALO(PartialLabelClassifier):
             return int(self.random_state or 0)
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _publish(self, solution: Solution) -> None:
-        steps, support = solution.history.steps, solution.support
+    def _publish(self, result: Result) -> None:
+        self._result, steps, run = result, result.trace.steps, result.run
         self.n_iter_ = len(steps)
         self.convergence_ = np.array([step.change for step in steps])
         self.objective_ = np.array([step.objective for step in steps])
         self.stages_ = np.array([step.stage for step in steps])
-        self.false_listing_rates_ = solution.false_listing_rates
-        self.solver_, self.rank_, self.solver_gap_ = solution.solver, solution.rank, solution.gap
-        self.label_distributions_ = support.dense(solution.values)
-        self.transduction_ = self.classes_[support.cols[support.best(solution.values)]]
+        self.false_listing_rates_ = result.false_listing_rates
+        self.solver_, self.rank_, self.solver_gap_ = run.solver, run.rank, run.gap
+        self.label_distributions_ = result.P.toarray()
+        self.transduction_ = self.classes_[result.labels]
 
     def distributions_at(self, iteration: int) -> sparse.csr_array:
         """P after this many iterations (0 is the start), as a sparse rows × classes matrix."""
-        history = self._solution.history
-        for frame in history.frames:
+        trace = self._result.trace
+        for frame in trace.frames:
             if frame.iteration == iteration:
-                return history.support.sparse(frame.values.copy())
+                return frame.P.copy()
         raise LaloError(
             f"Iteration {iteration} is not recorded. There are {self.n_iter_}, kept in steps of "
-            f"{history.stride}."
+            f"{trace.stride}."
         )
 
     def _scores(self, X: NDArray) -> NDArray:
-        return self._solution.predictor.scores(X)
+        return self._result.scores(X)
 
     def predict_proba(self, X: ArrayLike) -> NDArray:
         """The nearest distribution to each row's scores. These are not calibrated probabilities."""
-        scores = self._class_scores(X)
-        support = Support.from_mask(np.broadcast_to(self._listed, scores.shape))
-        return support.dense(support.project(support.gather(scores)))
+        features = self._new_rows(X)
+        return self._result.label_new(features).P.toarray()

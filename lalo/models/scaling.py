@@ -33,6 +33,8 @@ class Scaling:
     def fit(cls, X: NDArray, kind: str) -> "Scaling":
         if kind not in SCALINGS:
             raise LaloError(f"scaling must be one of {', '.join(SCALINGS)}, not {kind!r}.")
+        if kind == "none":
+            return cls(kind, np.zeros(X.shape[1]), np.ones(X.shape[1]))
         sample = X[:: max(1, len(X) // 100_000)]
         if kind == "recommended":
             sample = _without_wild_values(sample)

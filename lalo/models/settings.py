@@ -6,7 +6,6 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from lalo.errors import LaloError
-from lalo.models.estimator import LALO
 from lalo.models.scaling import SCALINGS, FeatureScaler
 from lalo.solver.params import Params
 
@@ -53,6 +52,8 @@ class Settings(Params):
 
     def pipeline(self) -> Pipeline:
         """An unfitted scikit-learn pipeline with these settings."""
+        from lalo.models.estimator import LALO  # which fits through these settings
+
         model = LALO(**{field.name: getattr(self, field.name) for field in fields(Params)})
         return Pipeline([("scaler", FeatureScaler(self.scaling)), ("lalo", model)])
 

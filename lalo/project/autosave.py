@@ -11,7 +11,7 @@ import re
 import secrets
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -22,9 +22,22 @@ from platformdirs import user_data_path
 from lalo.errors import LaloError
 from lalo.io.atomic import atomic_write
 from lalo.project.project import Project
-from lalo.project.storage.archive import checked, read_parts, write_parts
+from lalo.project.storage.archive import VERSION, Document, write_archive
+from lalo.project.storage.files import (
+    MODEL,
+    audit_document,
+    choices_document,
+    data_document,
+    from_document,
+    model_document,
+    read_document,
+)
+from lalo.project.storage.values import pick
+from lalo.project.work import checked
 
-WORK = "work.lalo"
+WORK, ABOUT = "work.lalo", "about.json"
+NAME = "The autosaved project"
+LARGE_PARTS = {"data": data_document, "model": model_document, "audit": audit_document}
 KEY = re.compile(r"[0-9a-f]{32}")
 
 
@@ -64,107 +77,89 @@ class Slot:
     def _lock(self) -> FileLock:
         return FileLock(self.folder / "lock", timeout=60)
 
-    def _work(self) -> dict[str, Any]:
-        return read_parts(self.folder / WORK, "The autosaved project")
+    def _read(self, file: str) -> Document:
+        return read_document(self.folder / Path(file).name, NAME)
 
     def load(self) -> Project:
         if not (self.folder / WORK).is_file():
             raise LaloError("That project no longer exists. It may have been deleted.")
         with self._lock():
-            work = self._work()
-            parts = {
-                "settings": work["settings"],
-                "decisions": work["decisions"],
-                "target": work["target"],
-                "result": None,
-                "audit": None,
-            }
-            for name, file in work["files"].items():
+            document = self._read(WORK)
+            for part, file in document["files"].items():
                 try:
-                    content = read_parts(self.folder / Path(file).name, "The autosaved project")
+                    document |= self._read(file)
                 except LaloError:
-                    if name != "result":  # a model can be fitted again
+                    if part not in MODEL.values():  # a model can be fitted again
                         raise
-                    continue
-                parts |= content
-                self._written[name] = (self._identity(name, content[name]), file)
-        if parts["audit"] is not None:
-            parts["audit"] = replace(parts["audit"], answers=work["answers"])
-        self.revision = work["revision"]
-        return Project(**checked(parts, "The autosaved project"))
+        project = Project(**vars(from_document(document, NAME)))
+        self.revision, self._written = document["revision"], {}
+        if document["version"] == VERSION:  # an older folder is rewritten whole at its next save
+            values = _large_values(project)
+            self._written = {part: (values[part], file) for part, file in document["files"].items()}
+        return project
 
-    @staticmethod
-    def _identity(name: str, value: Any) -> Any:
-        return value.rows if name == "audit" else value  # an audit's answers are in the small file
-
-    def save(self, project: Project, with_result: bool = True) -> None:
+    def save(self, project: Project) -> None:
         """Raises ``Conflict`` rather than overwrite another holder's save."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             with self._lock():
-                self._save(project, with_result)
+                self._save(project)
         except (OSError, Timeout) as error:
             raise LaloError(
                 f"Cannot autosave: {error.strerror or 'the project is locked'}. Free some disk "
                 "space, or download the project."
             ) from error
 
-    def _save(self, project: Project, with_result: bool) -> None:
-        stored = self._work() if (self.folder / WORK).exists() else None
+    def _save(self, project: Project) -> None:
+        stored = self._read(WORK) if (self.folder / WORK).exists() else None
         if stored is not None and stored["revision"] != self.revision:
             raise Conflict("This project was changed in another tab, so this change was not saved.")
-        large: dict[str, dict[str, Any]] = {
-            "data": {"data": project.data, "origin": project.origin},
-            "result": {"result": project.result},
-            "audit": {"audit": project.audit},
+        written = {
+            part: (value, self._write_part(part, value, project))
+            for part, value in _large_values(project).items()
+            if value is not None
         }
-        written = {}
-        for name, content in large.items():
-            if content[name] is None:
-                continue
-            identity, known = self._identity(name, content[name]), self._written.get(name)
-            on_disk = known is not None and (self.folder / known[1]).exists()
-            if known is not None and on_disk and known[0] is identity:
-                written[name] = known
-            elif name != "result" or with_result:
-                written[name] = (identity, f"{name}-{new_key()}.lalo")
-                with atomic_write(self.folder / written[name][1]) as stream:
-                    write_parts(stream, content)
-        work = {
-            "settings": project.settings,
-            "decisions": project.decisions,
-            "target": project.target,
-            "answers": project.audit.answers if project.audit else (),
-            "files": {name: file for name, (_, file) in written.items()},
-        }
-        # A new model alone is no change of anybody's work, so it does not disturb other tabs.
-        revision = self.revision + (stored is None or _essence(stored) != _essence(work))
+        files = {part: file for part, (_, file) in written.items()}
+        work = choices_document(project) | {"files": files}
+        changed = stored is None or _essence(stored) != _essence(work)
+        revision = self.revision + 1 if changed else self.revision
         with atomic_write(self.folder / WORK) as stream:
-            write_parts(stream, work | {"revision": revision})
+            write_archive(stream, work | {"revision": revision})
         self.revision, self._written = revision, written
-        with suppress(LaloError), atomic_write(self.folder / "about.json") as stream:
-            about = {
-                "name": project.data.name,
-                "rows": len(project.data),
-                "checked": len(project._checked().labels),
-            }
+        about = {
+            "name": project.data.name,
+            "rows": len(project.data),
+            "checked": len(checked(project).labels),
+        }
+        with suppress(LaloError), atomic_write(self.folder / ABOUT) as stream:
             stream.write(json.dumps(about).encode())
-        needed = {WORK, "lock", "about.json", *(file for _, file in written.values())}
         for path in self.folder.iterdir():
-            if path.name not in needed:
+            if path.name not in (WORK, "lock", ABOUT, *files.values()):
                 path.unlink(missing_ok=True)
 
+    def _write_part(self, part: str, value: object, project: Project) -> str:
+        """The part's file, which is written unless it already holds this very value."""
+        known, file = self._written.get(part, (None, ""))
+        if known is not value or not (self.folder / file).is_file():
+            file = f"{part}-{new_key()}.lalo"
+            with atomic_write(self.folder / file) as stream:
+                write_archive(stream, LARGE_PARTS[part](project))
+        return file
 
-def _essence(work: dict[str, Any]) -> tuple:
-    files = work["files"]
-    return (
-        work["settings"],
-        work["decisions"],
-        work["target"],
-        work["answers"],
-        files["data"],
-        files.get("audit"),
-    )
+
+def _large_values(project: Project) -> dict[str, object]:
+    """For each large part, an object that is replaced whenever that part changes."""
+    return {
+        "data": project.data,
+        "model": project.result,
+        "audit": project.audit and project.audit.rows,
+    }
+
+
+def _essence(work: Document) -> Document:
+    """A new model alone is no change of anybody's work, so it does not disturb other tabs."""
+    files = {part: file for part, file in work["files"].items() if part != "model"}
+    return pick(work, ("settings", "decisions", "answers", "target")) | files
 
 
 @dataclass(frozen=True)
@@ -182,7 +177,7 @@ class Store:
         for work in self.root.glob(f"*/{WORK}"):
             about: dict[str, Any] = {"name": "(unreadable)", "rows": 0, "checked": 0}
             with suppress(OSError, ValueError, KeyError, TypeError):
-                found = json.loads(work.with_name("about.json").read_bytes())
+                found = json.loads(work.with_name(ABOUT).read_bytes())
                 about = {key: found[key] for key in about}
             with suppress(OSError):
                 saved = datetime.fromtimestamp(work.stat().st_mtime)

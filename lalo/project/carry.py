@@ -5,8 +5,9 @@ from dataclasses import replace
 from lalo.data.dataset import Dataset
 from lalo.data.origin import Origin
 from lalo.project.project import Project
+from lalo.project.work import open_candidates
+from lalo.review.decision_files import class_name
 from lalo.review.decisions import Action
-from lalo.review.queue import class_name
 from lalo.schema.classes import Classes
 
 
@@ -27,6 +28,6 @@ def carried_over(project: Project, origin: Origin, data: Dataset) -> Project:
             continue
         rows = tuple(row_at[lines[at]] for at in kept)
         labels = tuple(class_name(action.labels[at], classes) for at in kept if action.labels)
-        if action.kind != "rule out" or set(new._open_candidates(rows[0])) > set(labels):
+        if action.kind != "rule out" or set(open_candidates(new, rows[0])) > set(labels):
             new.decisions = new.decisions.then(Action(action.kind, rows, labels))
     return new

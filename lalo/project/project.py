@@ -1,134 +1,63 @@
-"""A project: data, settings, the model, decisions and the audit."""
+"""The public face of a labelling job."""
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset
-from lalo.data.origin import Origin
 from lalo.errors import LaloError
 from lalo.io.atomic import atomic_write
 from lalo.io.inputs import Input
-from lalo.io.options import ReadOptions
-from lalo.models.fitting import Pins, Result, fit
-from lalo.models.settings import Settings
 from lalo.progress import Callback
 from lalo.project.predict import predict
-from lalo.project.storage import archive
-from lalo.project.tables import ExportOptions, labels_table
+from lalo.project.storage.files import read_project, write_project
+from lalo.project.tables import ExportOptions, labels_table, queue_table
+from lalo.project.work import Work, checked, fitted, open_candidates, open_rows
 from lalo.review.audit import Audit
-from lalo.review.decisions import Action, Decisions
-from lalo.review.queue import class_name, queue_order, queue_table, read_decisions
+from lalo.review.decision_files import class_name, read_decisions
+from lalo.review.decisions import Action
 from lalo.schema.classes import Classes
-from lalo.schema.report import Report
 from lalo.solver.cache import Cache
-from lalo.wording import quote
+from lalo.wording import Remarks, quote
 
 
-@dataclass(eq=False, repr=False)
-class Project:
-    """Everything about one labelling job. Rows are named by their ids, and classes by their names.
+class Project(Work):
+    """Everything about one labelling job: data, settings, the model, decisions and the audit.
 
-    Methods with an underscore serve the dashboard and the command line, and are not public.
-    Every field holds a value that never changes, so ``copy.copy`` takes a safe snapshot.
+    Rows are named by their ids, and classes by their names.
     """
-
-    data: Dataset
-    settings: Settings = field(default_factory=Settings.of)
-    origin: Origin | None = None
-    result: Result | None = None
-    decisions: Decisions = field(default_factory=Decisions)
-    audit: Audit | None = None
-    target: float = 0.95
 
     @classmethod
     def open(cls, file: str | os.PathLike | bytes) -> "Project":
         """Read a project file."""
-        return cls(**archive.read_project(file))
+        return cls(**vars(read_project(file)))
 
     def save(self, path: str | os.PathLike) -> None:
         """Write the project file. A failure leaves an existing file as it was."""
         with atomic_write(path) as stream:
-            archive.write_parts(stream, self._fields())
-
-    def _fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
-
-    @property
-    def is_current(self) -> bool:
-        """Whether ``result`` was made with the present settings and decisions."""
-        result = self.result
-        return result is not None and (result.settings, result.pins_key) == (
-            self.settings,
-            self.decisions.pins.key,
-        )
+            write_project(stream, self)
 
     def fit(self, *, cache: Cache | None = None, callback: Callback | None = None) -> "Project":
         """Bring the model up to date with the settings and the decisions."""
-        self._fitted(cache, callback)
+        fitted(self, cache, callback)
         return self
-
-    def _fitted(self, cache: Cache | None = None, callback: Callback | None = None) -> Result:
-        if self.result is None or not self.is_current:
-            self.result = fit(
-                self.data, self.settings, self.decisions.pins, self.result, cache, callback
-            )
-        return self.result
 
     def labels(self, **options: Any) -> pd.DataFrame:
         """The exported table.
 
         Options: ``distributions``, ``keep_columns``, ``details``, ``min_confidence``.
         """
-        self._fitted()
-        return self._table(ExportOptions(**options))
-
-    def _table(self, options: ExportOptions, rows: NDArray | None = None) -> pd.DataFrame:
-        return labels_table(
-            self.data,
-            self.result or self._fitted(),
-            self._checked(),
-            options,
-            self._audit_columns(),
-            rows,
-        )
+        return labels_table(self.fit(), ExportOptions(**options))
 
     def predict(self, source: Input, **options: Any) -> pd.DataFrame:
         """Label new rows. ``options`` are those of ``lalo.load``."""
-        return self._predict(source, options, Report())
-
-    def _predict(self, source: Input, options: dict[str, Any], report: Report) -> pd.DataFrame:
-        used = self.origin.options if self.origin else ReadOptions()
-        kept: dict[str, Any] = {
-            "merge_case": used.merge_case,
-            "no_answer": used.no_answer,
-            "label_separator": used.label_separator,
-        }
-        return predict(self.data, self._fitted(), source, ReadOptions(**kept | options), report)
+        return predict(self, source, options).table
 
     def queue(self, size: int | None = None) -> pd.DataFrame:
         """The open rows, most useful first, with an empty ``label`` column to fill in."""
-        return queue_table(self.data, self._fitted(), self._queue()[:size])
-
-    def _queue(self, suspects: bool = False) -> NDArray:
-        return queue_order(
-            self.result or self._fitted(), self._checked().labels, self.decisions.skipped, suspects
-        )
-
-    def _checked(self) -> Pins:
-        """The decisions together with the audit's answers, which are exported but not fitted."""
-        pins = self.decisions.pins
-        return (
-            pins
-            if self.audit is None
-            else Pins({**self.audit.answered, **pins.labels}, pins.ruled_out)
-        )
+        return queue_table(self.fit(), open_rows(self)[:size])
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -153,19 +82,13 @@ class Project:
     def rule_out(self, id: object, label: object) -> None:
         """Record that a row does not have this label."""
         row, name = self._row(id), self._class(label)
-        left = self._open_candidates(row)
+        left = open_candidates(self, row)
         if name not in left or len(left) == 1:
             raise LaloError(
                 f"{quote(name)} is not one of several candidates left for this row. Decide its "
                 "label instead."
             )
         self.decisions = self.decisions.then(Action("rule out", (row,), (name,)))
-
-    def _open_candidates(self, row: int) -> list[str]:
-        ruled_out = self.decisions.pins.ruled_out.get(row, frozenset())
-        return [
-            name for name in self.data.classes[self.data.candidates[row]] if name not in ruled_out
-        ]
 
     def skip(self, id: object) -> None:
         """Send a row to the back of the queue."""
@@ -176,8 +99,8 @@ class Project:
 
         Checked rows stay as they are.
         """
-        result, checked = self._fitted(), self._checked().labels
-        if rows := [row for row in map(self._row, ids) if row not in checked]:
+        result, done = fitted(self), checked(self).labels
+        if rows := [row for row in map(self._row, ids) if row not in done]:
             labels = result.classes[result.labels[rows]]
             self.decisions = self.decisions.then(Action("label", tuple(rows), tuple(labels)))
 
@@ -186,10 +109,10 @@ class Project:
 
         Returns any warnings.
         """
-        report = Report()
-        if (action := read_decisions(source, self.data, report)).rows:
+        remarks = Remarks()
+        if (action := read_decisions(source, self.data, remarks)).rows:
             self.decisions = self.decisions.then(action)
-        return report.warnings
+        return remarks.warnings
 
     def undo(self) -> None:
         self.decisions = self.decisions.undo()
@@ -203,7 +126,7 @@ class Project:
         An earlier audit's answers become decisions.
         """
         self.end_audit()
-        self.audit = Audit.start(self._fitted(), seed)
+        self.audit = Audit.start(fitted(self), seed)
 
     def end_audit(self) -> None:
         """Turn the audit's answers into decisions, so that the next fit learns from them."""
@@ -227,22 +150,3 @@ class Project:
         if self.audit is None or self.audit.next_row is None:
             raise LaloError("No audit is waiting for an answer. Start one first.")
         self.audit = self.audit.answer(self._class(label))
-
-    @property
-    def audit_is_stale(self) -> bool:
-        """Whether settings or decisions have changed the model since the audit began."""
-        return self.audit is not None and not (
-            self.is_current and self.result is not None and self.audit.describes(self.result)
-        )
-
-    def _audit_columns(self) -> dict[str, NDArray]:
-        audit = self.audit
-        if audit is None or self.audit_is_stale or audit.probabilities is None:
-            return {}
-        probability = np.full(len(self.data), np.nan)
-        accepted = (self.result or self._fitted()).solution.support.sizes == 1
-        rest = slice(len(audit.answers), None)
-        probability[audit.rows[rest]] = audit.probabilities[rest].round(4)
-        accepted[audit.accepted(audit.guarantee(self.target))] = True
-        accepted[list(self._checked().labels)] = True
-        return {"probability": probability, "accepted": accepted}

@@ -1,21 +1,24 @@
-"""Result tables, and their CSV."""
+"""The tables that a project gives out."""
 
-import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.data.dataset import Dataset, strings
 from lalo.errors import LaloError
 from lalo.models.crowd import majority
-from lalo.models.fitting import Pins, Result
-from lalo.schema.label_lists import join_labels
+from lalo.models.labelling import Labelling
+from lalo.models.result import Result
+from lalo.project.work import Work, checked, latest
+from lalo.review.queue import evidence_columns
+from lalo.schema.classes import names_of, strings
+from lalo.schema.label_lists import candidate_cells
 
-_FORMULA = "[\\s\u00a0]*[-+=@＝＋－＠]|[\t\r]"
-_NUMBER = r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
+DIGITS = 4  # of a confidence or a probability
+SHARE_DIGITS = 6  # more, so that a whole distribution still sums to 1
 
 
 @dataclass(frozen=True)
@@ -34,119 +37,111 @@ class ExportOptions:
             )
 
 
-def names_of(classes: NDArray, indices: NDArray) -> NDArray:
-    """Class names, with "" for −1."""
-    return strings([*classes, ""])[indices]
-
-
-def candidate_cells(candidates: NDArray, classes: NDArray) -> NDArray:
-    """``cat|dog`` for each row. Each distinct set is joined once."""
-    packed = np.packbits(candidates, axis=1)
-    keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return strings([join_labels(classes[candidates[row]].tolist()) for row in first])[inverse]
-
-
-def add_column(
-    columns: dict[str, object], name: str, values: object, suffix: str = "_input"
-) -> None:
+def add_column(columns: dict[str, Any], name: str, values: object, suffix: str = "_input") -> None:
     while name in columns:
         name += suffix
     columns[name] = values
 
 
-def with_id(name: str, ids: NDArray, columns: dict[str, object]) -> pd.DataFrame:
+def with_id(name: str, ids: NDArray, columns: dict[str, Any]) -> pd.DataFrame:
     """The id comes first, under its own name unless a result column has taken that."""
     add_column(columns, name, ids)
     return pd.DataFrame(dict([columns.popitem(), *columns.items()]))
 
 
-def labels_table(
-    data: Dataset,
-    result: Result,
-    pins: Pins | None = None,
-    options: ExportOptions | None = None,
-    extra: dict[str, NDArray] | None = None,
-    rows: NDArray | None = None,
-) -> pd.DataFrame:
-    """One row per input row, in input order, or just ``rows``. ``extra`` adds whole columns."""
-    options, pins = options or ExportOptions(), pins or Pins()
-    at = slice(None) if rows is None else rows
-    label = names_of(result.classes, result.labels)
-    runner_up = names_of(result.classes, result.runner_up)
-    confidence, outside = result.confidence.round(4), result.outside(data)
-    source = strings(np.where((data.candidates.sum(axis=1) == 1) & ~outside, "given", "model"))
-    source[[row for row in pins.ruled_out if result.runner_up[row] < 0]] = "reviewer"
-    for row, name in pins.labels.items():
-        label[row], confidence[row], runner_up[row], source[row] = name, 1.0, "", "reviewer"
-        outside[row] = name not in data.classes[data.candidates[row]]
-    label[(confidence < options.min_confidence) & (source == "model")] = ""
-
-    columns: dict[str, object] = {
-        "label": label[at],
-        "confidence": confidence[at],
-        "runner_up": runner_up[at],
-        "candidates": candidate_cells(data.candidates[at], data.classes),
-        "source": source[at],
+def label_columns(
+    labelling: Labelling, classes: NDArray, listed: NDArray, rows: NDArray
+) -> dict[str, NDArray]:
+    """The columns that every export has, and ``outside``. ``listed`` is these rows' candidates."""
+    labels = labelling.labels[rows]
+    known = labels < listed.shape[1]  # a decision can add a class
+    inside = known & listed[np.arange(len(rows)), np.where(known, labels, 0)]
+    return {
+        "label": classes[labels],
+        "confidence": labelling.confidence[rows].round(DIGITS),
+        "runner_up": names_of(classes, labelling.runner_up[rows]),
+        "candidates": candidate_cells(listed, classes[: listed.shape[1]]),
+        "source": strings(np.where((listed.sum(axis=1) == 1) & inside, "given", "model")),
+        "outside": listed.any(axis=1) & ~inside,
     }
-    if result.settings.allow_outside:
-        columns["outside"] = outside[at]
-    columns |= {name: values[at] for name, values in (extra or {}).items()}
+
+
+def labels_table(work: Work, options: ExportOptions, rows: NDArray | None = None) -> pd.DataFrame:
+    """One row per input row, in input order, or just ``rows``."""
+    data, result = work.data, latest(work)
+    table = data.table if rows is None else data.table.take(rows)
+    rows = np.arange(len(data)) if rows is None else rows
+    columns = label_columns(result, result.classes, data.candidates[rows], rows)
+    _mark_checked(work, rows, columns)
+    by_model, by_reviewer = columns["source"] == "model", columns["source"] == "reviewer"
+    columns["label"][(columns["confidence"] < options.min_confidence) & by_model] = ""
+    if not result.settings.allow_outside:
+        del columns["outside"]
+    columns |= {name: values[rows] for name, values in _audit_columns(work).items()}
     if options.details:
-        columns["tied"] = (result.tied & (source == "model"))[at]
-        columns["model_prefers"] = names_of(result.classes, result.preferred)[at]
+        columns["tied"] = result.tied[rows] & by_model
+        columns["model_prefers"] = names_of(result.classes, result.preferred[rows])
         if data.votes is not None:
-            columns["majority_vote"] = names_of(
-                data.classes, majority(data.votes, data.candidates.shape)
-            )[at]
+            top = majority(data.votes.take(rows), (len(rows), len(data.classes)))
+            columns["majority_vote"] = names_of(data.classes, top)
     if options.distributions:
-        P = result.solution.support.sparse(result.solution.values)[at].toarray().round(6)
-        checked = np.flatnonzero(source[at] == "reviewer")
-        P[checked] = label[at][checked, None] == result.classes
+        P = result.P[rows].toarray().round(SHARE_DIGITS)
+        P[by_reviewer] = columns["label"][by_reviewer, None] == result.classes
         columns |= {f"p_{name}": P[:, column] for column, name in enumerate(result.classes)}
     if options.keep_columns:
-        table = data.table if rows is None else data.table.take(rows)
         for name, values in table.columns.items():
-            if name not in data.report.named("id") and not sparse.issparse(values):
+            if name not in data.schema.named("id") and not sparse.issparse(values):
                 add_column(columns, name, table.text(name))
-    return with_id(data.id_name, data.ids[at], columns)
+    return with_id(data.id_name, data.ids[rows], columns)
+
+
+def _mark_checked(work: Work, rows: NDArray, columns: dict[str, NDArray]) -> None:
+    """A person's word stands, even where the model has not been refitted with it."""
+    data, pins = work.data, checked(work)
+    ruled_down = np.isin(rows, list(pins.ruled_out)) & (columns["runner_up"] == "")
+    columns["source"][ruled_down] = "reviewer"
+    for at in np.flatnonzero(np.isin(rows, list(pins.labels))):
+        label = pins.labels[rows[at]]
+        outside = label not in data.classes[data.candidates[rows[at]]]
+        cells = {"label": label, "confidence": 1.0, "runner_up": "", "source": "reviewer"}
+        for name, cell in (cells | {"outside": outside}).items():
+            columns[name][at] = cell
+
+
+def _audit_columns(work: Work) -> dict[str, NDArray]:
+    audit = work.audit
+    if audit is None or work.audit_is_stale or audit.probabilities is None:
+        return {}
+    probability = np.full(len(work.data), np.nan)
+    rest = slice(len(audit.answers), None)
+    probability[audit.rows[rest]] = audit.probabilities[rest].round(DIGITS)
+    accepted = latest(work).runner_up < 0
+    accepted[audit.accepted(audit.guarantee(work.target))] = True
+    accepted[list(checked(work).labels)] = True
+    return {"probability": probability, "accepted": accepted}
+
+
+def queue_table(work: Work, rows: NDArray) -> pd.DataFrame:
+    """The rows with an empty ``label`` column, which ``read_decisions`` reads back."""
+    data, result = work.data, latest(work)
+    columns: dict[str, object] = {
+        "id": data.ids[rows],
+        "label": "",
+        "candidates": candidate_cells(data.candidates[rows], data.classes),
+        "suggested": names_of(result.classes, result.labels[rows]),
+        "confidence": result.confidence[rows].round(DIGITS),
+    }
+    table = data.table.take(rows)
+    for name in evidence_columns(data):
+        add_column(columns, name, table.text(name))
+    return pd.DataFrame(columns)
+
+
+def decisions_table(work: Work) -> pd.DataFrame:
+    labels = checked(work).labels
+    rows = np.array(sorted(labels), dtype=int)
+    return pd.DataFrame({"id": work.data.ids[rows], "label": [labels[row] for row in rows]})
 
 
 def history_table(result: Result) -> pd.DataFrame:
-    return pd.DataFrame(result.solution.history.steps)[
-        ["iteration", "stage", "change", "objective"]
-    ]
-
-
-def _as_text(cells: pd.Series) -> pd.Series:
-    cells = cells.astype("str")
-    risky = cells.str.match(f"(?:{_FORMULA})") & ~cells.str.fullmatch(_NUMBER)
-    return cells.mask(risky, "'" + cells) if risky.any() else cells
-
-
-def as_typed(cell: str) -> str:
-    """Undo the apostrophe that ``to_csv`` puts before a cell that looks like a formula."""
-    return cell[1:] if re.match(f"'(?:{_FORMULA})", cell) else cell
-
-
-def to_csv(table: pd.DataFrame) -> bytes:
-    """UTF-8 CSV in which no cell can run as a formula.
-
-    Plain numbers such as -1 stay as they are.
-    """
-    safe = pd.DataFrame(
-        {
-            name: cells if cells.dtype.kind in "biuf" else _as_text(cells)
-            for name, cells in table.items()
-        }
-    )
-    safe.columns = pd.Index(_as_text(pd.Series(table.columns)))
-    # Python quotes a carriage return only if the line ending contains one.
-    returns = any(
-        cells.str.contains("\r").any()
-        for _, cells in safe.items()
-        if cells.dtype.kind not in "biuf"
-    )
-    return safe.to_csv(index=False, lineterminator="\r\n" if returns else "\n").encode(
-        "utf-8", "replace"
-    )
+    return pd.DataFrame(result.trace.steps, columns=["iteration", "stage", "change", "objective"])

@@ -1,1 +1,1 @@
-"""Checking rows by hand, measuring the rest, and keeping the work."""
+"""Checking rows by hand, and measuring the rest."""

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.models.fitting import Result
+from lalo.models.result import Result
 from lalo.review.statistics import Guarantee, accept_threshold, accuracy_interval, calibrate
 
 MIN_FOR_CALIBRATION = 20

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from lalo.models.fitting import Pins
+from lalo.models.problem import Pins
 
 
 @dataclass(frozen=True)

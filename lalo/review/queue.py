@@ -1,21 +1,19 @@
-"""Which rows to check first, and the queue as a file that can be filled in elsewhere."""
+"""Which rows to check first, and what to show of them."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset
-from lalo.errors import LaloError
-from lalo.io.inputs import Input, explained, opened, read_table
-from lalo.io.names import matching
-from lalo.models.fitting import Result
-from lalo.project.tables import add_column, as_typed, candidate_cells, names_of
-from lalo.review.decisions import Action
-from lalo.schema.classes import Classes
-from lalo.schema.report import Report
-from lalo.wording import listing, quote
+from lalo.models.result import Result
+from lalo.schema.schema import Why
+
+# Kinds of column, the most telling first. Ignored columns have none.
+EVIDENCE_ORDER = ("text", "", "category", "date", "boolean", "number")
+# Columns ignored for any other reason may give the truth away.
+HARMLESS = (Why.CHOSEN, Why.UNIQUE, Why.RARELY_REPEATS, Why.NEARLY_EMPTY)
+MOST_NUMBERS = 20  # more are pixels or an embedding, which tell a person nothing
 
 
 def queue_order(
@@ -30,92 +28,21 @@ def queue_order(
     later = np.array([row for row in skipped if is_open[row]], dtype=int)
     is_open[later] = False
     rows = np.flatnonzero(is_open)
-    urgency = -result.solution.rival_lead if suspects else result.lead
+    urgency = -result.rival_lead if suspects else result.lead
     return np.concatenate([rows[np.argsort(urgency[rows], kind="stable")], later])
 
 
 def evidence_columns(data: Dataset, most: int = 8) -> list[str]:
     """The user's columns that help a person to judge a row: text first, and never the truth."""
-    rank = {"text": 0, "category": 2, "date": 3, "boolean": 4, "number": 5}
-    harmless = ("your choice", "every row has its own value", "its values hardly ever repeat")
-    shown = {
-        column.name: rank.get(column.kind, 1)
-        for column in data.report.columns
-        if column.name in data.table.plain_names()
-        and column.kind != "vector"
-        and (column.role == "feature" or (column.role == "ignored" and column.reason in harmless))
-    }
-    if sum(place == rank["number"] for place in shown.values()) > 20:  # pixels or an embedding
-        shown = {name: place for name, place in shown.items() if place != rank["number"]}
-    return sorted(shown, key=shown.__getitem__)[:most]
-
-
-def queue_table(data: Dataset, result: Result, rows: NDArray) -> pd.DataFrame:
-    """The rows with an empty ``label`` column, which ``read_decisions`` reads back."""
-    columns: dict[str, object] = {
-        "id": data.ids[rows],
-        "label": "",
-        "candidates": candidate_cells(data.candidates[rows], data.classes),
-        "suggested": names_of(result.classes, result.labels[rows]),
-        "confidence": result.confidence[rows].round(4),
-    }
-    table = data.table.take(rows)
-    for name in evidence_columns(data):
-        add_column(columns, name, table.text(name))
-    return pd.DataFrame(columns)
-
-
-def class_name(label: str, classes: Classes) -> str:
-    """The class that a typed label means, or the label itself if it is a new one."""
-    for spelling in (label, as_typed(label), classes.twin(label)):
-        if spelling in classes:
-            return classes.names[classes.position(spelling)]
-    return as_typed(label)
-
-
-def read_decisions(source: Input, data: Dataset, report: Report) -> Action:
-    """Checked labels from a table with the columns ``id`` and ``label``.
-
-    Empty labels are passed over.
-    """
-    source = opened(source)
-    with explained(source, report):
-        table = read_table(source, report)
-        id_names = matching("id", table.columns) or matching(data.id_name, table.columns)
-        label_names = matching("label", table.columns)
-        if not id_names or not label_names:
-            raise LaloError(
-                "Decisions need the columns “id” and “label”, but these are "
-                f"{listing(table.columns)}."
-            )
-        position = {name: row for row, name in enumerate(data.ids)}
-        classes, folded = Classes(data.classes), {name.casefold(): name for name in data.classes}
-        chosen: dict[int, str] = {}
-        for at, (name, typed) in enumerate(
-            zip(table.text(id_names[0]), table.text(label_names[0]), strict=True)
-        ):
-            if not typed:
-                continue
-            if (row := position.get(name, position.get(as_typed(name)))) is None:
-                raise LaloError(
-                    f"Unknown id {quote(name)} on {table.place(at)}. Use the ids of {data.name}, "
-                    "or remove that line."
-                )
-            label = class_name(typed, classes)
-            if label not in classes and label.casefold() in folded:
-                raise LaloError(
-                    f"The label {quote(label)} on {table.place(at)} differs only in case from the "
-                    f"class {quote(folded[label.casefold()])}. Write it that way."
-                )
-            if chosen.setdefault(row, label) != label:
-                raise LaloError(
-                    f"The id {quote(name)} has two labels, {quote(chosen[row])} and, on "
-                    f"{table.place(at)}, {quote(label)}. Keep one."
-                )
-    if new := sorted({label for label in chosen.values() if label not in classes}):
-        report.warnings.append(
-            f"The decisions add new classes: {listing(new)}. Check that they are not typing errors."
-        )
-    if not chosen:
-        report.warnings.append("The decisions file has no filled-in label.")
-    return Action("label", tuple(chosen), tuple(chosen.values()))
+    plain = set(data.table.plain_names())
+    shown = [
+        column
+        for column in data.schema.columns
+        if column.name in plain
+        and column.kind in EVIDENCE_ORDER
+        and (column.role == "feature" or (column.role == "ignored" and column.why in HARMLESS))
+    ]
+    if sum(column.kind == "number" for column in shown) > MOST_NUMBERS:
+        shown = [column for column in shown if column.kind != "number"]
+    shown.sort(key=lambda column: EVIDENCE_ORDER.index(column.kind))
+    return [column.name for column in shown[:most]]

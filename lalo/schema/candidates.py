@@ -1,5 +1,6 @@
 """A table's candidates, in any of their shapes: one cell, 0/1 columns, guesses, or votes."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -15,12 +16,18 @@ from lalo.io.options import ReadOptions, how_to_set
 from lalo.io.table import Table
 from lalo.schema.class_columns import class_names, is_marks, marked, vote_counts
 from lalo.schema.classes import Classes
-from lalo.schema.label_lists import Cells, answer_lists, label_lists, single_labels
-from lalo.schema.report import Report
+from lalo.schema.draft import Draft
+from lalo.schema.label_lists import Cells, answer_lists, label_lists
+from lalo.schema.schema import Form, VoteTable
 from lalo.votes import Votes
-from lalo.wording import count, listing, quote
+from lalo.wording import Remarks, listing, quote
 
 COUNTED = r"""\{\s*["'][^"']*["']\s*:"""  # as in {"cat": 2}
+MINUS_ONE = frozenset({"-1", "-1.0"})
+WHOLE = re.compile(r"-?[0-9]+")
+WHOLE_AS_FLOAT = re.compile(r"(-?[0-9]+\.0)?")
+STRAY_SHARE = 0.05  # fewer cells than this beside 0 and 1 are typing errors, and not classes
+FILLER_SHARE = 0.4  # more zeros than this among the guesses look like counts or padding
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,57 +36,84 @@ class Candidates:
 
     mask: NDArray
     classes: Classes
+    form: Form
     votes: Votes | None = None
+    separator: str | None = None
+    vote_table: VoteTable | None = None
+
+    @classmethod
+    def from_votes(cls, votes: Votes, n_rows: int, classes: Classes, form: Form) -> "Candidates":
+        return cls(votes.counts((n_rows, len(classes.names))) > 0, classes, form, votes)
 
 
-def from_columns(table: Table, options: ReadOptions, report: Report) -> Candidates:
-    names, annotators = report.named("candidates"), report.named("annotator")
+def from_columns(table: Table, roles: Draft, options: ReadOptions, remarks: Remarks) -> Candidates:
+    names, annotators = roles.named("candidates"), roles.named("annotator")
     if names and annotators:
         raise LaloError(
             f"Both candidates ({listing(names)}) and annotators are chosen. Keep one kind."
         )
     table = _without_false_decimals(table, names + annotators)
     if annotators:
-        return _wide_votes(table, annotators, options, report)
+        return _wide_votes(table, annotators, options, remarks)
     if len(names) == 1:
-        shape, columns = "one cell", [label_lists(table, names[0], options.label_separator, report)]
-        counted = suggests(names[0], "votes") or table.text(names[0]).str.match(COUNTED).any()
-        if counted and any(len(set(labels)) < len(labels) for labels in columns[0].lists):
-            report.decided["candidates"] = "votes, listed in one cell"
-            return _listed_votes(columns[0], classes_of(columns, options, len(table)))
-    elif (counts := vote_counts(table, names)) is not None:
-        report.decided["candidates"] = "votes, counted in one column per class"
+        return _from_cell(table, names[0], options, remarks)
+    if (counts := vote_counts(table, names)) is not None:
         labels = class_names(names)
-        return _counted_votes(counts, labels, Classes(labels, options.merge_case))
-    elif all(is_marks(table, name) for name in names):
-        shape = "one 0/1 column per class"
-        labels = class_names(names)
+        classes = Classes(labels, options.merge_case)
+        return _counted_votes(counts, labels, classes, Form.COUNTED_VOTES)
+    if all(is_marks(table, name) for name in names):
         columns = [
-            Cells(marked(table, n).astype(int), [[], [c]])
-            for n, c in zip(names, labels, strict=True)
+            Cells(marked(table, name).astype(int), [[], [label]])
+            for name, label in zip(names, class_names(names), strict=True)
         ]
+        return _union(columns, Form.MARKS, options)
+    _check_guesses(table, names, remarks)
+    cells = _stacked(table, names)
+    guesses = answer_lists(
+        cells, no_answers(cells, options, remarks), options.label_separator, remarks
+    )
+    columns = [Cells(codes, guesses.lists) for codes in np.split(guesses.codes, len(names))]
+    return _union(columns, Form.GUESSES, options)
+
+
+def _stacked(table: Table, names: list[str]) -> pd.Series:
+    return pd.concat([table.text(name) for name in names], ignore_index=True)
+
+
+def _from_cell(table: Table, name: str, options: ReadOptions, remarks: Remarks) -> Candidates:
+    cells = label_lists(table, name, options.label_separator, remarks)
+    if options.no_answer is None:
+        # Beside other labels, NA or None is surely a class. Alone, it may be an empty cell.
+        listed = {label for labels in cells.lists if len(labels) > 1 for label in labels}
+        _warn_of_fillers(set(cells.labels()) - listed, MISSING, remarks)
     else:
-        _check_guesses(table, names, report)
-        skipped = no_answers(table, names, options, report)
-        shape = "one guess per column"
-        columns = [single_labels(table.text(name), skipped) for name in names]
-    report.decided["candidates"] = shape
-    classes = classes_of(columns, options, len(table))
-    mask = np.zeros((len(table), len(classes.names)), dtype=bool)
+        cells = cells.without(_spellings(options.no_answer))
+    counted = suggests(name, "votes") or table.text(name).str.match(COUNTED).any()
+    if counted and any(len(set(labels)) < len(labels) for labels in cells.lists):
+        found = _listed_votes(cells, classes_of([cells], options, len(table)))
+    else:
+        found = _union([cells], Form.CELL, options)
+    return replace(found, separator=cells.separator)
+
+
+def _union(columns: list[Cells], form: Form, options: ReadOptions) -> Candidates:
+    n_rows = len(columns[0].codes)
+    classes = classes_of(columns, options, n_rows)
+    mask = np.zeros((n_rows, len(classes.names)), dtype=bool)
     for column in columns:
         mask[column.entries(classes)] = True
-    return Candidates(mask, classes)
+    return Candidates(mask, classes, form)
 
 
 def _without_false_decimals(table: Table, names: list[str]) -> Table:
     """pandas writes 1 as 1.0 in a column that has gaps. Beside columns of 1s, that is one class."""
-    columns = {name: table.text(name) for name in names if len(names) > 1}
-    if not any(cells.str.fullmatch(r"-?[0-9]+").all() for cells in columns.values()):
+    spellings = {name: table.text(name).unique().tolist() for name in names if len(names) > 1}
+    if not any(all(map(WHOLE.fullmatch, cells)) for cells in spellings.values()):
         return table
     mended = {
-        name: cells.str.removesuffix(".0")
-        for name, cells in columns.items()
-        if (cells == "").any() and cells.str.fullmatch(r"(-?[0-9]+\.0)?").all()
+        name: table.text(name).str.removesuffix(".0")
+        for name, cells in spellings.items()
+        if "" in cells and all(map(WHOLE_AS_FLOAT.fullmatch, cells))
     }
     return replace(table, columns=table.columns | mended)
 
@@ -92,44 +126,52 @@ def classes_of(columns: list[Cells], options: ReadOptions, n_rows: int) -> Class
     return classes
 
 
-def _check_guesses(table: Table, names: list[str], report: Report) -> None:
+def _check_guesses(table: Table, names: list[str], remarks: Remarks) -> None:
     """Columns of 0/1 with a stray cell, or of counts, must not pass for guesses unnoticed."""
     cells = pd.concat([table.text(name) for name in names], keys=names)
     given = cells[cells != ""]
-    if not (odd := given[~given.isin(("0", "1"))]).empty and len(odd) < len(given) / 20:
+    if not (odd := given[~given.isin(("0", "1"))]).empty and len(odd) < STRAY_SHARE * len(given):
         name, row = odd.index[0]
         raise LaloError(
             f"Column {quote(name)} marks a class with 0 or 1, but {table.place(row)} has "
             f"{quote(odd.iloc[0])}. Mend that cell."
         )
-    if (given == "0").mean() > 0.4 and given.str.isdigit().all():
-        report.warnings.append(
+    if (given == "0").mean() > FILLER_SHARE and given.str.isdigit().all():
+        remarks.warn(
             f"The numbers in {listing(names, 3)} were read as classes. If they are a filler, set "
             f"{how_to_set('no_answer')}. If they count votes, name each column like “votes_cat”."
         )
 
 
-def no_answers(table: Table, names: list[str], options: ReadOptions, report: Report) -> set[str]:
+def no_answers(cells: pd.Series, options: ReadOptions, remarks: Remarks) -> set[str]:
     """The cells that mean “no answer”, besides the empty one."""
     if options.no_answer is not None:
-        return {options.no_answer.strip(), f"{options.no_answer.strip()}.0"}
-    seen = {cell for name in names for cell in table.text(name).unique()} - {""}
-    fillers = seen & {"-1", "-1.0"}
+        return _spellings(options.no_answer)
+    seen = set(cells.unique().tolist()) - {""}
+    fillers = seen & MINUS_ONE
     others = seen - fillers
-    if fillers and len(others) > 1 and not any(cell.startswith("-") for cell in others):
-        share = np.mean([table.text(name).isin(fillers).mean() for name in names])
-        if share > 0.5 or len(others) > 2:
-            report.warnings.append(
-                "“-1” was taken to mean no answer. If it is a class, set "
-                f"{how_to_set('no_answer')} to “none”."
-            )
-            return fillers
-    if doubtful := sorted(cell for cell in seen if cell.lower() in MISSING or cell in fillers):
-        report.warnings.append(
+    # With −1, 0 and 1 alone it may be a scale, unless most cells are −1.
+    is_filler = len(others) > 2 or (len(others) == 2 and cells.isin(fillers).mean() > 0.5)
+    if fillers and is_filler and not any(cell.startswith("-") for cell in others):
+        remarks.warn(
+            "“-1” was taken to mean no answer. If it is a class, set "
+            f"{how_to_set('no_answer')} to “none”."
+        )
+        return fillers
+    _warn_of_fillers(seen, MISSING | MINUS_ONE, remarks)
+    return set()
+
+
+def _spellings(no_answer: str) -> set[str]:
+    return {no_answer.strip(), f"{no_answer.strip()}.0"}
+
+
+def _warn_of_fillers(labels: set[str], fillers: frozenset[str], remarks: Remarks) -> None:
+    if doubtful := sorted(label for label in labels if label.lower() in fillers):
+        remarks.warn(
             f"{listing(doubtful)} was read as a class. If it means no answer, set "
             f"{how_to_set('no_answer')}."
         )
-    return set()
 
 
 def as_votes(
@@ -141,31 +183,28 @@ def as_votes(
     )
 
 
-def _wide_votes(table: Table, names: list[str], options: ReadOptions, report: Report) -> Candidates:
-    skipped = no_answers(table, names, options, report)
-    cells = pd.concat([table.text(name) for name in names], ignore_index=True)
-    answers = answer_lists(cells, skipped, options.label_separator, report)
-    classes = classes_of([answers], options, len(table))
-    annotators, rows = np.divmod(np.arange(len(table) * len(names)), len(table))
-    report.decided["candidates"] = f"votes of {count(len(names), 'annotator')}, one to a column"
-    return from_votes(
-        as_votes(rows, answers.entries(classes), annotators, names), len(table), classes
+def _wide_votes(
+    table: Table, names: list[str], options: ReadOptions, remarks: Remarks
+) -> Candidates:
+    cells = _stacked(table, names)
+    answers = answer_lists(
+        cells, no_answers(cells, options, remarks), options.label_separator, remarks
     )
+    classes = classes_of([answers], options, len(table))
+    annotators, rows = np.divmod(np.arange(len(cells)), len(table))
+    votes = as_votes(rows, answers.entries(classes), annotators, names)
+    return Candidates.from_votes(votes, len(table), classes, Form.ANNOTATOR_COLUMNS)
 
 
-def _counted_votes(counts: NDArray, labels: list[str], classes: Classes) -> Candidates:
+def _counted_votes(counts: NDArray, labels: list[str], classes: Classes, form: Form) -> Candidates:
     rows, columns = np.nonzero(counts)
     positions = np.array([classes.position(label) for label in labels])[columns]
     votes = Votes(rows, positions, counts[rows, columns].astype(float), np.full(len(rows), -1))
-    return from_votes(votes, len(counts), classes)
+    return Candidates.from_votes(votes, len(counts), classes, form)
 
 
 def _listed_votes(cells: Cells, classes: Classes) -> Candidates:
     counts = np.zeros((len(cells.lists), len(classes.names)), dtype=np.int32)
     for at, labels in enumerate(cells.lists):
         np.add.at(counts[at], [classes.position(label) for label in labels], 1)
-    return _counted_votes(counts[cells.codes], classes.names, classes)
-
-
-def from_votes(votes: Votes, n_rows: int, classes: Classes) -> Candidates:
-    return Candidates(votes.counts((n_rows, len(classes.names))) > 0, classes, votes)
+    return _counted_votes(counts[cells.codes], classes.names, classes, Form.LISTED_VOTES)

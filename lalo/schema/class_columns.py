@@ -11,7 +11,8 @@ from lalo.io.names import plain, suggests
 from lalo.io.numbers import BOOLEANS
 from lalo.io.table import Table
 
-MARKS = {**BOOLEANS, "": 0.0, "x": 1.0, "✓": 1.0, "-1": 0.0, "-1.0": 0.0}
+MARKS = {**BOOLEANS, "": 0.0, "na": 0.0, "x": 1.0, "✓": 1.0, "-1": 0.0, "-1.0": 0.0}
+MIN_ROWS_FOR_TOTALS = 10  # in fewer rows, guesses have equal sums by chance
 
 
 def is_marks(table: Table, name: str) -> bool:
@@ -52,6 +53,7 @@ def vote_counts(table: Table, names: list[str]) -> NDArray | None:
         return None
     counts = np.column_stack([cells.astype("int32") for cells in columns])
     worded = all(len(name) > 1 and not name.isdigit() for name in class_names(names))
-    named = suggests(stem(names[0]), "count prefix", *["candidates"] * worded)
-    equal_totals = len(table) >= 10 and np.ptp(counts.sum(axis=1)) == 0
+    prefix = stem(names[0])
+    named = suggests(prefix, "count prefix") or (worded and suggests(prefix, "candidates"))
+    equal_totals = len(table) >= MIN_ROWS_FOR_TOTALS and np.ptp(counts.sum(axis=1)) == 0
     return counts if counts.max() > 1 and (named or equal_totals) else None

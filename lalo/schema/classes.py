@@ -5,7 +5,22 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lalo.io import limits
+
+UNKNOWN = -1  # in place of a class's position
+
+
+def strings(values: object) -> NDArray:
+    """An array of Python strings. NumPy's fixed-width text would pad, and drop trailing NULs."""
+    return np.array(values, dtype=object)
+
+
+def names_of(classes: NDArray, positions: NDArray) -> NDArray:
+    """Class names, with "" for ``UNKNOWN``."""
+    return strings([*classes, ""])[positions]
 
 
 def natural_key(label: str) -> tuple:

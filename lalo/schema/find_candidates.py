@@ -12,20 +12,21 @@ from itertools import groupby, takewhile
 import numpy as np
 import pandas as pd
 
-from lalo.encoders.preparation import detect_kind
 from lalo.errors import LaloError
 from lalo.io.names import plain, suggests
 from lalo.io.numbers import as_floats, looks_like_vectors, looks_numeric
 from lalo.io.table import Table
 from lalo.schema.class_columns import class_names, is_marks, marked, stem, vote_counts
-from lalo.schema.label_lists import guess_lists
+from lalo.schema.kinds import detect_kind
+from lalo.schema.label_lists import guess_lists, may_be_a_list
+from lalo.schema.schema import Why
 from lalo.wording import listing
 
 
 @dataclass(frozen=True)
 class Offer:
     names: list[str]
-    reason: str
+    why: Why
     role: str = "candidates"
     warning: str = ""
 
@@ -45,55 +46,55 @@ def _offers(table: Table, free: list[str], known: set[str], by_content: bool) ->
         return [name for name in names if suggests(name, *meanings)]
 
     named = hinted(lists, "candidates") or hinted(free, "candidates")
-    first = _one([name for name in named if plain(name) == "candidates"] or named, "its name")
+    first = _one([name for name in named if plain(name) == "candidates"] or named, Why.NAME)
     if first.names and not set(first.names) & set(lists):
-        yield Offer(_spilled(table, first.names[0], texts), "a list spread over several cells")
+        yield Offer(_spilled(table, first.names[0], texts), Why.SPILLED_LIST)
     yield first
-    yield Offer(_sharing_labels(table, hinted(texts, "annotator")), "its name", "annotator")
+    yield Offer(_sharing_labels(table, hinted(texts, "annotator")), Why.NAME, "annotator")
     for group in _by_stem(texts, "count prefix", "class prefix"):
         if vote_counts(table, group) is not None:
-            yield Offer(group, "votes for one class")
+            yield Offer(group, Why.CLASS_VOTES)
     guesses = _guess_columns(table, hinted(texts, "guess"))
     if _sharing_labels(table, guesses):
-        yield Offer(guesses, "numbered guesses")
+        yield Offer(guesses, Why.GUESSES)
     marks = [name for name in texts if is_marks(table, name)]
     prefixed = _class_columns(table, _by_stem(marks, "class prefix"), known, by_name=True)
     if prefixed and suggests(stem(prefixed[0]), "candidates"):
-        yield Offer(prefixed, "0/1 for one class")
+        yield Offer(prefixed, Why.CLASS_MARKS)
     labels = [name for name in hinted(lists, "maybe candidates", "label") if plain(name) != "tags"]
-    yield _one(labels, "its name and its lists of labels")
-    yield Offer(prefixed, "0/1 for one class")
+    yield _one(labels, Why.NAMED_LISTS)
+    yield Offer(prefixed, Why.CLASS_MARKS)
     if guesses and stem(guesses[0]) not in ("option", "choice"):
-        yield Offer(guesses, "numbered guesses")
+        yield Offer(guesses, Why.GUESSES)
     if not by_content:
         return
-    yield _one(lists, "its lists of labels")
+    yield _one(lists, Why.LISTS)
     runs = [list(run) for is_run, run in groupby(table.columns, set(marks).__contains__) if is_run]
     adjacent = _class_columns(table, runs, known, by_name=False)
     yield Offer(
         adjacent,
-        "0/1 for one class",
+        Why.CLASS_MARKS,
         warning=f"The 0/1 columns {listing(adjacent)} were taken as one column per class. If some "
         "are features, correct their roles.",
     )
     voters = _unnamed_voters(table, [n for n in texts if not suggests(n, "label")], known)
     yield Offer(
         voters,
-        "the same labels as other columns",
+        Why.SHARED_LABELS,
         "annotator",
         f"The columns {listing(voters)} hold the same labels, so each was taken as one "
         "annotator's answers. If they are features, correct their roles.",
     )
-    yield Offer((hinted(texts, "maybe candidates") or hinted(texts, "label"))[:1], "its name")
+    yield Offer((hinted(texts, "maybe candidates") or hinted(texts, "label"))[:1], Why.NAME)
 
 
-def _one(names: list[str], reason: str) -> Offer:
+def _one(names: list[str], why: Why) -> Offer:
     if len(names) > 1:
         raise LaloError(
             f"The candidates could be in {listing(names)}. Give one of them the role "
             "“candidates” (--candidates COLUMN)."
         )
-    return Offer(names, reason)
+    return Offer(names, why)
 
 
 def _spilled(table: Table, name: str, texts: list[str]) -> list[str]:
@@ -114,12 +115,11 @@ def _by_stem(names: list[str], *meanings: str) -> list[list[str]]:
 def _holds_lists(table: Table, name: str) -> bool:
     """Several short names to a cell, drawn again and again from one vocabulary."""
     cells = table.columns[name]
-    if (
-        cells.dtype.kind in "iuf"
-        or as_floats(cells) is not None
-        or (cells := cells[cells != ""]).empty
-    ):
+    if cells.dtype.kind in "iuf" or as_floats(cells) is not None:
         return False
+    if not any(map(may_be_a_list, cells.unique().tolist())):  # spares wide files the rest
+        return False
+    cells = cells[cells != ""]
     hinted = suggests(name, "candidates", "maybe candidates", "label")
     if not hinted and (looks_numeric(cells).mean() > 0.5 or looks_like_vectors(cells)):
         return False
@@ -137,8 +137,13 @@ def _holds_lists(table: Table, name: str) -> bool:
 
 
 def _labels(table: Table, name: str) -> list[str]:
-    lists, _ = guess_lists(table.text(name).str.removesuffix(".0").tolist(), "|;")
-    return [label.casefold() for labels in lists for label in labels]
+    cells = Counter(filter(None, table.text(name).tolist()))
+    lists, _ = guess_lists([cell.removesuffix(".0") for cell in cells], "|;")
+    return [
+        label.casefold()
+        for labels, times in zip(lists, cells.values(), strict=True)
+        for label in labels * times
+    ]
 
 
 def _sharing_labels(table: Table, names: list[str], least: float = 0.2) -> list[str]:

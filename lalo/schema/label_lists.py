@@ -16,9 +16,8 @@ from numpy.typing import NDArray
 from lalo.errors import LaloError
 from lalo.io.options import how_to_set
 from lalo.io.table import Table
-from lalo.schema.classes import Classes
-from lalo.schema.report import Report
-from lalo.wording import listing, quote
+from lalo.schema.classes import Classes, strings
+from lalo.wording import Remarks, listing, quote
 
 SEPARATORS = "|;；,，、\n#"
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
@@ -27,18 +26,26 @@ _LITERAL_LIST = re.compile(rf"[\[{{(]\s*(?:{_ITEM}\s*+,?\s*+)*+[\]}})]?", re.S)
 _COUNT = rf"({_QUOTED})\s*:\s*(\d{{1,3}}(?:\.\d+)?)"
 _COUNTS = re.compile(rf"\{{(?:\s*{_COUNT}\s*+,?)++\s*\}}", re.S)
 _BRACKETS = {"[": "]", "{": "}", "(": ")"}
+_EMPTY = ("set()", "character(0)", "integer(0)", "numeric(0)")
+_LIST_SIGN = re.compile(rf"[{SEPARATORS}\[{{(:]")
+_R_RANGE = re.compile(r"(-?\d{1,4}):(-?\d{1,4})")
 _CALL = re.compile(r"(?:frozenset|set|array)\(([\[{].*[\]}])\)|c(\(.*\))", re.S)
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """A column of label lists: row i holds ``lists[codes[i]]``."""
+    """A column of label lists: row i holds ``lists[codes[i]]``, split at ``separator``."""
 
     codes: NDArray
     lists: list[list[str]]
+    separator: str | None = None
 
     def labels(self) -> Iterable[str]:
         return (label for labels in self.lists for label in labels)
+
+    def without(self, no_answers: set[str]) -> "Cells":
+        kept = [[label for label in labels if label not in no_answers] for labels in self.lists]
+        return Cells(self.codes, kept, self.separator)
 
     def entries(self, index: Classes) -> tuple[NDArray, NDArray]:
         """The row and the class of every label."""
@@ -56,7 +63,7 @@ def parse_list(cell: str, bare: bool = False) -> list[str] | None:
 
     An object such as ``{"cat": 2}`` lists each key that many times.
     """
-    if cell == "set()":
+    if cell in _EMPTY:
         return []
     if call := _CALL.fullmatch(cell):
         return parse_list(call[1] or call[2])
@@ -76,6 +83,10 @@ def parse_list(cell: str, bare: bool = False) -> list[str] | None:
     if bare:
         return [_unquote(item.strip()) for item in re.findall(rf"\s*{_QUOTED}|[^,;|]+", cell[1:-1])]
     return None
+
+
+def may_be_a_list(cell: str) -> bool:
+    return _LIST_SIGN.search(cell) is not None
 
 
 def _unquote(item: str) -> str:
@@ -103,13 +114,25 @@ def _as_lists(cells: Sequence[str]) -> dict[str, list[str]]:
     bracketed = [
         cell
         for cell in cells
-        if _BRACKETS.get(cell[:1]) == cell[-1:] or cell == "set()" or _CALL.fullmatch(cell)
+        if _BRACKETS.get(cell[:1]) == cell[-1:] or cell in _EMPTY or _CALL.fullmatch(cell)
     ]
     bare = len(bracketed) > 0.9 * sum(map(bool, cells)) and any("," in c for c in bracketed)
     found = {c: items for c in bracketed if (items := parse_list(c, bare)) is not None}
     if any("|" in cell for cell in cells if cell not in found):
         return {"[]": []}
-    return found
+    return found | _r_ranges(cells)
+
+
+def _r_ranges(cells: Sequence[str]) -> dict[str, list[str]]:
+    """R writes c(1, 2, 3) as 1:3. Unlike a time or a ratio, that has R's other lists beside it."""
+    ends = {cell: sorted(cell.split(":"), key=int) for cell in cells if _R_RANGE.fullmatch(cell)}
+    others = set(cells)
+    ends_stand_alone = ends and all(others.intersection(pair) for pair in ends.values())
+    if not (ends_stand_alone or any(cell.startswith("c(") for cell in cells)):
+        return {}
+    return {
+        cell: [str(n) for n in range(int(low), int(high) + 1)] for cell, (low, high) in ends.items()
+    }
 
 
 def guess_lists(cells: Sequence[str], marks: str = SEPARATORS) -> tuple[list[list[str]], str]:
@@ -126,7 +149,7 @@ def single_labels(cells: pd.Series, no_answer: Iterable[str] = ()) -> Cells:
     return Cells(codes, [[] if cell in skipped else [cell] for cell in distinct.tolist()])
 
 
-def label_lists(table: Table, name: str, separator: str | None, report: Report) -> Cells:
+def label_lists(table: Table, name: str, separator: str | None, remarks: Remarks) -> Cells:
     """Read a column that holds a row's candidates in one cell."""
     codes, index = pd.factorize(table.text(name))
     cells = index.tolist()
@@ -134,7 +157,7 @@ def label_lists(table: Table, name: str, separator: str | None, report: Report) 
         return Cells(codes, _split_by(separator, cells))
     lists, mark = guess_lists(cells)
     if (positions := _from_vectors(lists)) is not None:
-        report.notes.append(
+        remarks.note(
             f"Column {quote(name)} holds one number per class. The classes are named by their "
             "position, from 0."
         )
@@ -153,14 +176,12 @@ def label_lists(table: Table, name: str, separator: str | None, report: Report) 
             f"{where(several[0])}, could be one name or several. Set "
             f"{how_to_set('label_separator')} to {quote(mark)} to split it, or to “none”."
         )
-    if mark:
-        report.decided["label separator"] = mark.replace("\n", "line break")
-    _split_strays(cells, lists, set(literal), where, report)
-    return Cells(codes, lists)
+    _split_strays(cells, lists, set(literal), where, remarks)
+    return Cells(codes, lists, mark or None)
 
 
 def answer_lists(
-    cells: pd.Series, no_answer: set[str], separator: str | None, report: Report
+    cells: pd.Series, no_answer: set[str], separator: str | None, remarks: Remarks
 ) -> Cells:
     """Read annotators' answers: one label each, or several written as ``a|b`` or as a list."""
     single = single_labels(cells, no_answer)
@@ -168,7 +189,7 @@ def answer_lists(
     if separator is not None:
         return Cells(single.codes, _split_by(separator, answers))
     lists = guess_lists(answers, "|")[0]
-    _split_strays(answers, lists, set(_as_lists(answers)), lambda at: quote(answers[at]), report)
+    _split_strays(answers, lists, set(_as_lists(answers)), lambda at: quote(answers[at]), remarks)
     return Cells(single.codes, lists)
 
 
@@ -206,7 +227,7 @@ def _split_strays(
     lists: list[list[str]],
     literal: set[str],
     where: Callable[[int], str],
-    report: Report,
+    remarks: Remarks,
 ) -> None:
     """Split “cat;dog” in a column of “cat|dog”, if cat and dog are both classes."""
     known = {label for labels in lists for label in labels}
@@ -221,7 +242,7 @@ def _split_strays(
     for at in changed:
         lists[at] = [part for label in lists[at] for part in strays.get(label, [label])]
     if changed:
-        report.warnings.append(
+        remarks.warn(
             "Some cells use another separator and were split there too, such as "
             f"{where(changed[0])}. If those are single names, set {how_to_set('label_separator')}."
         )
@@ -232,7 +253,7 @@ def _split_strays(
             if mark in label and known.issuperset(_clean(label.split(mark)) or [""])
         ]
         if len(joined) > 1:
-            report.warnings.append(
+            remarks.warn(
                 f"{listing(joined, 3)} were each read as one class. If they are lists, set "
                 f"{how_to_set('label_separator')} to {quote('space' if mark == ' ' else mark)}."
             )
@@ -243,3 +264,11 @@ def join_labels(labels: Sequence[str]) -> str:
     if any("|" in label for label in labels):
         return json.dumps(list(labels), ensure_ascii=False)
     return "|".join(labels)
+
+
+def candidate_cells(candidates: NDArray, classes: NDArray) -> NDArray:
+    """``cat|dog`` for each row. Each distinct set is joined once."""
+    packed = np.packbits(candidates, axis=1)
+    keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return strings([join_labels(classes[candidates[row]].tolist()) for row in first])[inverse]

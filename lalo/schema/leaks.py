@@ -6,54 +6,66 @@ from numpy.typing import NDArray
 
 from lalo.io.names import plain
 from lalo.io.table import Table
+from lalo.schema.candidates import Candidates
 from lalo.schema.class_columns import is_marks, marked
 from lalo.schema.classes import Classes
-from lalo.schema.report import Report
-from lalo.wording import listing, quote
+from lalo.schema.draft import Draft
+from lalo.schema.report import REASONS
+from lalo.schema.schema import Why
+from lalo.wording import Remarks, listing, quote
 
-MIN_ROWS = 12
+SAMPLE_ROWS = 5_000  # enough to see a leak, and quick on any file
+MIN_ROWS = 12  # fewer rows agree by chance
+VALUES_PER_CLASS = 2  # a copy of the truth has a value for each class, and perhaps some misspelt
+MOSTLY_CLASSES = 0.8  # a column of labels names a class in at least this share of its cells
+# A truth is sometimes outside the candidates, so these shares of hits are already suspect. Names
+# of classes are rarely a feature's values; numbers and 0/1 columns need more.
+LISTED_NAMES = 0.6
+LISTED_NUMBERS = 0.7
+BEYOND_CHANCE = 0.55  # of the way from the hits that chance gives to all hits
+MAX_CHANCE = 0.95  # where nearly every class is listed, hits prove nothing
+RECODED = 0.99  # one-to-one with the truth, but for a few typing errors
+ROWS_PER_VALUE = 5  # fewer rows share a candidate by chance
+MAX_LISTED = 0.8  # with fuller sets, any rows share a candidate
 
 
 def drop_leaks(
-    table: Table, mask: NDArray, classes: Classes, truth: NDArray | None, report: Report
+    table: Table, roles: Draft, candidates: Candidates, truth: NDArray | None, remarks: Remarks
 ) -> None:
-    """Change the role of such columns in ``report``, unless the user chose it."""
-    rows = np.arange(len(table))[:: max(1, len(table) // 5000)]
-    table, mask = table.take(rows), mask[rows]
-    open_columns = [
-        column
-        for column in report.columns
-        if column.role == "feature" and not column.reason and not table.is_matrix(column.name)
+    """Ignore such columns, unless the user chose their role."""
+    rows = np.arange(len(table))[:: max(1, len(table) // SAMPLE_ROWS)]
+    table, mask, classes = table.take(rows), candidates.mask[rows], candidates.classes
+    suspects = [
+        name
+        for name in roles.named("feature")
+        if roles.columns[name].why is Why.DEFAULT and not table.is_matrix(name)
     ]
-    one_hot = _one_hot_truth(table, [column.name for column in open_columns], mask, classes)
-    if one_hot:
-        report.warnings.append(
+    if one_hot := _one_hot_truth(table, suspects, mask, classes):
+        roles.give(one_hot, "ignored", Why.MARKS_A_CLASS)
+        remarks.warn(
             f"The columns {listing(one_hot, 4)} were left out of the features: they mark one of "
             "each row's candidates, as a true label would."
         )
-    for column in open_columns:
-        if column.name in one_hot:
-            column.role, column.reason = "ignored", "it marks a class, as a true label would"
-            continue
-        cells = table.text(column.name)
+    for name in (name for name in suspects if name not in one_hot):
+        cells = table.text(name)
         codes, values = pd.factorize(cells.mask(cells == ""))
-        if not 1 < len(values) <= 2 * len(classes.names):
+        if not 1 < len(values) <= VALUES_PER_CLASS * len(classes.names):
             continue
         if _names_a_candidate(codes, values.tolist(), mask, classes):
-            reason = "it names one of the row's candidates, as a true label would"
+            why = Why.NAMES_A_CANDIDATE
         elif truth is not None and _recodes(codes, truth[rows]):
-            reason = "it is the truth under other names"
+            why = Why.RECODED_TRUTH
         else:
             if _fixes_a_candidate(codes, mask):
-                report.warnings.append(
-                    f"Each value of the feature {quote(column.name)} goes with one class. If it is "
+                remarks.warn(
+                    f"Each value of the feature {quote(name)} goes with one class. If it is "
                     "the true label in disguise, give it the role “truth” or “ignored”."
                 )
             continue
-        if len(report.named("feature")) > 1:
-            column.role, column.reason = "ignored", reason
-            report.warnings.append(
-                f"Column {quote(column.name)} was left out of the features: {reason}. To score "
+        if len(roles.named("feature")) > 1:
+            roles.give([name], "ignored", why)
+            remarks.warn(
+                f"Column {quote(name)} was left out of the features: {REASONS[why]}. To score "
                 "against it, give it the role “truth” (--truth)."
             )
 
@@ -71,7 +83,9 @@ def _one_hot_truth(table: Table, names: list[str], mask: NDArray, classes: Class
     for family in families.values():
         marks = np.column_stack([marked(table, name) for name in family])
         alone = len(family) > 1 and marks.sum(axis=1).max() == 1
-        if alone and mask[:, list(family.values())][marks].mean() >= 0.7:
+        # Blank pixels named pixel_0 and pixel_7 are no truth, though one may light up in a row.
+        telling = marks.sum() >= min(MIN_ROWS, len(table) / 2)
+        if alone and telling and mask[:, list(family.values())][marks].mean() >= LISTED_NUMBERS:
             found += family
     return found
 
@@ -82,18 +96,18 @@ def _names_a_candidate(codes: NDArray, values: list[str], mask: NDArray, classes
     known = {name: at for at, name in enumerate(folded)}
     named = np.array([known.get(classes.twin(v).casefold(), -1) for v in values] + [-1])[codes]
     rows = np.flatnonzero((named >= 0) & mask.any(axis=1))
-    if not rows.size or (named >= 0).sum() < 0.8 * (codes >= 0).sum():
+    if not rows.size or (named >= 0).sum() < MOSTLY_CLASSES * (codes >= 0).sum():
         return False
     listed = mask[rows, named[rows]].mean()
     if not all(value.lstrip("-").replace(".", "").isdigit() for value in values):
-        return bool(listed >= 0.6)
+        return bool(listed >= LISTED_NAMES)
     # Small whole numbers match numbered classes by accident, so they must beat chance clearly.
     chance = mask.mean(axis=0)[named[rows]].mean()
     return bool(
         len(rows) >= MIN_ROWS
-        and chance < 0.95
-        and listed - chance >= 0.55 * (1 - chance)
-        and listed >= 0.7
+        and chance < MAX_CHANCE
+        and listed - chance >= BEYOND_CHANCE * (1 - chance)
+        and listed >= LISTED_NUMBERS
     )
 
 
@@ -102,15 +116,15 @@ def _recodes(codes: NDArray, truth: NDArray) -> bool:
     pairs = pd.crosstab(codes[both], truth[both]).to_numpy()
     if both.sum() < max(MIN_ROWS, 2 * len(pairs)) or min(pairs.shape) < 2:
         return False
-    return bool(min(pairs.max(axis=0).sum(), pairs.max(axis=1).sum()) >= 0.99 * both.sum())
+    return bool(min(pairs.max(axis=0).sum(), pairs.max(axis=1).sum()) >= RECODED * both.sum())
 
 
 def _fixes_a_candidate(codes: NDArray, mask: NDArray) -> bool:
     rows = (codes >= 0) & mask.any(axis=1)
-    if rows.sum() < 5 * (codes.max() + 1) or mask.mean() > 0.8:
+    if rows.sum() < ROWS_PER_VALUE * (codes.max() + 1) or mask.mean() > MAX_LISTED:
         return False
     shares = pd.DataFrame(mask[rows]).groupby(codes[rows]).mean().to_numpy()
     return bool(
         (shares.max(axis=1) == 1).all()
-        and len(set(shares.argmax(axis=1))) >= max(2, 0.8 * mask.shape[1])
+        and len(set(shares.argmax(axis=1))) >= max(2, MOSTLY_CLASSES * mask.shape[1])
     )

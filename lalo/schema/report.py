@@ -1,26 +1,67 @@
-"""What the reader decided, and why."""
+"""A ``Schema`` in words."""
 
 from dataclasses import dataclass, field
 
 from lalo.errors import LaloError
+from lalo.schema.schema import Column, Form, Schema, Why
+from lalo.wording import Remarks, count, quote
+
+REASONS = {
+    Why.DEFAULT: "",
+    Why.CHOSEN: "your choice",
+    Why.NAME: "its name",
+    Why.EMPTY: "empty",
+    Why.NEARLY_EMPTY: "nearly empty",
+    Why.ID_NAME: "its name suggests an id",
+    Why.ROW_NUMBERS: "it numbers the rows",
+    Why.UNIQUE: "every row has its own value",
+    Why.RARELY_REPEATS: "its values hardly ever repeat",
+    Why.ANSWER_NAME: "its name suggests the answer",
+    Why.LABELS_NAME: "its name suggests labels",
+    Why.LISTS: "its lists of labels",
+    Why.NAMED_LISTS: "its name and its lists of labels",
+    Why.SPILLED_LIST: "a list spread over several cells",
+    Why.CLASS_MARKS: "0/1 for one class",
+    Why.CLASS_VOTES: "votes for one class",
+    Why.GUESSES: "numbered guesses",
+    Why.SHARED_LABELS: "the same labels as other columns",
+    Why.ONLY_LABELS: "the only labels in the file",
+    Why.MARKS_A_CLASS: "it marks a class, as a true label would",
+    Why.NAMES_A_CANDIDATE: "it names one of the row's candidates, as a true label would",
+    Why.RECODED_TRUTH: "it is the truth under other names",
+    Why.MASK: "0/1 for each row and class",
+    Why.MATRIX: "one row of numbers per row",
+    Why.INSIDE_CANDIDATES: "one class to a row, among the candidates",
+    Why.MULTI_LABEL: "multi-label truth",
+    Why.CLASS_NAMES: "names the classes",
+    Why.SPLITS: "the file's own splits",
+    Why.TEST_PART: "the file's test part",
+    Why.UNUSED: "not needed",
+}
+FORMS = {
+    Form.CELL: "one cell",
+    Form.MARKS: "one 0/1 column per class",
+    Form.GUESSES: "one guess per column",
+    Form.LISTED_VOTES: "votes, listed in one cell",
+    Form.COUNTED_VOTES: "votes, counted in one column per class",
+}
+SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 
 
-@dataclass
-class Column:
-    """A column, or a variable of a MATLAB or NumPy file."""
-
+@dataclass(frozen=True)
+class ReportedColumn:
     name: str
     role: str
     kind: str = ""
     reason: str = ""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Report:
-    """``warnings`` need a look; ``notes`` are for information."""
+    """What the reader decided, and why. ``warnings`` need a look; ``notes`` only inform."""
 
     decided: dict[str, str] = field(default_factory=dict)
-    columns: list[Column] = field(default_factory=list)
+    columns: list[ReportedColumn] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     sheets: list[str] = field(default_factory=list)
@@ -32,6 +73,67 @@ class Report:
 class ReadError(LaloError):
     """A file that could not be read, with what had been decided by then."""
 
-    def __init__(self, message: str, report: Report | None = None) -> None:
+    def __init__(self, message: str, schema: Schema | None = None) -> None:
         super().__init__(message)
-        self.report = report or Report()
+        self.schema = schema or Schema()
+
+    @property
+    def report(self) -> Report:
+        return worded(self.schema, Remarks())
+
+
+def worded(schema: Schema, remarks: Remarks) -> Report:
+    columns = [
+        ReportedColumn(c.name, c.role, kind_or_shape(c), REASONS[c.why]) for c in schema.columns
+    ]
+    return Report(
+        _decided(schema),
+        columns,
+        list(remarks.notes),
+        list(remarks.warnings),
+        list(schema.layout.sheets),
+    )
+
+
+def kind_or_shape(column: Column) -> str:
+    if column.shape is None:
+        return column.kind
+    return " × ".join(f"{size:,}" for size in column.shape) or "scalar"
+
+
+def _decided(schema: Schema) -> dict[str, str]:
+    layout, votes = schema.layout, schema.vote_table
+    header = None
+    if layout.header_row is not None:
+        unit = "line" if layout.sheet is None else "row"
+        header = f"{unit} {layout.header_row}" if layout.header_row else "none"
+    facts = {
+        "format": layout.format,
+        "encoding": layout.encoding,
+        "separator": layout.separator and SEPARATORS.get(layout.separator, layout.separator),
+        "sheet": layout.sheet,
+        "header": header,
+        "label separator": schema.label_separator
+        and schema.label_separator.replace("\n", "line break"),
+        "candidates": _candidates(schema),
+        "vote counts": quote(votes.count) if votes and votes.count else None,
+        "decimal mark": "comma" if schema.decimal == "," else None,
+        "date order": schema.date_order,
+    }
+    return {what: value for what, value in facts.items() if value}
+
+
+def _candidates(schema: Schema) -> str | None:
+    if schema.generated is not None:
+        return f"generated ({schema.generated})"
+    if (votes := schema.vote_table) is not None:
+        who = (
+            "annotators unnamed"
+            if votes.annotator is None
+            else f"annotator in {quote(votes.annotator)}"
+        )
+        columns = f"id in {quote(votes.id)}, label in {quote(votes.label)}, {who}"
+        return f"{count(votes.lines, 'vote')}: {columns}"
+    if schema.form is Form.ANNOTATOR_COLUMNS:
+        return f"votes of {count(len(schema.named('annotator')), 'annotator')}, one to a column"
+    return schema.form and FORMS.get(schema.form)

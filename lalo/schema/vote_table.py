@@ -11,13 +11,15 @@ from lalo.io.names import find_one, suggests
 from lalo.io.numbers import as_floats
 from lalo.io.options import ReadOptions, how_to_set
 from lalo.io.table import Table, texts
-from lalo.schema.candidates import Candidates, as_votes, classes_of, from_votes, no_answers
+from lalo.schema.candidates import Candidates, as_votes, classes_of, no_answers
 from lalo.schema.label_lists import answer_lists
-from lalo.schema.report import Report
-from lalo.wording import count, listing, quote
+from lalo.schema.schema import Form, VoteTable
+from lalo.wording import Remarks, count, listing, quote
 
 
-def from_long_votes(table: Table, ids: NDArray, options: ReadOptions, report: Report) -> Candidates:
+def from_long_votes(
+    table: Table, ids: NDArray, options: ReadOptions, remarks: Remarks
+) -> Candidates:
     """``table`` has one line per answer: which row, which label, and perhaps who gave it."""
     index = pd.Index(ids, dtype="str")
     table = table if options.votes_label else _lengthened(table)
@@ -30,8 +32,8 @@ def from_long_votes(table: Table, ids: NDArray, options: ReadOptions, report: Re
             f"{listing(table.text(id_name)[unknown].unique(), 3)}. Remove those votes, add the "
             f"rows, or set {how_to_set('votes_id')}."
         )
-    skipped = no_answers(table, [label_name], options, report)
-    answers = answer_lists(table.text(label_name), skipped, options.label_separator, report)
+    skipped = no_answers(table.text(label_name), options, remarks)
+    answers = answer_lists(table.text(label_name), skipped, options.label_separator, remarks)
     classes = classes_of([answers], options, len(ids))
     annotators, names = np.full(len(table), -1), []
     if voter_name is not None:
@@ -40,21 +42,20 @@ def from_long_votes(table: Table, ids: NDArray, options: ReadOptions, report: Re
         names = distinct.tolist()
         again = pd.DataFrame({"row": rows, "who": annotators})[annotators >= 0].duplicated().sum()
         if again:
-            report.notes.append(
+            remarks.note(
                 f"{count(again, 'vote')} came from an annotator who had already answered that "
                 "row. All count."
             )
-    report.decided["candidates"] = (
-        f"{count(len(table), 'vote')}: id in {quote(id_name)}, label in {quote(label_name)}, "
-        + ("annotators unnamed" if voter_name is None else f"annotator in {quote(voter_name)}")
+    entries = answers.entries(classes)
+    votes = as_votes(rows, entries, annotators, names)
+    others = [name for name in table.plain_names() if name not in (id_name, label_name, voter_name)]
+    count_name = next((name for name in others if _is_count(table, name)), None)
+    if count_name is not None:
+        votes = replace(votes, weights=votes.weights * _counts(table, count_name)[entries[0]])
+    return replace(
+        Candidates.from_votes(votes, len(ids), classes, Form.VOTE_TABLE),
+        vote_table=VoteTable(len(table), id_name, label_name, voter_name, count_name),
     )
-    votes = as_votes(rows, entries := answers.entries(classes), annotators, names)
-    for name in table.plain_names():
-        if name not in (id_name, label_name, voter_name) and _is_count(table, name):
-            report.decided["vote counts"] = quote(name)
-            votes = replace(votes, weights=votes.weights * _counts(table, name)[entries[0]])
-            break
-    return from_votes(votes, len(ids), classes)
 
 
 def _vote_columns(table: Table, ids: pd.Index, options: ReadOptions) -> tuple[str, str, str | None]:

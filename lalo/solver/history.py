@@ -48,11 +48,3 @@ class History:
             for frame, before, after in zip(self.frames, stages, stages[2:], strict=False)
             if frame.iteration % self.stride == 0 or not before == frame.stage == after
         ]
-
-    def of_row(self, row: int) -> tuple[NDArray, NDArray]:
-        """The row's classes, and its distribution over them in each frame (frames × classes)."""
-        entries = self.support.of_row(row)
-        return self.support.cols[entries], np.array([f.values[entries] for f in self.frames])
-
-    def labels(self, frame: Frame) -> NDArray:
-        return self.support.cols[self.support.best(frame.values)]

@@ -12,13 +12,29 @@ from lalo.solver.history import MAX_BYTES
 from lalo.solver.label_step import choose_solver
 from lalo.solver.neighbours import is_approximate
 from lalo.solver.params import Params
+from lalo.wording import duration
 
-EXACT_MAX_ROWS = 4_000
+EXACT_MAX_ROWS = 4_000  # the exact kernel's cost is cubic, and passes the low-rank one's here
 RANK, HIGH_RANK = 1_000, 1_600
 LOWER_RANKS = (700, 500, 250, 100)  # for when memory is short
 # The higher rank is for kernels that RANK misses much of, while its features stay this small.
 HIGH_RANK_MAX_BYTES = 2**29
+USABLE_MEMORY = 0.85  # of what is free, since the estimate is rough and others need some too
+
+# The cost model, from measured fits on two cores. It only has to be right within a small factor.
 FLOPS = 3e10
+USUAL_ITERATIONS = 25
+SECOND_STAGE_FACTOR = 3  # it takes about twice as many iterations as the first
+CLASS_BLOCKS_BYTES = 2**29  # the most that the exact model's copies of H, by class, may take
+BYTES_PER_ENTRY = 120  # about fifteen float vectors live at once
+BYTES_PER_LINK = 12  # a weight and an index, between entries
+BYTES_PER_NEIGHBOUR = 50  # distances, indices and the symmetric graph
+CVXPY_BYTES_PER_ENTRY = 2_000  # OSQP's factor
+CELL_SEARCH_SECONDS = 4e-7  # for each row and feature
+CELL_SEARCH_OVERHEAD, EXACT_SEARCH_OVERHEAD = 150, 60  # choosing the nearest, as extra features
+CELL_SEARCH_FREE_K = 30  # up to here, more neighbours cost nothing
+PROJECTION_SECONDS = 2e-7  # for each entry
+CVXPY_CALL_SECONDS, CVXPY_FILL_SECONDS = 0.005, 4e-9  # the latter for each pair of entries
 
 
 @dataclass(frozen=True)
@@ -46,12 +62,6 @@ class Plan:
         return f"{duration(self.seconds)} and {max(self.bytes / 1e9, 0.1):.1f} GB of memory"
 
 
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
-
-
 def free_memory() -> int:
     free = int(psutil.virtual_memory().available)
     with suppress(OSError, ValueError):  # a container's limit can be far below the machine's
@@ -62,54 +72,60 @@ def free_memory() -> int:
 
 def _bytes(size: Size, params: Params, rank: int | None) -> int:
     m, k = size.rows, min(params.k, size.rows)
-    model = 8 * m * m + min(16 * m * m, 2**29) if rank is None else 4 * m * rank + 40 * rank**2
+    if rank is None:
+        model = 8 * m * m + min(16 * m * m, CLASS_BLOCKS_BYTES)
+    else:
+        model = 4 * m * rank + 5 * 8 * rank**2  # float32 features, and five square matrices
     history = min(MAX_BYTES, 8 * size.entries * params.max_iter)
-    per_entry = 120 + 12 * k + (2000 * (choose_solver(params.solver, size.entries) == "cvxpy"))
-    return (
-        model
-        + history
-        + m * (12 * size.features + 16 * size.classes + 50 * k)
-        + size.entries * per_entry
-    )
+    per_row = 12 * size.features + 16 * size.classes + BYTES_PER_NEIGHBOUR * k
+    per_entry = BYTES_PER_ENTRY + BYTES_PER_LINK * k
+    if choose_solver(params.solver, size.entries) == "cvxpy":
+        per_entry += CVXPY_BYTES_PER_ENTRY
+    return model + history + m * per_row + size.entries * per_entry
 
 
 def _seconds(size: Size, params: Params, rank: int | None) -> float:
     m, d = size.rows, size.features
-    iterations = min(params.max_iter, 25) * (3 if params.distractor_penalty else 1)
-    search = (
-        m * 4e-7 * (d + 150) * max(1, params.k / 30)
-        if is_approximate(m, d)
-        else m * m * (d + 60) / FLOPS
-    )
+    iterations = min(params.max_iter, USUAL_ITERATIONS)
+    if params.distractor_penalty:
+        iterations *= SECOND_STAGE_FACTOR
+    if is_approximate(m, d):
+        depth = max(1, params.k / CELL_SEARCH_FREE_K)
+        search = m * CELL_SEARCH_SECONDS * (d + CELL_SEARCH_OVERHEAD) * depth
+    else:
+        search = m * m * (d + EXACT_SEARCH_OVERHEAD) / FLOPS
+    # Operations to build the model and to apply it once. The added terms stand for the kernel's
+    # exponentials, and the caps for products that skip the classes a row cannot have.
     if rank is None:
         build = m * m * (m + 4 * d + 1000)
         step = 4 * m * m * min(size.classes, 10)
     else:
         build = m * rank * (3 * rank // 2 + 2 * d + 300)
         step = 3 * m * rank * min(size.classes + 10, 60)
-    label = size.entries * 2e-7 * (1 + params.mu) ** 0.5
-    if choose_solver(params.solver, size.entries) == "cvxpy":  # OSQP's factor fills in
-        label = 0.005 + 4e-9 * size.entries**2
+    if choose_solver(params.solver, size.entries) == "cvxpy":
+        label = CVXPY_CALL_SECONDS + CVXPY_FILL_SECONDS * size.entries**2
+    else:
+        label = size.entries * PROJECTION_SECONDS * (1 + params.mu) ** 0.5
     return search + build / FLOPS + iterations * (step / FLOPS + label)
 
 
 def make_plan(size: Size, params: Params, reusable_bytes: int = 0) -> Plan:
     """Refuse a fit that cannot fit in memory. ``reusable_bytes`` are held by a cache."""
-    free = 0.85 * (free_memory() + reusable_bytes)
+    free = USABLE_MEMORY * (free_memory() + reusable_bytes)
     if params.rank == "auto":
         ranks: list[int | None] = [None] if size.rows <= EXACT_MAX_ROWS else []
         ranks += [rank for rank in (RANK, *LOWER_RANKS) if rank < size.rows]
     else:
         ranks = [None if params.rank is None else min(int(params.rank), size.rows)]
+    higher_fits = (
+        size.rows > EXACT_MAX_ROWS
+        and 4 * size.rows * HIGH_RANK <= HIGH_RANK_MAX_BYTES
+        and _bytes(size, params, HIGH_RANK) <= free
+    )
     for rank in ranks:
-        if (needed := _bytes(size, params, rank)) <= free:
-            higher = (
-                4 * size.rows * HIGH_RANK <= HIGH_RANK_MAX_BYTES
-                and _bytes(size, params, HIGH_RANK) <= free
-            )
-            may_raise = (
-                params.rank == "auto" and rank == RANK and higher and size.rows > EXACT_MAX_ROWS
-            )
+        needed = _bytes(size, params, rank)
+        if needed <= free:
+            may_raise = params.rank == "auto" and rank == RANK and higher_fits
             return Plan(rank, may_raise, needed, _seconds(size, params, rank))
     remedy = (
         "Use fewer rows, a smaller k or" if params.rank == "auto" else "Set rank to 'auto', or use"

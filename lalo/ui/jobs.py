@@ -41,10 +41,10 @@ class Job(Generic[T]):
         self.error = ""
         self.cancelled = False
         self.began = time.monotonic()
-        self._thread: threading.Thread = threading.Thread(
-            target=self._run, args=(work, after and after._thread), daemon=True
+        self.thread: threading.Thread = threading.Thread(
+            target=self._run, args=(work, after and after.thread), daemon=True
         )
-        self._thread.start()
+        self.thread.start()
 
     def _run(self, work: Callable[[Callback], T], previous: threading.Thread | None) -> None:
         if previous is not None:  # two large fits at once could exhaust the memory
@@ -67,10 +67,10 @@ class Job(Generic[T]):
 
     @property
     def running(self) -> bool:
-        return self._thread.is_alive() and not self.cancelled
+        return self.thread.is_alive() and not self.cancelled
 
     def cancel(self) -> None:
         self.cancelled = True
 
     def wait(self, seconds: float) -> None:
-        self._thread.join(seconds)
+        self.thread.join(seconds)

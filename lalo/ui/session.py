@@ -3,7 +3,7 @@
 import copy
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -16,13 +16,17 @@ from lalo.data import samples
 from lalo.data.origin import Origin
 from lalo.errors import LaloError
 from lalo.io.source import Source
-from lalo.models.fitting import Result, estimate
+from lalo.models.fitting import estimate
+from lalo.models.problem import Problem
+from lalo.models.result import Result
 from lalo.models.settings import Settings
 from lalo.progress import Step
 from lalo.project.autosave import Conflict, Slot
 from lalo.project.carry import carried_over
 from lalo.project.project import Project
-from lalo.schema.report import Report
+from lalo.project.work import fitted
+from lalo.schema.report import ReadError
+from lalo.schema.schema import Schema
 from lalo.solver.cache import Cache
 from lalo.solver.plan import Plan, free_memory
 from lalo.ui import access
@@ -43,7 +47,7 @@ class Run:
 
     number: int
     settings: Settings
-    steps: list[Step]
+    steps: Sequence[Step]
     labels: NDArray
     n_decided: int
 
@@ -53,7 +57,7 @@ class Draft:
     """A file that could not be read yet. The project stays as it was until it can."""
 
     origin: Origin
-    report: Report
+    schema: Schema
     message: str
 
 
@@ -122,7 +126,8 @@ class Session:
         try:
             data = origin.read()
         except LaloError as error:
-            self.draft = Draft(origin, getattr(error, "report", Report()), str(error))
+            known = error.schema if isinstance(error, ReadError) else Schema()
+            self.draft = Draft(origin, known, str(error))
             self.generation += 1
             return
         old = self.project
@@ -203,7 +208,9 @@ class Session:
     def plan(self) -> Plan:
         project = self.project
         return self.remember(
-            "plan", lambda: estimate(project.data, project.settings, CACHE), project.settings
+            "plan",
+            lambda: estimate(Problem.of(project.data), project.settings, CACHE),
+            project.settings,
         )
 
     def _wanted(self) -> tuple:
@@ -233,7 +240,7 @@ class Session:
 
     def _record(self, result: Result) -> None:
         number = self.runs[-1].number + 1 if self.runs else 1
-        steps, labels = result.solution.history.steps, result.classes[result.labels]
+        steps, labels = result.trace.steps, result.classes[result.labels]
         run = Run(number, result.settings, steps, labels, len(self.project.decisions.pins.labels))
         self.runs = [*self.runs[1 - KEPT_RUNS :], run]
 
@@ -243,7 +250,7 @@ class Session:
                 snapshot = copy.copy(self.project)
                 self.jobs["fit"] = Job(
                     self._wanted(),
-                    lambda callback: snapshot._fitted(CACHE, callback),
+                    lambda callback: fitted(snapshot, CACHE, callback),
                     self.jobs.get("fit"),
                 )
 

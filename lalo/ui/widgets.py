@@ -6,7 +6,7 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from lalo.models.fitting import Result
+from lalo.models.result import Result
 from lalo.ui import text
 from lalo.ui.jobs import Job, explain
 from lalo.ui.session import Session

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lalo
-from lalo.project.tables import as_typed, to_csv
+from lalo.io.csv_writer import as_typed, to_csv
 from tests.helpers import assert_same, blob_arrays, blob_frame, csv_rows, read, sets
 from tests.io.writers import WRITERS, mat5, mat73, npz, saved, xlsx
 

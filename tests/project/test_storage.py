@@ -2,17 +2,23 @@ import errno
 import io
 import json
 import os
+import re
 import zipfile
+from dataclasses import fields
 
 import numpy as np
 import pytest
 
 import lalo
+from lalo.io.csv_writer import to_csv
+from lalo.io.options import ReadOptions
 from lalo.project.autosave import Conflict, Store
-from lalo.project.tables import to_csv
-from tests.helpers import EXAMPLE, ROOT
+from lalo.project.storage import archive, data_part, model_part
+from lalo.schema.schema import Form, Why
+from tests.helpers import EXAMPLE, ROOT, blob_frame
 
 FIXTURES = ROOT / "tests" / "fixtures"
+V1, V2 = FIXTURES / "project-v1.lalo", FIXTURES / "project-v2.lalo"
 
 
 @pytest.fixture
@@ -58,39 +64,115 @@ def test_a_matlab_project_keeps_its_splits(real, tmp_path):
     )
 
 
-def edited(change):
+def edited(path, change, members=()):
     out = io.BytesIO()
-    with zipfile.ZipFile(FIXTURES / "project-v1.lalo") as old, zipfile.ZipFile(out, "w") as new:
-        for name in old.namelist():
-            new.writestr(
-                name,
-                json.dumps(change(json.loads(old.read(name))))
-                if name == "project.json"
-                else old.read(name),
-            )
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as new:
+        manifest = json.loads(old.read("project.json"))
+        change(manifest)
+        content = {name: old.read(name) for name in old.namelist()}
+        for name, data in (
+            content | {"project.json": json.dumps(manifest)} | dict(members)
+        ).items():
+            new.writestr(name, data)
     return out.getvalue()
 
 
+def test_the_version_2_fixture_opens_whole():
+    """Never regenerate it either. It holds the same work as the version-1 fixture."""
+    project = lalo.Project.open(V2)
+    assert project.is_current and not project.audit_is_stale
+    assert everything(project) == everything(lalo.Project.open(V1))
+
+
 @pytest.mark.parametrize(
-    "content, message",
+    "path, change, message",
     [
-        (lambda: edited(lambda m: m | {"version": 2}), "newer LALO"),
-        (
-            lambda: edited(
-                lambda m: (
-                    m | {"content": m["content"] | {"data": {"type": "os.system", "fields": {}}}}
-                )
-            ),
-            "damaged",
-        ),
-        (lambda: edited(lambda m: m | {"content": m["content"] | {"result": 3}}), "damaged"),
-        (lambda: (FIXTURES / "project-v1.lalo").read_bytes()[:-300], "damaged"),
-        (EXAMPLE.read_bytes, "not a LALO project"),
+        (V1, lambda m: m.update(version=3), "newer LALO"),
+        (V2, lambda m: m.update(needs=["holograms"]), "newer LALO"),
+        (V1, lambda m: m["content"].update(data={"type": "os.system", "fields": {}}), "damaged"),
+        (V2, lambda m: m["decisions"]["done"][0].update(ids=["nobody"]), "damaged"),
+        (V2, lambda m: m["answers"]["ids"].reverse(), "damaged"),
+        (V2, lambda m: m["data"]["classes"].pop(), "damaged"),
     ],
 )
-def test_newer_and_damaged_files(content, message):
+def test_newer_and_inconsistent_files(path, change, message):
     with pytest.raises(lalo.LaloError, match=message):
-        lalo.Project.open(content())
+        lalo.Project.open(edited(path, change))
+
+
+def test_files_that_are_no_projects():
+    for content in (V2.read_bytes()[:-300], EXAMPLE.read_bytes()):
+        with pytest.raises(lalo.LaloError, match="damaged, or is not a LALO project"):
+            lalo.Project.open(content)
+
+
+def test_a_dropped_model_is_refitted_and_the_audit_lives(tmp_path):
+    project = lalo.Project.open(FIXTURES / "v1" / "audit" / "project.lalo")
+    project.save(tmp_path / "p.lalo")
+    bare = lalo.Project.open(edited(tmp_path / "p.lalo", lambda m: m.pop("model")))
+    assert bare.result is None
+    assert list(bare.labels()["label"]) == list(project.labels()["label"])
+    assert not bare.audit_is_stale
+
+
+@pytest.mark.parametrize(
+    "path, change",
+    [
+        (V1, lambda m: m["content"].update(result=3)),
+        (V2, lambda m: m["model"].pop("scorer")),
+        (V2, lambda m: m["model"].update(targets={"$member": "gone.npy"})),
+    ],
+)
+def test_a_damaged_model_costs_no_work(project, path, change):
+    with pytest.warns(lalo.LaloWarning, match="damaged model"):
+        opened = lalo.Project.open(edited(path, change))
+    assert opened.result is None and opened.decisions == project.decisions
+    assert opened.audit.answers == project.audit.answers
+
+
+def test_diagnostics_and_later_keys_are_optional(project):
+    def change(manifest):
+        manifest["a later key"] = 1
+        for key in ("frames", "steps", "stride", "neighbours"):
+            del manifest["model"][key]
+
+    assert everything(lalo.Project.open(edited(V2, change))) == everything(project)
+
+
+def test_every_setting_and_option_is_stored():
+    assert set(model_part.SETTINGS) == {f.name for f in fields(lalo.Settings)}
+    assert {*data_part.OPTIONS, *data_part.OPTIONS_BY_COLUMN} == {
+        f.name for f in fields(ReadOptions)
+    }
+
+
+def test_every_stored_key_is_documented(project, tmp_path):
+    def keys(value):
+        if isinstance(value, dict):
+            return set(value).union(*map(keys, value.values()))
+        return set().union(*map(keys, value)) if isinstance(value, list) else set()
+
+    documented = set(re.findall(r"`([^`]+)`", (ROOT / "docs" / "format.md").read_text("utf-8")))
+    found = set(Why) | set(Form)
+    for path in (V1, *FIXTURES.glob("v1/*/project.lalo")):
+        lalo.Project.open(path).save(tmp_path / "p.lalo")
+        found |= keys(json.loads(zipfile.ZipFile(tmp_path / "p.lalo").read("project.json")))
+    assert found - documented == set()
+
+
+@pytest.mark.parametrize("member", ["project.json", "1.bin"])
+def test_a_file_that_expands_hugely_is_refused_unread(member, monkeypatch):
+    monkeypatch.setattr(archive, "ALLOWANCE", 10**5)
+    content = edited(V2, lambda m: None, {member: b" " * 10**7})
+    with pytest.raises(lalo.LaloError, match="limit of 20 times its size"):
+        lalo.Project.open(content)
+
+
+def test_whatever_is_saved_opens_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(archive, "ALLOWANCE", 10**5)
+    frame = blob_frame(20).assign(remark="a" * 10**5)
+    lalo.Project(lalo.load(frame)).save(tmp_path / "p.lalo")
+    assert len(lalo.Project.open(tmp_path / "p.lalo").data) == 20
 
 
 def test_autosave_lists_reopens_and_deletes(project, store):

@@ -6,10 +6,10 @@ import pytest
 
 import lalo
 from lalo.data.origin import Origin
+from lalo.io.csv_writer import to_csv
 from lalo.io.options import ReadOptions
 from lalo.io.source import Source
 from lalo.project.carry import carried_over
-from lalo.project.tables import to_csv
 from lalo.solver import parts
 from tests.helpers import EXAMPLE, blob_frame
 
@@ -86,11 +86,11 @@ def test_the_order_of_decisions_and_refits_does_not_matter(project, blobs):
 def test_a_refit_is_warm_and_rebuilds_nothing(blobs, monkeypatch):
     cache = lalo.Cache()
     project = lalo.Project(blobs, lalo.Settings.of("paper")).fit(cache=cache)
-    cold = project.result.solution.history.steps
+    cold = project.result.trace.steps
     monkeypatch.delattr(parts, "ExactModel")
     monkeypatch.delattr(parts.Graph, "build")
     project.accept(project.queue(1)["id"])
-    assert project.fit(cache=cache).result.solution.history.steps[0].change < cold[0].change / 10
+    assert project.fit(cache=cache).result.trace.steps[0].change < cold[0].change / 10
 
 
 @pytest.mark.parametrize(

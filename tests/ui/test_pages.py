@@ -8,7 +8,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import lalo
-from lalo.project import project as project_module
+from lalo.project import work
 from lalo.ui.figures import classes, rows, runs
 from lalo.ui.views import overview
 from tests.helpers import ROOT, blob_frame, read
@@ -55,10 +55,8 @@ def app(blobs):
 @pytest.fixture
 def gate(monkeypatch):
     """Fits wait here until the test lets them through."""
-    event, fit = threading.Event(), project_module.fit
-    monkeypatch.setattr(
-        project_module, "fit", lambda *arguments: event.wait(60) and fit(*arguments)
-    )
+    event, fit = threading.Event(), work.fit
+    monkeypatch.setattr(work, "fit", lambda *arguments: event.wait(60) and fit(*arguments))
     yield event
     event.set()
 

@@ -1,96 +1,155 @@
-"""The project file: a zip archive with ``project.json`` and the arrays that it names."""
+"""A document in a zip archive: JSON for its structure, and a member for each large value.
+
+A document is plain JSON values, arrays, text columns and bytes. Nothing is pickled.
+"""
 
 import io
 import json
-import os
 import zipfile
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
 from lalo import __version__
-from lalo.data.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.models.settings import Settings
-from lalo.project.storage.version_1 import Writer, decode
 
-FORMAT, VERSION = "lalo-project", 1
-MANIFEST = "project.json"
+Document = dict[str, Any]
+
+FORMAT, VERSION = "lalo-project", 2
+# Additions to version 2 that a reader must understand. A file lists those it uses in "needs".
+EXTENSIONS: frozenset[str] = frozenset()
+MANIFEST, MEMBER = "project.json", "$member"
 MAX_BYTES = 8 * 1024**3
+# A small file must not take gigabytes to refuse. Real projects unpack to a few times their size,
+# and the allowance covers the largest matrix of candidates, which packs far better.
+MAX_EXPANSION, ALLOWANCE, MANIFEST_ALLOWANCE = 20, 512 * 1024**2, 32 * 1024**2
 
 
-def write_parts(stream: BinaryIO, parts: dict[str, Any]) -> None:
-    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        content = {name: Writer(archive, name).encode(value) for name, value in parts.items()}
-        manifest = {
-            "format": FORMAT,
-            "version": VERSION,
-            "written_by": __version__,
-            "content": content,
-        }
-        archive.writestr(MANIFEST, json.dumps(manifest))
+def write_archive(stream: BinaryIO, document: Document) -> None:
+    with zipfile.ZipFile(stream, "w") as archive:
+        writer = _Writer(archive)
+        header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
+        manifest = json.dumps(header | document, default=writer.member).encode()
+        writer.add(MANIFEST, manifest, compress=len(manifest) <= MANIFEST_ALLOWANCE)
 
 
-def read_parts(file: Path | BinaryIO, name: str) -> dict[str, Any]:
+class _Writer:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.archive, self.packed, self.unpacked = archive, 0, 0
+
+    def member(self, value: Any) -> Any:
+        """Store a value that JSON cannot hold, and return what stands for it."""
+        if isinstance(value, np.generic):
+            return value.item()
+        content, compress = io.BytesIO(), True
+        if isinstance(value, bytes):
+            suffix, content = "bin", io.BytesIO(value)
+        elif value.dtype.kind == "O":
+            suffix, table = "arrow", pa.table({"text": pa.array(value, pa.large_string())})
+            with pa.ipc.new_stream(content, table.schema) as sink:
+                sink.write_table(table)
+        else:
+            suffix, compress = "npy", value.dtype.kind != "f"  # floats hardly shrink
+            np.save(content, np.asarray(value), allow_pickle=False)
+        name = f"{len(self.archive.filelist) + 1}.{suffix}"
+        self.add(name, content.getvalue(), compress)
+        return {MEMBER: name}
+
+    def add(self, name: str, content: bytes, compress: bool) -> None:
+        self.unpacked += len(content)
+        # Whatever is written must open again, however well it would pack.
+        compress = compress and self.unpacked <= ALLOWANCE + MAX_EXPANSION * self.packed
+        method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+        self.archive.writestr(name, content, method, compresslevel=1)
+        self.packed += self.archive.filelist[-1].compress_size
+
+
+@contextmanager
+def refusing_damage(name: str) -> Iterator[None]:
     try:
-        with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise LaloError(
-                    f"{name} unpacks to more than the limit of {MAX_BYTES // 2**30} GiB."
-                )
-            manifest = json.loads(archive.read(MANIFEST))
-            if manifest["format"] != FORMAT or manifest["version"] < 1:
-                raise ValueError("another kind of file")
-            if manifest["version"] > VERSION:
-                raise LaloError(
-                    f"{name} was written by a newer LALO (project version {manifest['version']}; "
-                    f"this one reads up to {VERSION}). Upgrade LALO to open it. The file was not "
-                    "changed."
-                )
-            return {key: decode(value, archive) for key, value in manifest["content"].items()}
-    except LaloError:
+        yield
+    except (LaloError, MemoryError):
         raise
     except Exception as error:  # zip, JSON, NumPy and Arrow each fail in their own ways
-        raise _damaged(name) from error
+        raise LaloError(
+            f"{name} is damaged, or is not a LALO project. Open another copy, or save it again. "
+            "The file was not changed."
+        ) from error
 
 
-def _damaged(name: str) -> LaloError:
-    return LaloError(
-        f"{name} is damaged, or is not a LALO project. Open another copy, or save it again. The "
-        "file was not changed."
-    )
+@contextmanager
+def open_archive(file: Path | bytes, name: str) -> Iterator[tuple[Document, zipfile.ZipFile]]:
+    """The manifest of an archive in a version that can be read, and the archive."""
+    with (
+        refusing_damage(name),
+        zipfile.ZipFile(io.BytesIO(file) if isinstance(file, bytes) else file) as archive,
+    ):
+        _check_size(archive, len(file) if isinstance(file, bytes) else file.stat().st_size, name)
+        manifest = json.loads(read_bytes(archive, MANIFEST))
+        if manifest["format"] != FORMAT or manifest["version"] < 1:
+            raise ValueError("another kind of file")
+        if manifest["version"] > VERSION or not EXTENSIONS.issuperset(manifest.get("needs", ())):
+            raise LaloError(
+                f"{name} was written by a newer LALO. Upgrade LALO to open it. The file was not "
+                "changed."
+            )
+        yield manifest, archive
 
 
-def read_project(file: str | os.PathLike | bytes) -> dict[str, Any]:
-    if isinstance(file, bytes):
-        return checked(read_parts(io.BytesIO(file), "The project file"), "The project file")
-    path = Path(file)
-    if not path.is_file():
-        raise LaloError(f"Cannot open {path}: there is no such file. Check the path.")
-    return checked(read_parts(path, path.name), path.name)
+def _check_size(archive: zipfile.ZipFile, size: int, name: str) -> None:
+    unpacked = sum(member.file_size for member in archive.infolist())
+    manifest = archive.getinfo(MANIFEST)
+    if unpacked > MAX_BYTES:
+        raise LaloError(f"{name} unpacks to more than the limit of {MAX_BYTES // 2**30} GiB.")
+    if (
+        unpacked > ALLOWANCE + MAX_EXPANSION * size
+        or manifest.file_size > MANIFEST_ALLOWANCE + MAX_EXPANSION * manifest.compress_size
+    ):
+        raise LaloError(
+            f"{name} unpacks to {unpacked:,} bytes, past the limit of {MAX_EXPANSION} times its "
+            "size. If you trust it, unzip it and zip it again without compression."
+        )
 
 
-def checked(parts: dict[str, Any], name: str) -> dict[str, Any]:
-    """The parts, if they are those of a project and belong together."""
-    try:
-        data, result, audit = parts["data"], parts["result"], parts["audit"]
-        n_rows = len(data.X)
-        actions = parts["decisions"].done + parts["decisions"].undone
-        sound = [
-            set(parts) == {"data", "settings", "origin", "result", "decisions", "audit", "target"},
-            isinstance(data, Dataset) and isinstance(parts["settings"], Settings),
-            data.candidates.shape == (n_rows, len(data.classes))
-            and data.candidates.any(axis=1).all(),
-            len(data.ids) == len(data.table) == n_rows and 0 < parts["target"] < 1,
-            all(0 <= row < n_rows for action in actions for row in action.rows),
-            result is None or result.solution.support.shape == (n_rows, len(result.classes)),
-            result is None
-            or result.solution.support.sparse(result.solution.values).check_format() is None,
-            result is None or result.scores(data.X[:1]).shape == (1, len(result.classes)),
-            audit is None
-            or (audit.rows.max(initial=0) < n_rows and len(audit.right) == len(audit.answers)),
-        ]
-    except Exception as error:
-        raise _damaged(name) from error
-    if not all(sound):
-        raise _damaged(name)
-    return parts
+def read_bytes(archive: zipfile.ZipFile, member: str) -> bytes:
+    # Asking for the stated size keeps a member that understates it from being unpacked whole.
+    with archive.open(member) as stream:
+        return stream.read(archive.getinfo(member).file_size + 1)
+
+
+def _array(archive: zipfile.ZipFile, member: str) -> np.ndarray:
+    with archive.open(member) as stream:
+        return np.lib.format.read_array(stream, allow_pickle=False)
+
+
+def _text(archive: zipfile.ZipFile, member: str) -> pd.Series:
+    table = pa.ipc.open_stream(read_bytes(archive, member)).read_all()
+    table.validate(full=True)
+    return pd.Series(table["text"], dtype="str")
+
+
+READERS: dict[str, Callable[[zipfile.ZipFile, str], Any]] = {
+    ".npy": _array,
+    ".arrow": _text,
+    ".bin": read_bytes,
+}
+
+
+def read_member(archive: zipfile.ZipFile, member: str) -> Any:
+    return READERS[PurePath(member).suffix](archive, member)
+
+
+def with_members(value: Any, archive: zipfile.ZipFile) -> Any:
+    """A part of the manifest, with each member's content in place of its name."""
+    if isinstance(value, list):
+        return [with_members(item, archive) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if MEMBER in value:
+        return read_member(archive, value[MEMBER])
+    return {key: with_members(item, archive) for key, item in value.items()}

@@ -1,135 +1,228 @@
-"""Values to zip members and back: JSON for structure, .npy for arrays. Nothing is pickled."""
+"""Turn a version-1 document into version 2. Only plain values go in and come out.
 
-import dataclasses
-import io
+Version 1 kept what the reader decided as sentences. They are fixed, as those files are, so this
+is the one place that reads wording.
+"""
+
 import json
+import re
 import zipfile
 from typing import Any
 
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-from scipy import sparse
+from lalo.project.storage.archive import Document, read_bytes, read_member
+from lalo.schema.classes import strings
 
-from lalo.data.dataset import Dataset, strings
-from lalo.data.generate import Noise
-from lalo.data.origin import Origin
-from lalo.encoders.preparation import Preparation, Step
-from lalo.io.options import ReadOptions
-from lalo.io.source import Source
-from lalo.io.table import Table
-from lalo.models.fitting import Result
-from lalo.models.scaling import Scaling
-from lalo.models.settings import Settings
-from lalo.progress import Step as Iteration
-from lalo.review.audit import Audit
-from lalo.review.decisions import Action, Decisions
-from lalo.schema.report import Column, Report
-from lalo.solver.geometry import Axes
-from lalo.solver.history import Frame, History
-from lalo.solver.kernel import Predictor
-from lalo.solver.solve import Solution
-from lalo.solver.support import Support
-from lalo.votes import Votes
-
-# These names and their classes' fields are the stored format. A new field needs a default;
-# any other change needs a new format version and a migration.
-RECORDS: dict[str, type] = {
-    "action": Action, "audit": Audit, "axes": Axes, "column": Column, "dataset": Dataset,
-    "decisions": Decisions, "feature": Step, "frame": Frame, "history": History,
-    "iteration": Iteration, "noise": Noise, "options": ReadOptions, "origin": Origin,
-    "predictor": Predictor, "preparation": Preparation, "report": Report, "result": Result,
-    "scaling": Scaling, "settings": Settings, "solution": Solution, "source": Source,
-    "support": Support, "table": Table, "votes": Votes,
-}  # fmt: skip
-_NAMES = {kind: name for name, kind in RECORDS.items()}
-
-
-class Writer:
-    """Encodes values as JSON, and puts their arrays into the archive under ``folder``."""
-
-    def __init__(self, archive: zipfile.ZipFile, folder: str) -> None:
-        self.archive, self.folder, self.count = archive, folder, 0
-
-    def _name(self, suffix: str) -> str:
-        self.count += 1
-        return f"{self.folder}/{self.count}.{suffix}"
-
-    def _bytes(self, data: Any, suffix: str, compress: bool = True) -> str:
-        name = self._name(suffix)
-        self.archive.writestr(
-            name, data, zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED, 1
-        )
-        return name
-
-    def encode(self, value: Any) -> Any:
-        if value is None or isinstance(value, str | int | float):
-            return value
-        if isinstance(value, np.generic):
-            return value.item()
-        if isinstance(value, list | tuple):
-            items = [self.encode(item) for item in value]
-            return items if isinstance(value, list) else {"type": "tuple", "items": items}
-        if isinstance(value, dict):
-            return {
-                "type": "map",
-                "items": [[key, self.encode(item)] for key, item in value.items()],
-            }
-        if isinstance(value, bytes):
-            return {"type": "bytes", "member": self._bytes(value, "bin")}
-        if isinstance(value, pd.Series):
-            if value.dtype.kind in "iuf":
-                return {"type": "numbers", "values": self.encode(value.to_numpy())}
-            table, sink = pa.table({"text": pa.array(value, pa.large_string())}), io.BytesIO()
-            with pa.ipc.new_stream(sink, table.schema) as stream:
-                stream.write_table(table)
-            return {"type": "text", "member": self._bytes(sink.getvalue(), "arrow")}
-        if sparse.issparse(value):
-            parts = [self.encode(part) for part in (value.data, value.indices, value.indptr)]
-            return {"type": "csr", "parts": parts, "shape": [int(n) for n in value.shape]}
-        if isinstance(value, np.ndarray):
-            if value.dtype == object:
-                return {
-                    "type": "strings",
-                    "member": self._bytes(json.dumps(value.tolist()), "json"),
-                }
-            buffer = io.BytesIO()
-            np.save(buffer, value, allow_pickle=False)
-            return {
-                "type": "array",
-                "member": self._bytes(buffer.getvalue(), "npy", value.dtype.kind != "f"),
-            }
-        fields = {f.name: self.encode(getattr(value, f.name)) for f in dataclasses.fields(value)}
-        return {"type": _NAMES[type(value)], "fields": fields}
+WHY = {
+    "": "default",
+    "your choice": "chosen",
+    "its name": "name",
+    "empty": "empty",
+    "nearly empty": "nearly-empty",
+    "its name suggests an id": "id-name",
+    "it numbers the rows": "row-numbers",
+    "every row has its own value": "unique",
+    "its values hardly ever repeat": "rarely-repeats",
+    "its name suggests the answer": "answer-name",
+    "its name suggests labels": "labels-name",
+    "its lists of labels": "lists",
+    "its name and its lists of labels": "named-lists",
+    "a list spread over several cells": "spilled-list",
+    "0/1 for one class": "class-marks",
+    "votes for one class": "class-votes",
+    "numbered guesses": "guesses",
+    "the same labels as other columns": "shared-labels",
+    "the only labels in the file": "only-labels",
+    "it marks a class, as a true label would": "marks-a-class",
+    "it names one of the row's candidates, as a true label would": "names-a-candidate",
+    "it is the truth under other names": "recoded-truth",
+    "one row of numbers per row": "matrix",
+    "one class to a row, among the candidates": "inside-candidates",
+    "multi-label truth": "multi-label",
+    "names the classes": "class-names",
+    "the file's own splits": "splits",
+    "the file's test part": "test-part",
+    "not needed": "unused",
+}
+FORMS = {
+    "one cell": "cell",
+    "one 0/1 column per class": "marks",
+    "one guess per column": "guesses",
+    "votes, listed in one cell": "listed-votes",
+    "votes, counted in one column per class": "counted-votes",
+    r"votes of .* annotators?, one to a column": "annotator-columns",
+    r"[\d,]+ votes?: .*": "vote-table",
+    "": "matrix",
+}
+MARKS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "line break": "\n"}
+SHAPE = re.compile(r"scalar|[\d,]+( × [\d,]+)*")
+VOTE_TABLE = re.compile(
+    r"([\d,]+) votes?: id in “(.*)”, label in “(.*?)”, (?:annotators unnamed|annotator in “(.*)”)"
+)
+GAPS = re.compile(r"Empty candidates in ([\d,]+) rows? \(first on (.*)\): any class")
+# Version 2 words these from the data, and does not store them.
+DERIVED = (
+    "Empty candidates in",
+    "Every row has a single candidate",
+    "The truth is known for",
+    "The truth is outside the candidates",
+)
 
 
 def decode(value: Any, archive: zipfile.ZipFile) -> Any:
-    """The reverse of ``Writer.encode``. It builds nothing but arrays and the ``RECORDS``."""
+    """A value is JSON, or an object with a ``type``. Records become plain dictionaries."""
     if isinstance(value, list):
         return [decode(item, archive) for item in value]
     if not isinstance(value, dict):
         return value
     match value["type"]:
         case "tuple":
-            return tuple(decode(value["items"], archive))
+            return decode(value["items"], archive)
         case "map":
             return {key: decode(item, archive) for key, item in value["items"]}
-        case "bytes":
-            return archive.read(value["member"])
-        case "array":
-            return np.load(io.BytesIO(archive.read(value["member"])), allow_pickle=False)
+        case "bytes" | "array" | "text":
+            return read_member(archive, value["member"])
         case "strings":
-            return strings([str(item) for item in json.loads(archive.read(value["member"]))])
+            return strings([str(item) for item in json.loads(read_bytes(archive, value["member"]))])
         case "numbers":
-            return pd.Series(decode(value["values"], archive))
-        case "text":
-            table = pa.ipc.open_stream(archive.read(value["member"])).read_all()
-            table.validate(full=True)
-            return pd.Series(table["text"], dtype="str")
+            return decode(value["values"], archive)
         case "csr":
-            matrix = sparse.csr_array(tuple(decode(value["parts"], archive)), tuple(value["shape"]))
-            matrix.check_format(full_check=True)
-            return matrix
-    return RECORDS[value["type"]](
-        **{name: decode(item, archive) for name, item in value["fields"].items()}
+            data, indices, indptr = decode(value["parts"], archive)
+            return {"shape": value["shape"], "data": data, "indices": indices, "indptr": indptr}
+    return {name: decode(item, archive) for name, item in value["fields"].items()}
+
+
+def migrate(old: Document) -> Document:
+    """Everything but the model. An autosave keeps its audit's ``answers`` apart from the audit."""
+    ids, audit = old["data"]["ids"], old.get("audit")
+    answers = old.get("answers", audit["answers"]) if audit else []
+
+    def action(step: Document) -> Document:
+        return {"kind": step["kind"], "ids": ids[step["rows"]], "labels": step["labels"]}
+
+    return {
+        "inputs": [] if old["origin"] is None else [_input(old["origin"])],
+        "schema": _schema(old["data"]),
+        "data": _data(old["data"]),
+        "settings": old["settings"],
+        "decisions": {key: list(map(action, old["decisions"][key])) for key in ("done", "undone")},
+        "audit": audit and audit | {"ids": ids[audit["rows"]], "decisions_key": audit["pins_key"]},
+        "answers": {"ids": ids[audit["rows"][: len(answers)]] if audit else [], "labels": answers},
+        "target": old["target"],
+    }
+
+
+def _input(origin: Document) -> Document:
+    def file(source: Document | None) -> Document | None:
+        return source and {"name": source["name"], "content": source["data"]}
+
+    return {
+        "file": file(origin["source"]),
+        "votes": file(origin["votes"]),
+        "options": origin["options"],
+        "generate": origin["noise"],
+    }
+
+
+def _number(digits: str) -> int:
+    return int(digits.replace(",", ""))
+
+
+def _column(old: Document, kinds: dict[str, str]) -> Document:
+    """An array's shape stood in place of its kind."""
+    shape = None
+    if SHAPE.fullmatch(old["kind"]):
+        shape = [_number(size) for size in re.findall(r"[\d,]+", old["kind"])]
+    why = "mask" if old["reason"].startswith("0/1, ") else WHY[old["reason"]]
+    kind = kinds.get(old["name"], "")
+    return {"name": old["name"], "role": old["role"], "why": why, "kind": kind, "shape": shape}
+
+
+def _schema(data: Document) -> Document:
+    report = data["report"]
+    decided, kinds = (
+        report["decided"],
+        {s["column"]: s["kind"] for s in data["preparation"]["steps"]},
     )
+    candidates, header = decided.get("candidates", ""), decided.get("header")
+    generated = re.fullmatch(r"generated \((.*)\)", candidates)
+    gaps = next(filter(None, map(GAPS.match, report["warnings"])), None)
+    decimals = [step["state"].get("decimal") for step in data["preparation"]["steps"]]
+    return {
+        **{key: decided.get(key) for key in ("format", "encoding", "sheet")},
+        "separator": MARKS.get(decided.get("separator"), decided.get("separator")),
+        "header_row": header and (0 if header == "none" else int(header.split()[-1])),
+        "sheets": report["sheets"],
+        "columns": [_column(column, kinds) for column in report["columns"]],
+        "form": next(
+            (form for text, form in FORMS.items() if re.fullmatch(text, candidates)), None
+        ),
+        "vote_table": _vote_table(candidates, decided.get("vote counts")),
+        "gaps": gaps and {"rows": _number(gaps[1]), "first": gaps[2]},
+        "label_separator": MARKS.get(
+            decided.get("label separator"), decided.get("label separator")
+        ),
+        "generated": generated and generated[1],
+        "decimal": "," if "decimal mark" in decided else next(filter(None, decimals), None),
+        "date_order": decided.get("date order"),
+    }
+
+
+def _vote_table(sentence: str, quoted_count: str | None) -> Document | None:
+    if (found := VOTE_TABLE.fullmatch(sentence)) is None:
+        return None
+    names = dict(zip(("id", "label", "annotator"), found.groups()[1:], strict=True))
+    return {"lines": _number(found[1]), **names, "count": quoted_count and quoted_count[1:-1]}
+
+
+def _data(old: Document) -> Document:
+    table, holdout, report = old["table"], old["holdout"], old["report"]
+    columns = [{"name": name, "values": values} for name, values in table["columns"].items()]
+    return {
+        **{
+            key: old[key]
+            for key in ("name", "ids", "classes", "candidates", "truth", "votes", "images")
+        },
+        "features": old["X"],
+        "table": table | {"columns": columns},
+        "encoders": old["preparation"]["steps"],
+        "folds": [{"train": train, "test": test} for train, test in old["folds"]],
+        "holdout": holdout and {"features": holdout[0], "truth": holdout[1]},
+        "notes": [text for text in report["notes"] if not text.startswith(DERIVED)],
+        "warnings": [text for text in report["warnings"] if not text.startswith(DERIVED)],
+    }
+
+
+def migrate_model(result: Document) -> Document:
+    solution, scaling = result["solution"], result["scaling"]
+    history, predictor = solution["history"], solution["predictor"]
+    support = history["support"]
+    kept = ("targets", "rival", "rival_lead", "false_listing_rates", "neighbours")
+    run = ("solver", "rank", "converged", "gap", "notes", "warnings")
+    return {
+        "settings": result["settings"],
+        "decisions_key": result["pins_key"],
+        "classes": result["classes"],
+        "distributions": {
+            "shape": [len(support["indptr"]) - 1, support["n_classes"]],
+            "data": solution["values"],
+            "indices": support["cols"],
+            "indptr": support["indptr"],
+        },
+        "undecided": result["unpinned"],
+        **{key: solution[key] for key in kept},
+        "scorer": {
+            "scaling": scaling["kind"],
+            "centre": scaling["centre"],
+            "spread": scaling["spread"],
+            "origin": predictor["axes"]["origin"],
+            "unit": predictor["axes"]["unit"],
+            "points": predictor["centres"],
+            "width": predictor["width"],
+            "weights": predictor["coef"],
+            "intercept": predictor["intercept"],
+        },
+        "run": {key: solution[key] for key in run} | {"seconds": result["seconds"]},
+        "steps": history["steps"],
+        "frames": [frame | {"data": frame["values"]} for frame in history["frames"]],
+        "stride": history["stride"],
+    }

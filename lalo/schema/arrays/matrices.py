@@ -51,6 +51,10 @@ def as_mask(value: Any) -> NDArray:
     return (value > 0).toarray() if sparse.issparse(value) else np.ascontiguousarray(value > 0)
 
 
+def shape_of(value: Any) -> tuple[int, ...]:
+    return (len(value),) if isinstance(value, list) else tuple(map(int, value.shape))
+
+
 def as_table(variables: dict[str, Any], width: int | None = None) -> Table:
     """Variables that share their number of rows, as columns. ``width`` picks the features' side."""
     matrices = [value for value in variables.values() if is_matrix(value)]

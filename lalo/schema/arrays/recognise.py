@@ -4,7 +4,7 @@ Such files have no standard, so names only break ties. A tie that remains is a q
 """
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,36 @@ from lalo.io.names import find, suggests
 from lalo.io.options import ReadOptions, how_to_set
 from lalo.io.table import Table, cells_text
 from lalo.schema.arrays.folds import find_folds
-from lalo.schema.arrays.matrices import as_mask, as_vector, is_binary, is_matrix, with_rows
-from lalo.schema.report import Report
-from lalo.schema.roles import Roles
-from lalo.wording import count, listing, quote
+from lalo.schema.arrays.matrices import (
+    as_mask,
+    as_vector,
+    is_binary,
+    is_matrix,
+    shape_of,
+    with_rows,
+)
+from lalo.schema.draft import Draft
+from lalo.schema.report import kind_or_shape
+from lalo.schema.schema import Column, Why
+from lalo.wording import Remarks, count, listing, quote
+
+# Of the way from the hits that chance gives to all hits. Crowds often miss the truth.
+BEYOND_CHANCE = 0.35
+MIN_LISTING = 0.5  # candidates list something in at least this share of the rows
+
+
+class Signs(NamedTuple):
+    """That a pair of variables is the features and the candidates, the weightiest first."""
+
+    is_ambiguous: bool
+    is_not_the_test_part: bool
+    contains_a_truth: bool
+    features_are_not_labels: bool
+    named_as_candidates: bool
+    not_named_as_features: bool
+    named_as_features: bool
+    n_rows: int
+    is_not_square: bool
 
 
 @dataclass(eq=False)
@@ -37,23 +63,24 @@ class Arrays:
 def _inside(inner: NDArray, outer: NDArray) -> bool:
     """Whether ``inner``'s labels are among ``outer``'s far more often than by chance."""
     chance = (inner.sum(axis=0) * outer.mean(axis=0)).sum() / max(inner.sum(), 1)
-    return bool((inner & outer).sum() / max(inner.sum(), 1) >= chance + 0.35 * (1 - chance) - 1e-9)
+    return bool(
+        (inner & outer).sum() / max(inner.sum(), 1) >= chance + BEYOND_CHANCE * (1 - chance) - 1e-9
+    )
 
 
 class Recogniser:
-    def __init__(self, variables: dict[str, Any], options: ReadOptions, report: Report) -> None:
-        self.variables, self.report = variables, report
-        self.first_class = int(report.decided["format"] == "MATLAB")  # MATLAB counts from 1
-        self.roles = Roles(list(variables), options, report)
-        for name, value in variables.items():
-            shape = [len(value)] if isinstance(value, list) else value.shape
-            self.roles.columns[name].kind = " × ".join(f"{n:,}" for n in shape) or "scalar"
+    def __init__(
+        self, variables: dict[str, Any], roles: Draft, options: ReadOptions, remarks: Remarks
+    ) -> None:
+        self.variables, self.roles, self.remarks = variables, roles, remarks
+        self.first_class = 1 if roles.layout.format == "MATLAB" else 0
+        roles.begin((Column(name, shape=shape_of(v)) for name, v in variables.items()), options)
         self.flipped = find(options.transpose, variables) if options.transpose else []
         self.matrices = {name: value for name, value in variables.items() if is_matrix(value)}
         self.binary = [name for name, value in self.matrices.items() if is_binary(value)]
 
     def _options(self, role: str, possible: list[str]) -> list[str]:
-        chosen = self.report.named(role)
+        chosen = self.roles.named(role)
         return chosen or [name for name in possible if name in self.roles.free()]
 
     def _rows(self, name: str, n_rows: int) -> Any:
@@ -72,11 +99,11 @@ class Recogniser:
         features, name, mask = chosen
         n_rows, n_classes = mask.shape
         limits.check("classes", n_classes)
-        self._claim(name, "candidates", f"0/1, {mask.sum() / n_rows:.2f} to a row")
-        self._claim(features, "feature", "one row of numbers per row")
-        columns = {n: self._feature(n, n_rows) for n in self.report.named("feature")}
+        self._claim(name, "candidates", Why.MASK)
+        self._claim(features, "feature", Why.MATRIX)
+        columns = {n: self._feature(n, n_rows) for n in self.roles.named("feature")}
         if self._is_square(features) or n_rows == n_classes:
-            self.report.warnings.append(
+            self.remarks.warn(
                 "A square matrix does not show which way it lies. To turn one, set "
                 f"{how_to_set('transpose')}."
             )
@@ -88,8 +115,8 @@ class Recogniser:
         found.holdout = self._holdout(features, n_rows, n_classes)
         unused = {name: self.variables[name] for name in self.roles.free()}
         splits, found.folds = find_folds(unused, n_rows, self.first_class)
-        self.roles.give(splits, "ignored", "the file's own splits")
-        self.roles.give(self.roles.free(), "ignored", "not needed")
+        self.roles.give(splits, "ignored", Why.SPLITS)
+        self.roles.give(self.roles.free(), "ignored", Why.UNUSED)
         return found
 
     def _refuse_misfit(self, taken: str | None) -> None:
@@ -101,7 +128,9 @@ class Recogniser:
         ]
         nothing_else = taken is None and len(self.matrices) == len(self.variables) and self.binary
         if nothing_else or (named and taken not in named):
-            shapes = ", ".join(f"{quote(n)} {self.roles.columns[n].kind}" for n in self.matrices)
+            shapes = ", ".join(
+                f"{quote(n)} {kind_or_shape(self.roles.columns[n])}" for n in self.matrices
+            )
             raise LaloError(
                 f"No matrix of features has as many rows as the candidates ({shapes}). Save both "
                 "with one row, or one column, for each row of data."
@@ -120,9 +149,9 @@ class Recogniser:
             for inner, outer in ((other, mask), (mask, other))
         )
 
-    def _claim(self, name: str, role: str, reason: str) -> None:
+    def _claim(self, name: str, role: str, why: Why) -> None:
         if name in self.roles.free():
-            self.roles.give([name], role, reason)
+            self.roles.give([name], role, why)
 
     def _feature(self, name: str, n_rows: int) -> Any:
         if name in self.matrices and n_rows in self.matrices[name].shape:
@@ -154,7 +183,7 @@ class Recogniser:
             (1, "feature", "--role NAME=feature"),
         ):
             tied = sorted({str(entry[at]) for entry in best})
-            if len(tied) > 1 and not self.report.named(role):
+            if len(tied) > 1 and not self.roles.named(role):
                 raise LaloError(
                     f"The variables {listing(tied)} fit equally well as the {role} matrix. Give "
                     f"one of them the role “{role}” ({flag})."
@@ -165,13 +194,13 @@ class Recogniser:
     def _oriented(self, name: str, n_rows: int) -> NDArray:
         return as_mask(self._rows(name, n_rows))
 
-    def _score(self, features: str, name: str, n_rows: int) -> tuple | None:
-        """How well a pair fits, as signs in order of weight. ``None`` rules it out."""
-        chosen = name in self.report.named("candidates")
+    def _score(self, features: str, name: str, n_rows: int) -> Signs | None:
+        """How well a pair fits. ``None`` rules it out."""
+        chosen = name in self.roles.named("candidates")
         if not chosen and np.prod(self.matrices[name].shape) > limits.LIMITS["values"]:
             return None
         mask = self._oriented(name, n_rows)
-        if features not in self.report.named("feature") and self._is_answer(features, mask):
+        if features not in self.roles.named("feature") and self._is_answer(features, mask):
             return None
         sizes = mask.sum(axis=1)
         others = [
@@ -180,24 +209,22 @@ class Recogniser:
             if n != name and sorted(self.matrices[n].shape) == sorted(mask.shape)
         ]
         is_fold = suggests(name, "fold") or any((other ^ mask).all() for other in others)
-        if not chosen and (is_fold or (sizes > 0).mean() < 0.5):
+        if not chosen and (is_fold or (sizes > 0).mean() < MIN_LISTING):
             return None
         truths = [other for other in others if other.sum() < mask.sum()]
         truths += [t for n in self.variables if (t := self._one_hot(n, mask)) is not None]
-        return (
-            bool(sizes.max() > 1),
-            not suggests(name, "test") and not suggests(features, "test"),
-            any(_inside(truth, mask) for truth in truths),
-            features not in self.binary
-            or (
-                suggests(features, "features")
-                and sorted(self.matrices[features].shape) != sorted(mask.shape)
-            ),
-            suggests(name.rpartition(".")[2], "candidates"),
-            not suggests(name, "features"),
-            suggests(features, "features", "train"),
-            n_rows,
-            not self._is_square(features),
+        other_shape = sorted(self.matrices[features].shape) != sorted(mask.shape)
+        return Signs(
+            is_ambiguous=bool(sizes.max() > 1),
+            is_not_the_test_part=not suggests(name, "test") and not suggests(features, "test"),
+            contains_a_truth=any(_inside(truth, mask) for truth in truths),
+            features_are_not_labels=features not in self.binary
+            or (suggests(features, "features") and other_shape),
+            named_as_candidates=suggests(name.rpartition(".")[2], "candidates"),
+            not_named_as_features=not suggests(name, "features"),
+            named_as_features=suggests(features, "features", "train"),
+            n_rows=n_rows,
+            is_not_square=not self._is_square(features),
         )
 
     def _one_hot(self, name: str, mask: NDArray) -> NDArray | None:
@@ -232,7 +259,7 @@ class Recogniser:
         return self._one_hot(name, mask)
 
     def _truth(self, mask: NDArray, classes: list[str]) -> NDArray | None:
-        chosen = self.report.named("truth")
+        chosen = self.roles.named("truth")
         found = {}
         for name in self._options("truth", list(self.variables)):
             truth = self._as_truth(name, mask, classes)
@@ -262,14 +289,14 @@ class Recogniser:
             )
         name, truth = names[0], found[names[0]]
         if several := int((truth.sum(axis=1) > 1).sum()):
-            self.roles.give([name], "ignored", "multi-label truth")
-            self.report.warnings.append(
+            self.roles.give([name], "ignored", Why.MULTI_LABEL)
+            self.remarks.warn(
                 f"The truth in {quote(name)} is multi-label: {count(several, 'row')} have several "
                 "true labels. LALO gives each row exactly one, so it does not suit this data, "
                 "and no accuracy is shown."
             )
             return None
-        self._claim(name, "truth", "one class to a row, among the candidates")
+        self._claim(name, "truth", Why.INSIDE_CANDIDATES)
         return np.where(truth.any(axis=1), truth.argmax(axis=1), -1)
 
     def _distinct_text(
@@ -284,7 +311,7 @@ class Recogniser:
         return None
 
     def _ids(self, n_rows: int) -> dict[str, pd.Series]:
-        for name in self.report.named("id"):
+        for name in self.roles.named("id"):
             if (vector := as_vector(self.variables[name], n_rows)) is None:
                 raise LaloError(
                     f"The variable {quote(name)} cannot be the id: that needs {n_rows:,} values."
@@ -292,13 +319,13 @@ class Recogniser:
             return {name: cells_text(vector.tolist())}
         if (found := self._distinct_text(n_rows, ("id", "ids"))) is None:
             return {}
-        self._claim(found[0], "id", "every row has its own value")
+        self._claim(found[0], "id", Why.UNIQUE)
         return dict([found])
 
     def _class_names(self, n_classes: int) -> list[str]:
         """MATLAB's classes are always numbered. An npz file may name them."""
         if self.first_class == 0 and (found := self._distinct_text(n_classes, ("class names",))):
-            self._claim(found[0], "ignored", "names the classes")
+            self._claim(found[0], "ignored", Why.CLASS_NAMES)
             return found[1].tolist()
         return [str(at + self.first_class) for at in range(n_classes)]
 
@@ -318,10 +345,10 @@ class Recogniser:
                 if (
                     truth is not None
                     and (truth.sum(axis=1) == 1).all()
-                    and len(self.report.named("feature")) == 1
+                    and len(self.roles.named("feature")) == 1
                 ):
-                    self.roles.give([name, other], "ignored", "the file's test part")
-                    self.report.notes.append(
+                    self.roles.give([name, other], "ignored", Why.TEST_PART)
+                    self.remarks.note(
                         f"The file is already split. The {size:,} test rows in {quote(name)} are "
                         "used only to compare methods."
                     )

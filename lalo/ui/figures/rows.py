@@ -4,7 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from lalo.solver.history import History
+from lalo.models.trace import Trace
 from lalo.ui.figures.runs import by_stage, mark_stages
 from lalo.ui.figures.style import MUTED, class_axis, colour, plain, styled, symbol
 
@@ -79,13 +79,13 @@ def row_map(
     )
 
 
-def _leading(history: History, row: int) -> tuple[NDArray, NDArray]:
+def _leading(history: Trace, row: int) -> tuple[NDArray, NDArray]:
     classes, shares = history.of_row(row)
     kept = np.sort(np.argsort(-shares.max(axis=0) - shares[-1], kind="stable")[:MOST_CANDIDATES])
     return classes[kept], shares[:, kept]
 
 
-def distribution_lines(history: History, row: int, names: NDArray) -> go.Figure:
+def distribution_lines(history: Trace, row: int, names: NDArray) -> go.Figure:
     classes, shares = _leading(history, row)
     stages, iterations = [f.stage for f in history.frames], [f.iteration for f in history.frames]
     figure = go.Figure()
@@ -98,7 +98,7 @@ def distribution_lines(history: History, row: int, names: NDArray) -> go.Figure:
     return figure.update_yaxes(range=[-0.02, 1.08]).update_layout(showlegend=True)
 
 
-def distribution_bars(history: History, row: int, names: NDArray) -> go.Figure:
+def distribution_bars(history: Trace, row: int, names: NDArray) -> go.Figure:
     """The same, one iteration at a time, with a scrubber and a play button."""
     classes, shares = _leading(history, row)
     staged = history.frames[-1].stage > 1

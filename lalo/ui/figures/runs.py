@@ -102,7 +102,7 @@ def accuracy_by_iteration(
     )
     for (name, value), dash in zip(floors.items(), DASHES[1:], strict=False):
         figure.add_scatter(
-            x=[0, iterations[-1]],
+            x=[0, max(iterations, default=0)],
             y=[value] * 2,
             name=name,
             mode="lines",

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from lalo.models.fitting import Result
+from lalo.models.result import Result
 from lalo.project.project import Project
+from lalo.project.work import open_candidates, open_rows
 from lalo.review.audit import MIN_FOR_CALIBRATION, Audit
 from lalo.ui import text
 from lalo.ui.figures.runs import reliability
@@ -30,7 +31,7 @@ def audit(session: Session, result: Result) -> None:
             "Start an audit",
             type="primary",
             on_click=guarded(session, session.change, _start),
-            disabled=not project.is_current or not len(project._queue()),
+            disabled=not project.is_current or not len(open_rows(project)),
         )
         return
     if project.audit_is_stale:
@@ -72,7 +73,7 @@ def _card(session: Session, audit: Audit) -> None:
                     "leaving out hard rows would flatter the result."
                 )
                 one_row.label_buttons(
-                    session.project._open_candidates(row), f"audit-{number}", answer, keys=True
+                    open_candidates(session.project, row), f"audit-{number}", answer, keys=True
                 )
                 one_row.other_class(session.project, f"audit-{number}", answer)
         st.button(

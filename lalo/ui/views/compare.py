@@ -10,14 +10,14 @@ from lalo.data.generate import is_labelled
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.comparison import GENERATED, METHODS, SENSITIVITY, STUDIES, Cell, Outcome
 from lalo.models.fitting import estimate
+from lalo.models.problem import Problem
 from lalo.models.settings import Settings
-from lalo.solver.plan import duration
 from lalo.ui import text
 from lalo.ui.figures.runs import study as study_figure
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session
 from lalo.ui.widgets import chart, download, watch
-from lalo.wording import count
+from lalo.wording import count, duration
 
 USUAL_ROWS = 4_000
 FORMS = {"CSV": ("csv", "csv"), "Markdown": ("markdown", "md"), "LaTeX": ("latex", "tex")}
@@ -126,7 +126,8 @@ def compare(session: Session) -> None:
         plan = session.remember(
             f"cell plan {n_rows}",
             lambda: estimate(
-                comparison.at_most(data, len(data) // 2), Settings.of("paper", solver="projection")
+                Problem.of(comparison.at_most(data, len(data) // 2)),
+                Settings.of("paper", solver="projection"),
             ),
         )
         with st.container(horizontal=True, vertical_alignment="center"):

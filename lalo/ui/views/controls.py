@@ -1,13 +1,13 @@
 """The Fit page's settings. The project holds the values, and the widgets mirror them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
 from lalo.evaluation.tuning import Tuning, tune
-from lalo.models.scaling import SCALINGS
+from lalo.models.knobs import KNOBS, Knob, as_shown, as_value
 from lalo.models.settings import Settings
 from lalo.ui import text
 from lalo.ui.jobs import Job
@@ -15,56 +15,36 @@ from lalo.ui.session import Session
 from lalo.ui.widgets import guarded, watch
 
 
-def logarithmic(low: int, high: int) -> list[float]:
-    return [
-        float(f"{step}e{power}") for power in range(low, high) for step in (1, 1.5, 2, 3, 5, 7)
-    ] + [10.0**high]
-
-
 def _bound(
     session: Session, name: str, apply: Callable[[Any], Settings] | None = None
 ) -> dict[str, Any]:
     """The arguments that tie a widget to one setting."""
-    key, value = f"setting-{name}", getattr(session.project.settings, name)
-    st.session_state[key] = "exact" if value is None else value
+    key = f"setting-{name}"
+    st.session_state[key] = as_shown(getattr(session.project.settings, name))
 
     def moved() -> None:
         new = st.session_state[key]
-        change: dict[str, Any] = {name: None if new == "exact" else new}
+        change: dict[str, Any] = {name: as_value(new)}
         session.set(apply(new) if apply else replace(session.project.settings, **change))
 
     return {"key": key, "on_change": guarded(session, moved)}
 
 
-def _steps(
-    session: Session,
-    name: str,
-    label: str,
-    steps: Sequence[float],
-    about: str,
-    inline: bool = False,
-) -> None:
-    options = sorted({*steps, getattr(session.project.settings, name)})
-    with st.container(gap=None):
-        st.select_slider(
-            label,
-            options,
-            format_func="{:g}".format,
-            help=None if inline else about,
-            **_bound(session, name),
-        )
-        if inline:
-            st.caption(about)
-
-
-def _choice(session: Session, name: str, label: str, options: list, about: str) -> None:
-    value = getattr(session.project.settings, name)
-    st.selectbox(
-        label,
-        list(dict.fromkeys([*options, "exact" if value is None else value])),
-        help=about,
-        **_bound(session, name),
-    )
+def _widget(session: Session, knob: Knob) -> None:
+    value, bound = getattr(session.project.settings, knob.name), _bound(session, knob.name)
+    if knob.kind is bool:
+        st.toggle(knob.label, help=knob.about, **bound)
+    elif knob.words:
+        options = dict.fromkeys([*knob.words, *knob.stops, as_shown(value)])
+        st.selectbox(knob.label, list(options), help=knob.about, **bound)
+    elif not knob.stops:
+        st.number_input(knob.label, 1, step=10, help=knob.about, **bound)
+    else:
+        stops, tip = sorted({*knob.stops, value}), knob.about if knob.advanced else None
+        with st.container(gap=None):
+            st.select_slider(knob.label, stops, format_func="{:g}".format, help=tip, **bound)
+            if not knob.advanced:
+                st.caption(knob.about)
 
 
 def controls(session: Session) -> None:
@@ -83,35 +63,9 @@ def controls(session: Session) -> None:
         "distractors. Paper is the published method, exactly.",
         **_bound(session, "preset", preset),
     )
-    _steps(
-        session,
-        "k",
-        "Neighbours (k)",
-        range(1, 51),
-        "How many similar rows each row listens to.",
-        inline=True,
-    )
-    _steps(
-        session,
-        "lam",
-        "Smoothness (λ)",
-        logarithmic(-4, 2),
-        "Higher is simpler; lower follows each row.",
-        inline=True,
-    )
-    _steps(
-        session,
-        "mu",
-        "Neighbour pull (μ)",
-        [0.0, *logarithmic(-4, 1)],
-        "How much neighbours must agree. 0 ignores them.",
-        inline=True,
-    )
-    st.toggle(
-        "Allow labels outside the candidates",
-        help="For data where the right label is sometimes not listed.",
-        **_bound(session, "allow_outside"),
-    )
+    for knob in KNOBS:
+        if not knob.advanced:
+            _widget(session, knob)
     with st.container(horizontal=True):
         busy = "tune" in session.jobs and session.jobs["tune"].running
         st.button(
@@ -131,67 +85,9 @@ def controls(session: Session) -> None:
             disabled=not settings.changes(),
         )
     with st.expander("Advanced"):
-        _choice(
-            session,
-            "scaling",
-            "Scaling",
-            list(SCALINGS),
-            "How the features are scaled before distances are measured.",
-        )
-        _choice(
-            session,
-            "solver",
-            "Solver",
-            ["auto", "cvxpy", "projection"],
-            "Both give the same answer. Auto is cvxpy up to 10,000 candidate entries; projection "
-            "is faster.",
-        )
-        st.checkbox("Check the last step with cvxpy", **_bound(session, "verify"))
-        st.number_input(
-            "Most iterations in a stage", 1, 100_000, step=10, **_bound(session, "max_iter")
-        )
-        _choice(
-            session,
-            "tol",
-            "Stop below (tol)",
-            ["auto", 0.0, 1e-4, 1e-3, 0.01, 0.1],
-            "Auto is 0.001 × √rows. 0 runs every iteration.",
-        )
-        _choice(
-            session,
-            "rank",
-            "Kernel rank",
-            ["auto", "exact", 250, 500, 1000, 2000, 4000],
-            "Auto is exact up to 4,000 rows, and approximate above.",
-        )
-        _steps(
-            session,
-            "bandwidth",
-            "Kernel width",
-            [0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0, 1.5, 2.0, 3.0],
-            "A factor on the mean distance between rows.",
-        )
-        _steps(
-            session,
-            "sharpness",
-            "Sharpness (s)",
-            [n / 20 for n in range(21)],
-            "Pushes each row toward one class.",
-        )
-        _steps(
-            session,
-            "distractor_penalty",
-            "Distractor penalty (κ)",
-            [n / 200 for n in range(31)],
-            "Adds a second stage that discounts classes, or annotators, that are often wrong.",
-        )
-        _steps(
-            session,
-            "vote_weight",
-            "Vote weight (η)",
-            [n / 20 for n in range(21)],
-            "The pull toward each row's votes.",
-        )
+        for knob in KNOBS:
+            if knob.advanced:
+                _widget(session, knob)
 
 
 def _start_tuning(session: Session) -> None:

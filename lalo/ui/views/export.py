@@ -9,12 +9,14 @@ from pathlib import PurePath
 import numpy as np
 import streamlit as st
 
-from lalo.models.fitting import Result
+from lalo.io.csv_writer import to_csv
+from lalo.models.result import Result
 from lalo.project.command import run_command
+from lalo.project.predict import Prediction, predict
 from lalo.project.project import Project
-from lalo.project.storage.archive import write_parts
-from lalo.project.tables import ExportOptions, history_table, to_csv
-from lalo.schema.report import Report
+from lalo.project.storage.files import write_project
+from lalo.project.tables import ExportOptions, history_table, labels_table
+from lalo.project.work import checked
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.views.files import uploaded
@@ -56,17 +58,17 @@ def labels(session: Session, result: Result) -> ExportOptions:
     )
     n_rows = len(project.data)
     st.dataframe(
-        project._table(options, np.arange(min(PAGE_ROWS, n_rows))),
+        labels_table(project, options, np.arange(min(PAGE_ROWS, n_rows))),
         hide_index=True,
         height=min(318, 35 * n_rows + 38),
         placeholder="",
     )
     unsure = result.confidence.round(4) < options.min_confidence
-    unsure[list(project._checked().labels)] = False
+    unsure[list(checked(project).labels)] = False
     with st.container(horizontal=True, vertical_alignment="center"):
         download(
             "Download labels",
-            lambda: to_csv(project._table(options)),
+            lambda: to_csv(labels_table(project, options)),
             f"{_stem(project)}-labels.csv",
             type="primary",
             mime="text/csv",
@@ -87,7 +89,8 @@ def record(session: Session, result: Result, options: ExportOptions) -> None:
     stem, origin = _stem(project), project.origin
 
     def project_file() -> bytes:
-        write_parts(stream := io.BytesIO(), project._fields())
+        stream = io.BytesIO()
+        write_project(stream, project)
         return stream.getvalue()
 
     # Only the project file carries ruled-out candidates and an audit.
@@ -137,15 +140,15 @@ def new_rows(session: Session, result: Result) -> None:
 
     sheet = st.session_state.get(sheet_key := f"sheet-{file.file_id}")
 
-    def predict() -> tuple:
+    def label() -> Prediction:
         with st.spinner("Labelling…"):
-            return session.project._predict(source, {"sheet": sheet}, report := Report()), report
+            return predict(session.project, source, {"sheet": sheet})
 
-    table, report = session.remember(f"predicted {file.file_id} {sheet}", predict, result)
-    if len(report.sheets) > 1:
-        shown = report.sheets.index(report.decided["sheet"])
-        st.selectbox("Sheet", report.sheets, shown, key=sheet_key, width=260)
-    text.warnings(report.warnings + report.notes)
+    new = session.remember(f"predicted {file.file_id} {sheet}", label, result)
+    table, sheets = new.table, new.layout.sheets
+    if len(sheets) > 1:
+        st.selectbox("Sheet", sheets, sheets.index(new.layout.sheet), key=sheet_key, width=260)
+    text.warnings(new.remarks.warnings + new.remarks.notes)
     st.dataframe(table.head(PAGE_ROWS), hide_index=True, height=min(283, 35 * len(table) + 38))
     download(
         f"Download {count(len(table), 'prediction')}",

@@ -4,8 +4,9 @@ import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
-from lalo.models.fitting import Result
-from lalo.project.tables import ExportOptions, names_of
+from lalo.models.result import Result
+from lalo.project.tables import ExportOptions, labels_table
+from lalo.schema.classes import names_of
 from lalo.solver.cache import digest
 from lalo.ui import text
 from lalo.ui.embedding import Map
@@ -45,7 +46,7 @@ def _table(session: Session, result: Result, rows: NDArray) -> None:
         st.info("No row matches. Loosen a filter.", icon=":material/filter_alt_off:")
         return
     data = session.project.data
-    table = session.project._table(ExportOptions(details=True), rows)
+    table = labels_table(session.project, ExportOptions(details=True), rows)
     notes = np.where(
         table["tied"], "tie", np.where(result.outside(data)[rows], "outside the set", "")
     )
@@ -132,7 +133,7 @@ def story(session: Session, result: Result) -> None:
     if (row := session.selected) is None:
         return
     project, data = session.project, session.project.data
-    line = project._table(ExportOptions(), np.array([row])).iloc[0]
+    line = labels_table(project, ExportOptions(), np.array([row])).iloc[0]
     st.subheader(text.escape(f"Row {data.ids[row]}: {line['label']}"), anchor=False)
     _distribution(result, row)
     left, right = st.columns(2, gap="large")
@@ -166,16 +167,17 @@ def story(session: Session, result: Result) -> None:
             )
             one_row.other_class(project, f"inspect-{row}", decide)
     with right:
-        st.caption(f"Its {count(result.solution.neighbours.shape[1], 'neighbour')}, nearest first")
         one_row.neighbours(project, row)
 
 
 def _distribution(result: Result, row: int) -> None:
-    history = result.solution.history
+    history = result.trace
+    if not history.frames:
+        return
     st.caption("Its distribution over its candidates at each iteration")
     if history.stride > 1:
         st.caption(f"To bound memory, one iteration in {history.stride} is kept.")
-    if history.support.sizes[row] > figures.MOST_CANDIDATES:
+    if len(result.shares(row)) > figures.MOST_CANDIDATES:
         st.caption(f"The {figures.MOST_CANDIDATES} leading classes are shown.")
     left, right = st.columns(2, gap="large")
     with left:

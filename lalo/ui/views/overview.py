@@ -6,7 +6,9 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset
-from lalo.project.tables import add_column, candidate_cells, names_of
+from lalo.project.tables import add_column
+from lalo.schema.classes import names_of
+from lalo.schema.label_lists import candidate_cells
 from lalo.ui import text
 from lalo.ui.figures import classes as figures
 from lalo.ui.session import Session
@@ -23,7 +25,7 @@ def enlarged(image: NDArray, size: int = 96) -> NDArray:
 def summary(session: Session) -> None:
     data = session.project.data
     st.subheader(text.escape(data.name), anchor=False)
-    if data.report.decided.get("candidates", "").startswith("generated") or data.images is not None:
+    if data.schema.generated is not None or data.images is not None:
         st.badge("The false candidates are generated", color="orange", icon=":material/science:")
     sizes = session.set_sizes()
     figures_shown = {
@@ -64,7 +66,7 @@ def _preview(data: Dataset, rows: NDArray) -> pd.DataFrame:
     if data.truth is not None:
         add_column(columns, "truth", names_of(data.classes, data.truth[rows]))
     table = data.table.take(rows)
-    names = [name for name in data.report.named("feature") if name in table.plain_names()]
+    names = [name for name in data.schema.named("feature") if name in table.plain_names()]
     for name in names[:PREVIEW_COLUMNS]:
         add_column(columns, name, table.text(name))
     for at in range(0 if names else min(PREVIEW_COLUMNS, data.X.shape[1])):

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 
-import numpy as np
-import pandas as pd
 import streamlit as st
 
-from lalo.models.fitting import Result
+from lalo.io.csv_writer import to_csv
+from lalo.models.result import Result
 from lalo.project.project import Project
-from lalo.project.tables import to_csv
+from lalo.project.tables import decisions_table, queue_table
+from lalo.project.work import checked, open_candidates, open_rows
 from lalo.review.decisions import Action
-from lalo.review.queue import queue_table
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.views import filters
@@ -24,20 +23,20 @@ ORDERS = ("Least sure first", "Model prefers another class")
 
 def status(session: Session, result: Result) -> None:
     project, runs = session.project, session.runs
-    checked = project._checked().labels
+    done = checked(project).labels
 
     def others_changed() -> int | None:
         if len(runs) < 2 or runs[-1].settings != runs[-2].settings:
             return None
         changed = runs[-1].labels != runs[-2].labels
-        changed[list(checked)] = False
+        changed[list(done)] = False
         return int(changed.sum())
 
     moved = session.remember("others", others_changed, result)
     columns = st.columns([1, 1, 1.3, 2.2], vertical_alignment="center")
-    columns[0].metric("Checked", f"{len(checked):,}")
+    columns[0].metric("Checked", f"{len(done):,}")
     columns[1].metric(
-        "Open", f"{len(project._queue()):,}", help="Ambiguous rows that nobody has checked."
+        "Open", f"{len(open_rows(project)):,}", help="Ambiguous rows that nobody has checked."
     )
     columns[2].metric(
         "Other labels changed",
@@ -67,8 +66,8 @@ def card(session: Session, result: Result) -> None:
     project = session.project
     order = st.session_state.get("order") or ORDERS[0]
     # The row changes only when the reviewer acts, never because a refit has reordered the queue.
-    if session.on_screen is None or session.on_screen in project._checked().labels:
-        session.on_screen = next(map(int, project._queue(suspects=order != ORDERS[0])), None)
+    if session.on_screen is None or session.on_screen in checked(project).labels:
+        session.on_screen = next(map(int, open_rows(project, suspects=order != ORDERS[0])), None)
     _mind_the_audit(project)
     with st.container(border=True):
         if session.on_screen is None:
@@ -131,12 +130,9 @@ def _undo(session: Session) -> None:
 
 def _row(session: Session, result: Result, row: int) -> None:
     project = session.project
-    data, support = project.data, result.solution.support
-    row_id, names = data.ids[row], project._open_candidates(row)
-    entries = support.of_row(row)
-    shares = dict(
-        zip(result.classes[support.cols[entries]], result.solution.values[entries], strict=True)
-    )
+    data = project.data
+    row_id, names = data.ids[row], open_candidates(project, row)
+    shares = {result.classes[at]: share for at, share in result.shares(row).items()}
     if len(names) > 9:  # chosen once for this row, so that a refit cannot move the number keys
         ranked = sorted(names, key=lambda name: -shares.get(name, 0))
         names = [name for name in session.remember(f"keys {row}", lambda: ranked) if name in names]
@@ -184,7 +180,6 @@ def _row(session: Session, result: Result, row: int) -> None:
                         args=(name,),
                     )
     with right:
-        st.caption("Its neighbours, nearest first")
         one_row.neighbours(project, row)
 
 
@@ -196,7 +191,7 @@ def bulk(session: Session, result: Result) -> None:
     )
     _mind_the_audit(project)
     keep = filters.matching(session, result, filters.ask(session, result, "bulk", (0.95, 1.0)))
-    rows = project._queue()
+    rows = open_rows(project)
     ids = project.data.ids[rows[keep[rows]]]
     st.button(
         f"Accept {count(len(ids), 'row')}",
@@ -204,12 +199,6 @@ def bulk(session: Session, result: Result) -> None:
         disabled=not len(ids) or not project.is_current,
         on_click=guarded(session, session.change, lambda p: p.is_current and p.accept(ids)),
     )
-
-
-def decisions_table(project: Project) -> pd.DataFrame:
-    checked = project._checked().labels
-    rows = np.array(sorted(checked), dtype=int)
-    return pd.DataFrame({"id": project.data.ids[rows], "label": [checked[row] for row in rows]})
 
 
 def files(session: Session, result: Result) -> None:
@@ -227,14 +216,14 @@ def files(session: Session, result: Result) -> None:
     with st.container(horizontal=True):
         download(
             "Queue",
-            lambda: to_csv(queue_table(project.data, result, project._queue())),
+            lambda: to_csv(queue_table(project, open_rows(project))),
             "queue.csv",
         )
         download(
             "Decisions so far",
             lambda: to_csv(decisions_table(project)),
             "decisions.csv",
-            disabled=not project._checked().labels,
+            disabled=not checked(project).labels,
         )
     _mind_the_audit(project)
     st.file_uploader(

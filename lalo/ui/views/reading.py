@@ -9,9 +9,11 @@ import streamlit as st
 from lalo.data.generate import Noise, is_labelled
 from lalo.data.origin import Origin
 from lalo.io.options import KINDS, ROLES
-from lalo.schema.report import Report
+from lalo.schema.report import worded
+from lalo.schema.schema import Schema
 from lalo.ui.session import Session
 from lalo.ui.views.files import in_hand
+from lalo.wording import Remarks
 
 TEXT_OPTIONS = {
     "separator": "One character, or `tab`.",
@@ -24,8 +26,8 @@ VOTE_OPTIONS = {
 }
 
 
-def _report(session: Session) -> Report:
-    return session.draft.report if session.draft else session.project.data.report
+def _schema(session: Session) -> Schema:
+    return session.draft.schema if session.draft else session.project.data.schema
 
 
 def _read(session: Session, origin: Origin) -> None:
@@ -35,7 +37,7 @@ def _read(session: Session, origin: Origin) -> None:
 
 
 def roles(session: Session) -> None:
-    origin, columns = in_hand(session), _report(session).columns
+    origin, columns = in_hand(session), worded(_schema(session), Remarks()).columns
     if not columns:
         return
     ordered = sorted(columns, key=lambda column: column.role in ("feature", ""))
@@ -43,7 +45,7 @@ def roles(session: Session) -> None:
         {"Column": c.name, "Role": c.role or None, "Kind": c.kind or None, "Why": c.reason}
         for c in ordered
     )
-    is_table = _report(session).decided.get("format") not in ("MATLAB", "npz")
+    is_table = not _schema(session).layout.holds_arrays
     config = {
         "Role": st.column_config.SelectboxColumn(options=ROLES, width=95),
         "Kind": st.column_config.SelectboxColumn(options=KINDS, width=80) if is_table else "Shape",
@@ -102,14 +104,14 @@ def roles(session: Session) -> None:
 def options(session: Session) -> None:
     if (origin := in_hand(session)) is None:
         return
-    now, report = origin.options, _report(session)
+    now, report = origin.options, worded(_schema(session), Remarks())
     with (
         st.expander("Reading options", expanded=session.draft is not None),
         st.form(session.key("options"), border=False),
     ):
         chosen: dict[str, Any] = {}
         typed = TEXT_OPTIONS | (VOTE_OPTIONS if origin.votes else {})
-        if report.decided.get("format") in ("MATLAB", "npz"):
+        if _schema(session).layout.holds_arrays:
             typed = {"transpose": "The name of a square matrix that lies the other way."}
         with st.container(horizontal=True):
             for name, about in typed.items():

@@ -1,5 +1,6 @@
 """The Fit page's results: the curve, what changed, and what the fit found."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import plotly.graph_objects as go
@@ -7,7 +8,7 @@ import streamlit as st
 
 from lalo.data.dataset import Dataset
 from lalo.models.crowd import agreement, majority, majority_accuracy
-from lalo.models.fitting import Result
+from lalo.models.result import Result
 from lalo.models.settings import Settings
 from lalo.progress import Step
 from lalo.ui import text
@@ -52,7 +53,7 @@ def curve(session: Session) -> Result | None:
     )
     earlier = (session.runs[:-1] if result else session.runs)[::-1][:EARLIER_SHOWN]
 
-    def draw(steps: list[Step]) -> None:
+    def draw(steps: Sequence[Step]) -> None:
         before = [(_run_name(run), run.steps) for run in earlier]
         tolerance = project.settings.tolerance(len(project.data))
         chart(runs.convergence("This run", steps, before, objective, tolerance), "convergence")
@@ -60,7 +61,7 @@ def curve(session: Session) -> Result | None:
     if result is not None:
         with status:
             _headline(session, result)
-        draw(result.solution.history.steps)
+        draw(result.trace.steps)
         _details(session, result)
     elif job is not None and (job.running or job.value is not None):
         status.caption(f"Fitting: {_name(project.settings)}.")
@@ -74,7 +75,7 @@ def curve(session: Session) -> Result | None:
 
 
 def _headline(session: Session, result: Result) -> None:
-    data, solution, runs_kept = session.project.data, result.solution, session.runs
+    data, runs_kept = session.project.data, session.runs
     changed = session.remember(
         "changed",
         lambda: (
@@ -86,8 +87,8 @@ def _headline(session: Session, result: Result) -> None:
     )
     columns = st.columns(4)
     columns[0].metric(
-        "Iterations to converge" if solution.converged else "Iterations, not converged",
-        len(solution.history.steps),
+        "Iterations to converge" if result.run.converged else "Iterations, not converged",
+        len(result.trace.steps),
     )
     columns[1].metric(
         "Labels changed", "–" if changed is None else f"{changed:,}", help="Since the previous run."
@@ -113,24 +114,20 @@ def _headline(session: Session, result: Result) -> None:
 
 
 def _details(session: Session, result: Result) -> None:
-    solution = result.solution
+    how = result.run
     facts = [
-        f"{_run_name(session.runs[-1])}. Solver: {solution.solver}, {result.seconds:.1f} s.",
-        *solution.notes,
+        f"{_run_name(session.runs[-1])}. Solver: {how.solver}, {result.seconds:.1f} s.",
+        *how.notes,
     ]
-    if solution.history.steps[-1].stage > 1:
+    if any(step.stage > 1 for step in result.trace.steps):
         facts.append(
             "Stage 1 is a plain fit that finds what misleads. Stage 2 discounts that, with an "
             "objective of its own."
         )
-    if solution.gap is not None:
-        facts.append(f"cvxpy's answer to the last step differs by at most {solution.gap:.1e}.")
+    if how.gap is not None:
+        facts.append(f"cvxpy's answer to the last step differs by at most {how.gap:.1e}.")
     st.caption(text.escape(" ".join(facts)))
-    if (
-        solution.solver == "cvxpy"
-        and result.seconds > SLOW_SECONDS
-        and result.settings.solver == "auto"
-    ):
+    if how.solver == "cvxpy" and result.seconds > SLOW_SECONDS and result.settings.solver == "auto":
         st.button(
             "Switch to the projection solver: the same answer, much sooner",
             type="tertiary",
@@ -209,19 +206,19 @@ def findings(session: Session, result: Result) -> None:
             )
         )
         chart(
-            classes.false_listing(result.solution.false_listing_rates, found, result.classes),
+            classes.false_listing(result.false_listing_rates, found, result.classes),
             "distractors",
         )
 
 
 def _accuracy_figure(data: Dataset, result: Result) -> go.Figure:
-    history = result.solution.history
+    trace = result.trace
     frames = [
         frame
-        for at, frame in enumerate(history.frames)
-        if at and frame.stage == history.frames[at - 1].stage
+        for at, frame in enumerate(trace.frames)
+        if at and frame.stage == trace.frames[at - 1].stage
     ]
-    accuracies = [data.accuracy(history.labels(frame)) or 0.0 for frame in frames]
+    accuracies = [data.accuracy(frame.labels()) or 0.0 for frame in frames]
     floors = {
         "Random candidate": data.random_pick_accuracy(),
         "Majority vote": majority_accuracy(data),

@@ -9,10 +9,12 @@ import streamlit as st
 from lalo.data.dataset import Dataset
 from lalo.models.crowd import majority
 from lalo.project.project import Project
-from lalo.project.tables import ExportOptions, add_column
+from lalo.project.tables import ExportOptions, add_column, labels_table
+from lalo.project.work import checked, latest
 from lalo.review.queue import evidence_columns
 from lalo.ui import text
 from lalo.ui.views.overview import enlarged
+from lalo.wording import count
 
 LONGEST_TEXT = 3_000
 
@@ -43,11 +45,12 @@ def evidence(data: Dataset, row: int) -> None:
 
 
 def neighbours(project: Project, row: int) -> None:
-    assert project.result is not None
-    data, near = project.data, project.result.solution.neighbours[row]
-    if not near.size:
+    graph = latest(project).neighbours
+    if graph is None or not graph.size:
         return
-    table = project._table(ExportOptions(), near)
+    data, near = project.data, graph[row]
+    st.caption(f"Its {count(len(near), 'neighbour')}, nearest first")
+    table = labels_table(project, ExportOptions(), near)
     columns: dict[str, object] = dict(
         table[[table.columns[0], "label", "confidence", "candidates"]].items()
     )
@@ -76,7 +79,7 @@ def other_class(project: Project, key: str, choose: Callable[[str], None]) -> No
         if name := st.session_state.get(f"class-{key}"):
             choose(name)
 
-    names = list(dict.fromkeys([*project.data.classes, *project._checked().labels.values()]))
+    names = list(dict.fromkeys([*project.data.classes, *checked(project).labels.values()]))
     with st.popover("None of these", key=f"other-{key}"), st.form(f"form-{key}", border=False):
         st.selectbox(
             "Another class, or type a new one",

@@ -1,0 +1,135 @@
+"""Each setting as people meet it. The command line's flags and the Fit page's widgets follow.
+
+``Settings`` holds and checks the values. Nothing heavy is imported here, so ``--help`` is quick.
+"""
+
+from dataclasses import dataclass
+
+EXACT = "exact"  # how people write the rank None
+
+
+@dataclass(frozen=True)
+class Knob:
+    """A value is of type ``kind``, or one of ``words``. ``stops`` are the numbers on offer."""
+
+    name: str
+    label: str
+    about: str
+    kind: type = float
+    stops: tuple[float, ...] = ()
+    words: tuple[str, ...] = ()
+    advanced: bool = True
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+
+def as_value(shown: object) -> object:
+    return None if shown == EXACT else shown
+
+
+def as_shown(value: object) -> object:
+    return EXACT if value is None else value
+
+
+def _decades(low: int, high: int) -> tuple[float, ...]:
+    stops = (f"{step}e{power}" for power in range(low, high) for step in (1, 1.5, 2, 3, 5, 7))
+    return (*map(float, stops), 10.0**high)
+
+
+def _fractions(parts: int, last: int) -> tuple[float, ...]:
+    return tuple(n / parts for n in range(last + 1))
+
+
+KNOBS = (
+    Knob(
+        "k",
+        "Neighbours (k)",
+        "How many similar rows each row listens to.",
+        int,
+        tuple(range(1, 51)),
+        advanced=False,
+    ),
+    Knob(
+        "lam",
+        "Smoothness (λ)",
+        "Higher is simpler; lower follows each row.",
+        stops=_decades(-4, 2),
+        advanced=False,
+    ),
+    Knob(
+        "mu",
+        "Neighbour pull (μ)",
+        "How much neighbours must agree. 0 ignores them.",
+        stops=(0.0, *_decades(-4, 1)),
+        advanced=False,
+    ),
+    Knob(
+        "allow_outside",
+        "Allow labels outside the candidates",
+        "For data where the right label is sometimes not listed.",
+        bool,
+        advanced=False,
+    ),
+    Knob(
+        "scaling",
+        "Scaling",
+        "How the features are scaled before distances are measured.",
+        str,
+        words=("recommended", "standard", "none"),
+    ),
+    Knob(
+        "solver",
+        "Solver",
+        "Both give the same answer. Auto is cvxpy up to 10,000 candidate entries; projection is "
+        "faster.",
+        str,
+        words=("auto", "cvxpy", "projection"),
+    ),
+    Knob(
+        "verify",
+        "Check the last step with cvxpy",
+        "Solves the last step again with cvxpy, and reports the difference.",
+        bool,
+    ),
+    Knob(
+        "max_iter", "Most iterations in a stage", "A stage stops after this many iterations.", int
+    ),
+    Knob(
+        "tol",
+        "Stop below (tol)",
+        "Stop when P moves less than this. Auto is 0.001 × √rows, and 0 runs every iteration.",
+        stops=(0.0, 1e-4, 1e-3, 0.01, 0.1),
+        words=("auto",),
+    ),
+    Knob(
+        "rank",
+        "Kernel rank",
+        "Auto is exact up to 4,000 rows, and approximate above.",
+        int,
+        (250, 500, 1000, 2000, 4000),
+        ("auto", EXACT),
+    ),
+    Knob(
+        "bandwidth",
+        "Kernel width",
+        "A factor on the mean distance between rows.",
+        stops=(0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0, 1.5, 2.0, 3.0),
+    ),
+    Knob(
+        "sharpness", "Sharpness (s)", "Pushes each row toward one class.", stops=_fractions(20, 20)
+    ),
+    Knob(
+        "distractor_penalty",
+        "Distractor penalty (κ)",
+        "Adds a second stage that discounts classes, or annotators, that are often wrong.",
+        stops=_fractions(200, 30),
+    ),
+    Knob(
+        "vote_weight",
+        "Vote weight (η)",
+        "The pull toward each row's votes.",
+        stops=_fractions(20, 20),
+    ),
+)

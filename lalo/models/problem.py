@@ -1,0 +1,68 @@
+"""All that a fit sees of the data. The truth is not in it."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lalo.schema.classes import strings
+from lalo.votes import Votes
+
+if TYPE_CHECKING:
+    from lalo.data.dataset import Dataset
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    X: NDArray
+    candidates: NDArray
+    classes: NDArray
+    votes: Votes | None = None
+
+    @classmethod
+    def of(cls, data: "Dataset") -> "Problem":
+        return cls(data.X, data.candidates, data.classes, data.votes)
+
+    def __len__(self) -> int:
+        return len(self.candidates)
+
+    def take(self, rows: NDArray) -> "Problem":
+        votes = None if self.votes is None else self.votes.take(rows)
+        return replace(self, X=self.X[rows], candidates=self.candidates[rows], votes=votes)
+
+
+@dataclass(frozen=True, eq=False)
+class Pins:
+    """What a person has settled: a row's label, or labels that a row does not have."""
+
+    labels: Mapping[int, str] = field(default_factory=dict)
+    ruled_out: Mapping[int, frozenset[str]] = field(default_factory=dict)
+
+    @cached_property
+    def key(self) -> str:
+        """A fingerprint, empty if nothing is settled. Projects store it, so it never changes."""
+        ruled = [
+            (row, sorted(names)) for row, names in self.ruled_out.items() if row not in self.labels
+        ]
+        if not self.labels and not ruled:
+            return ""
+        return hashlib.sha256(
+            ascii((sorted(self.labels.items()), sorted(ruled))).encode()
+        ).hexdigest()[:32]
+
+    def apply(self, problem: Problem) -> tuple[NDArray, NDArray, NDArray]:
+        """The classes and the candidates with the pinned labels added, and what is allowed."""
+        classes = [*problem.classes, *sorted(set(self.labels.values()) - set(problem.classes))]
+        position = {name: at for at, name in enumerate(classes)}
+        candidates = np.pad(problem.candidates, ((0, 0), (0, len(classes) - len(problem.classes))))
+        allowed = np.ones_like(candidates)
+        for row, names in self.ruled_out.items():
+            allowed[row, [position[name] for name in names if name in position]] = False
+        rows, cols = list(self.labels), [position[name] for name in self.labels.values()]
+        allowed[rows] = False
+        allowed[rows, cols] = candidates[rows, cols] = True
+        return strings(classes), candidates, allowed

@@ -1,0 +1,120 @@
+"""A finished fit: all that the rest of the program knows of the solver's work."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from lalo.models.labelling import Labelling
+from lalo.models.scaling import Scaling
+from lalo.models.scorer import Scorer
+from lalo.models.settings import Settings
+from lalo.models.trace import Trace
+from lalo.solver.support import Support
+
+if TYPE_CHECKING:
+    from lalo.data.dataset import Dataset
+
+# Scores are on the scale of shares. Smaller leads of a class outside the set arise by noise.
+STRONG_RIVAL = 0.4
+# A distractor is listed wrongly this many times as often as the median class. It must also be
+# this far above it, since rates near 0 double by chance.
+DISTRACTOR_FACTOR, DISTRACTOR_MARGIN = 2, 0.03
+# However small η is, a new row's candidates count this much against classes outside them.
+MIN_PULL = 0.2
+
+
+@dataclass(frozen=True)
+class Run:
+    """How the fit went. ``gap`` is the difference from cvxpy's last step, if that was asked for."""
+
+    solver: str
+    rank: int | None
+    converged: bool
+    seconds: float
+    gap: float | None = None
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Result(Labelling):
+    """P and its labels, the model for new rows, and diagnostics that may be absent.
+
+    ``rival`` is each row's best class outside its candidates according to the other rows, and
+    ``rival_lead`` is how far its score lies above the best candidate's. Refits start from
+    ``unpinned``, the first stage's P before any decision.
+    """
+
+    settings: Settings
+    pins_key: str
+    classes: NDArray
+    scorer: Scorer
+    unpinned: sparse.csr_array
+    rival: NDArray
+    rival_lead: NDArray
+    false_listing_rates: NDArray
+    run: Run
+    trace: Trace = Trace()
+    neighbours: NDArray | None = None
+
+    @property
+    def seconds(self) -> float:
+        return self.run.seconds
+
+    @property
+    def scaling(self) -> Scaling:
+        return self.scorer.scaling
+
+    @cached_property
+    def preferred(self) -> NDArray:
+        """The class outside a row's candidates that the model strongly prefers, else −1."""
+        strong = (self.rival_lead > STRONG_RIVAL) & (self.rival != self.labels)
+        return np.where(strong, self.rival, -1)
+
+    def scores(self, X: NDArray) -> NDArray:
+        return self.scorer.scores(X)
+
+    def label_new(self, X: NDArray, listed: NDArray | None = None) -> Labelling:
+        """Label new rows. ``listed`` holds their candidates, and may add classes, which score 0."""
+        if listed is None:
+            listed = np.zeros((len(X), len(self.classes)), dtype=bool)
+        outside = self.settings.allow_outside
+        trained = np.isin(np.arange(listed.shape[1]), self.P.indices)
+        free = ~listed.any(axis=1, keepdims=True) | outside
+        support = Support.from_mask(listed | (free & trained))
+        added = listed.shape[1] - len(self.classes)
+        scores = support.gather(np.pad(self.scores(X), ((0, 0), (0, added))))
+        if outside:
+            sizes = np.maximum(listed.sum(axis=1), 1)[support.rows]
+            scores += max(self.settings.eta(True), MIN_PULL) * support.gather(listed) / sizes
+        return Labelling(support.sparse(support.project(scores)), scores)
+
+    def outside(self, data: "Dataset") -> NDArray:
+        """The rows whose label is not among the candidates that the file gave them."""
+        known = self.labels < len(data.classes)
+        return ~(known & data.candidates[np.arange(len(data)), np.where(known, self.labels, 0)])
+
+    def distractors(self) -> NDArray:
+        """Classes listed wrongly far more often than the others, worst first."""
+        rates = self.false_listing_rates
+        usual = np.median(rates[np.unique(self.P.indices)])
+        order = np.argsort(-rates, kind="stable")
+        return order[rates[order] >= max(DISTRACTOR_FACTOR * usual, usual + DISTRACTOR_MARGIN)]
+
+    @property
+    def stopped_early(self) -> bool:
+        return not self.run.converged and self.settings.tol != 0
+
+    def remarks(self) -> list[str]:
+        """The warnings that a person should see."""
+        remarks = list(self.run.warnings)
+        if self.stopped_early:
+            remarks.append(
+                f"P was still moving after {self.settings.max_iter} iterations. Allow more "
+                "iterations."
+            )
+        return remarks

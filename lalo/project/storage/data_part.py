@@ -1,0 +1,155 @@
+"""The stored ``inputs``, ``schema`` and ``data``. Every key is described in docs/format.md."""
+
+from typing import Any
+
+import pandas as pd
+from scipy import sparse
+
+from lalo.data.dataset import Dataset, described
+from lalo.data.generate import Noise
+from lalo.data.origin import Origin
+from lalo.encoders.preparation import Preparation, Step
+from lalo.io.layout import Layout
+from lalo.io.options import ReadOptions
+from lalo.io.source import Source
+from lalo.io.table import Table
+from lalo.project.storage.archive import Document
+from lalo.project.storage.values import from_matrix, optional, pick, require, to_matrix
+from lalo.schema.classes import strings
+from lalo.schema.schema import Column, Form, Gaps, Schema, VoteTable, Why
+from lalo.votes import Votes
+from lalo.wording import Remarks
+
+OPTIONS = (
+    *("candidates", "id", "truth", "annotators", "votes_id", "votes_label", "votes_annotator"),
+    *("no_answer", "separator", "encoding", "header_row", "sheet", "decimal", "date_order"),
+    *("label_separator", "merge_case", "transpose"),
+)
+# Stored as lists of pairs, so that no key in the file is a user's text.
+OPTIONS_BY_COLUMN = ("roles", "kinds")
+NOISE = ("p", "r", "eps", "seed")
+LAYOUT = ("format", "encoding", "separator", "header_row", "sheet")
+CONVENTIONS = ("label_separator", "generated", "decimal", "date_order")
+VOTE_TABLE = ("lines", "id", "label", "annotator", "count")
+GAPS = ("rows", "first")
+VOTES = ("rows", "classes", "weights", "annotators")
+
+
+def write_inputs(origin: Origin | None) -> list[Document]:
+    if origin is None:
+        return []
+    options = pick(origin.options, OPTIONS)
+    options |= {name: list(getattr(origin.options, name).items()) for name in OPTIONS_BY_COLUMN}
+    return [
+        {
+            "file": {"name": origin.source.name, "content": origin.source.data},
+            "votes": origin.votes and {"name": origin.votes.name, "content": origin.votes.data},
+            "options": options,
+            "generate": origin.noise and pick(origin.noise, NOISE),
+        }
+    ]
+
+
+def read_inputs(inputs: list[Document]) -> Origin | None:
+    if not inputs:
+        return None
+    (stored,) = inputs
+    file, votes, options = stored["file"], stored.get("votes"), stored["options"]
+    by_column: Document = {name: dict(options.get(name, ())) for name in OPTIONS_BY_COLUMN}
+    return Origin(
+        Source(file["name"], file["content"]),
+        ReadOptions(**pick(options, OPTIONS), **by_column),
+        votes and Source(votes["name"], votes["content"]),
+        optional(Noise, stored.get("generate"), NOISE),
+    )
+
+
+def write_schema(schema: Schema) -> Document:
+    return {
+        **pick(schema.layout, LAYOUT),
+        "sheets": schema.layout.sheets,
+        "columns": [pick(c, ("name", "role", "why", "kind", "shape")) for c in schema.columns],
+        "form": schema.form,
+        "vote_table": schema.vote_table and pick(schema.vote_table, VOTE_TABLE),
+        "gaps": schema.gaps and pick(schema.gaps, GAPS),
+        **pick(schema, CONVENTIONS),
+    }
+
+
+def read_schema(stored: Document) -> Schema:
+    columns = [
+        Column(
+            c["name"],
+            c["role"],
+            Why(c["why"]),
+            c["kind"],
+            None if c["shape"] is None else tuple(c["shape"]),
+        )
+        for c in stored["columns"]
+    ]
+    return Schema(
+        Layout(**pick(stored, LAYOUT), sheets=tuple(stored["sheets"])),
+        tuple(columns),
+        stored["form"] and Form(stored["form"]),
+        vote_table=optional(VoteTable, stored.get("vote_table"), VOTE_TABLE),
+        gaps=optional(Gaps, stored.get("gaps"), GAPS),
+        **pick(stored, CONVENTIONS),
+    )
+
+
+def write_data(data: Dataset) -> Document:
+    votes, table = data.votes, data.table
+    columns = [
+        {"name": name, "values": from_matrix(values) if sparse.issparse(values) else values}
+        for name, values in table.columns.items()
+    ]
+    return {
+        "name": data.name,
+        "ids": data.ids,
+        "classes": data.classes.tolist(),
+        "features": data.X,
+        "candidates": data.candidates,
+        "truth": data.truth,
+        "votes": votes and pick(votes, (*VOTES, "names")),
+        "table": {"unit": table.unit, "lines": table.lines, "columns": columns},
+        "encoders": [pick(step, ("column", "kind", "state")) for step in data.preparation.steps],
+        "images": data.images,
+        "folds": [{"train": train, "test": test} for train, test in data.folds],
+        "holdout": data.holdout and {"features": data.holdout[0], "truth": data.holdout[1]},
+        "notes": data.remarks.notes,
+        "warnings": data.remarks.warnings,
+    }
+
+
+def read_data(stored: Document, schema: Schema) -> Dataset:
+    votes, table, holdout = stored.get("votes"), stored["table"], stored.get("holdout")
+    columns = {column["name"]: _column(column["values"]) for column in table["columns"]}
+    steps = [Step(step["column"], step["kind"], step["state"]) for step in stored["encoders"]]
+    data = Dataset(
+        X=stored["features"],
+        candidates=stored["candidates"],
+        classes=strings(stored["classes"]),
+        ids=strings(stored["ids"].tolist()),
+        truth=stored.get("truth"),
+        table=Table(columns, table["lines"], table["unit"]),
+        preparation=Preparation(tuple(steps)),
+        votes=votes and Votes(**pick(votes, VOTES), names=tuple(votes["names"])),
+        name=stored["name"],
+        remarks=Remarks(stored["notes"], stored["warnings"]),
+        images=stored.get("images"),
+        folds=tuple((fold["train"], fold["test"]) for fold in stored.get("folds", ())),
+        holdout=holdout and (holdout["features"], holdout["truth"]),
+    )
+    require(
+        data.candidates.shape == (len(data), len(data.classes)),
+        data.candidates.any(axis=1).all(),
+        len(data.ids) == len(data.table) == len(data),
+        data.truth is None or data.truth.shape == (len(data),),
+    )
+    return described(data, schema)
+
+
+def _column(values: Any) -> Any:
+    if isinstance(values, dict):
+        return to_matrix(values)
+    return pd.Series(values) if values.ndim == 1 else values

@@ -1,0 +1,113 @@
+"""A project as a version-2 document, and that as a file."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import BinaryIO
+
+import pandas as pd
+
+from lalo.errors import LaloError, LaloWarning
+from lalo.project.storage import data_part, model_part, review_part, version_1
+from lalo.project.storage.archive import (
+    Document,
+    open_archive,
+    refusing_damage,
+    with_members,
+    write_archive,
+)
+from lalo.project.storage.values import require
+from lalo.project.work import Work
+
+# The key of the part that can be fitted again, by version.
+MODEL = {1: "result", 2: "model"}
+UNREADABLE = "unreadable"  # in place of a model that is damaged
+
+
+def data_document(work: Work) -> Document:
+    return {
+        "inputs": data_part.write_inputs(work.origin),
+        "schema": data_part.write_schema(work.data.schema),
+        "data": data_part.write_data(work.data),
+    }
+
+
+def model_document(work: Work) -> Document:
+    return {"model": model_part.write_model(work.result)}
+
+
+def audit_document(work: Work) -> Document:
+    return {"audit": review_part.write_audit(work.audit, work.data.ids)}
+
+
+def choices_document(work: Work) -> Document:
+    """All that a person has chosen. It is plain JSON, and small."""
+    return {
+        "settings": model_part.write_settings(work.settings),
+        "decisions": review_part.write_decisions(work.decisions, work.data.ids),
+        "answers": review_part.write_answers(work.audit, work.data.ids),
+        "target": work.target,
+    }
+
+
+def write_project(stream: BinaryIO, work: Work) -> None:
+    document: Document = {}
+    for part in (choices_document, data_document, audit_document, model_document):
+        document |= part(work)
+    write_archive(stream, document)
+
+
+def read_project(file: str | os.PathLike | bytes) -> Work:
+    if isinstance(file, bytes):
+        return from_document(read_document(file, "The project file"), "The project file")
+    path = Path(file)
+    if not path.is_file():
+        raise LaloError(f"Cannot open {path}: there is no such file. Check the path.")
+    return from_document(read_document(path, path.name), path.name)
+
+
+def read_document(file: Path | bytes, name: str) -> Document:
+    """An archive's content, in the version that its key ``version`` names."""
+    with open_archive(file, name) as (manifest, archive):
+        version = manifest["version"]
+        content, decode = manifest, with_members
+        if version == 1:
+            content, decode = manifest["content"], version_1.decode
+        document = {"version": version}
+        for key, value in content.items():
+            try:
+                document[key] = decode(value, archive)
+            except Exception:
+                if key != MODEL[version]:
+                    raise
+                document[key] = UNREADABLE
+        return document
+
+
+def from_document(document: Document, name: str) -> Work:
+    with refusing_damage(name):
+        version = document["version"]
+        model = document.get(MODEL[version])
+        if version == 1:
+            document = version_1.migrate(document)
+        data = data_part.read_data(document["data"], data_part.read_schema(document["schema"]))
+        index = pd.Index(data.ids, dtype=object)
+        require(0 < document["target"] < 1)
+        work = Work(
+            data=data,
+            settings=model_part.read_settings(document["settings"]),
+            origin=data_part.read_inputs(document["inputs"]),
+            decisions=review_part.read_decisions(document["decisions"], index),
+            audit=review_part.read_audit(document.get("audit"), document["answers"], index),
+            target=document["target"],
+        )
+    if model is not None:
+        try:
+            model = version_1.migrate_model(model) if version == 1 else model
+            work.result = model_part.read_model(model, data)
+        except (ValueError, TypeError, LookupError, AttributeError):
+            message = (
+                f"{name} holds a damaged model, which will be fitted again. The rest is whole."
+            )
+            warnings.warn(message, LaloWarning, stacklevel=2)
+    return work

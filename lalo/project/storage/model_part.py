@@ -1,0 +1,82 @@
+"""The stored ``settings``, and the ``model``, which can be dropped and fitted again."""
+
+import numpy as np
+from scipy import sparse
+
+from lalo.data.dataset import Dataset
+from lalo.models.result import Result, Run
+from lalo.models.scorer import Scorer
+from lalo.models.settings import Settings
+from lalo.models.trace import Frame, Trace
+from lalo.progress import Step
+from lalo.project.storage.archive import Document
+from lalo.project.storage.values import from_matrix, pick, require, to_matrix
+from lalo.schema.classes import strings
+
+SETTINGS = (
+    *("preset", "scaling", "k", "lam", "mu", "max_iter", "tol", "solver", "rank", "bandwidth"),
+    *("sharpness", "distractor_penalty", "vote_weight", "allow_outside", "verify"),
+)
+ARRAYS = ("targets", "rival", "rival_lead", "false_listing_rates", "neighbours")
+RUN = ("solver", "rank", "converged", "seconds", "gap")
+STEP = ("stage", "iteration", "change", "objective")
+
+
+def write_settings(settings: Settings) -> Document:
+    return pick(settings, SETTINGS)
+
+
+def read_settings(stored: Document) -> Settings:
+    """An absent setting has the paper's value, so a newer recipe never changes a stored one."""
+    return Settings(**pick(stored, SETTINGS))
+
+
+def write_model(result: Result | None) -> Document | None:
+    if result is None:
+        return None
+    trace = result.trace
+    return {
+        "settings": write_settings(result.settings),
+        "decisions_key": result.pins_key,
+        "classes": result.classes.tolist(),
+        "distributions": from_matrix(result.P),
+        "undecided": from_matrix(result.unpinned),
+        **pick(result, ARRAYS),
+        "scorer": result.scorer.state(),
+        "run": pick(result.run, (*RUN, "notes", "warnings")),
+        "steps": [pick(step, STEP) for step in trace.steps],
+        "frames": [
+            {"stage": frame.stage, "iteration": frame.iteration, "data": frame.P.data}
+            for frame in trace.frames
+        ],
+        "stride": trace.stride,
+    }
+
+
+def read_model(stored: Document, data: Dataset) -> Result:
+    P, run = to_matrix(stored["distributions"]), stored["run"]
+    frames = [
+        Frame(
+            f["stage"], f["iteration"], sparse.csr_array((f["data"], P.indices, P.indptr), P.shape)
+        )
+        for f in stored.get("frames", ())
+    ]
+    steps = [Step(**pick(step, STEP)) for step in stored.get("steps", ())]
+    result = Result(
+        P=P,
+        settings=read_settings(stored["settings"]),
+        pins_key=stored["decisions_key"],
+        classes=strings(stored["classes"]),
+        scorer=Scorer.from_state(stored["scorer"]),
+        unpinned=to_matrix(stored["undecided"]),
+        run=Run(**pick(run, RUN), notes=tuple(run["notes"]), warnings=tuple(run["warnings"])),
+        trace=Trace(tuple(steps), tuple(frames), stored.get("stride", 1)),
+        **pick(stored, ARRAYS),
+    )
+    require(
+        P.shape == (len(data), len(result.classes)),
+        (np.diff(P.indptr) > 0).all(),
+        len(result.targets) == len(P.data),
+        result.scores(data.X[:1]).shape == (1, len(result.classes)),
+    )
+    return result

@@ -1,0 +1,81 @@
+"""The state of one labelling job, and what follows from it.
+
+``Project`` adds the public methods. The functions here serve it, its tables, its storage and the
+two front ends, and are not public.
+"""
+
+from dataclasses import dataclass, field
+
+from numpy.typing import NDArray
+
+from lalo.data.dataset import Dataset
+from lalo.data.origin import Origin
+from lalo.models.fitting import fit
+from lalo.models.problem import Pins, Problem
+from lalo.models.result import Result
+from lalo.models.settings import Settings
+from lalo.progress import Callback
+from lalo.review.audit import Audit
+from lalo.review.decisions import Decisions
+from lalo.review.queue import queue_order
+from lalo.solver.cache import Cache
+
+
+@dataclass(eq=False, repr=False)
+class Work:
+    """Every field holds a value that never changes, so ``copy.copy`` takes a safe snapshot."""
+
+    data: Dataset
+    settings: Settings = field(default_factory=Settings.of)
+    origin: Origin | None = None
+    result: Result | None = None
+    decisions: Decisions = field(default_factory=Decisions)
+    audit: Audit | None = None
+    target: float = 0.95
+
+    @property
+    def is_current(self) -> bool:
+        """Whether ``result`` was made with the present settings and decisions."""
+        return (
+            self.result is not None
+            and self.result.settings == self.settings
+            and self.result.pins_key == self.decisions.pins.key
+        )
+
+    @property
+    def audit_is_stale(self) -> bool:
+        """Whether settings or decisions have changed the model since the audit began."""
+        return self.audit is not None and not (
+            self.is_current and self.result is not None and self.audit.describes(self.result)
+        )
+
+
+def fitted(work: Work, cache: Cache | None = None, callback: Callback | None = None) -> Result:
+    """The result for the present settings and decisions, after a refit if that takes one."""
+    if work.result is None or not work.is_current:
+        problem, pins = Problem.of(work.data), work.decisions.pins
+        work.result = fit(problem, work.settings, pins, work.result, cache, callback)
+    return work.result
+
+
+def latest(work: Work) -> Result:
+    """The result in hand, even if it lacks the newest decisions."""
+    return work.result or fitted(work)
+
+
+def checked(work: Work) -> Pins:
+    """The decisions together with the audit's answers, which are exported but not fitted."""
+    pins = work.decisions.pins
+    if work.audit is None:
+        return pins
+    return Pins({**work.audit.answered, **pins.labels}, pins.ruled_out)
+
+
+def open_rows(work: Work, suspects: bool = False) -> NDArray:
+    """The queue."""
+    return queue_order(latest(work), checked(work).labels, work.decisions.skipped, suspects)
+
+
+def open_candidates(work: Work, row: int) -> list[str]:
+    ruled_out = work.decisions.pins.ruled_out.get(row, frozenset())
+    return [name for name in work.data.classes[work.data.candidates[row]] if name not in ruled_out]

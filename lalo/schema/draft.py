@@ -1,0 +1,72 @@
+"""A ``Schema`` while a file is being read."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from lalo.errors import LaloError
+from lalo.io.layout import Layout, LayoutError
+from lalo.io.names import find, find_one, suggests
+from lalo.io.options import ROLES, ReadOptions
+from lalo.schema.report import ReadError
+from lalo.schema.schema import Column, Schema, Why
+from lalo.wording import listing, quote
+
+
+class Draft:
+    """Roles being given out. The user's come first, and then the first claim on a column stands."""
+
+    def __init__(self) -> None:
+        self.layout = Layout()
+        self.columns: dict[str, Column] = {}
+
+    def begin(self, columns: Iterable[Column], options: ReadOptions) -> None:
+        """Start afresh with these columns, and give out the roles that the user chose."""
+        self.columns = {column.name: column for column in columns}
+        names = list(self.columns)
+        chosen = {find_one(name, names): role for name, role in options.roles.items()}
+        for role, wanted in (("id", options.id), ("truth", options.truth)):
+            if wanted is not None:
+                chosen[find_one(wanted, names)] = role
+        for role, wanted in (("candidates", options.candidates), ("annotator", options.annotators)):
+            for name in [] if wanted is None else find(wanted, names):
+                if name == wanted and chosen.get(name) in ("id", "truth"):
+                    raise LaloError(f"{quote(name)} cannot be both {chosen[name]} and {role}.")
+                chosen.setdefault(name, role)
+        for name, role in chosen.items():
+            if role not in ROLES:
+                raise LaloError(f"{quote(role)} is not a role. Choose from {listing(ROLES)}.")
+            self.give([name], role, Why.CHOSEN)
+        for role in ("id", "truth"):
+            if len(taken := self.named(role)) > 1:
+                raise LaloError(f"Only one column can be the {role}, not {listing(taken)}.")
+
+    def named(self, *roles: str) -> list[str]:
+        return [name for name, column in self.columns.items() if column.role in roles]
+
+    def free(self, *meanings: str) -> list[str]:
+        """The columns without a role, or those of them whose name suggests one of ``meanings``."""
+        names = self.named("")
+        return [name for name in names if suggests(name, *meanings)] if meanings else names
+
+    def give(self, names: Iterable[str], role: str, why: Why) -> None:
+        for name in names:
+            self.columns[name] = replace(self.columns[name], role=role, why=why)
+
+    def set_kind(self, name: str, kind: str) -> None:
+        self.columns[name] = replace(self.columns[name], kind=kind)
+
+    def schema(self) -> Schema:
+        return Schema(self.layout, tuple(self.columns.values()))
+
+    @contextmanager
+    def explaining(self, file_name: str) -> Iterator[None]:
+        """Put the file's name before any error, and attach what had been decided by then."""
+        try:
+            yield
+        except ReadError:
+            raise
+        except LaloError as error:
+            if isinstance(error, LayoutError) and not self.columns:
+                self.layout = error.layout
+            raise ReadError(f"{file_name}: {error}", self.schema()) from error

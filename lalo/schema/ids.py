@@ -1,0 +1,29 @@
+"""The rows' ids."""
+
+from numpy.typing import NDArray
+
+from lalo.errors import LaloError
+from lalo.io.table import Table
+from lalo.schema.classes import strings
+from lalo.schema.draft import Draft
+from lalo.wording import quote
+
+
+def row_ids(table: Table, roles: Draft) -> NDArray:
+    if not (named := roles.named("id")):
+        return strings([str(row) for row in range(1, len(table) + 1)])
+    ids = table.text(named[0])
+    remedy = "or give the column the role “ignored” (--role COLUMN=ignored)."
+    if (empty := (ids == "").to_numpy()).any():
+        raise LaloError(
+            f"The id in column {quote(named[0])} is empty on {table.place(empty.argmax())}. Fill "
+            f"it in, remove the row, {remedy}"
+        )
+    if (again := ids.duplicated().to_numpy()).any():
+        value = ids[again.argmax()]
+        raise LaloError(
+            f"Duplicate id {quote(value)} in column {quote(named[0])}, on "
+            f"{table.place((ids == value).argmax())} and {table.place(again.argmax())}. Give each "
+            f"row its own id, {remedy}"
+        )
+    return strings(ids.tolist())

@@ -1,0 +1,68 @@
+"""What kind of values each feature column holds."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lalo.errors import LaloError
+from lalo.io import numbers
+from lalo.io.names import find_one
+from lalo.io.options import ReadOptions
+from lalo.io.table import Table
+from lalo.schema.draft import Draft
+from lalo.schema.schema import Why
+
+MAX_CATEGORIES = 50
+# Chinese, Japanese and Thai put no spaces between words.
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+PROSE_WORDS = 2.8  # the mean length of a cell: names and places are shorter
+IDENTIFIER_SHARE = 0.9  # with more distinct values than this, hardly two rows have one in common
+# A remark in fewer rows than this would only push those rows away from their neighbours.
+MIN_FILLED = 0.05
+
+
+def detect_kind(values: Any) -> str:
+    """One of the kinds in ``options.KINDS``, or "identifier" for text that never repeats."""
+    if not isinstance(values, pd.Series):
+        return "vector"
+    if values.dtype.kind in "iuf" or numbers.as_floats(values) is not None:
+        return "number"
+    cells = values[~numbers.is_missing(values)].reset_index(drop=True)
+    if cells.empty:
+        return "number"
+    if numbers.looks_numeric(numbers.without_unit(cells, numbers.usual_unit(cells))).mean() > 0.5:
+        return "number"
+    if not np.isnan(numbers.parse_booleans(cells)).any():
+        return "boolean"
+    if numbers.looks_like_dates(cells).mean() > 0.5:
+        return "date"
+    if numbers.looks_like_vectors(cells):
+        return "vector"
+    distinct = cells.nunique()
+    words = cells.str.count(rf"\s+|[{UNSPACED}]{{2}}") + 1
+    if distinct > min(MAX_CATEGORIES, len(cells) / 4) and words.mean() >= PROSE_WORDS:
+        return "text"
+    return "identifier" if distinct > max(4, IDENTIFIER_SHARE * len(cells)) else "category"
+
+
+def detect_kinds(table: Table, roles: Draft, options: ReadOptions) -> None:
+    """Give each feature its kind, and leave out those that cannot say which rows are alike."""
+    chosen = {find_one(name, table.columns): kind for name, kind in options.kinds.items()}
+    sample = table.sample()
+    for name in roles.named("feature"):
+        kind = chosen.get(name) or detect_kind(sample.columns[name])
+        wanted = name in chosen or roles.columns[name].why is Why.CHOSEN
+        if wanted:
+            roles.set_kind(name, "text" if kind == "identifier" else kind)
+        elif kind == "identifier":
+            roles.give([name], "ignored", Why.RARELY_REPEATS)
+        elif kind in ("category", "text") and (sample.text(name) != "").mean() < MIN_FILLED:
+            roles.give([name], "ignored", Why.NEARLY_EMPTY)
+        else:
+            roles.set_kind(name, kind)
+    if not roles.named("feature"):
+        raise LaloError(
+            "No feature columns were found. LALO needs columns that describe the rows: add some, "
+            "or give a column the role “feature” (--role COLUMN=feature)."
+        )
