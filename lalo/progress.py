@@ -8,12 +8,16 @@ from lalo.errors import Cancelled
 
 @dataclass(frozen=True)
 class Step:
-    """One finished iteration. ``change`` is ‖P(t) − P(t−1)‖_F; stages count from 1."""
+    """One finished iteration. ``change`` is ‖P(t) − P(t−1)‖_F; stages count from 1.
+
+    ``decided`` says that a reviewer's decisions were in force.
+    """
 
     stage: int
     iteration: int
     change: float
     objective: float
+    decided: bool = False
 
 
 @dataclass(frozen=True)

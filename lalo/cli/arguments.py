@@ -208,7 +208,12 @@ def build_parser() -> Parser:
         metavar="X",
         help="leave labels below this blank",
     )
-    add("--history", type=Path, metavar="FILE", help="write each iteration's change and objective")
+    add(
+        "--history",
+        type=Path,
+        metavar="FILE",
+        help="write each iteration's change and objective, and whether decisions were in force",
+    )
     _add_workers(run)
 
     predict = command(

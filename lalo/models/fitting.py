@@ -11,7 +11,7 @@ from lalo.models.scaling import Scaling
 from lalo.models.scorer import Scorer
 from lalo.models.settings import Settings
 from lalo.models.trace import Frame, Trace
-from lalo.progress import Callback
+from lalo.progress import Callback, Progress, report
 from lalo.solver.cache import Cache
 from lalo.solver.history import History
 from lalo.solver.plan import Plan, Size, make_plan
@@ -37,19 +37,59 @@ def fit(
 ) -> Result:
     """Find each row's distribution.
 
-    A fit with pins always starts from the fit without them, which ``previous`` supplies if its
-    settings are the same. So the answer does not depend on the order in which pins were made.
+    A fit with pins goes on from the first stage without them, which ``previous`` supplies if its
+    settings are the same. So the answer does not depend on the order in which pins were made, and
+    the trace always runs from the uniform start.
     """
-    began, pins = time.perf_counter(), pins or Pins()
-    classes, candidates, allowed, start = problem.classes, problem.candidates, None, None
-    unpinned = None
-    if pins.key:
-        cache = cache or Cache(UNLIMITED_BYTES)  # the two fits share their graph and kernel
-        if previous is None or previous.settings != settings:
-            previous = fit(problem, settings, cache=cache, callback=_silent(callback), seed=seed)
+    if pins is None or not pins.key:
+        return _solved(problem, settings, cache, callback, seed)
+    began = time.perf_counter()
+    cache = cache or Cache(UNLIMITED_BYTES)  # the two parts share their graph and kernel
+    if (
+        previous is not None
+        and previous.settings == settings
+        and previous.trace.before_decisions().steps
+    ):
+        for step in previous.trace.before_decisions().steps:
+            report(callback, "Iterating", step.iteration, settings.max_iter, step)
+    else:
+        previous = _solved(problem, _first_stage(settings), cache, callback, seed)
+    path = previous.trace.before_decisions()
+
+    def hear(progress: Progress) -> bool | None:
+        step = progress.step and path.continued(progress.step)
+        return None if callback is None else callback(replace(progress, step=step))
+
+    result = _solved(problem, settings, cache, hear, seed, pins, previous.unpinned)
+    return replace(
+        result,
+        pins_key=pins.key,
+        unpinned=previous.unpinned,
+        trace=path.then(result.trace),
+        run=replace(result.run, seconds=time.perf_counter() - began),
+    )
+
+
+def _first_stage(settings: Settings) -> Settings:
+    if not settings.distractor_penalty:
+        return settings
+    return replace(settings, distractor_penalty=0.0, sharpness=0.0, verify=False)
+
+
+def _solved(
+    problem: Problem,
+    settings: Settings,
+    cache: Cache | None,
+    callback: Callback | None,
+    seed: int,
+    pins: Pins | None = None,
+    start: sparse.csr_array | None = None,
+) -> Result:
+    began = time.perf_counter()
+    classes, candidates, allowed = problem.classes, problem.candidates, None
+    if pins is not None and start is not None:
         classes, candidates, allowed = pins.apply(problem)
-        unpinned = previous.unpinned
-        start = sparse.csr_array((unpinned.data, unpinned.indices, unpinned.indptr), allowed.shape)
+        start = sparse.csr_array((start.data, start.indices, start.indptr), allowed.shape)
     scaling = Scaling.fit(problem.X, settings.scaling)
     solution = solve(
         scaling.apply(problem.X),
@@ -76,10 +116,10 @@ def fit(
         P=solution.support.sparse(solution.values),
         targets=solution.targets,
         settings=settings,
-        pins_key=pins.key,
+        pins_key="",
         classes=classes,
         scorer=Scorer(scaling, solution.predictor),
-        unpinned=solution.support.sparse(solution.first_stage) if unpinned is None else unpinned,
+        unpinned=solution.support.sparse(solution.first_stage),
         rival=solution.rival,
         rival_lead=solution.rival_lead,
         false_listing_rates=solution.false_listing_rates,
@@ -87,11 +127,6 @@ def fit(
         trace=_trace(solution.history),
         neighbours=solution.neighbours,
     )
-
-
-def _silent(callback: Callback | None) -> Callback | None:
-    """Progress without the steps, which are not those of the fit that was asked for."""
-    return callback and (lambda progress: callback(replace(progress, step=None)))
 
 
 def _trace(history: History) -> Trace:

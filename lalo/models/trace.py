@@ -1,6 +1,6 @@
 """The path of a fit, for people to look at. No label depends on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ class Frame:
     stage: int
     iteration: int
     P: sparse.csr_array
+    decided: bool = False
 
     def labels(self) -> NDArray:
         return self.P.indices[support_of(self.P).best(self.P.data)]
@@ -29,6 +30,29 @@ class Trace:
     steps: tuple[Step, ...] = ()
     frames: tuple[Frame, ...] = ()
     stride: int = 1
+
+    def before_decisions(self) -> "Trace":
+        """The first stage without decisions, from which a fit with them goes on."""
+        return Trace(
+            tuple(step for step in self.steps if step.stage == 1 and not step.decided),
+            tuple(frame for frame in self.frames if frame.stage == 1 and not frame.decided),
+            self.stride,
+        )
+
+    def continued(self, step: Step) -> Step:
+        """A step of the fit with decisions, counted on from this path."""
+        return replace(step, iteration=len(self.steps) + step.iteration, decided=True)
+
+    def then(self, decided: "Trace") -> "Trace":
+        frames = [
+            replace(f, iteration=len(self.steps) + f.iteration, decided=True)
+            for f in decided.frames
+        ]
+        return Trace(
+            (*self.steps, *map(self.continued, decided.steps)),
+            (*self.frames, *frames),
+            max(self.stride, decided.stride),
+        )
 
     def of_row(self, row: int) -> tuple[NDArray, NDArray]:
         """The row's classes, and its distribution over them in each frame (frames × classes)."""

@@ -144,4 +144,5 @@ def decisions_table(work: Work) -> pd.DataFrame:
 
 
 def history_table(result: Result) -> pd.DataFrame:
-    return pd.DataFrame(result.trace.steps, columns=["iteration", "stage", "change", "objective"])
+    names = ["iteration", "stage", "change", "objective", "decided"]
+    return pd.DataFrame(result.trace.steps, columns=names)

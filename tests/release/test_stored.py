@@ -105,7 +105,9 @@ def test_the_command_gives_the_labels_and_the_history(name, tmp_path):
     path = shutil.copy(V1 / name / "project.lalo", tmp_path)
     history, labels = tmp_path / "history.csv", tmp_path / "labels.csv"
     assert main(["run", path, "-q", "--history", str(history), "-o", str(labels)]) == 0
-    assert_table(pd.read_csv(history), V1 / name / "history.csv")
+    # That release left out the path before the decisions, which a refit now puts first.
+    steps = pd.read_csv(history).tail(len(read_cells(V1 / name / "history.csv")))
+    assert_table(steps, V1 / name / "history.csv", without=["iteration"])
     assert list(read_cells(labels)["label"]) == list(read_cells(V1 / name / "export.csv")["label"])
     assert Path(path).read_bytes() == (V1 / name / "project.lalo").read_bytes()
 

@@ -90,7 +90,7 @@ def test_a_refit_is_warm_and_rebuilds_nothing(blobs, monkeypatch):
     monkeypatch.delattr(parts, "ExactModel")
     monkeypatch.delattr(parts.Graph, "build")
     project.accept(project.queue(1)["id"])
-    assert project.fit(cache=cache).result.trace.steps[0].change < cold[0].change / 10
+    assert project.fit(cache=cache).result.trace.steps[len(cold)].change < cold[0].change / 10
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ SETTINGS = (
 )
 ARRAYS = ("targets", "rival", "rival_lead", "false_listing_rates", "neighbours")
 RUN = ("solver", "rank", "converged", "seconds", "gap")
-STEP = ("stage", "iteration", "change", "objective")
+STEP = ("stage", "iteration", "change", "objective", "decided")
 
 
 def write_settings(settings: Settings) -> Document:
@@ -46,7 +46,7 @@ def write_model(result: Result | None) -> Document | None:
         "run": pick(result.run, (*RUN, "notes", "warnings")),
         "steps": [pick(step, STEP) for step in trace.steps],
         "frames": [
-            {"stage": frame.stage, "iteration": frame.iteration, "data": frame.P.data}
+            pick(frame, ("stage", "iteration", "decided")) | {"data": frame.P.data}
             for frame in trace.frames
         ],
         "stride": trace.stride,
@@ -54,23 +54,20 @@ def write_model(result: Result | None) -> Document | None:
 
 
 def read_model(stored: Document, data: Dataset) -> Result:
-    P, run = to_matrix(stored["distributions"]), stored["run"]
-    frames = [
-        Frame(
-            f["stage"], f["iteration"], sparse.csr_array((f["data"], P.indices, P.indptr), P.shape)
-        )
-        for f in stored.get("frames", ())
-    ]
-    steps = [Step(**pick(step, STEP)) for step in stored.get("steps", ())]
+    P, undecided, run = (
+        to_matrix(stored["distributions"]),
+        to_matrix(stored["undecided"]),
+        stored["run"],
+    )
     result = Result(
         P=P,
         settings=read_settings(stored["settings"]),
         pins_key=stored["decisions_key"],
         classes=strings(stored["classes"]),
         scorer=Scorer.from_state(stored["scorer"]),
-        unpinned=to_matrix(stored["undecided"]),
+        unpinned=undecided,
         run=Run(**pick(run, RUN), notes=tuple(run["notes"]), warnings=tuple(run["warnings"])),
-        trace=Trace(tuple(steps), tuple(frames), stored.get("stride", 1)),
+        trace=_trace(stored, P, undecided),
         **pick(stored, ARRAYS),
     )
     require(
@@ -80,3 +77,15 @@ def read_model(stored: Document, data: Dataset) -> Result:
         result.scores(data.X[:1]).shape == (1, len(result.classes)),
     )
     return result
+
+
+def _trace(stored: Document, P: sparse.csr_array, undecided: sparse.csr_array) -> Trace:
+    # Version 1 kept only the path after the decisions, if there were any.
+    usual = {"decided": bool(stored["decisions_key"])}
+    frames = []
+    for frame in (usual | frame for frame in stored.get("frames", ())):
+        pattern = P if frame["decided"] else undecided
+        values = sparse.csr_array((frame["data"], pattern.indices, pattern.indptr), pattern.shape)
+        frames.append(Frame(frame["stage"], frame["iteration"], values, frame["decided"]))
+    steps = [Step(**pick(usual | step, STEP)) for step in stored.get("steps", ())]
+    return Trace(tuple(steps), tuple(frames), stored.get("stride", 1))

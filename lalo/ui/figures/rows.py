@@ -4,8 +4,8 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from lalo.models.trace import Trace
-from lalo.ui.figures.runs import by_stage, mark_stages
+from lalo.models.trace import Frame, Trace
+from lalo.ui.figures.runs import by_stage, mark_turns
 from lalo.ui.figures.style import MUTED, class_axis, colour, plain, styled, symbol
 
 WEBGL_FROM = 2_000
@@ -94,15 +94,24 @@ def distribution_lines(history: Trace, row: int, names: NDArray) -> go.Figure:
         figure.add_scatter(
             x=x, y=y, name=plain(names[c]), mode="lines", line={"color": colour(c), "width": 2.5}
         )
-    styled(mark_stages(figure, stages, iterations), 320, "Iteration", "Share")
+    styled(mark_turns(figure, history.frames), 320, "Iteration", "Share")
     return figure.update_yaxes(range=[-0.02, 1.08]).update_layout(showlegend=True)
+
+
+def _title(frame: Frame, staged: bool) -> str:
+    """Unique, because Plotly finds a frame by its name."""
+    parts = [str(frame.iteration)]
+    if staged:
+        parts.append(f"stage {frame.stage}")
+    if frame.decided:
+        parts.append("with decisions")
+    return ", ".join(parts)
 
 
 def distribution_bars(history: Trace, row: int, names: NDArray) -> go.Figure:
     """The same, one iteration at a time, with a scrubber and a play button."""
     classes, shares = _leading(history, row)
-    staged = history.frames[-1].stage > 1
-    titles = [f"{f.iteration}" + f" (stage {f.stage})" * staged for f in history.frames]
+    titles = [_title(frame, history.frames[-1].stage > 1) for frame in history.frames]
 
     def playing(milliseconds: int) -> dict:
         return {

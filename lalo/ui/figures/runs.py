@@ -1,15 +1,17 @@
 """Figures over iterations, audits and comparisons."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from lalo.evaluation.comparison import METHODS
+from lalo.models.trace import Frame
 from lalo.progress import Step
 from lalo.ui.figures.style import ACCENT, MUTED, SYMBOLS, colour, styled
 
+DECISIONS = "#d55e00"
 DASHES = ("dot", "dash", "dashdot", "longdash", "longdashdot")
 
 
@@ -22,30 +24,30 @@ def by_stage(stages: Sequence[int], *series: Sequence) -> list[list]:
     ]
 
 
-def mark_stages(figure: go.Figure, stages: Sequence[int], iterations: Sequence[int]) -> go.Figure:
-    if 2 in stages:
-        start = iterations[stages.index(2) - 1]
-        figure.add_shape(
-            type="line",
-            x0=start,
-            x1=start,
-            y0=0,
-            y1=1,
-            yref="paper",
-            line={"color": MUTED, "width": 1, "dash": "dot"},
-        )
-        figure.add_annotation(
-            x=start,
-            y=1,
-            yref="paper",
-            text="stage 2 starts afresh",
-            showarrow=False,
-            xanchor="left",
-            yanchor="bottom",
-            xshift=6,
-            font={"color": MUTED, "size": 11},
-        )
+def mark_turns(figure: go.Figure, path: Sequence[Step | Frame]) -> go.Figure:
+    """Mark where the decisions come in, and where the second stage begins."""
+    for before, after in pairwise(path):
+        if after.decided and not before.decided:
+            _mark(figure, before.iteration, "decisions applied", DECISIONS, "right")
+        if after.stage > before.stage:
+            _mark(figure, before.iteration, "stage 2 starts afresh", MUTED, "left")
     return figure
+
+
+def _mark(figure: go.Figure, x: int, words: str, ink: str, anchor: str) -> None:
+    """The two marks lie close together, so their words go to opposite sides."""
+    line = {"color": ink, "width": 1, "dash": "dot"}
+    figure.add_shape(type="line", x0=x, x1=x, y0=0, y1=1, yref="paper", line=line)
+    figure.add_annotation(
+        x=x,
+        y=1,
+        yref="paper",
+        text=words,
+        showarrow=False,
+        xanchor=anchor,
+        yanchor="bottom",
+        font={"color": ink, "size": 11},
+    )
 
 
 def convergence(
@@ -75,7 +77,7 @@ def convergence(
             marker={"size": 4},
         )
     )
-    mark_stages(figure, [s.stage for s in steps], [s.iteration for s in steps])
+    mark_turns(figure, steps)
     if not objective:
         figure.update_yaxes(type="log", exponentformat="power", dtick=1)
         if tolerance > 0 and steps:
@@ -94,9 +96,10 @@ def convergence(
 
 
 def accuracy_by_iteration(
-    stages: list[int], iterations: list[int], accuracies: list[float], floors: dict[str, float]
+    frames: Sequence[Frame], accuracies: list[float], floors: dict[str, float]
 ) -> go.Figure:
-    x, y = by_stage(stages, iterations, accuracies)
+    iterations = [frame.iteration for frame in frames]
+    x, y = by_stage([frame.stage for frame in frames], iterations, accuracies)
     figure = go.Figure(
         go.Scatter(x=x, y=y, name="LALO", line={"color": ACCENT, "width": 2.5}, mode="lines")
     )
@@ -108,9 +111,9 @@ def accuracy_by_iteration(
             mode="lines",
             line={"color": MUTED, "dash": dash},
         )
-    return styled(
-        mark_stages(figure, stages, iterations), 340, "Iteration", "Accuracy"
-    ).update_yaxes(tickformat=".0%")
+    return styled(mark_turns(figure, frames), 340, "Iteration", "Accuracy").update_yaxes(
+        tickformat=".0%"
+    )
 
 
 def reliability(groups: pd.DataFrame) -> go.Figure:

@@ -124,6 +124,10 @@ def _details(session: Session, result: Result) -> None:
             "Stage 1 is a plain fit that finds what misleads. Stage 2 discounts that, with an "
             "objective of its own."
         )
+    if result.pins_key and not result.trace.before_decisions().steps:
+        facts.append(
+            "This project was saved without the path before its decisions. A refit shows it."
+        )
     if how.gap is not None:
         facts.append(f"cvxpy's answer to the last step differs by at most {how.gap:.1e}.")
     st.caption(text.escape(" ".join(facts)))
@@ -224,6 +228,4 @@ def _accuracy_figure(data: Dataset, result: Result) -> go.Figure:
         "Majority vote": majority_accuracy(data),
     }
     known = {name: value for name, value in floors.items() if value is not None}
-    return runs.accuracy_by_iteration(
-        [f.stage for f in frames], [f.iteration for f in frames], accuracies, known
-    )
+    return runs.accuracy_by_iteration(frames, accuracies, known)
