@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from lalo.encoders.base import Feature, State
 from lalo.errors import LaloError
 from lalo.io import numbers
+from lalo.io.dates import parse_dates
 from lalo.schema.kinds import MAX_CATEGORIES
 from lalo.wording import count, listing, quote
 
@@ -56,7 +57,7 @@ class Dates:
     """Standardised, because days since 1970 would outweigh every unscaled feature."""
 
     def fit(self, feature: Feature) -> tuple[State, NDArray]:
-        dates = numbers.parse_dates(feature.table, feature.name, feature.options.date_order)
+        dates = parse_dates(feature.table, feature.name, feature.options.date_order)
         days = _checked(feature, "date", dates.days)
         spread = float(np.nanstd(_sample(days))) or 1.0
         state: State = {"fill": medians(days), "spread": spread, "order": dates.order}
@@ -64,7 +65,7 @@ class Dates:
 
     def transform(self, feature: Feature, state: State) -> NDArray:
         order = feature.options.date_order
-        dates = numbers.parse_dates(feature.table, feature.name, order, state["order"])
+        dates = parse_dates(feature.table, feature.name, order, state["order"])
         days = filled(_checked(feature, "date", dates.days), state)
         return (days - state["fill"]) / state["spread"]
 

@@ -9,7 +9,8 @@ from scipy import sparse
 from lalo.encoders.base import Feature, State
 from lalo.encoders.tabular import filled, medians
 from lalo.errors import LaloError
-from lalo.io import limits, numbers
+from lalo.io import limits
+from lalo.io.vectors import parse_vectors
 from lalo.wording import count, quote
 
 MAX_DENSE_WIDTH = 2_000  # a wider sparse matrix would be mostly zeros in memory
@@ -54,7 +55,7 @@ class Vectors:
     def _parse(self, feature: Feature) -> Any:
         if feature.table.is_matrix(feature.name):
             return feature.table.columns[feature.name]
-        return numbers.parse_vectors(feature.table, feature.name)
+        return parse_vectors(feature.table, feature.name)
 
 
 def components(matrix: sparse.csr_array, most: int) -> NDArray:

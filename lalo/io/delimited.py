@@ -9,11 +9,11 @@ from itertools import islice
 
 from lalo.errors import LaloError
 from lalo.io import limits
-from lalo.io.encoding import choose_encoding, lines_of
 from lalo.io.grid import NUMBER, Row, table_from_grid
 from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions, how_to_set
 from lalo.io.table import Table
+from lalo.io.text import encoding_of, lines_of
 from lalo.wording import Remarks, quote
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar"}
@@ -25,7 +25,7 @@ class QuoteError(LaloError):
 
 
 def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
-    encoding = choose_encoding(data, options.encoding, remarks)
+    encoding = encoding_of(data, options.encoding, remarks)
     if b'"' not in data:
         limits.check("rows", max(data.count(b"\n"), data.count(b"\r")) - 200)
     csv.field_size_limit(max(csv.field_size_limit(), limits.LIMITS["characters in one line"]))

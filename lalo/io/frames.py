@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from lalo.errors import LaloError
 from lalo.io import limits
-from lalo.io.encoding import choose_encoding, lines_of
 from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
 from lalo.io.table import Table, cells_text, header_names
+from lalo.io.text import encoding_of, lines_of
 from lalo.wording import Remarks
 
 
@@ -82,7 +82,7 @@ def _arrow_column(values: pa.ChunkedArray) -> Any:
 def read_arff(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
     import arff
 
-    encoding = choose_encoding(data, options.encoding, remarks)
+    encoding = encoding_of(data, options.encoding, remarks)
     lines = list(lines_of(data, encoding))
     # liac-arff has no date type and rounds integers through floats: read both as text.
     declaration = re.compile(

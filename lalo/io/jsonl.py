@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,17 +10,17 @@ import pandas as pd
 
 from lalo.errors import LaloError
 from lalo.io import limits
-from lalo.io.encoding import choose_encoding, lines_of
 from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
-from lalo.io.table import Table, cell_text, texts
+from lalo.io.table import Table, cell_text
+from lalo.io.text import encoding_of, lines_of
 from lalo.wording import Remarks, quote
 
 CHUNK = 10_000
 
 
 def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
-    encoding = choose_encoding(data, options.encoding, remarks)
+    encoding = encoding_of(data, options.encoding, remarks)
     is_list = data[:256].decode(encoding, "ignore").lstrip("\ufeff \t\r\n").startswith("[")
     if is_list:
         records: Iterator = enumerate(_parse(data.decode(encoding).lstrip("\ufeff"), 1), 1)
@@ -31,16 +31,14 @@ def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, La
     unit = "record" if is_list else "line"
 
     lines: list[int] = []
-    parts: dict[str, list[pd.Series]] = {}
-    while chunk := [(n, _flat(r, f"{unit} {n}")) for n, r in islice(records, CHUNK)]:
-        for name in dict.fromkeys(chain.from_iterable(record for _, record in chunk)):
-            limits.check_shape(len(lines) + len(chunk), len(parts) + (name not in parts))
-            if name not in parts:
-                parts[name] = [texts([""] * len(lines))]
-        for name, part in parts.items():
-            part.append(texts(record.get(name, "") for _, record in chunk))
-        lines += [n for n, _ in chunk]
-    columns = {name: pd.concat(part, ignore_index=True) for name, part in parts.items()}
+    names: set[str] = set()
+    parts = [pd.DataFrame()]
+    while chunk := {n: _flat(record, f"{unit} {n}") for n, record in islice(records, CHUNK)}:
+        lines += chunk
+        names.update(*chunk.values())
+        limits.check_shape(len(lines), len(names))
+        parts.append(pd.DataFrame(list(chunk.values()), dtype="str"))
+    columns = dict(pd.concat(parts, ignore_index=True).fillna("").items())
     table = Table(_join_spellings(columns, remarks), np.array(lines), unit)
     return table, Layout("JSON Lines", encoding)
 

@@ -1,8 +1,4 @@
-"""Numbers, booleans, dates and vectors, as people and programs write them."""
-
-import re
-import warnings
-from dataclasses import dataclass
+"""Numbers and booleans, as people and programs write them."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +7,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
-from lalo.io import limits
 from lalo.io.options import how_to_set
 from lalo.io.table import Table
 from lalo.wording import quote
@@ -32,23 +27,16 @@ WITH_COMMA = rf"[-+]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+)(?:[0-9]*,[0-9
 # Not the ending of an ordinal or a time of day.
 WITH_UNIT = r"^[-+−]?[\d.,]*\d\s?(?!(?:st|nd|rd|th|[ap]m)$)((?:°|[^\W\d_])[^\s\d|;,]{0,9})$"
 
-_TIME = r"(?:[T, ]+\d{1,2}:\d\d.{0,25})?"
-YEAR_FIRST = rf"\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}{_TIME}"
-YEAR_LAST = rf"\d{{1,2}}[-/.]\d{{1,2}}[-/.](?:\d{{4}}|\d\d){_TIME}"
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-NAMED_MONTH = rf"(?:\d{{1,2}}[- ]{_MONTH}[- ,]+|{_MONTH} \d{{1,2}},? )\d{{2,4}}{_TIME}"
-DATE = f"(?:{YEAR_FIRST})|(?:{YEAR_LAST})|(?:{NAMED_MONTH})"
-
 
 def is_missing(cells: pd.Series) -> NDArray:
     return cells.str.lower().isin(MISSING).to_numpy()
 
 
-def _matches(cells: pd.Series, pattern: str) -> NDArray:
+def matches(cells: pd.Series, pattern: str) -> NDArray:
     return cells.str.fullmatch(f"(?:{pattern})").to_numpy(dtype=bool)
 
 
-def _floats(cells: pd.Series) -> NDArray:
+def floats(cells: pd.Series) -> NDArray:
     return np.array(pc.cast(pa.array(cells), pa.float64()))
 
 
@@ -93,13 +81,13 @@ def without_unit(cells: pd.Series, unit: str | None) -> pd.Series:
 def looks_numeric(cells: pd.Series) -> NDArray:
     if as_floats(cells) is not None:
         return np.ones(len(cells), dtype=bool)
-    return _matches(_tidy(cells), f"{WITH_POINT}|{WITH_COMMA}")
+    return matches(_tidy(cells), f"{WITH_POINT}|{WITH_COMMA}")
 
 
 def decimal_mark(cells: pd.Series) -> str | None:
     """The mark that the cells prove: 12,5 and 1.234,5 prove a comma; 1,234 proves nothing."""
     cells = _tidy(cells)
-    point, comma = _matches(cells, WITH_POINT), _matches(cells, WITH_COMMA)
+    point, comma = matches(cells, WITH_POINT), matches(cells, WITH_COMMA)
     points = (point & ~comma & cells.str.contains(".", regex=False).to_numpy()).sum()
     commas = (comma & ~point).sum()
     return None if points == commas else "." if points > commas else ","
@@ -118,7 +106,7 @@ def parse_numbers(
     if (decimal or file_decimal) != "," and (plain := as_floats(cells)) is not None:
         return plain
     cells = _tidy(cells)
-    point, comma = _matches(cells, WITH_POINT), _matches(cells, WITH_COMMA)
+    point, comma = matches(cells, WITH_POINT), matches(cells, WITH_COMMA)
     if (both := point & comma).any():
         mark = decimal or decimal_mark(cells) or file_decimal
         unclear = both & cells.str.contains(",", regex=False).to_numpy()
@@ -130,110 +118,11 @@ def parse_numbers(
             )
         point, comma = (point & ~both, comma) if mark == "," else (point, comma & ~both)
     values = np.full(len(cells), np.nan)
-    values[point] = _floats(cells[point].str.replace(",", ""))
-    values[comma] = _floats(cells[comma].str.replace(".", "").str.replace(",", "."))
+    values[point] = floats(cells[point].str.replace(",", ""))
+    values[comma] = floats(cells[comma].str.replace(".", "").str.replace(",", "."))
     return values
 
 
 def parse_booleans(cells: pd.Series) -> NDArray:
     codes, spellings = pd.factorize(cells)
     return np.array([BOOLEANS.get(s.lower().rstrip("."), np.nan) for s in spellings])[codes]
-
-
-def looks_like_dates(cells: pd.Series) -> NDArray:
-    return _matches(cells, DATE)
-
-
-@dataclass(frozen=True)
-class Dates:
-    days: NDArray
-    order: str | None
-
-
-def parse_dates(table: Table, name: str, order: str | None, usual: str | None = None) -> Dates:
-    """Days since 1970, NaN where a cell is not a date, and any order of day and month."""
-    cells = table.text(name)
-    if (year_last := _matches(cells, YEAR_LAST)).any():
-        order = order or _date_order(table, name, year_last, usual)
-    stamps = pd.to_datetime(
-        cells.where(_matches(cells, YEAR_FIRST)), format="ISO8601", errors="coerce", utc=True
-    )
-    days = _days(stamps)
-    left = looks_like_dates(cells) & np.isnan(days)
-    for rows, day_first in ((left & year_last, order == "dmy"), (left & ~year_last, False)):
-        with warnings.catch_warnings(action="ignore"):
-            days[rows] = _days(
-                pd.to_datetime(
-                    cells[rows], format="mixed", dayfirst=day_first, errors="coerce", utc=True
-                )
-            )
-    return Dates(days, order)
-
-
-def _days(stamps: pd.Series) -> NDArray:
-    return np.array(
-        (stamps.dt.as_unit("s") - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() / 86400
-    )
-
-
-def _date_order(table: Table, name: str, rows: NDArray, usual: str | None) -> str:
-    cells = table.text(name)[rows]
-    parts = cells.drop_duplicates().str.extract(r"^(\d+)\D(\d+)").astype(int)
-    day_first, month_first = (parts[0] > 12).any(), (parts[1] > 12).any()
-    if day_first != month_first:
-        return "dmy" if day_first else "mdy"
-    if not day_first and usual:
-        return usual
-    if not day_first and re.match(r"\d+\.", cells.iloc[0]):
-        return "dmy"  # no country writes the month first with dots
-    raise LaloError(
-        f"Dates such as {quote(cells.iloc[0])} in column {quote(name)}, "
-        f"{table.place(rows.argmax())}, could have the day or the month first. "
-        f"Set {how_to_set('date_order')} to dmy or mdy."
-    )
-
-
-def _vector_parts(cells: pd.Series) -> pa.Array:
-    inner = cells.str.replace(r"""[\[\](){}"',;\s]+""", " ", regex=True).str.strip()
-    return pc.ascii_split_whitespace(pa.array(inner.mask(inner == "")))
-
-
-def looks_like_vectors(cells: pd.Series) -> bool:
-    """Lists of numbers that have fractions or are long. Short lists of whole numbers are labels."""
-    cells = cells[:200]
-    bracketed = cells.str.match(r"[\[({]").mean() > 0.9
-    parts = _vector_parts(cells)
-    items = pd.Series(pc.list_flatten(parts), dtype="str")
-    if len(items) < (1.5 if bracketed else 3) * len(cells):
-        return False
-    lengths = pd.Series(pc.list_value_length(parts).to_pylist())
-    if (
-        _matches(items, f"{PLAIN}|(?i:nan)|\\.\\.\\.").mean() < 0.99
-        or (lengths == lengths.median()).mean() < 0.9
-    ):
-        return False
-    return (
-        bool(items.nunique() > len(items) / 2 and items.str.contains(".", regex=False).any())
-        or lengths.median() > 15
-    )
-
-
-def parse_vectors(table: Table, name: str) -> NDArray:
-    """One row of numbers per cell, all NaN where the cell is empty."""
-    cells = table.text(name)
-    parts = _vector_parts(cells.mask(is_missing(cells), ""))
-    lengths = np.array(pc.fill_null(pc.list_value_length(parts), 0))
-    width = int(np.bincount(lengths[lengths > 0], minlength=1).argmax())
-    limits.check_shape(len(cells), width)
-    items = pd.Series(pc.list_flatten(parts), dtype="str")
-    odd = (lengths != width) & (lengths > 0)
-    odd[np.repeat(np.arange(len(cells)), lengths)[~_matches(items, f"{PLAIN}|(?i:nan)")]] = True
-    if odd.any():
-        row = odd.argmax()
-        raise LaloError(
-            f"Column {quote(name)} holds vectors of {width} numbers, but {table.place(row)} has "
-            f"{quote(cells[row])}. Mend that cell, or give the column the role “ignored”."
-        )
-    values = np.full((len(cells), width), np.nan)
-    values[lengths > 0] = _floats(items).reshape(-1, max(width, 1))
-    return values

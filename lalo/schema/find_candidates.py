@@ -14,8 +14,9 @@ import pandas as pd
 
 from lalo.errors import LaloError
 from lalo.io.names import plain, suggests
-from lalo.io.numbers import as_floats, looks_like_vectors, looks_numeric
+from lalo.io.numbers import as_floats, looks_numeric
 from lalo.io.table import Table
+from lalo.io.vectors import looks_like_vectors
 from lalo.schema.class_columns import class_names, is_marks, marked, stem, vote_counts
 from lalo.schema.kinds import detect_kind
 from lalo.schema.label_lists import guess_lists, may_be_a_list

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lalo.errors import LaloError
-from lalo.io import numbers
+from lalo.io import dates, numbers, vectors
 from lalo.io.names import find_one
 from lalo.io.options import ReadOptions
 from lalo.io.table import Table
@@ -35,9 +35,9 @@ def detect_kind(values: Any) -> str:
         return "number"
     if not np.isnan(numbers.parse_booleans(cells)).any():
         return "boolean"
-    if numbers.looks_like_dates(cells).mean() > 0.5:
+    if dates.looks_like_dates(cells).mean() > 0.5:
         return "date"
-    if numbers.looks_like_vectors(cells):
+    if vectors.looks_like_vectors(cells):
         return "vector"
     distinct = cells.nunique()
     words = cells.str.count(rf"\s+|[{UNSPACED}]{{2}}") + 1
