@@ -2,48 +2,77 @@
 
 import csv
 import re
+import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
 from lalo.errors import LaloError
-from lalo.io import limits
-from lalo.io.grid import NUMBER, Row, table_from_grid
+from lalo.io import limits, measure
+from lalo.io.grid import table_from_grid
+from lalo.io.header import Row
 from lalo.io.layout import Layout
+from lalo.io.numbers import NUMBER
 from lalo.io.options import ReadOptions, how_to_set
+from lalo.io.source import Source
 from lalo.io.table import Table
 from lalo.io.text import encoding_of, lines_of
 from lalo.wording import Remarks, quote
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar"}
 CODE_FENCE = re.compile(r"```\w*\s*")  # around a table copied from Markdown
+# Enough to see past title rows, and quick to cut by each separator in turn.
+SAMPLE_LINES = 100
+SAMPLE_CHARACTERS = 1_000_000
 
 
-class QuoteError(LaloError):
-    pass
+class StrayQuoteError(LaloError):
+    """A cell goes on after its closing quote, which another way of quoting may explain."""
+
+
+def check_size(source: Source, options: ReadOptions) -> None:
+    sample = _sample(lines_of(measure.characters(source.start()), "latin-1"))
+    separator = _given(options.separator) or _detect(sample)
+    # The sample's last line may be cut short, and its first ones may be titles.
+    width = statistics.mode([len(row) for row in _split(sample[:-1], separator)] or [1])
+    measure.check_lines(source.chunks(), width, header=1, quoted=True)
 
 
 def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
     encoding = encoding_of(data, options.encoding, remarks)
-    if b'"' not in data:
-        limits.check("rows", max(data.count(b"\n"), data.count(b"\r")) - 200)
     csv.field_size_limit(max(csv.field_size_limit(), limits.LIMITS["characters in one line"]))
-    separator = _given(options.separator) or _detect(lines_of(data, encoding))
+    sample = _sample(lines_of(data, encoding))
+    separator = _given(options.separator) or _detect(sample)
+    # R's write.table uses tabs, spaces or quotes. Elsewhere an extra field is a stray separator.
+    row_names = separator in "\t " or "".join(sample).startswith('"')
 
-    def parse(quoted: bool) -> tuple[Table, Layout]:
-        rows = _rows(lines_of(data, encoding), separator, quoted)
-        table, header = table_from_grid(rows, options.header_row, remarks, "line", padded=False)
+    def parse(lines: Iterable[str], quoted: bool = True) -> tuple[Table, Layout]:
+        rows = _rows(lines, separator, quoted)
+        own = Remarks()  # an attempt that fails must leave none behind
+        table, header = table_from_grid(rows, options.header_row, own, "line", False, row_names)
+        remarks.notes += own.notes
+        remarks.warnings += own.warnings
         return table, Layout("CSV", encoding, separator, header)
 
     try:
-        return parse(quoted=True)
-    except QuoteError as error:
-        # Many programs write TSV with no quoting at all, so a cell may begin with a quote.
-        if separator != "\t" or "never closed" in str(error):
+        return parse(lines_of(data, encoding))
+    except StrayQuoteError:
+        if any('\\"' in line for line in lines_of(data, encoding)):
+            with suppress(LaloError):
+                content = parse(map(_with_doubled_quotes, lines_of(data, encoding)))
+                remarks.note("Quotes after a backslash were read as part of their cell.")
+                return content
+        if separator != "\t":
             raise
+        # Many programs write TSV with no quoting at all, so a cell may begin with a quote.
         remarks.note("Quotes were read as ordinary characters.")
-        return parse(quoted=False)
+        return parse(lines_of(data, encoding), quoted=False)
+
+
+def _with_doubled_quotes(line: str) -> str:
+    """Unlike csv's ``escapechar``, this keeps other backslashes, which R does not escape."""
+    return re.sub(r'\\\\|\\"', lambda found: '""' if found[0] == '\\"' else found[0], line)
 
 
 def _given(separator: str | None) -> str | None:
@@ -54,20 +83,42 @@ def _given(separator: str | None) -> str | None:
     return mark
 
 
-def _detect(lines: Iterable[str]) -> str:
-    """The mark that cuts the lines most evenly, and most cleanly into numbers."""
+def _sample(lines: Iterable[str]) -> list[str]:
     sample, size = [], 0
-    for line in islice(lines, 100):
+    for line in islice(lines, SAMPLE_LINES):
         sample.append(line)
-        if (size := size + len(line)) > 1_000_000:
+        if (size := size + len(line)) > SAMPLE_CHARACTERS:
             break
+    return sample
+
+
+def _split(sample: list[str], mark: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        rows.extend(filter(None, csv.reader(sample, delimiter=mark, skipinitialspace=True)))
+    return rows
+
+
+def _is_spaced(sample: list[str]) -> bool:
+    """Spaces also occur in titles and after commas, so they must cut every line alike."""
+    rows = _split([line.strip() for line in sample], " ")
+    if len(rows) < 2 or len(rows[0]) < 2 or any(mark in sample[0] for mark in SEPARATORS):
+        return False
+    extra = {len(row) - len(rows[0]) for row in rows[1:]}
+    has_numbers = any(NUMBER.fullmatch(cell) for cell in rows[-1])
+    marked = any(cell.endswith((",", ";")) or "\t" in cell for cell in rows[1])
+    return extra in ({0}, {1}) and (has_numbers or sample[0].startswith('"')) and not marked
+
+
+def _detect(sample: list[str]) -> str:
+    """The mark that cuts the lines most evenly, and most cleanly into numbers."""
     if sample and (declared := re.match(r"sep=([^\r\n\"])\s*$", sample[0], re.I)):
         return declared[1]
+    if _is_spaced(sample):
+        return " "
 
     def score(mark: str) -> float:
-        rows: list[list[str]] = []
-        with suppress(csv.Error):
-            rows.extend(r for r in csv.reader(sample, delimiter=mark, skipinitialspace=True) if r)
+        rows = _split(sample, mark)
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths:
             return 0
@@ -97,11 +148,11 @@ def _rows(lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Row]:
             line = reader.line_num + 1
     except csv.Error as error:
         if "expected after" in str(error):
-            raise QuoteError(
+            raise StrayQuoteError(
                 f"A cell on line {line} goes on after its closing quote. Double the quotes inside "
                 f"quoted cells, or set {how_to_set('separator')}."
             ) from error
-        raise QuoteError(
+        raise LaloError(
             f"A quote on line {line} is never closed. Close it, or export the file again if it "
             "was cut short."
         ) from error

@@ -1,7 +1,6 @@
 """Formats whose columns already have types: DataFrames, Parquet and ARFF."""
 
 import io
-import re
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lalo.errors import LaloError
 from lalo.io import limits
 from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
 from lalo.io.table import Table, cells_text, header_names
-from lalo.io.text import encoding_of, lines_of
 from lalo.wording import Remarks
 
 
@@ -77,37 +74,3 @@ def _arrow_column(values: pa.ChunkedArray) -> Any:
     if pa.types.is_nested(kind) or (pa.types.is_integer(kind) and values.null_count):
         return cells_text(values.to_pylist())
     return _column(values.to_pandas())
-
-
-def read_arff(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
-    import arff
-
-    encoding = encoding_of(data, options.encoding, remarks)
-    lines = list(lines_of(data, encoding))
-    # liac-arff has no date type and rounds integers through floats: read both as text.
-    declaration = re.compile(
-        r"""(\s*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)(date\b.*|integer\s*$)""", re.I
-    )
-    at_data = next((at for at, line in enumerate(lines) if line.strip().lower() == "@data"), 0)
-    is_sparse = any(line.lstrip().startswith("{") for line in lines[at_data : at_data + 20])
-    if not is_sparse:
-        lines[:at_data] = [declaration.sub(r"\1string", line) for line in lines[:at_data]]
-    width = sum(line.lstrip().lower().startswith("@attribute") for line in lines[:at_data])
-    limits.check_shape(len(lines) - at_data, width)
-    try:
-        content = arff.load(lines)
-    except arff.ArffException as error:
-        try:
-            cause = str(error)
-        except (TypeError, ValueError):  # liac-arff cannot format a message that contains a %
-            cause = f"Bad data on line {error.line}."
-        raise LaloError(
-            f"Not valid ARFF: {cause[:200]} Mend that line, or export again."
-        ) from error
-    names = header_names(name for name, _ in content["attributes"])
-    columns = {}
-    for at, (name, (_, kind)) in enumerate(zip(names, content["attributes"], strict=True)):
-        cells = [row[at] for row in content["data"]]
-        numeric = kind in ("NUMERIC", "REAL", "INTEGER")
-        columns[name] = pd.Series(cells, dtype=float) if numeric else cells_text(cells)
-    return Table.of(columns, len(content["data"])), Layout("ARFF", encoding)

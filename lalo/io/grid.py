@@ -12,33 +12,45 @@ import pyarrow.compute as pc
 
 from lalo.errors import LaloError
 from lalo.io import limits
+from lalo.io.header import Row, find_header, given_header, has_row_names, stacked_header
 from lalo.io.names import suggests
-from lalo.io.numbers import MISSING
+from lalo.io.numbers import NUMBER
 from lalo.io.options import how_to_set
 from lalo.io.table import Table, header_names
 from lalo.wording import Remarks, count, quote
 
-Row = tuple[int, list[str]]
-
-NUMBER = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,\u00a0\u202f]*([eE][-+]?\d+)?[-)%]?")
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|mean):?", re.I)
-ROLE_HINTS = ("candidates", "maybe candidates", "truth", "label", "id", "guess", "annotator")
 CHUNK_CELLS = 500_000
 
 
 def table_from_grid(
-    rows: Iterable[Row], header_row: int | None, remarks: Remarks, unit: str, padded: bool
+    rows: Iterable[Row],
+    header_row: int | None,
+    remarks: Remarks,
+    unit: str,
+    padded: bool,
+    row_names: bool = False,
 ) -> tuple[Table, int]:
     """The table, and the number of its header row (0 for none).
 
     ``rows`` are numbered lists of cells. ``padded`` lets rows be short, as in a spreadsheet.
+    ``row_names`` lets the header be one cell short, as R writes it.
     """
     filled = (row for row in rows if any(cell.strip() for cell in row[1]))
     top = [(line, [cell.strip() for cell in cells]) for line, cells in islice(filled, 200)]
     if not top:
         raise LaloError("The file has no rows. Export it again.")
     limits.check("columns", max(len(cells) for _, cells in top))
-    header, start = _find_header(top) if header_row is None else _given_header(top, header_row)
+    if header_row is None and (stacked := stacked_header(top)):
+        names, depth = stacked
+        remarks.note(f"The first {depth} {unit}s were read as one header.")
+        top[:depth] = [(top[0][0], names)]
+        header_row = top[0][0]
+    if row_names and header_row != 0 and has_row_names(top):
+        remarks.note("The header is one name short, so the first column holds the rows' names.")
+        taken = any(suggests(name, "id") for name in top[0][1])
+        top[0][1].insert(0, "index" if taken else "id")
+    header, start = find_header(top) if header_row is None else given_header(top, header_row)
     if header is None and header_row is None:
         remarks.warn(
             f"No header was found, so the columns are named column_1, column_2, … If {unit} "
@@ -69,61 +81,6 @@ def table_from_grid(
     }
     table = _without_footer(Table(columns, lines, unit), remarks, padded)
     return table, 0 if header is None else heading[0]
-
-
-def _given_header(top: list[Row], header_row: int) -> tuple[int | None, int]:
-    if header_row == 0:
-        return None, 0
-    for at, (line, _) in enumerate(top):
-        if line == header_row:
-            return at, at + 1
-    raise LaloError(
-        f"The header row {header_row} is empty or too far down. Count from 1, or give 0 for none."
-    )
-
-
-def _find_header(top: list[Row]) -> tuple[int | None, int]:
-    """The positions of the header, if any, and of the first data row."""
-    width = max(len(cells) for _, cells in top)
-    grid = np.array([cells + [""] * (width - len(cells)) for _, cells in top], dtype=object)
-    given = np.vectorize(lambda cell: cell.lower() not in MISSING)(grid)
-    number = np.vectorize(lambda cell: bool(NUMBER.fullmatch(cell)))(grid)
-    body = slice(len(grid) // 2, None)
-    numeric = number[body].sum(axis=0) > 0.6 * given[body].sum(axis=0)
-    filled = (grid != "").sum(axis=1)
-    full = np.flatnonzero(filled >= min(max(2, 0.6 * np.median(filled[body])), filled.max()))
-
-    def is_new(at: int, column: int) -> bool:
-        return bool(grid[at, column]) and grid[at, column] not in grid[at + 1 :, column]
-
-    def names_a_role(at: int) -> bool:
-        return any(suggests(c, *ROLE_HINTS) and is_new(at, j) for j, c in enumerate(grid[at]))
-
-    def has_words_for_numbers(at: int) -> bool:
-        return bool((given[at] & ~number[at])[numeric].sum() > number[at, numeric].sum())
-
-    def is_data(at: int) -> bool:
-        return bool(number[at, numeric].any()) and not has_words_for_numbers(at)
-
-    first_data = next(filter(is_data, full.tolist()), int(full[0]))
-    above = [int(at) for at in full if at < first_data]
-    near_top = [int(at) for at in full if at <= first_data or (not numeric.any() and at < 10)]
-    if named := [at for at in near_top if names_a_role(at) and (at < first_data or not above)]:
-        header = max(named, key=lambda at: len(set(grid[at]) - {""}))
-    elif worded := [at for at in above if has_words_for_numbers(at)]:
-        header = max(worded, key=lambda at: len(set(grid[at]) - {""}))
-    else:
-        header = int(full[0])
-        counted = list(grid[header, number[header]])
-        counting = len(counted) > 2 and counted == [str(n) for n in range(len(counted))]
-        fresh = all(is_new(header, j) and "|" not in c for j, c in enumerate(grid[header]) if c)
-        if not (counting or (fresh and not numeric.any())):
-            return None, header
-    after = header + 1
-    units = after < len(grid) - 1 and has_words_for_numbers(after)
-    if units and not number[after].any() and not given[after, ~numeric].any():
-        return header, after + 1
-    return header, after
 
 
 def _even(

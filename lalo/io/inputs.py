@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from lalo.errors import LaloError
-from lalo.io import delimited, excel, frames, jsonl, variables
+from lalo.io import arff, delimited, excel, frames, jsonl, variables
 from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
 from lalo.io.source import Source, damaged
@@ -20,9 +20,10 @@ TABLE_READERS = {
     "xlsx": excel.read,
     "JSON Lines": jsonl.read,
     "Parquet": frames.read_parquet,
-    "ARFF": frames.read_arff,
+    "ARFF": arff.read,
 }
 ARRAY_READERS = {"MATLAB": variables.read_matlab, "npz": variables.read_npz}
+SIZE_CHECKS = {"CSV": delimited.check_size, "JSON Lines": jsonl.check_size, "ARFF": arff.check_size}
 
 
 def opened(source: Input) -> Source | pd.DataFrame:
@@ -44,12 +45,13 @@ def read_content(
     if isinstance(source, pd.DataFrame):
         table, layout = frames.read_frame(source), Layout("DataFrame")
     else:
-        source = source.unpacked()
         kind = source.format()
         try:
+            if kind in SIZE_CHECKS:
+                SIZE_CHECKS[kind](source, options)
             if kind in ARRAY_READERS:
-                return ARRAY_READERS[kind](source.data), Layout(kind)
-            table, layout = TABLE_READERS[kind](source.data, options, remarks)
+                return ARRAY_READERS[kind](source.unpacked()), Layout(kind)
+            table, layout = TABLE_READERS[kind](source.unpacked(), options, remarks)
         except LaloError:
             raise
         except Exception as error:  # the formats' libraries fail in many ways on damaged files

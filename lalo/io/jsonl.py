@@ -1,6 +1,7 @@
-"""JSON Lines, and a JSON list of the same objects."""
+"""JSON Lines, and JSON documents that hold a table."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -9,27 +10,45 @@ import numpy as np
 import pandas as pd
 
 from lalo.errors import LaloError
-from lalo.io import limits
+from lalo.io import limits, measure
+from lalo.io.grid import table_from_grid
+from lalo.io.json_shapes import records_of
 from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
+from lalo.io.source import Source
 from lalo.io.table import Table, cell_text
 from lalo.io.text import encoding_of, lines_of
 from lalo.wording import Remarks, quote
 
 CHUNK = 10_000
+# A whole object on the first line, and more after it.
+LINES = re.compile(rb"[^{\[]*+\{[^\r\n]*\}[ \t]*[\r\n]\s*[^\s,}]")
+
+
+def check_size(source: Source, options: ReadOptions) -> None:
+    start = measure.characters(source.start())
+    if LINES.match(start):
+        keys = set(re.findall(rb'[{,] ?"([^"\\]*)": ?[^{ ]', start.lstrip().splitlines()[0]))
+        measure.check_lines(source.chunks(), width=len(keys))
+    else:
+        measure.check_json(source.chunks())
 
 
 def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
     encoding = encoding_of(data, options.encoding, remarks)
-    is_list = data[:256].decode(encoding, "ignore").lstrip("\ufeff \t\r\n").startswith("[")
-    if is_list:
-        records: Iterator = enumerate(_parse(data.decode(encoding).lstrip("\ufeff"), 1), 1)
-    else:
-        limits.check("rows", data.count(b"\n") - 200)
+    if LINES.match(measure.characters(data[: limits.LIMITS["characters in one line"]])):
         numbered = enumerate(lines_of(data, encoding), 1)
         records = ((n, _parse(line.strip(), n)) for n, line in numbered if line.strip())
-    unit = "record" if is_list else "line"
+        return _table(records, "line", remarks), Layout("JSON Lines", encoding)
+    rows = records_of(_parse(data.decode(encoding).lstrip("\ufeff"), 1), remarks)
+    if rows and all(isinstance(row, list) for row in rows):
+        grid = ((n, [cell_text(value) for value in row]) for n, row in enumerate(rows, 1))
+        table, header = table_from_grid(grid, options.header_row, remarks, "record", padded=False)
+        return table, Layout("JSON Lines", encoding, header_row=header)
+    return _table(enumerate(rows, 1), "record", remarks), Layout("JSON Lines", encoding)
 
+
+def _table(records: Iterator[tuple[int, Any]], unit: str, remarks: Remarks) -> Table:
     lines: list[int] = []
     names: set[str] = set()
     parts = [pd.DataFrame()]
@@ -39,8 +58,7 @@ def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, La
         limits.check_shape(len(lines), len(names))
         parts.append(pd.DataFrame(list(chunk.values()), dtype="str"))
     columns = dict(pd.concat(parts, ignore_index=True).fillna("").items())
-    table = Table(_join_spellings(columns, remarks), np.array(lines), unit)
-    return table, Layout("JSON Lines", encoding)
+    return Table(_join_spellings(columns, remarks), np.array(lines), unit)
 
 
 def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Numbers and booleans, as people and programs write them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -18,6 +20,9 @@ BOOLEANS = {
     **dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "wahr", "ja", "vrai", "oui"), 1.0),
     **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "nein", "faux", "non"), 0.0),
 }
+
+# Loose on purpose: it tells data from names, and parses nothing.
+NUMBER = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,\u00a0\u202f]*([eE][-+]?\d+)?[-)%]?")
 
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 PLAIN = rf"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}|(?i:inf|infinity))"

@@ -1,12 +1,15 @@
 """A file's bytes, and which format they are in."""
 
-import gzip
 import io
 import os
+import re
 import zipfile
-import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePath
+
+from isal import igzip, isal_zlib  # several times quicker than the standard library's gzip
 
 from lalo.errors import LaloError
 from lalo.io import limits
@@ -34,6 +37,10 @@ UNSUPPORTED = {
     b"BZh9": "a bzip2 archive. Unpack it first",
     b"\xfd7zXZ": "an xz archive. Unpack it first",
 }
+GZIP = b"\x1f\x8b"
+JSON_START = re.compile(rb'(\[\s*)?\{\s*"|\[\s*\[')
+CHUNK = 2**19  # small enough to stay in the processor's cache
+FIRST_CHUNKS = 2  # hold a few lines of even the widest table
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,33 +57,40 @@ class Source:
         except OSError as error:
             raise LaloError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
 
-    def unpacked(self) -> "Source":
-        """The file without its gzip layer, if it has one."""
-        name = self.name[:-3] if self.name.lower().endswith(".gz") else self.name
+    def chunks(self) -> Iterator[bytes]:
+        """The content piece by piece, without its gzip layer if it has one."""
         limits.check("bytes", len(self.data))
-        if not self.data.startswith(b"\x1f\x8b"):
-            return Source(name, self.data)
+        stream = io.BytesIO(self.data)
+        content = igzip.GzipFile(fileobj=stream) if self.data.startswith(GZIP) else stream
         try:
-            # Measure first, keeping nothing, so that an oversized file costs no memory.
-            size = 0
-            with gzip.GzipFile(fileobj=io.BytesIO(self.data)) as stream:
-                while chunk := stream.read(2**22):
-                    limits.check("bytes", size := size + len(chunk))
-            return Source(name, gzip.decompress(self.data))
-        except (OSError, EOFError, zlib.error) as error:
+            while chunk := content.read(CHUNK):
+                limits.check("bytes", content.tell())
+                yield chunk
+        except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
             raise damaged("gzip") from error
+
+    def start(self) -> bytes:
+        return b"".join(islice(self.chunks(), FIRST_CHUNKS))
+
+    def unpacked(self) -> bytes:
+        if not self.data.startswith(GZIP):
+            return self.data
+        for _ in self.chunks():  # measure first, so that an oversized file costs no memory
+            pass
+        return igzip.decompress(self.data)
 
     def format(self) -> str:
         """The format by content, checked against the extension."""
-        if not self.data.strip():
+        start = self.start()
+        if not start.strip():
             raise LaloError("The file is empty. Export it again.")
-        suffix = PurePath(self.name).suffix.lower()
-        claimed, actual = EXTENSIONS.get(suffix), self._sniff()
+        suffix = PurePath(self.name.lower().removesuffix(".gz")).suffix
+        claimed, actual = EXTENSIONS.get(suffix), self._sniff(start)
         if claimed is None or claimed == actual:
             return actual
-        if claimed in BINARY and actual == "CSV" and b"\0" in self.data[:4096]:
-            raise damaged(claimed)
-        if actual == "CSV" and claimed not in BINARY and b"," not in self.data[:4096]:
+        if claimed in BINARY and actual == "CSV" and b"\0" in start[:4096]:
+            return claimed  # MAT v4 has no signature, and a reader will name any damage
+        if actual == "CSV" and claimed not in BINARY and b"," not in start[:4096]:
             return claimed
         right = next(extension for extension, name in EXTENSIONS.items() if name == actual)
         looks = "plain text" if actual == "CSV" else actual
@@ -85,12 +99,12 @@ class Source:
             f"Rename the file to end in {right}, or export it again."
         )
 
-    def _sniff(self) -> str:
+    def _sniff(self, start: bytes) -> str:
         for magic, what in UNSUPPORTED.items():
-            if self.data.startswith(magic):
+            if start.startswith(magic):
                 raise LaloError(f"This is {what}.")
-        if self.data.startswith(b"PK\x03\x04"):
-            members = open_zip(self.data).namelist()
+        if start.startswith(b"PK\x03\x04"):
+            members = open_zip(self.unpacked()).namelist()
             if any(member.startswith("xl/") for member in members):
                 return "xlsx"
             if members and all(member.endswith(".npy") for member in members):
@@ -100,16 +114,15 @@ class Source:
             raise LaloError(
                 "This is a zip archive or an .ods file. Unpack it, or save it as .xlsx."
             )
-        if self.data.startswith(b"PAR1") and b"\0" in self.data[:4096]:
+        if start.startswith(b"PAR1") and b"\0" in start[:4096]:
             return "Parquet"
-        if self.data[124:128] in (b"\0\1IM", b"\1\0MI", b"\0\2IM", b"\2\0MI"):
+        if start[124:128] in (b"\0\1IM", b"\1\0MI", b"\0\2IM", b"\2\0MI"):
             return "MATLAB"
-        start = self.data[:65536].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").lower()
-        lines = [s for line in start.splitlines() if (s := line.strip()) and s[:1] not in b"%#/`"]
-        if lines and lines[0].startswith(b"@relation"):
+        text = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+        text = re.sub(rb"\A(?:\s|[%#/`][^\r\n]*)*+", b"", text)  # comments may come first
+        if text[:9].lower() == b"@relation":
             return "ARFF"
-        opening = b"".join(b"".join(lines[:3]).split())[:3]
-        return "JSON Lines" if opening.startswith((b'{"', b'[{"')) else "CSV"
+        return "JSON Lines" if JSON_START.match(text) else "CSV"
 
 
 def damaged(kind: str) -> LaloError:

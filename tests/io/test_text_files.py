@@ -1,14 +1,19 @@
 """CSV as people save it."""
 
+import csv
 import gzip
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import lalo
-from lalo.io import limits
+from lalo.io.inputs import read_table
+from lalo.io.source import Source
+from lalo.wording import Remarks
 from tests.helpers import assert_same, blob_frame, read, sets
+from tests.io.writers import saved
 
 FRAME = blob_frame(24, names=["café", "dog", "eel", "fox"])
 CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
@@ -17,6 +22,10 @@ HEADER, *LINES = CLEAN.splitlines()
 
 def lines(*parts):
     return "\n".join(parts) + "\n"
+
+
+def r_table(frame, separator):
+    return frame.to_csv(sep=separator, index_label=False, quoting=csv.QUOTE_NONNUMERIC)
 
 
 SAME = {
@@ -34,6 +43,13 @@ SAME = {
     "padded title": lines("Survey,,,,,", HEADER, *LINES),
     "group names": lines(",measures,measures,measures,labels,labels", HEADER, *LINES),
     "units": lines(HEADER, ",cm,kg,s,,", *LINES),
+    "dashes for units": lines(HEADER, ",-,-,-,,", *LINES),
+    "units in brackets": lines(HEADER, "[-],[cm],[kg],[s],[text],[text]", *LINES),
+    "spaces": FRAME.to_csv(index=False, sep=" "),
+    "write.table": r_table(FRAME.rename(lambda row: str(row + 1)), " "),
+    "write.table with tabs": r_table(FRAME.rename(lambda row: str(row + 1)), "\t"),
+    "write.table with row names": r_table(FRAME.set_index("id"), ","),
+    "short title above tabs": "a\tb\tc\td\te\n" + FRAME.to_csv(index=False, sep="\t"),
     "empty rows": lines(HEADER, *LINES[:5], "", ",,,,,", "   ", *LINES[5:], ""),
     "empty columns": lines(*(f",{line},," for line in (HEADER, *LINES))),
     "units in the cells": FRAME.assign(x1=FRAME["x1"].astype(str) + " kg").to_csv(index=False),
@@ -86,7 +102,9 @@ def test_numbers_as_column_names():
         ("", "a.csv", "empty"),
         (CLEAN, "a.xlsx", "content is plain text.*Rename"),
         (gzip.compress(CLEAN.encode())[:-20], "a.csv.gz", "cut short"),
-        (CLEAN.replace("café", "кошка").encode("cp1251"), "a.csv", "line 3.*--encoding"),
+        (CLEAN.encode() + b"\x81\xd8\xd8\xd8\x81", "a.csv", "cannot be read as text.*--encoding"),
+        ("id,x,candidates\nr1,1.5,a,b\nr2,2.5,b,c", "a.csv", "line 2 has 4 fields"),
+        ('x,candidates\n1,"a" b\n2,b', "a.csv", "line 2 goes on after its closing quote"),
         ('n,candidates\n"1,234",a|b\n"2,500",b', "a.csv", "“1,234”.*line 2.*--decimal"),
         ("d,candidates\n01/02/2024,a|b\n03/04/2024,b", "a.csv", "01/02/2024.*line 2.*--date-order"),
         (
@@ -118,10 +136,29 @@ def test_every_question_has_an_option_that_answers_it():
     assert_same(read(CLEAN.replace(",", "~"), separator="~", header_row=1), read(CLEAN))
 
 
-@pytest.mark.parametrize(
-    "what, limit", [("rows", 20), ("columns", 5), ("classes", 3), ("bytes", 700), ("values", 100)]
-)
-def test_limits(monkeypatch, what, limit):
-    monkeypatch.setitem(limits.LIMITS, what, limit)
-    with pytest.raises(lalo.LaloError, match=f"limit of {limit} {what}"):
-        read(gzip.compress(CLEAN.encode()), "a.csv.gz")
+def test_anything_but_unicode_is_said_with_an_example():
+    (warning,) = read(CLEAN.encode("cp1252")).report.warnings
+    assert re.search("Windows-1252.*café.*--encoding", warning)
+    assert not read(CLEAN.encode("utf-16")).report.warnings
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "no such codec", "hex"])
+def test_a_chosen_encoding_is_not_second_guessed(encoding):
+    with pytest.raises(lalo.LaloError, match="cannot be read as text"):
+        read(CLEAN, encoding=encoding)
+
+
+def test_backslashes_escape_quotes_and_nothing_else():
+    text = lines("x;candidates", r'1;"5\" nail|C:\new"', r'2;"C:\new"')
+    assert sets(read(text)) == [{'5" nail', r"C:\new"}, {r"C:\new"}]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_a_multiindex_header_becomes_one_name_per_column(name):
+    frame = FRAME.set_index("id")
+    levels = [("size", "min"), ("size", "max"), ("n", "min"), ("candidates", ""), ("truth", "")]
+    frame.columns = pd.MultiIndex.from_tuples(levels)
+    content = saved(frame.to_csv if name == "a.csv" else frame.to_excel)
+    assert_same(read(content, name), read(CLEAN))
+    columns = read_table(Source(name, content), Remarks()).columns
+    assert list(columns) == ["id", "size.min", "size.max", "n.min", "candidates", "truth"]
