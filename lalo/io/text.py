@@ -10,14 +10,15 @@ from lalo.errors import LaloError
 from lalo.io.options import how_to_set
 from lalo.wording import Remarks, quote
 
-# With more encodings to choose from, French and Spanish are misread.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-# Tables are untidy beside prose: at the library's own threshold, Swedish ones are refused.
-UNTIDINESS = 10
+# With more encodings to choose from, French, Spanish and even UTF-8 are misread.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# The library prefers the reading that looks most like prose, and so takes a table of symbols in
+# UTF-8 for Windows-1252. Judging one character, leniently, leaves the choice to what decodes.
+JUDGING: dict = {"steps": 1, "chunk_size": 1, "threshold": 10, "preemptive_behaviour": False}
 
 
 def encoding_of(data: bytes, chosen: str | None, remarks: Remarks) -> str:
-    advice = f"set {how_to_set('encoding')}, such as utf-8, cp1251 or shift_jis"
+    advice = f"set {how_to_set('encoding')}, such as cp1251, shift_jis or utf-16-le"
     unreadable = LaloError(f"This cannot be read as text. Save it as UTF-8, or {advice}.")
     if chosen:
         try:
@@ -25,10 +26,8 @@ def encoding_of(data: bytes, chosen: str | None, remarks: Remarks) -> str:
         except (UnicodeError, LookupError) as error:
             raise unreadable from error
         return chosen
-    match = charset_normalizer.from_bytes(
-        data, threshold=UNTIDINESS, cp_isolation=ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, **JUDGING).best()
+    if match is None or "\0" in str(match)[:4]:  # no table starts with a NUL
         raise unreadable
     if match.encoding == "cp1252" and (odd := re.search(r"[^\0-\x7f]", str(match))):
         example = str(match)[max(0, odd.start() - 10) : odd.end() + 15]

@@ -31,7 +31,6 @@ def r_table(frame, separator):
 SAME = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 without bom": CLEAN.encode("utf-16-be"),
     "windows-1252": CLEAN.encode("cp1252"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "bare cr": CLEAN.replace("\n", "\r"),
@@ -146,6 +145,12 @@ def test_anything_but_unicode_is_said_with_an_example():
 def test_a_chosen_encoding_is_not_second_guessed(encoding):
     with pytest.raises(lalo.LaloError, match="cannot be read as text"):
         read(CLEAN, encoding=encoding)
+
+
+def test_utf16_without_a_byte_order_mark_must_be_named():
+    with pytest.raises(lalo.LaloError, match="--encoding"):
+        read(CLEAN.encode("utf-16-be"))
+    assert_same(read(CLEAN.encode("utf-16-be"), encoding="utf-16-be"), read(CLEAN))
 
 
 def test_backslashes_escape_quotes_and_nothing_else():
