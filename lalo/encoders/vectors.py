@@ -25,6 +25,7 @@ class Vectors:
         values = self._parse(feature)
         state: State = {"width": values.shape[1]}
         if sparse.issparse(values) and values.shape[1] > MAX_DENSE_WIDTH:
+            limits.check("sparse columns", values.shape[1])
             feature.remarks.note(
                 f"The {values.shape[1]:,} sparse columns of {quote(feature.name)} were reduced "
                 "by SVD."

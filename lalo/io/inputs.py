@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from lalo.errors import LaloError
-from lalo.io import arff, delimited, excel, frames, jsonl, variables
+from lalo.io import arff, delimited, excel, frames, jsonl, matlab, npz, parquet
 from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
 from lalo.io.source import Source, damaged
@@ -19,10 +19,10 @@ TABLE_READERS = {
     "CSV": delimited.read,
     "xlsx": excel.read,
     "JSON Lines": jsonl.read,
-    "Parquet": frames.read_parquet,
+    "Parquet": parquet.read,
     "ARFF": arff.read,
 }
-ARRAY_READERS = {"MATLAB": variables.read_matlab, "npz": variables.read_npz}
+ARRAY_READERS = {"MATLAB": matlab.read, "npz": npz.read}
 SIZE_CHECKS = {"CSV": delimited.check_size, "JSON Lines": jsonl.check_size, "ARFF": arff.check_size}
 
 
@@ -43,7 +43,7 @@ def read_content(
 ) -> tuple[Table | dict[str, Any], Layout]:
     """A table, or the named arrays of a MATLAB or npz file."""
     if isinstance(source, pd.DataFrame):
-        table, layout = frames.read_frame(source), Layout("DataFrame")
+        table, layout = frames.read_frame(source, remarks), Layout("DataFrame")
     else:
         kind = source.format()
         try:

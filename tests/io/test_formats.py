@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import lalo
 from lalo.io.csv_writer import as_typed, to_csv
 from tests.helpers import assert_same, blob_arrays, blob_frame, csv_rows, read, sets
-from tests.io.writers import WRITERS, mat5, mat73, npz, saved, xlsx
+from tests.io.writers import WRITERS, mat4, mat5, mat73, npz, saved, xlsx
 
 FRAME = blob_frame(20)
 TRICKY = [
@@ -100,6 +100,7 @@ X, Y, _ = blob_arrays(20)
 FILES = {name: write(FRAME) for name, write in WRITERS.items()} | {
     "plain.mat": mat5(s={"X": X, "Y": Y, "note": "text"}),
     "packed.mat": mat5(compress=True, X=X, Y=Y),
+    "old.mat": mat4(X=X, Y=Y * 1.0),
     "hdf5.mat": mat73(X=X, Y=Y),
 }
 

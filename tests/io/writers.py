@@ -44,6 +44,10 @@ def mat5(compress=False, **variables):
     return saved(lambda file: savemat(file, variables, do_compression=compress))
 
 
+def mat4(**variables):
+    return saved(lambda file: savemat(file, variables, format="4"))
+
+
 def mat73(**variables):
     def put(group, name, value):
         if isinstance(value, dict):
@@ -54,10 +58,15 @@ def mat73(**variables):
             inner, value = group.create_group(name), sparse.csc_array(value)
             inner.attrs["MATLAB_sparse"] = np.uint64(value.shape[0])
             inner["data"], inner["ir"], inner["jc"] = (
-                value.data,
+                value.data.view([("real", "f8"), ("imag", "f8")])
+                if value.dtype.kind == "c"
+                else value.data,
                 value.indices.astype("u8"),
                 value.indptr.astype("u8"),
             )
+        elif isinstance(value, str):
+            group[name] = np.frombuffer(value.encode("utf-16-le"), "<u2")[:, None]
+            group[name].attrs["MATLAB_class"] = np.bytes_("char")
         else:
             group[name] = np.atleast_2d(value).T * 1
 

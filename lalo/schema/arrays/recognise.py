@@ -197,7 +197,9 @@ class Recogniser:
     def _score(self, features: str, name: str, n_rows: int) -> Signs | None:
         """How well a pair fits. ``None`` rules it out."""
         chosen = name in self.roles.named("candidates")
-        if not chosen and np.prod(self.matrices[name].shape) > limits.LIMITS["values"]:
+        width = sum(self.matrices[name].shape) - n_rows
+        too_wide = width > limits.LIMITS["sparse columns"]
+        if not chosen and (too_wide or n_rows * width > limits.LIMITS["values"]):
             return None
         mask = self._oriented(name, n_rows)
         if features not in self.roles.named("feature") and self._is_answer(features, mask):
