@@ -1,10 +1,12 @@
 import os
+import shlex
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import lalo
+from lalo.cli import main
 from tests.helpers import ROOT, blob_frame, missing
 
 settings.register_profile(
@@ -40,3 +42,21 @@ def blobs():
 @pytest.fixture(autouse=True)
 def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("LALO_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def run(capsysbinary, tmp_path, monkeypatch):
+    """Runs a command line in a folder that holds data.csv."""
+    monkeypatch.chdir(tmp_path)
+    blob_frame(60, spread=2).to_csv("data.csv", index=False)
+
+    def call(line, expect=0):
+        try:
+            code = main(shlex.split(line))
+        except SystemExit as stop:
+            code = stop.code
+        out, err = capsysbinary.readouterr()
+        assert code == expect, err
+        return out, err.decode()
+
+    return call

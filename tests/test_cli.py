@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import lalo
-from lalo.cli import main
 from lalo.data.generate import Noise
 from lalo.data.origin import Origin
 from lalo.io.csv_writer import to_csv
@@ -15,23 +14,6 @@ from lalo.io.source import Source
 from lalo.project.command import run_command
 from lalo.project.tables import ExportOptions
 from tests.helpers import EXAMPLE, ROOT, blob_frame, csv_rows
-
-
-@pytest.fixture
-def run(capsysbinary, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    blob_frame(60, spread=2).to_csv("data.csv", index=False)
-
-    def call(line, expect=0):
-        try:
-            code = main(shlex.split(line))
-        except SystemExit as stop:
-            code = stop.code
-        out, err = capsysbinary.readouterr()
-        assert code == expect, err
-        return out, err.decode()
-
-    return call
 
 
 def test_csv_on_stdout_and_notes_on_stderr(run):

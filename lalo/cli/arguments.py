@@ -160,6 +160,9 @@ def build_parser() -> Parser:
             sub.add_argument(
                 "-q", "--quiet", action="store_true", help="print only warnings and errors"
             )
+            sub.add_argument(
+                "--force", action="store_true", help="overwrite files even if work in them is lost"
+            )
         return sub
 
     data = ("file", "CSV, TSV, xlsx, Parquet, JSON Lines, ARFF, npz, .mat, or a .lalo project")
@@ -179,7 +182,9 @@ def build_parser() -> Parser:
         "--decisions",
         type=Path,
         metavar="FILE",
-        help="checked labels, with the columns id and label",
+        action="append",
+        default=[],
+        help="checked labels, with the columns id and label; repeatable",
     )
     add(
         "--queue",

@@ -2,15 +2,18 @@
 
 import argparse
 import re
+import warnings
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from lalo.cli.console import Console, check_outputs, write
+from lalo.cli.console import Console
+from lalo.cli.outputs import check_outputs, holding, protect, write
 from lalo.data.generate import Noise
 from lalo.data.origin import Origin
-from lalo.errors import LaloError
+from lalo.errors import LaloError, LaloWarning
 from lalo.evaluation.workers import Workers
 from lalo.io.csv_writer import to_csv
 from lalo.io.options import ReadOptions
@@ -24,7 +27,7 @@ from lalo.models.settings import Settings
 from lalo.project import predict as prediction
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, history_table, labels_table
-from lalo.project.work import fitted
+from lalo.project.work import fitted, imported
 from lalo.wording import count, listing, quote
 
 NOT_CSV = (".xlsx", ".parquet", ".mat", ".lalo", ".json", ".jsonl", ".gz")
@@ -42,6 +45,13 @@ def _reading(args: argparse.Namespace) -> dict[str, Any]:
     return _given(args, ReadOptions) | {name: value for name, value in pairs.items() if value}
 
 
+def _open_project(path: Path, console: Console) -> Project:
+    with warnings.catch_warnings(record=True, action="always", category=LaloWarning) as heard:
+        project = Project.open(path)
+    console.warn(*(str(warning.message) for warning in heard))
+    return project
+
+
 def _open(args: argparse.Namespace, console: Console) -> Project:
     if args.file.suffix.lower() == ".lalo":
         if _reading(args) or args.votes or args.generate:
@@ -49,7 +59,7 @@ def _open(args: argparse.Namespace, console: Console) -> Project:
                 "A project's data is already read, so it takes no roles or reading options. "
                 "Leave them out."
             )
-        project = Project.open(args.file)
+        project = _open_project(args.file, console)
     else:
         votes = args.votes and Source.from_path(args.votes)
         origin = Origin(
@@ -71,15 +81,15 @@ def _settings(args: argparse.Namespace, current: Settings) -> Settings:
 
 
 def run(args: argparse.Namespace) -> None:
-    inputs = [args.file, args.votes, args.decisions]
+    inputs = [args.file, args.votes, *args.decisions]
     updating = (
         args.project is not None
         and args.file.suffix.lower() == ".lalo"
         and args.project.resolve() == args.file.resolve()
     )
-    check_outputs(
-        [args.output, args.queue, args.history, None if updating else args.project], inputs
-    )
+    outputs = [args.output, args.queue, args.history, None if updating else args.project]
+    check_outputs(outputs, inputs)
+    protected = [] if args.force else outputs
     if args.output and args.output.suffix.lower() in NOT_CSV:
         raise LaloError(
             f"The output is CSV. Give it a name that ends in .csv, not {args.output.suffix}."
@@ -88,11 +98,14 @@ def run(args: argparse.Namespace) -> None:
         raise LaloError(f"A project's name must end in .lalo, unlike {args.project.name}.")
     options = ExportOptions(**_given(args, ExportOptions))
     _settings(args, Settings.of())  # a bad setting should not wait for a large file
-    with Console(args.quiet) as console:
+    with Console(args.quiet) as console, holding(args.project, console.say):
         project = _open(args, console)
         project.settings = _settings(args, project.settings)
-        if args.decisions:
-            console.warn(*project.import_decisions(args.decisions))
+        for file in args.decisions:
+            remarks = imported(project, file)
+            console.say(*(f"{file.name}: {note}" for note in remarks.notes))
+            console.warn(*(f"{file.name}: {warning}" for warning in remarks.warnings))
+        protect(protected, project)
         if args.tune:
             from lalo.evaluation.tuning import tune
 
@@ -111,6 +124,7 @@ def run(args: argparse.Namespace) -> None:
             console.say(f"The fit needs roughly {plan}.")
         _summarise(project, fitted(project, callback=console.progress), console)
         table = to_csv(labels_table(project, options))
+        protect(protected, project)  # somebody may have saved one of them during the fit
         if args.project:
             project.save(args.project)
         if args.queue:
@@ -161,8 +175,9 @@ def _summarise(project: Project, result: Result, console: Console) -> None:
 
 def predict(args: argparse.Namespace) -> None:
     check_outputs([args.output], [args.project, args.file])
+    protect([] if args.force else [args.output])
     with Console(args.quiet) as console:
-        project = Project.open(args.project).fit(callback=console.progress)
+        project = _open_project(args.project, console).fit(callback=console.progress)
         new = prediction.predict(project, args.file, _reading(args))
         console.say(
             f"{args.file.name}: {count(len(new.table), 'row')} labelled.", *new.remarks.notes
@@ -175,6 +190,7 @@ def compare(args: argparse.Namespace) -> None:
     from lalo.evaluation import comparison, tables
 
     check_outputs([args.output, args.checkpoint], [args.file, args.votes])
+    protect([] if args.force else [args.output])
     known = {re.sub(r"\W", "", name.split()[-1].lower()): name for name in comparison.METHODS}
     wanted = (
         [re.sub(r"\W", "", name.lower()) for name in args.methods.split(",")]

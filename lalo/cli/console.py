@@ -1,12 +1,9 @@
 """Progress and notes go to standard error, results to a file or standard output."""
 
 import sys
-from pathlib import Path
 
 from tqdm import tqdm
 
-from lalo.errors import LaloError
-from lalo.io.atomic import atomic_write
 from lalo.progress import Progress
 from lalo.schema.report import Report
 from lalo.wording import listing, quote
@@ -69,25 +66,3 @@ class Console:
             self.say("  left out: " + ", ".join(left_out))
         self.say(*(f"  {note}" for note in report.notes))
         self.warn(*report.warnings)
-
-
-def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    """Refuse before the work what could not be written after it."""
-    taken = {path.resolve() for path in inputs if path is not None}
-    for path in filter(None, outputs):
-        if path.is_dir() or not path.parent.is_dir():
-            raise LaloError(f"Cannot write {path}: name a file in a folder that exists.")
-        if path.resolve() in taken:
-            raise LaloError(
-                f"{path} is already an input or an output of this command. Choose another name."
-            )
-        taken.add(path.resolve())
-
-
-def write(content: bytes, path: Path | None) -> None:
-    if path is None:
-        sys.stdout.buffer.write(content)
-        sys.stdout.buffer.flush()
-    else:
-        with atomic_write(path) as stream:
-            stream.write(content)

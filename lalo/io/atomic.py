@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+import psutil
+
 from lalo.errors import LaloError
 
 
@@ -19,12 +21,13 @@ def atomic_write(path: str | os.PathLike) -> Iterator[BinaryIO]:
     """
     given = Path(path)
     target = given.resolve()
-    scratch = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    scratch = target.with_name(f".lalo-{os.getpid()}-{uuid.uuid4().hex}.tmp")
     try:
         if given.exists() and not given.is_file():  # a device or a pipe cannot be replaced
             with given.open("wb") as stream:
                 yield stream
             return
+        _sweep(target.parent)
         with scratch.open("xb") as stream:
             if target.exists():
                 scratch.chmod(stat.S_IMODE(target.stat().st_mode))
@@ -40,3 +43,11 @@ def atomic_write(path: str | os.PathLike) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def _sweep(folder: Path) -> None:
+    """Remove what writers that were killed have left."""
+    for path in folder.glob(".lalo-*-*.tmp"):
+        with suppress(OSError, ValueError):
+            if not psutil.pid_exists(int(path.name.split("-")[1])):
+                path.unlink()

@@ -14,13 +14,13 @@ from lalo.progress import Callback
 from lalo.project.predict import predict
 from lalo.project.storage.files import read_project, write_project
 from lalo.project.tables import ExportOptions, labels_table, queue_table
-from lalo.project.work import Work, checked, fitted, open_candidates, open_rows
+from lalo.project.work import Work, checked, fitted, imported, open_candidates, open_rows
 from lalo.review.audit import Audit
-from lalo.review.decision_files import class_name, read_decisions
+from lalo.review.decision_files import class_name
 from lalo.review.decisions import Action
 from lalo.schema.classes import Classes
 from lalo.solver.cache import Cache
-from lalo.wording import Remarks, quote
+from lalo.wording import quote
 
 
 class Project(Work):
@@ -109,10 +109,7 @@ class Project(Work):
 
         Returns any warnings.
         """
-        remarks = Remarks()
-        if (action := read_decisions(source, self.data, remarks)).rows:
-            self.decisions = self.decisions.then(action)
-        return remarks.warnings
+        return imported(self, source).warnings
 
     def undo(self) -> None:
         self.decisions = self.decisions.undo()

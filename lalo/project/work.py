@@ -10,15 +10,18 @@ from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset
 from lalo.data.origin import Origin
+from lalo.io.inputs import Input
 from lalo.models.fitting import fit
 from lalo.models.problem import Pins, Problem
 from lalo.models.result import Result
 from lalo.models.settings import Settings
 from lalo.progress import Callback
 from lalo.review.audit import Audit
-from lalo.review.decisions import Decisions
+from lalo.review.decision_files import read_decisions
+from lalo.review.decisions import Action, Decisions
 from lalo.review.queue import queue_order
 from lalo.solver.cache import Cache
+from lalo.wording import Remarks, count
 
 
 @dataclass(eq=False, repr=False)
@@ -79,3 +82,22 @@ def open_rows(work: Work, suspects: bool = False) -> NDArray:
 def open_candidates(work: Work, row: int) -> list[str]:
     ruled_out = work.decisions.pins.ruled_out.get(row, frozenset())
     return [name for name in work.data.classes[work.data.candidates[row]] if name not in ruled_out]
+
+
+def imported(work: Work, source: Input) -> Remarks:
+    """Apply a table of decisions as one step, and say what that did."""
+    remarks, before = Remarks(), checked(work).labels
+    labels = read_decisions(source, work.data, remarks)
+    decided = work.decisions.pins.labels
+    new = {row: label for row, label in labels.items() if decided.get(row) != label}
+    if new:
+        work.decisions = work.decisions.then(Action("label", tuple(new), tuple(new.values())))
+    replaced = sum(before.get(row, label) != label for row, label in new.items())
+    summary = f"Applied {count(len(new), 'decision')}, of which {replaced:,} replaced earlier ones."
+    if len(new) < len(labels):
+        summary += f" The project already had the other {len(labels) - len(new):,}."
+    if replaced:
+        remarks.warn(summary)
+    else:
+        remarks.note(summary)
+    return remarks

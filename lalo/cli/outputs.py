@@ -1,0 +1,136 @@
+"""Where a command writes, and the guard that keeps it from destroying a person's work."""
+
+import os
+import sys
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from lalo.errors import LaloError
+from lalo.io.atomic import atomic_write
+from lalo.io.inputs import opened, read_table
+from lalo.io.names import matching
+from lalo.project.storage.files import read_project
+from lalo.project.work import Work, checked
+from lalo.review.decision_files import is_export, read_decisions
+from lalo.wording import Remarks, count
+
+HEADER_BYTES = 4096
+
+
+def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    """Refuse before the work what could not be written after it."""
+    taken = {path.resolve() for path in inputs if path is not None}
+    for path in filter(None, outputs):
+        if path.is_dir() or not path.parent.is_dir():
+            raise LaloError(f"Cannot write {path}: name a file in a folder that exists.")
+        if path.resolve() in taken:
+            raise LaloError(
+                f"{path} is already an input or an output of this command. Choose another name."
+            )
+        taken.add(path.resolve())
+
+
+def protect(outputs: list[Path | None], work: Work | None = None) -> None:
+    """Refuse to replace decisions or filled-in labels, unless ``work`` has them too."""
+    for path in filter(None, outputs):
+        if not path.is_file():
+            continue
+        if loss := _loss_of_project(path, work) or _loss_of_labels(path, work):
+            raise LaloError(f"{path} {loss} Choose another name, or add --force to overwrite it.")
+
+
+def _loss_of_project(path: Path, work: Work | None) -> str:
+    if not zipfile.is_zipfile(path):
+        return ""
+    try:
+        old = read_project(path)
+    except LaloError:
+        is_project = path.suffix.lower() == ".lalo"
+        return (
+            "is a project that cannot be opened here, and may hold decisions." if is_project else ""
+        )
+    lost = _decisions(old) - (set() if work is None else _decisions(work))
+    if not lost:
+        return ""
+    return (
+        f"holds {count(len(lost), 'decision')} that would be lost. To go on with that project, "
+        "give it as the input."
+    )
+
+
+def _decisions(work: Work) -> set[tuple[str, str, bool]]:
+    """Each as an id, a class, and whether the row has that class."""
+    pins, ids = checked(work), work.data.ids
+    return {(ids[row], label, True) for row, label in pins.labels.items()} | {
+        (ids[row], label, False)
+        for row, labels in pins.ruled_out.items()
+        for label in labels
+        if row not in pins.labels
+    }
+
+
+def _loss_of_labels(path: Path, work: Work | None) -> str:
+    try:
+        with path.open("rb") as stream:
+            if b"runner_up" in stream.read(HEADER_BYTES):  # an export, and perhaps a huge one
+                return ""
+        table = read_table(opened(path), Remarks())
+    except (OSError, LaloError):
+        return ""
+    ids, labels = matching("id", table.columns), matching("label", table.columns)
+    if not ids or not labels or is_export(table):
+        return ""
+    lost = int((table.text(labels[0]) != "").sum())
+    if lost and work is not None:
+        try:
+            filled, kept = read_decisions(path, work.data, Remarks()), checked(work).labels
+            lost = sum(kept.get(row) != label for row, label in filled.items())
+        except LaloError:  # they are about other rows, so all would be lost
+            pass
+    if not lost:
+        return ""
+    return (
+        f"holds {count(lost, 'filled-in label')} that would be lost. Import them with --decisions."
+    )
+
+
+@contextmanager
+def holding(project: Path | None, tell: Callable[[str], None]) -> Iterator[None]:
+    """Let one command at a time read, change and write a project file."""
+    if project is None:
+        yield
+        return
+    target = project.resolve()
+    lock = FileLock(target.with_name(f".{target.name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        tell(f"Waiting for another command to finish with {project}.")
+        lock.acquire()
+    except OSError as error:
+        raise LaloError(f"Cannot write {project}: {error.strerror}. Check the folder.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def write(content: bytes, path: Path | None) -> None:
+    if path is not None:
+        with atomic_write(path) as stream:
+            stream.write(content)
+        return
+    try:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Otherwise Python would try the same bytes again as it exits, and fail aloud.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # as in `lalo run FILE | head`
+            raise LaloError(
+                f"Cannot write the output: {error.strerror}. Free some space, or use -o FILE."
+            ) from error

@@ -1,0 +1,114 @@
+"""No command destroys decisions, and an import says what it did."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import lalo
+from lalo.io.atomic import atomic_write
+from lalo.project.work import imported
+from tests.helpers import ROOT, blob_frame, csv_rows
+
+QUICK = "--preset paper --solver projection"
+
+
+def decisions(name, **labels):
+    pd.DataFrame({"id": list(labels), "label": list(labels.values())}).to_csv(name, index=False)
+
+
+def reviewed(out):
+    return {row["id"]: row["label"] for row in csv_rows(out) if row["source"] == "reviewer"}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run data.csv --project p.lalo",
+        "run data.csv --history p.lalo",
+        "predict plain.lalo data.csv -o p.lalo",
+        "compare data.csv --methods plknn --repeats 1 --jobs 1 -o p.lalo",
+    ],
+)
+def test_a_project_with_decisions_needs_force(run, command):
+    decisions("d.csv", r1="cat")
+    run(f"run data.csv {QUICK} --project plain.lalo")
+    run(f"run data.csv {QUICK} --decisions d.csv --project p.lalo")
+    before = Path("p.lalo").read_bytes()
+    assert "1 decision that would be lost" in (err := run(command, expect=2)[1])
+    assert "--force" in err and Path("p.lalo").read_bytes() == before
+    run(f"{command} --force")
+    assert Path("p.lalo").read_bytes() != before
+
+
+def test_reruns_that_lose_nothing_keep_working(run):
+    decisions("d.csv", r1="cat")
+    for extra in ("", "", "--decisions d.csv", "--decisions d.csv"):
+        run(f"run data.csv {QUICK} {extra} --project p.lalo --queue q.csv --history h.csv -o o.csv")
+
+
+@pytest.mark.parametrize("separator, encoding", [(",", "utf-8"), (";", "utf-16")])
+def test_a_filled_in_queue_is_kept_until_it_is_imported(run, separator, encoding):
+    run(f"run data.csv {QUICK} --queue q.csv --project p.lalo")
+    queue = pd.read_csv("q.csv", dtype=str)
+    queue.loc[:1, "label"] = "cat"
+    queue.to_csv("q.csv", index=False, sep=separator, encoding=encoding)
+    for flag in ("--queue", "-o"):
+        assert "2 filled-in labels" in run(f"run p.lalo {flag} q.csv", expect=2)[1]
+    run("run p.lalo --decisions q.csv --project p.lalo")
+    run("run p.lalo --queue q.csv")
+
+
+def test_runs_that_update_one_project_take_turns(run):
+    run(f"run data.csv {QUICK} --project p.lalo")
+    processes = []
+    for row in range(3):
+        decisions(f"{row}.csv", **{f"r{row}": "cat"})
+        line = f"-m lalo run p.lalo --project p.lalo --decisions {row}.csv -q -o out{row}.csv"
+        environment = os.environ | {"PYTHONPATH": str(ROOT)}
+        processes.append(subprocess.Popen([sys.executable, *line.split()], env=environment))
+    assert [process.wait() for process in processes] == [0, 0, 0]
+    assert set(reviewed(run("run p.lalo")[0])) == {"r0", "r1", "r2"}
+
+
+def test_every_decisions_file_counts_and_says_what_it_did(run):
+    decisions("a.csv", r1="cat", r2="cat")
+    decisions("b.csv", r2="dog", r3="eel")
+    out, err = run(f"run data.csv {QUICK} --decisions a.csv --decisions b.csv")
+    assert reviewed(out) == {"r1": "cat", "r2": "dog", "r3": "eel"}
+    assert "a.csv: Applied 2 decisions, of which 0 replaced" in err
+    assert "b.csv: Applied 2 decisions, of which 1 replaced" in err
+
+
+def test_an_export_gives_back_only_what_a_person_checked(run):
+    decisions("d.csv", r1="cat")
+    run(f"run data.csv {QUICK} --decisions d.csv -o labels.csv")
+    out, err = run(f"run data.csv {QUICK} --decisions labels.csv")
+    assert reviewed(out) == {"r1": "cat"} and "59 labels with the source" in err
+
+
+def test_stripped_zeros_are_matched_only_where_one_row_can_be_meant():
+    ids = ["007", "08", "8", "0", *(f"r{row}" for row in range(16))]
+    project = lalo.Project(lalo.load(blob_frame(20, names=["01", "02"]).assign(id=ids)))
+    remarks = imported(project, pd.DataFrame({"id": ["7", "0"], "label": ["1", "02"]}))
+    assert project.decisions.pins.labels == {0: "01", 3: "02"}
+    assert "leading zeros" in remarks.notes[0]
+    project.import_decisions(pd.DataFrame({"id": ["8"], "label": ["01"]}))
+    assert project.decisions.pins.labels[2] == "01"
+    with pytest.raises(lalo.LaloError, match="“8” on row 2 could be “08”, “8”"):
+        project.import_decisions(pd.DataFrame({"id": ["7", "8"], "label": ["01", "01"]}))
+
+
+def test_what_a_killed_save_left_is_removed_by_the_next(tmp_path):
+    code = (
+        "import os, sys; from lalo.io.atomic import atomic_write\n"
+        "with atomic_write(sys.argv[1]): os._exit(9)"
+    )
+    subprocess.run([sys.executable, "-c", code, tmp_path / "a"], cwd=ROOT)
+    assert len(list(tmp_path.iterdir())) == 1
+    with atomic_write(tmp_path / "b"), atomic_write(tmp_path / "c"):
+        pass
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["b", "c"]
