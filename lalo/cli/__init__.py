@@ -1,5 +1,6 @@
 """The ``lalo`` command. Nothing heavy is imported until a command runs."""
 
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -10,6 +11,9 @@ from lalo.errors import LaloError
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    # We say in one line what went wrong with a cluster; Dask would add its tracebacks.
+    for library in ("distributed", "tornado", "asyncio"):
+        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
     try:
         if args.command == "app":
             from lalo.cli.app import serve

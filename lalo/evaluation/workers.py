@@ -1,19 +1,25 @@
 """Run independent pieces of work on this machine's cores, or on a Dask cluster."""
 
+import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Protocol, TypeVar
 
-from joblib import Parallel, cpu_count, delayed, parallel_config
-from threadpoolctl import threadpool_limits
+from joblib import cpu_count
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from lalo.errors import LaloError
+from lalo.solver.threads import one_thread
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
-WORKER_PATIENCE = 120
+WORKER_PATIENCE = 120  # seconds for a cluster to replace its workers
+SINGLE_THREADED = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_IN_WORKER: dict[str, Any] = {}  # what a local worker process was started with
 
 
 class Runner(Protocol):
@@ -25,8 +31,17 @@ class Runner(Protocol):
 
 def _alone(function: Callable, shared: Any, task: Any) -> tuple[Any, Any]:
     # One thread to a task: no oversubscription, and the same rounding wherever it runs.
-    with threadpool_limits(1):
+    with one_thread():
         return task, function(shared, task)
+
+
+def _start_worker(shared: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends its workers
+    _IN_WORKER["shared"] = shared
+
+
+def _in_worker(function: Callable, task: Any) -> tuple[Any, Any]:
+    return _alone(function, _IN_WORKER["shared"], task)
 
 
 def _same(value: Any) -> Any:
@@ -47,23 +62,41 @@ class Workers:
 
     @contextmanager
     def _local(self, shared: Any) -> Iterator[Runner]:
-        def run(function: Callable, tasks: Sequence) -> Iterator:
-            jobs = min(self.jobs or cpu_count(only_physical_cores=True), len(tasks))
-            if jobs <= 1:
-                yield from (_alone(function, shared, task) for task in tasks)
-                return
-            with parallel_config("loky", inner_max_num_threads=1):
-                pool = Parallel(
-                    jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="n_jobs"
-                )
-            yield from pool(delayed(_alone)(function, shared, task) for task in tasks)
+        jobs = self.jobs or cpu_count(only_physical_cores=True)
+        if jobs == 1:
+            yield lambda function, tasks: (_alone(function, shared, task) for task in tasks)
+            return
+        # A pool of its own, since ending a shared one would end another tab's work too.
+        pool = ProcessPoolExecutor(
+            jobs, initializer=_start_worker, initargs=(shared,), env=SINGLE_THREADED
+        )
 
-        yield run
+        def run(function: Callable, tasks: Sequence) -> Iterator:
+            waiting, running = iter(tasks), set[futures.Future]()
+            while True:
+                # Nothing is queued ahead, so that an exit need not wait for it.
+                for task in islice(waiting, jobs - len(running)):
+                    running.add(pool.submit(_in_worker, function, task))
+                if not running:
+                    return
+                done, running = futures.wait(running, return_when=futures.FIRST_COMPLETED)
+                yield from (future.result() for future in done)
+
+        try:
+            yield run
+        except BrokenProcessPool as error:
+            raise LaloError(
+                "A worker process was ended, perhaps for want of memory. Try again with fewer "
+                "rows or fewer jobs (--jobs N)."
+            ) from error
+        finally:
+            pool.shutdown(kill_workers=True)
 
     @contextmanager
     def _cluster(self, shared: Any) -> Iterator[Runner]:
         try:
             from distributed import Client, KilledWorker, wait
+            from distributed.client import ClosedClientError
         except ImportError:
             raise LaloError(
                 'A scheduler needs Dask. Install the extra: pip install ".[dask]"'
@@ -95,7 +128,13 @@ class Workers:
                             f"The scheduler at {self.scheduler} has no workers. Start some."
                         ) from None
 
-        with client:
-            # As a task and not scattered, the data can be rebuilt when the worker holding it dies.
-            data = client.submit(_same, shared, pure=False)
-            yield run
+        try:
+            with client:
+                # As a task and not scattered, the data is rebuilt if the worker holding it dies.
+                data = client.submit(_same, shared, pure=False)
+                yield run
+        except (futures.CancelledError, ClosedClientError, OSError) as error:
+            raise LaloError(
+                f"The connection to the scheduler at {self.scheduler} was lost. Start it again, "
+                "and repeat the command."
+            ) from error

@@ -11,10 +11,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from lalo.progress import Callback, report
 from lalo.solver.geometry import blocks, sample_rows
+from lalo.solver.threads import ONE_BLAS_THREAD
 
 CELL_ROWS, PROBES = 1_000, 20
 PHASE = "Finding neighbours"
@@ -46,7 +46,7 @@ def search_cells(X: NDArray, n: int, callback: Callback | None) -> NDArray:
 
     # The threads of BLAS and of faiss would fight each other, so ours take the place of both.
     pool = ThreadPoolExecutor(faiss.omp_get_max_threads(), "lalo", faiss.omp_set_num_threads, (1,))
-    with pool, threadpool_limits(1, "blas"):
+    with pool, ONE_BLAS_THREAD:
         for cell, centre in enumerate(cells.index.reconstruct_n()):
             report(callback, PHASE, cell, n_cells)
             # Only a heap of near duplicates overfills a cell, and then any of them will do.

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import lapack
-from threadpoolctl import threadpool_limits
 
 from lalo.errors import LaloError
 from lalo.solver.geometry import Axes, blocks, gaussian
 from lalo.solver.support import Support
+from lalo.solver.threads import ONE_BLAS_THREAD
 
 Smoother = Callable[[NDArray], NDArray]
 
@@ -58,7 +58,7 @@ class Model(Protocol):
 
 def invert(matrix: NDArray, lam: float) -> NDArray:
     """Invert a symmetric positive definite matrix in place."""
-    with threadpool_limits(1) if len(matrix) > THREADED_MAX_ROWS else nullcontext():
+    with ONE_BLAS_THREAD if len(matrix) > THREADED_MAX_ROWS else nullcontext():
         factor, info = lapack.dpotrf(matrix.T, lower=1, overwrite_a=1, clean=0)
         if info:
             raise LaloError(

@@ -3,8 +3,11 @@
 Both solvers take the target T and the previous P as flat vectors on the support.
 """
 
+import signal
+import threading
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +28,10 @@ OSQP_OPTIONS = {
     "check_dualgap": False,
     "polishing": False,
 }
+# While it solves, OSQP replaces the process's handler for Ctrl-C and keeps the old one in a single
+# global. Two solves at once would leave its own handler in place for ever.
+OSQP_LOCK = threading.Lock()
+OSQP_INTERRUPTED = 10
 
 
 class ProjectionStep:
@@ -86,7 +93,7 @@ class CvxpyStep:
         if self.last_target is None:  # setting rho again would repeat the factorisation
             options |= {"rho": 2.0, "scaling": 0, "adaptive_rho": self.scale < 0.5}
         self.last_target = target
-        raw = self.chain.solve_via_data(self.problem, data, warm_start=True, solver_opts=options)
+        raw = self._solve(data, options)
         try:
             with warnings.catch_warnings(action="ignore", category=UserWarning):
                 self.problem.unpack_results(raw, self.chain, self.inverse)
@@ -100,6 +107,17 @@ class CvxpyStep:
             )
         values = np.clip(self.p.value, 0, 1)
         return values / self.support.row_sums(values)[self.support.rows]
+
+    def _solve(self, data: dict, options: dict) -> Any:
+        while True:
+            with OSQP_LOCK:
+                raw = self.chain.solve_via_data(
+                    self.problem, data, warm_start=True, solver_opts=options
+                )
+                if raw.info.status_val != OSQP_INTERRUPTED:
+                    return raw
+                # OSQP caught a Ctrl-C that was meant for the program. If that goes on, so do we.
+                signal.raise_signal(signal.SIGINT)
 
 
 SOLVERS: dict[str, Callable[[Support, sparse.csr_array, float], LabelStep]] = {

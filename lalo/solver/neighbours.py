@@ -7,6 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 from lalo.progress import Callback, report
 from lalo.solver.cells import PHASE, search_cells
 from lalo.solver.geometry import blocks
+from lalo.solver.threads import ONE_BLAS_THREAD
 
 SMALL = 4_000
 TREE_MAX_FEATURES = 5
@@ -50,11 +51,9 @@ def _measured(X: NDArray, rows: NDArray, found: NDArray) -> tuple[NDArray, NDArr
 
 def exact(X: NDArray, queries: NDArray, n: int) -> NDArray:
     algorithm = "kd_tree" if X.shape[1] <= TREE_MAX_FEATURES else "brute"
-    return (
-        NearestNeighbors(n_neighbors=n, algorithm=algorithm)
-        .fit(X)
-        .kneighbors(queries, return_distance=False)
-    )
+    search = NearestNeighbors(n_neighbors=n, algorithm=algorithm).fit(X)
+    with ONE_BLAS_THREAD:
+        return search.kneighbors(queries, return_distance=False)
 
 
 def approximate(X: NDArray, n: int, callback: Callback | None = None) -> NDArray:

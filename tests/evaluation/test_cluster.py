@@ -4,6 +4,7 @@ import importlib.util
 import os
 import subprocess
 import sys
+import time
 
 import pandas as pd
 import pytest
@@ -12,7 +13,7 @@ import lalo
 from lalo.evaluation.comparison import METHODS, compare, plan_cells
 from lalo.evaluation.tuning import tune
 from lalo.evaluation.workers import Workers
-from tests.helpers import ROOT, free_port, missing
+from tests.helpers import EXAMPLE, ROOT, free_port, missing
 
 
 @pytest.fixture
@@ -46,7 +47,7 @@ def cluster(tmp_path):
     try:
         with Client(address, timeout=90, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=90)
-        yield address, processes[1:]
+        yield address, processes
     finally:
         for process in processes:
             process.kill()
@@ -58,7 +59,7 @@ def without_times(outcomes):
 
 
 def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(blobs, cluster):
-    address, workers = cluster
+    address, (_, *workers) = cluster
     start = lalo.Settings.of(lam=100.0)
     pd.testing.assert_frame_equal(
         tune(blobs, start, Workers(scheduler=address)).table(), tune(blobs, start).table()
@@ -72,3 +73,17 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(blobs, c
     remote = compare(blobs, cells, None, Workers(scheduler=address), kill_one)
     assert workers[0].wait(5) != 0 and not any(outcome.error for outcome in remote.values())
     assert without_times(remote) == without_times(compare(blobs, cells, None, Workers(jobs=2)))
+
+
+def test_a_lost_scheduler_is_one_message(cluster, tmp_path):
+    address, (scheduler, *_) = cluster
+    done = tmp_path / "done.jsonl"
+    options = ["--scheduler", address, "--repeats", "100", "--checkpoint", done, "-q"]
+    command = [sys.executable, "-m", "lalo", "compare", EXAMPLE, *options]
+    process = subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True)
+    while process.poll() is None and not (done.exists() and "cell" in done.read_text()):
+        time.sleep(0.1)
+    scheduler.kill()
+    message = process.communicate(timeout=200)[1]
+    assert process.returncode == 2 and message.count("\n") == 1, message
+    assert "connection to the scheduler" in message

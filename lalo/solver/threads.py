@@ -1,0 +1,38 @@
+"""Limits on threads that are safe when several fits share a process, as browser tabs do."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from threadpoolctl import ThreadpoolController
+
+
+class _SharedLimit:
+    """BLAS has one setting for the whole process, so only the last to leave may restore it."""
+
+    def __init__(self) -> None:
+        self.lock, self.holders, self.restore = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.holders:
+                blas = ThreadpoolController().select(user_api="blas")
+                self.restore.enter_context(blas.limit(limits=1))
+            self.holders += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self.lock:
+            self.holders -= 1
+            if not self.holders:
+                self.restore.close()
+
+
+# Also hold this around scikit-learn's searches, which set and restore the same limit unguarded.
+ONE_BLAS_THREAD = _SharedLimit()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For OpenMP too, whose setting belongs to the calling thread."""
+    with ONE_BLAS_THREAD, ThreadpoolController().select(user_api="openmp").limit(limits=1):
+        yield
