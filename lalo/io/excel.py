@@ -47,6 +47,7 @@ def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, La
             f"Read {count(len(errors), 'cell')} with an error value as empty. The first is "
             f"{errors[0].name}, with {quote(errors[0].value)}."
         )
+    table = replace(table, shown=sheet.shown_columns(table, header))
     return table, replace(layout, sheet=chosen.title, header_row=header)
 
 

@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from lalo.io.cell_formats import shown
 from lalo.io.header import Row
-from lalo.io.table import cell_text
+from lalo.io.table import Table, cell_text, texts
 
 MERGE = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 CHUNK, OVERLAP = 2**22, 64  # the overlap is longer than a merge, so none falls between chunks
@@ -29,12 +30,14 @@ class Cell(NamedTuple):
 
 
 class Sheet:
-    """``errors`` and ``formulas`` fill up as the rows are read."""
+    """The attributes fill up as the rows are read."""
 
     def __init__(self, worksheet: Any) -> None:
         self.worksheet = worksheet
         self.errors: list[Cell] = []
         self.formulas: dict[int, list[Cell]] = defaultdict(list)  # by column
+        self.shown: dict[int, dict[int, str]] = defaultdict(dict)  # by column and row
+        self.last_rows: dict[int, int] = {}  # by column
 
     def rows(self, merged: Iterable[Any] = ()) -> Iterator[Row]:
         """The rows that hold something. A merged cell counts for each row that it reaches.
@@ -43,10 +46,10 @@ class Sheet:
         """
         ends = {(area.min_row, area.min_col): area.max_row for area in merged}
         reaching: list[tuple[int, int, str]] = []  # column, last row, text
-        for row, texts in self._texts():
+        for row, own in self._texts():
             reaching = [(column, end, text) for column, end, text in reaching if end >= row]
-            filled = {column: text for column, _, text in reaching} | texts
-            reaching += [(at, ends[row, at], texts[at]) for at in texts if (row, at) in ends]
+            filled = {column: text for column, _, text in reaching} | own
+            reaching += [(at, ends[row, at], own[at]) for at in own if (row, at) in ends]
             yield row, [filled.get(column, "") for column in range(1, max(filled) + 1)]
 
     def merged_ranges(self) -> list[Any]:
@@ -70,18 +73,33 @@ class Sheet:
                     return cell.name
         return None
 
+    def shown_columns(self, table: Table, header: int) -> dict[str, Any]:
+        """The table's columns that the sheet shows otherwise than as their values."""
+        lines = table.lines.tolist()
+        used = sorted(at for at, row in self.last_rows.items() if row >= (header or lines[0]))
+        if len(used) != len(table.columns):  # a column without data was kept or dropped
+            return {}
+        return {
+            name: texts(map(self.shown[at].get, lines, table.columns[name].tolist()))
+            for name, at in zip(table.columns, used, strict=True)
+            if at in self.shown
+        }
+
     def _texts(self) -> Iterator[tuple[int, dict[int, str]]]:
         for row, cells in _parse(self.worksheet):
-            texts = {}
+            found = {}
             for cell, kind, is_formula in cells:
                 if is_formula:
                     self.formulas[cell.column].append(cell)
                 if kind == "e":
                     self.errors.append(cell)
-                elif text := _text(cell):
-                    texts[cell.column] = text
-            if texts:
-                yield row, texts
+                elif (text := _text(cell)).strip():
+                    found[cell.column], self.last_rows[cell.column] = text, row
+                    formatted = cell.number_format and shown(cell.value, cell.number_format)
+                    if formatted and formatted != text:
+                        self.shown[cell.column][row] = formatted
+            if found:
+                yield row, found
 
 
 def _parse(worksheet: Any) -> Iterator[tuple[int, list[tuple[Cell, str, bool]]]]:

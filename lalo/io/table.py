@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,14 @@ from lalo.wording import quote
 class Table:
     """A column is a Series of text ("" where empty) or of numbers, or a matrix.
 
-    ``lines`` holds each row's place in the file, counted in ``unit``.
+    ``lines`` holds each row's place in the file, counted in ``unit``. ``shown`` holds the text
+    of those columns that a spreadsheet displays otherwise, such as 000-001 for 1.
     """
 
     columns: dict[str, Any]
     lines: NDArray
     unit: str = "row"
+    shown: dict[str, pd.Series] = field(default_factory=dict)
 
     @classmethod
     def of(cls, columns: dict[str, Any], n_rows: int) -> "Table":
@@ -51,12 +53,19 @@ class Table:
             return values.astype("str").fillna("").str.removesuffix(".0")
         return values
 
+    def as_shown(self, name: str) -> pd.Series:
+        """A column for people to read. Features and labels come from the values."""
+        return self.shown[name] if name in self.shown else self.text(name)
+
     def take(self, rows: NDArray) -> "Table":
         columns = {
             name: values[rows] if self.is_matrix(name) else values.iloc[rows].reset_index(drop=True)
             for name, values in self.columns.items()
         }
-        return replace(self, columns=columns, lines=self.lines[rows])
+        shown = {
+            name: cells.iloc[rows].reset_index(drop=True) for name, cells in self.shown.items()
+        }
+        return replace(self, columns=columns, lines=self.lines[rows], shown=shown)
 
     def sample(self, size: int = 2000) -> "Table":
         if len(self) <= size:

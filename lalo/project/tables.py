@@ -91,7 +91,7 @@ def labels_table(work: Work, options: ExportOptions, rows: NDArray | None = None
     if options.keep_columns:
         for name, values in table.columns.items():
             if name not in data.schema.named("id") and not sparse.issparse(values):
-                add_column(columns, name, table.text(name))
+                add_column(columns, name, table.as_shown(name))
     return with_id(data.id_name, data.ids[rows], columns)
 
 
@@ -133,7 +133,7 @@ def queue_table(work: Work, rows: NDArray) -> pd.DataFrame:
     }
     table = data.table.take(rows)
     for name in evidence_columns(data):
-        add_column(columns, name, table.text(name))
+        add_column(columns, name, table.as_shown(name))
     return pd.DataFrame(columns)
 
 

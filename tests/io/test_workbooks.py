@@ -1,10 +1,12 @@
 import io
+from datetime import datetime, time, timedelta
 
 import pandas as pd
 import pytest
 import xlsxwriter
 
 import lalo
+from lalo.io.cell_formats import shown
 from tests.helpers import assert_same, blob_frame, read, sets
 from tests.io.writers import saved
 
@@ -61,3 +63,33 @@ def test_a_frame_with_two_levels_of_columns():
     stacked = frame.set_axis(pd.MultiIndex.from_tuples(names), axis=1)
     data = read(saved(lambda file: stacked.to_excel(file, engine="openpyxl")), "a.xlsx")
     assert_same(data, lalo.load(frame))
+
+
+def test_ids_and_kept_columns_are_as_shown_and_features_keep_their_values():
+    def change(sheet, book):
+        sheet.set_column("A:A", None, book.add_format({"num_format": r"000\-000"}))
+        sheet.set_column("B:B", None, book.add_format({"num_format": '"$"0.0'}))
+
+    data = workbook(change)
+    assert (data.ids[0], data.table.as_shown("x")[0], data.X[0, 0]) == ("000-001", "$1.3", 1.25)
+
+
+@pytest.mark.parametrize(
+    "value, code, text",
+    [
+        (1234567, "000-000", "1234-567"),
+        (7, '"S"0000', "S0007"),
+        (0.345, "0%", "35%"),
+        (0.5, "#.0#", ".5"),
+        (-1234.5, '"$"#,##0.00', "-$1,234.50"),
+        (-1234.5, "#,##0_);[Red](#,##0)", "(1,235)"),
+        (1234567.891, r"#,##0.00\ [$€-407]", "1,234,567.89 €"),
+        (1234.5, "0.00E+00", None),
+        (datetime(2026, 1, 2, 15, 4), "dd/mm/yyyy hh:mm", "02/01/2026 15:04"),
+        (datetime(2026, 1, 2, 15, 4), "d-mmm-yy h:mm AM/PM", "2-Jan-26 3:04 PM"),
+        (time(0, 9, 1), "mm:ss", "09:01"),
+        (timedelta(hours=26, seconds=5), "[h]:mm:ss", "26:00:05"),
+    ],
+)
+def test_number_formats(value, code, text):
+    assert shown(value, code) == text

@@ -100,7 +100,11 @@ def read_schema(stored: Document) -> Schema:
 def write_data(data: Dataset) -> Document:
     votes, table = data.votes, data.table
     columns = [
-        {"name": name, "values": from_matrix(values) if sparse.issparse(values) else values}
+        {
+            "name": name,
+            "values": from_matrix(values) if sparse.issparse(values) else values,
+            "shown": table.shown.get(name),
+        }
         for name, values in table.columns.items()
     ]
     return {
@@ -124,6 +128,7 @@ def write_data(data: Dataset) -> Document:
 def read_data(stored: Document, schema: Schema) -> Dataset:
     votes, table, holdout = stored.get("votes"), stored["table"], stored.get("holdout")
     columns = {column["name"]: _column(column["values"]) for column in table["columns"]}
+    shown = {c["name"]: c["shown"] for c in table["columns"] if c.get("shown") is not None}
     steps = [Step(step["column"], step["kind"], step["state"]) for step in stored["encoders"]]
     data = Dataset(
         X=stored["features"],
@@ -131,7 +136,7 @@ def read_data(stored: Document, schema: Schema) -> Dataset:
         classes=strings(stored["classes"]),
         ids=strings(stored["ids"].tolist()),
         truth=stored.get("truth"),
-        table=Table(columns, table["lines"], table["unit"]),
+        table=Table(columns, table["lines"], table["unit"], shown),
         preparation=Preparation(tuple(steps)),
         votes=votes and Votes(**pick(votes, VOTES), names=tuple(votes["names"])),
         name=stored["name"],
