@@ -18,6 +18,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 FITS = """
 import os, signal, threading, time, lalo
 from tests.helpers import blob_arrays
+signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs inherit none
 X, Y, _ = blob_arrays(600, spread=3, r=2)
 def fit(iterations=20):
     lalo.LALO(solver="cvxpy", mu=5.0, tol=0, max_iter=iterations).fit(X, Y)

@@ -1,6 +1,7 @@
 """From a path, an upload or a DataFrame to its content, by the reader for its format."""
 
 import os
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -15,7 +16,7 @@ from lalo.wording import Remarks
 
 Input: TypeAlias = str | os.PathLike | pd.DataFrame | Source
 
-TABLE_READERS = {
+TABLE_READERS: dict[str, Callable[[bytes, ReadOptions, Remarks], tuple[Table, Layout]]] = {
     "CSV": delimited.read,
     "xlsx": excel.read,
     "JSON Lines": jsonl.read,

@@ -1,6 +1,7 @@
 """A text file's bytes as characters."""
 
 import io
+import json
 import re
 from collections.abc import Iterator
 
@@ -10,11 +11,9 @@ from lalo.errors import LaloError
 from lalo.io.options import how_to_set
 from lalo.wording import Remarks, quote
 
-# With more encodings to choose from, French, Spanish and even UTF-8 are misread.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 # The library prefers the reading that looks most like prose, and so takes a table of symbols in
-# UTF-8 for Windows-1252. Judging one character, leniently, leaves the choice to what decodes.
-JUDGING: dict = {"steps": 1, "chunk_size": 1, "threshold": 10, "preemptive_behaviour": False}
+# UTF-8 for Windows-1252. Judging two bytes, leniently, leaves the choice to what decodes.
+JUDGING: dict = {"steps": 1, "chunk_size": 2, "threshold": 10, "preemptive_behaviour": False}
 
 
 def encoding_of(data: bytes, chosen: str | None, remarks: Remarks) -> str:
@@ -26,7 +25,9 @@ def encoding_of(data: bytes, chosen: str | None, remarks: Remarks) -> str:
         except (UnicodeError, LookupError) as error:
             raise unreadable from error
         return chosen
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, **JUDGING).best()
+    # With more encodings to choose from, French, Spanish and even UTF-8 are misread.
+    among = ["utf_8", json.detect_encoding(data), "cp1252"]
+    match = charset_normalizer.from_bytes(data, cp_isolation=among, **JUDGING).best()
     if match is None or "\0" in str(match)[:4]:  # no table starts with a NUL
         raise unreadable
     if match.encoding == "cp1252" and (odd := re.search(r"[^\0-\x7f]", str(match))):

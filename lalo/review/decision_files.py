@@ -105,7 +105,9 @@ class _Ids:
 
     def __init__(self, data: Dataset, cells: list[str]) -> None:
         self.data = data
-        self.exact = {name: row for row, name in enumerate(data.ids)}
+        # A workbook's id may be written as the sheet shows it, or as the value behind that.
+        values = data.table.text(data.id_name) if data.id_name in data.table.shown else ()
+        self.exact = {name: row for ids in (values, data.ids) for row, name in enumerate(ids)}
         self.cells = [cell if cell in self.exact else as_typed(cell) for cell in cells]
         self.unpadded = defaultdict(list)
         for row, name in enumerate(data.ids):

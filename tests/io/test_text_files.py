@@ -147,10 +147,9 @@ def test_a_chosen_encoding_is_not_second_guessed(encoding):
         read(CLEAN, encoding=encoding)
 
 
-def test_utf16_without_a_byte_order_mark_must_be_named():
-    with pytest.raises(lalo.LaloError, match="--encoding"):
-        read(CLEAN.encode("utf-16-be"))
-    assert_same(read(CLEAN.encode("utf-16-be"), encoding="utf-16-be"), read(CLEAN))
+@pytest.mark.parametrize("encoding", ["utf-16-be", "utf-16-le"])
+def test_utf16_without_a_byte_order_mark(encoding):
+    assert_same(read(CLEAN.encode(encoding)), read(CLEAN))
 
 
 def test_backslashes_escape_quotes_and_nothing_else():
