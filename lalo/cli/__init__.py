@@ -12,8 +12,7 @@ from lalo.errors import LaloError
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     # We say in one line what went wrong with a cluster; Dask would add its tracebacks.
-    for library in ("distributed", "tornado", "asyncio"):
-        logging.getLogger(library).setLevel(logging.CRITICAL + 1)
+    logging.getLogger("distributed.client").disabled = True
     try:
         if args.command == "app":
             from lalo.cli.app import serve

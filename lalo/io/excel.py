@@ -18,11 +18,9 @@ from lalo.io.options import ReadOptions, how_to_set
 from lalo.io.sheet import Sheet
 from lalo.io.source import open_zip
 from lalo.io.table import Table
-from lalo.io.unreadable import explaining_failure
 from lalo.wording import Remarks, count, listing, quote
 
 
-@explaining_failure("xlsx")
 def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
     from openpyxl import load_workbook
 

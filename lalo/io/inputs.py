@@ -1,7 +1,6 @@
 """From a path, an upload or a DataFrame to its content, by the reader for its format."""
 
 import os
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -10,13 +9,13 @@ from lalo.errors import LaloError
 from lalo.io import arff, delimited, excel, frames, jsonl, matlab, npz, parquet
 from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
-from lalo.io.source import Source, damaged
+from lalo.io.source import Source
 from lalo.io.table import Table
-from lalo.wording import Remarks
+from lalo.wording import Remarks, quote
 
 Input: TypeAlias = str | os.PathLike | pd.DataFrame | Source
 
-TABLE_READERS: dict[str, Callable[[bytes, ReadOptions, Remarks], tuple[Table, Layout]]] = {
+TABLE_READERS = {
     "CSV": delimited.read,
     "xlsx": excel.read,
     "JSON Lines": jsonl.read,
@@ -55,8 +54,12 @@ def read_content(
             table, layout = TABLE_READERS[kind](source.unpacked(), options, remarks)
         except LaloError:
             raise
-        except Exception as error:  # the formats' libraries fail in many ways on damaged files
-            raise damaged(kind) from error
+        except Exception as error:  # the formats' libraries fail on some valid files too
+            raise LaloError(
+                f"The {kind} file could not be read: {quote(str(error) or type(error).__name__)}. "
+                "It may be cut short or altered, or hold something that LALO cannot read. "
+                "Download it again, or save it with only the data."
+            ) from error
     if not len(table) or not table.columns:
         raise LaloError("There are no data rows. Export the file again with its rows.")
     return table, layout

@@ -17,10 +17,8 @@ from scipy import sparse
 from lalo.errors import LaloError
 from lalo.io import limits, matlab5
 from lalo.io.npz import sound
-from lalo.io.unreadable import explaining_failure
 
 
-@explaining_failure("MATLAB")
 def read(data: bytes) -> dict[str, Any]:
     from scipy.io.matlab import loadmat, matfile_version
 

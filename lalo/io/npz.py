@@ -9,11 +9,9 @@ from scipy import sparse
 from lalo.errors import LaloError
 from lalo.io import limits
 from lalo.io.source import open_zip
-from lalo.io.unreadable import explaining_failure
 from lalo.wording import quote
 
 
-@explaining_failure("npz")
 def read(data: bytes) -> dict[str, Any]:
     open_zip(data)
     variables = {}

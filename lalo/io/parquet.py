@@ -13,13 +13,11 @@ from lalo.io.frames import read_frame
 from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
 from lalo.io.table import Table
-from lalo.io.unreadable import explaining_failure
 from lalo.wording import Remarks
 
 BATCH_ROWS = 4096
 
 
-@explaining_failure("Parquet")
 def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
     import pyarrow.parquet as pq
 

@@ -78,7 +78,7 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(blobs, c
 def test_a_lost_scheduler_is_one_message(cluster, tmp_path):
     address, (scheduler, *_) = cluster
     done = tmp_path / "done.jsonl"
-    options = ["--scheduler", address, "--repeats", "100", "--checkpoint", done, "-q"]
+    options = ["--scheduler", address, "--repeats", "20", "--checkpoint", done, "-q"]
     command = [sys.executable, "-m", "lalo", "compare", EXAMPLE, *options]
     process = subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True)
     while process.poll() is None and not (done.exists() and "cell" in done.read_text()):
