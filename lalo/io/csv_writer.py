@@ -5,7 +5,12 @@ import re
 import pandas as pd
 
 _FORMULA = "[\\s\u00a0]*[-+=@＝＋－＠]|[\t\r]"
-_NUMBER = r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
+_GAP = "[ \u00a0\u202f]"
+_CURRENCY = "[$€£¥₹₩₽₪₫₺₴¢]"
+_GROUPS = f"(?:(?:[.,]|{_GAP})[0-9]{{2,3}})*"
+_DIGITS = f"(?:[0-9]+{_GROUPS}(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
+# One sign and one amount. With no name, bracket or second operator, nothing in it can be called.
+_NUMBER = f"[-+]?(?:{_CURRENCY}{_GAP}?{_DIGITS}|{_DIGITS}(?:{_GAP}?(?:%|{_CURRENCY}))?)"
 
 
 def _as_text(cells: pd.Series) -> pd.Series:
@@ -22,7 +27,7 @@ def as_typed(cell: str) -> str:
 def to_csv(table: pd.DataFrame) -> bytes:
     """UTF-8 CSV in which no cell can run as a formula.
 
-    Plain numbers such as -1 stay as they are.
+    Numbers such as -1, -5% and -$4.50 stay as they are.
     """
     safe = pd.DataFrame(
         {
