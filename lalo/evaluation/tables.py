@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import ttest_ind
 
-from lalo.evaluation.comparison import GENERATED, METHODS, PAPER, STUDIES, Cell, Outcome
+from lalo.evaluation.comparison import GENERATED, PAPER, SENSITIVITY, STUDIES, Cell, Outcome
 from lalo.io.csv_writer import to_csv
 
 Outcomes = Mapping[Cell, Outcome]
@@ -49,11 +49,14 @@ def main_measure(table: pd.DataFrame) -> str:
 
 
 def _methods(table: pd.DataFrame) -> list[str]:
-    return [method for method in METHODS if method in set(table["method"])]
+    """In the order chosen, which is that of the cells."""
+    # A study of one setting leaves the baselines out, so it says least about the order.
+    of_a_setting = table["study"].isin(SENSITIVITY)
+    return list(dict.fromkeys([*table["method"][~of_a_setting], *table["method"]]))
 
 
 def reference(outcomes: Outcomes) -> str:
-    """The method that the others are tested against."""
+    """The method that the others are tested against: the first chosen that has a result."""
     return next(iter(_methods(scores(outcomes))), PAPER)
 
 
@@ -140,7 +143,7 @@ def curves(outcomes: Outcomes, study: str) -> pd.DataFrame:
 def agreement(outcomes: Outcomes) -> pd.DataFrame:
     """The share of test rows on which two methods predict the same class."""
     guesses = {(c.method, c.repeat): np.array(o.guesses) for c, o in outcomes.items() if o.guesses}
-    methods = [method for method in METHODS if any(method == m for m, _ in guesses)]
+    methods = list(dict.fromkeys(method for method, _ in guesses))
 
     def share(first: str, second: str) -> str:
         same = [
