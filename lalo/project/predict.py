@@ -6,14 +6,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
 
 from lalo.data.new_rows import NewRows, read_new_rows
 from lalo.errors import LaloError
-from lalo.io.inputs import Input, opened
+from lalo.io.inputs import Input, opened, read_content
 from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
-from lalo.project.tables import label_columns, with_id
+from lalo.models.result import STRONG_RIVAL, Result
+from lalo.project.tables import SHARE_DIGITS, ExportOptions, add_column, label_columns, with_id
 from lalo.project.work import Work, fitted
+from lalo.schema.arrays.matrices import as_table
+from lalo.schema.arrays.normalise import normalised
+from lalo.schema.classes import names_of
 from lalo.wording import Remarks
 
 
@@ -24,19 +30,58 @@ class Prediction:
     remarks: Remarks
 
 
-def predict(work: Work, source: Input, options: dict[str, Any]) -> Prediction:
+def predict(
+    work: Work, source: Input, options: dict[str, Any], export: ExportOptions | None = None
+) -> Prediction:
     """The export's columns for the rows of ``source``, each inside its candidates if it has any."""
-    result, new = fitted(work), _read(work, source, options)
+    result, source, export = fitted(work), opened(source), export or ExportOptions()
+    new, used = _read(work, source, options)
     labelling = result.label_new(new.X, new.candidates)
     columns = label_columns(labelling, new.classes, new.candidates, np.arange(len(new.X)))
+    by_model = columns["source"] == "model"
+    columns["label"][(columns["confidence"] < export.min_confidence) & by_model] = ""
     if not result.settings.allow_outside:
         del columns["outside"]
+    if export.details:
+        columns["tied"] = labelling.tied & by_model
+        columns["model_prefers"] = names_of(new.classes, _preferred(result, new, labelling.labels))
+    if export.distributions:
+        P = labelling.P.toarray().round(SHARE_DIGITS)
+        columns |= {f"p_{name}": P[:, column] for column, name in enumerate(new.classes)}
+    if export.keep_columns:
+        for name, cells in _own_columns(source, used, new).items():
+            add_column(columns, name, cells)
     return Prediction(with_id(new.schema.id_name, new.ids, columns), new.schema.layout, new.remarks)
 
 
-def _read(work: Work, source: Input, given: dict[str, Any]) -> NewRows:
+def _preferred(result: Result, new: NewRows, labels: NDArray) -> NDArray:
+    """As ``Result.preferred``. A row that lists no candidates has no class outside them."""
+    scores = np.pad(result.scores(new.X), ((0, 0), (0, len(new.classes) - len(result.classes))))
+    best = scores.max(axis=1, where=new.candidates, initial=-np.inf)
+    trained = np.isin(np.arange(len(new.classes)), result.P.indices)
+    outside = np.where(trained & ~new.candidates, scores, -np.inf)
+    rival = outside.argmax(axis=1)
+    strong = new.candidates.any(axis=1) & (outside.max(axis=1) > best + STRONG_RIVAL)
+    return np.where(strong & (rival != labels), rival, -1)
+
+
+def _own_columns(source: Input, options: ReadOptions, new: NewRows) -> dict[str, pd.Series]:
+    table, _ = read_content(opened(source), options, Remarks())
+    if isinstance(table, dict):
+        variables = normalised(table, options, Remarks())
+        table = as_table(variables)
+        if len(table) != len(new.X):  # fewer rows than features, so the matrix was turned
+            table = as_table(variables, len(table))
+    return {
+        name: table.text(name)
+        for name, values in table.columns.items()
+        if name not in new.schema.named("id") and not sparse.issparse(values)
+    }
+
+
+def _read(work: Work, source: Input, given: dict[str, Any]) -> tuple[NewRows, ReadOptions]:
     """The project's reading options carry over, unless the file plainly needs none of them."""
-    source, classes = opened(source), fitted(work).classes
+    classes = fitted(work).classes
     used = work.origin.options if work.origin else ReadOptions()
     about_labels = ReadOptions(
         merge_case=used.merge_case, no_answer=used.no_answer, label_separator=used.label_separator
@@ -50,5 +95,6 @@ def _read(work: Work, source: Input, given: dict[str, Any]) -> NewRows:
             new = read_new_rows(source, work.data, classes, replace(options, **given))
             is_unicode = (new.schema.layout.encoding or "utf").startswith("utf")
             if is_unicode or used.encoding is None:
-                return new
-    return read_new_rows(source, work.data, classes, replace(about_bytes, **given))
+                return new, replace(options, **given)
+    options = replace(about_bytes, **given)
+    return read_new_rows(source, work.data, classes, options), options
