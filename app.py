@@ -3,7 +3,7 @@
 import streamlit as st
 
 from lalo.ui.shell import page
-from lalo.ui.views import files, overview, reading
+from lalo.ui.views import files, overview, reading, roles
 from lalo.ui.widgets import link
 
 with page(
@@ -13,14 +13,14 @@ with page(
     files.choose(session)
     if session.draft is not None:
         reading.options(session)
-        reading.roles(session)
+        roles.roles(session)
     else:
         overview.summary(session)
         link(session, "Fit", "Next: fit the model")
         left, right = st.columns([4, 3], gap="medium")
         with left:
             st.subheader("Columns and their roles", anchor=False)
-            reading.roles(session)
+            roles.roles(session)
         with right:
             st.subheader("Rows as they were read", anchor=False)
             overview.preview(session)

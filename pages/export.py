@@ -6,4 +6,6 @@ with page("Export", "Take your labels, keep the project, or label new rows.") as
     if (result := current_result(session)) is not None:
         options = export.labels(session, result)
         export.record(session, result, options)
-        export.new_rows(session, result)
+        export.new_rows(session, result, options)
+    else:
+        export.unfitted(session)

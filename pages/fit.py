@@ -4,7 +4,6 @@ from lalo.ui.shell import page
 from lalo.ui.views import controls, results
 
 with page("Fit", "Move a slider and watch the label distributions settle.") as session:
-    controls.apply_tuning(session)
     left, right = st.columns([5, 11], gap="large")
     with left:
         controls.controls(session)

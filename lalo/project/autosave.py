@@ -5,6 +5,7 @@ at every decision. It names the large parts, which are written once under names 
 replacing that one file moves the whole project from one state to the next.
 """
 
+import hashlib
 import json
 import os
 import re
@@ -15,16 +16,20 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
+from lalo.data.origin import Origin
 from lalo.errors import LaloError
 from lalo.io.atomic import atomic_write
+from lalo.io.source import Source
 from lalo.project.project import Project
 from lalo.project.storage.archive import VERSION, Document, write_archive
 from lalo.project.storage.files import (
     MODEL,
+    UNREADABLE,
     audit_document,
     choices_document,
     data_document,
@@ -36,13 +41,32 @@ from lalo.project.storage.values import pick
 from lalo.project.work import checked
 
 WORK, ABOUT = "work.lalo", "about.json"
+COMPARISONS = "comparisons"  # a folder for the Compare page, which goes when the project does
 NAME = "The autosaved project"
 LARGE_PARTS = {"data": data_document, "model": model_document, "audit": audit_document}
 KEY = re.compile(r"[0-9a-f]{32}")
+# Hashing a large file again at every decision would be felt.
+_DIGESTS: WeakKeyDictionary[Source, str] = WeakKeyDictionary()
 
 
 class Conflict(LaloError):
     """Another tab or process has saved the project since this one opened it."""
+
+
+class Deleted(Conflict):
+    """Another tab or process has deleted the project."""
+
+    def __init__(self) -> None:
+        super().__init__("This project was deleted in another tab.")
+
+
+def file_digest(origin: Origin | None) -> str:
+    """What recognises a project's input file under any name."""
+    if origin is None:
+        return ""
+    if origin.source not in _DIGESTS:
+        _DIGESTS[origin.source] = hashlib.sha256(origin.source.data).hexdigest()
+    return _DIGESTS[origin.source]
 
 
 def new_key() -> str:
@@ -60,6 +84,7 @@ class Entry:
     rows: int
     checked: int
     saved: datetime
+    file: str = ""
 
 
 @dataclass(eq=False)
@@ -69,6 +94,7 @@ class Slot:
     folder: Path
     revision: int = 0
     _written: dict[str, tuple[Any, str]] = field(default_factory=dict)
+    _stamp_checked: tuple[int, ...] = ()
 
     @property
     def key(self) -> str:
@@ -91,6 +117,7 @@ class Slot:
                 except LaloError:
                     if part not in MODEL.values():  # a model can be fitted again
                         raise
+                    document[part] = UNREADABLE
         project = Project(**vars(from_document(document, NAME)))
         self.revision, self._written = document["revision"], {}
         if document["version"] == VERSION:  # an older folder is rewritten whole at its next save
@@ -98,9 +125,24 @@ class Slot:
             self._written = {part: (values[part], file) for part, file in document["files"].items()}
         return project
 
-    def save(self, project: Project) -> None:
-        """Raises ``Conflict`` rather than overwrite another holder's save."""
+    def check(self) -> None:
+        """Raise ``Conflict`` if another holder has saved or deleted the project. This is cheap."""
         try:
+            status = (self.folder / WORK).stat()
+        except FileNotFoundError:
+            raise Deleted from None
+        except OSError as error:
+            raise LaloError(f"Cannot read the autosave: {error.strerror}.") from error
+        stamp = (status.st_ino, status.st_mtime_ns, status.st_size)
+        if stamp != self._stamp_checked and self._read(WORK)["revision"] != self.revision:
+            raise Conflict("This project was changed in another tab.")
+        self._stamp_checked = stamp
+
+    def save(self, project: Project) -> None:
+        """Raises ``Conflict`` rather than overwrite another holder's save, or undo a deletion."""
+        try:
+            if self.revision and not (self.folder / WORK).exists():
+                raise Deleted
             self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             with self._lock():
                 self._save(project)
@@ -130,11 +172,12 @@ class Slot:
             "name": project.data.name,
             "rows": len(project.data),
             "checked": len(checked(project).labels),
+            "file": file_digest(project.origin),
         }
         with suppress(LaloError), atomic_write(self.folder / ABOUT) as stream:
             stream.write(json.dumps(about).encode())
         for path in self.folder.iterdir():
-            if path.name not in (WORK, "lock", ABOUT, *files.values()):
+            if path.name not in (WORK, "lock", ABOUT, COMPARISONS, *files.values()):
                 path.unlink(missing_ok=True)
 
     def _write_part(self, part: str, value: object, project: Project) -> str:
@@ -178,11 +221,21 @@ class Store:
             about: dict[str, Any] = {"name": "(unreadable)", "rows": 0, "checked": 0}
             with suppress(OSError, ValueError, KeyError, TypeError):
                 found = json.loads(work.with_name(ABOUT).read_bytes())
-                about = {key: found[key] for key in about}
+                about = {key: found[key] for key in about} | {"file": found.get("file", "")}
             with suppress(OSError):
                 saved = datetime.fromtimestamp(work.stat().st_mtime)
                 entries.append(Entry(work.parent.name, saved=saved, **about))
         return sorted(entries, key=lambda entry: entry.saved, reverse=True)
+
+    def further_along(self, project: Project) -> list[Entry]:
+        """The projects on the same file, or one of its name, in which more rows are checked."""
+        file, n_checked = file_digest(project.origin), len(checked(project).labels)
+        return [
+            entry
+            for entry in self.recent()
+            if entry.checked > n_checked
+            and (entry.name == project.data.name or (file and entry.file == file))
+        ]
 
     def delete(self, key: str) -> None:
         shutil.rmtree(self.slot(key).folder, ignore_errors=True)

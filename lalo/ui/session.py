@@ -1,8 +1,7 @@
-"""One browser tab's state: its project, its autosave, and its background fit."""
+"""One browser tab's state: which project it has open, and its background work."""
 
 import copy
 import os
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -21,7 +20,7 @@ from lalo.models.problem import Problem
 from lalo.models.result import Result
 from lalo.models.settings import Settings
 from lalo.progress import Step
-from lalo.project.autosave import Conflict, Slot
+from lalo.project.autosave import Slot
 from lalo.project.carry import carried_over
 from lalo.project.project import Project
 from lalo.project.work import fitted
@@ -29,8 +28,9 @@ from lalo.schema.report import ReadError
 from lalo.schema.schema import Schema
 from lalo.solver.cache import Cache
 from lalo.solver.plan import Plan, free_memory
-from lalo.ui import access
-from lalo.ui.jobs import Job, explain
+from lalo.ui import lasting
+from lalo.ui.jobs import Job
+from lalo.ui.saving import Saving, with_warnings
 
 T = TypeVar("T")
 
@@ -61,17 +61,22 @@ class Draft:
     message: str
 
 
+@dataclass(frozen=True, eq=False)
+class _Memo:
+    inputs: tuple
+    equal: object
+    value: Any
+
+
 def sample_project() -> Project:
     origin, data = _digits()
     return Project(data, origin=origin)
 
 
-class Session:
+class Session(Saving):
     def __init__(self) -> None:
-        self.lock = threading.RLock()
-        self.visitor = access.visitor_key()
-        self.store = access.store_for(self.visitor)
-        self.problem, self.notices, self.generation = "", list[str](), 0
+        super().__init__()
+        self.generation = 0
         self.jobs: dict[str, Job] = {}
         if not self._restore():
             self.open(sample_project(), save=False)
@@ -97,14 +102,20 @@ class Session:
         with self.lock:
             for job in self.jobs.values():
                 job.cancel()
+            if slot is not None and slot is self.slot:  # the same project, with other data
+                lasting.end(slot)
             self.project, self.slot, self.jobs = project, slot, {}
             self.generation += 1
             self.draft: Draft | None = None
-            self.conflict, self.unsaved = False, ""
+            # Edited roles of a file that is too large to read again at every edit.
+            self.unread: Origin | None = None
+            self.conflict, self.deleted, self.unsaved = False, False, ""
+            self.notices = []
+            self.left_modes: dict[str, Settings] = {}
             self.runs: list[Run] = []
             self.selected: int | None = None
             self.on_screen: int | None = None
-            self._memo: dict[str, tuple[tuple, Any]] = {}
+            self._memo: dict[str, _Memo] = {}
             if project.result is not None:
                 self._record(project.result)
             if save:
@@ -112,17 +123,37 @@ class Session:
 
     def reopen(self, key: str) -> None:
         slot = self.store.slot(key)
-        self.open(slot.load(), slot, save=False)
+        project, warnings = with_warnings(slot.load)
+        self.open(project, slot, save=False)
+        self.notices += warnings
+
+    def delete(self, key: str) -> None:
+        lasting.end(self.store.slot(key))
+        self.store.delete(key)
+        if self.slot is not None and self.slot.key == key:
+            self.open(sample_project(), save=False)
+
+    @property
+    def holds_sample(self) -> bool:
+        origin = self.project.origin
+        return origin is not None and origin.source.data == _digits()[0].source.data
 
     def take(self, source: Source, save: bool = True) -> None:
         """Open an uploaded file: a project, or data."""
         if source.name.lower().endswith(".lalo"):
-            self.open(Project.open(source.data), save=save)
+            project, warnings = with_warnings(lambda: Project.open(source.data))
+            self.open(project, save=save)
+            self.notices += warnings
         else:
             self.read(Origin(source), save)
 
     def read(self, origin: Origin, save: bool = True) -> None:
         """Read data. The same file read another way keeps its settings, decisions and autosave."""
+        with self.lock:  # a page that is opened meanwhile waits, and never shows the old reading
+            self.unread = None
+            self._read(origin, save)
+
+    def _read(self, origin: Origin, save: bool) -> None:
         try:
             data = origin.read()
         except LaloError as error:
@@ -138,65 +169,32 @@ class Session:
             data = replace(data, images=old.data.images)
         new = carried_over(old, origin, data)
         whole = new.decisions.done == old.decisions.done and old.audit is None
+        self.open(new, self.slot if whole else None)
         if not whole:
             self.notices.append(
                 "Not every decision or audit could carry over as it was. The earlier state is "
                 "still under Recent projects."
             )
-        self.open(new, self.slot if whole else None)
 
-    def _save(self, project: Project) -> bool:
-        """False if another tab has moved on.
-
-        A full disk keeps the change in memory, and says so.
-        """
-        slot = self.slot or self.store.slot()
-        try:
-            slot.save(project)
-            self.slot, self.unsaved = slot, ""
-        except Conflict:
-            self.conflict = True
-        except LaloError as error:
-            self.unsaved = str(error)
-        return not self.conflict
-
-    def change(self, edit: Callable[[Project], object]) -> bool:
-        """Apply ``edit`` to a copy, save it, and only then show it.
-
-        Returns whether it took effect.
-        """
-        with self.lock:
-            project = copy.copy(self.project)
-            try:
-                edit(project)
-            except Exception as error:
-                self.problem = explain(error)
-                return False
-            worth_saving = self.slot is not None or project.decisions.done or project.audit
-            if worth_saving and not self._save(project):
-                return False
-            self.project = project
-            return True
-
-    def save_as_copy(self) -> None:
-        with self.lock:
-            self.slot, self.conflict = None, False
-            self._save(self.project)
+    def drop_draft(self) -> None:
+        self.draft, self.unread = None, None
+        self.generation += 1
 
     def set(self, settings: Settings) -> None:
         self.change(lambda project: setattr(project, "settings", settings))
 
-    def address(self) -> dict[str, str]:
-        """The query that brings this tab's work back after a refresh or a restart."""
-        pairs = {"visitor": self.visitor, "project": self.slot and self.slot.key}
-        return {name: value for name, value in pairs.items() if value}
-
-    def remember(self, name: str, make: Callable[[], T], *inputs: object) -> T:
-        """``make()``, kept until the data or one of ``inputs`` is another object."""
+    def remember(
+        self, name: str, make: Callable[[], T], *inputs: object, equal: object = None
+    ) -> T:
+        """``make()``, kept until the data or an input is another object, or ``equal`` differs."""
         known = self._memo.get(name)
-        if known is None or any(a is not b for a, b in zip(known[0], inputs, strict=True)):
-            known = self._memo[name] = (inputs, make())
-        return known[1]
+        if (
+            known is None
+            or known.equal != equal
+            or any(a is not b for a, b in zip(known.inputs, inputs, strict=True))
+        ):
+            known = self._memo[name] = _Memo(inputs, equal, make())
+        return known.value
 
     def key(self, name: str) -> str:
         """A widget key that starts afresh with other data."""
@@ -222,9 +220,34 @@ class Session:
         job = self.jobs.get("fit")
         return job if job is not None and job.key == self._wanted() else None
 
+    @property
+    def lasting_jobs(self) -> dict[str, Job]:
+        return lasting.jobs_of(self.slot)
+
+    @property
+    def tuning_has_ended(self) -> bool:
+        """Whether a search has ended whose outcome no tab has taken up yet."""
+        job = self.lasting_jobs.get("tune")
+        return job is not None and not job.running and not self.conflict
+
+    def _take_up_tuning(self) -> None:
+        """Use the tuned settings, unless the user has moved the sliders since the search began."""
+        if not self.tuning_has_ended or (job := self.lasting_jobs.pop("tune", None)) is None:
+            return
+        self.jobs["tuned"] = job
+        if job.value is None:
+            return
+        start, chosen = job.value.trials[0].settings, job.value.chosen
+        if self.project.settings == start:
+            self.set(chosen)
+        elif self.left_modes.get(start.preset) == start:
+            self.left_modes[start.preset] = chosen
+
     def sync(self) -> None:
-        """Publish a finished fit, and cancel one that nobody wants any more."""
+        """Catch up with other tabs and finished jobs, and cancel a fit that nobody wants."""
         with self.lock:
+            self.is_outdated()
+            self._take_up_tuning()
             if (job := self.jobs.get("fit")) is None:
                 return
             if job is not self.fit_job:

@@ -8,8 +8,10 @@ import streamlit as st
 from lalo.paths import ASSETS
 from lalo.ui import text
 from lalo.ui.jobs import explain
-from lalo.ui.session import Session, current_session
-from lalo.ui.widgets import PAGES, guarded, link
+from lalo.ui.session import Session, current_session, sample_project
+from lalo.ui.widgets import PAGES, guarded, link, redraw
+
+LOOK_SECONDS = 2  # about the time that it takes to turn to another tab and find a button
 
 
 @contextmanager
@@ -20,6 +22,9 @@ def page(title: str, purpose: str) -> Iterator[Session]:
     )
     st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"))
     session = current_session()
+    if title != "Data" and session.unread is not None:
+        with st.spinner("Reading the file with the new roles…"):
+            guarded(session, session.read, session.unread)()
     session.sync()
     if st.query_params.to_dict() != session.address():
         st.query_params.from_dict(session.address())
@@ -27,7 +32,9 @@ def page(title: str, purpose: str) -> Iterator[Session]:
     st.title(title, anchor=False)
     st.caption(purpose)
     with st.container():
-        _notices(session)
+        _messages(session, title)
+        _other_tabs(session)
+        _elsewhere(session, title)
     try:
         yield session
     except Exception as error:
@@ -49,25 +56,77 @@ def _sidebar(session: Session) -> None:
             else "Nothing to save yet"
         )
         st.caption(f"{len(data):,} rows · {len(data.classes):,} classes  \n{saved}")
+        if session.slot is not None and not session.conflict:
+            _look_out(session)
 
 
-def _notices(session: Session) -> None:
+@st.fragment(run_every=LOOK_SECONDS)
+def _look_out(session: Session) -> None:
+    """Redraw a page that another tab, or the end of tuning, has made untrue."""
+    if session.is_outdated() or session.tuning_has_ended:
+        redraw()
+
+
+def _messages(session: Session, title: str) -> None:
+    state = st.session_state
+    if state.pop("unasked", False):
+        session.problem = session.problem or state.get("problem-shown", "")
     if session.problem:
         text.error(session.problem)
-    text.warnings(session.notices)
-    session.problem, session.notices = "", []
+    state["problem-shown"], session.problem = session.problem, ""
+
+    if state.get("page-shown") != title:
+        seen = state.get("notices-shown", ())
+        session.notices = [notice for notice in session.notices if notice not in seen]
+    session.notices = list(dict.fromkeys(session.notices))
+    state["page-shown"], state["notices-shown"] = title, tuple(session.notices)
+    if session.notices:
+        text.warnings(session.notices)
+        st.button("Dismiss", type="tertiary", on_click=lambda: session.notices.clear())
     if session.unsaved:
         text.error(f"{session.unsaved} Your latest changes exist only in this tab.")
-    if session.conflict and session.slot is not None:
-        st.error(
-            "This project was changed in another tab, so changes made here are not applied. "
-            "Choose how to go on.",
-            icon=":material/tab:",
-        )
-        with st.container(horizontal=True):
+
+
+def _other_tabs(session: Session) -> None:
+    if not session.conflict or session.slot is None:
+        return
+    st.error(
+        f"This project was {'deleted' if session.deleted else 'changed'} in another tab. Nothing "
+        "here can be changed or downloaded until you choose how to go on.",
+        icon=":material/tab:",
+    )
+    with st.container(horizontal=True):
+        if session.deleted:
+            st.button("Save it again", on_click=session.save_as_copy, type="primary")
+            st.button("Close it", on_click=lambda: session.open(sample_project(), save=False))
+        else:
             st.button(
                 "Load the other tab's version",
                 on_click=guarded(session, session.reopen, session.slot.key),
                 type="primary",
             )
             st.button("Go on with a copy", on_click=session.save_as_copy)
+
+
+def _elsewhere(session: Session, title: str) -> None:
+    """What began on another page and bears on this one."""
+    if title != "Data" and (draft := session.draft) is not None:
+        name, failed = session.project.data.name, draft.origin.source
+        same = session.project.origin is not None and session.project.origin.source is failed
+        what = (
+            f"Your last change to {name} could not be read, so this page shows it as it was before."
+            if same
+            else f"{failed.name} could not be read, so this page still shows {name}."
+        )
+        text.warnings([f"{what} The Data page says why."])
+    if title == "Fit":
+        return
+    if "tune" in session.lasting_jobs:
+        st.info(
+            "Tuning is still running. The labels may change when it ends.", icon=":material/tune:"
+        )
+    elif title != "Data" and (job := session.jobs.get("tuned")) is not None:
+        if job.error:
+            st.caption("Tuning failed, so the settings are unchanged. The Fit page says why.")
+        elif job.value is not None and job.value.chosen == session.project.settings:
+            st.caption("Tuning has ended, and this page uses the settings that it chose.")

@@ -6,10 +6,11 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
+from lalo.errors import LaloError
 from lalo.models.result import Result
 from lalo.ui import text
 from lalo.ui.jobs import Job, explain
-from lalo.ui.session import Session
+from lalo.ui.session import Session, current_session
 
 PAGES = {
     "Data": ("app.py", "table"),
@@ -55,9 +56,23 @@ def chart(figure: go.Figure, key: str, **options: Any) -> None:
 
 def download(label: str, make: Callable[[], bytes], file_name: str, **options: Any) -> None:
     """``make`` runs only on a click, outside the session: it must close over what it needs."""
+    session = current_session()
+
+    def make_if_current() -> bytes:
+        if session.is_outdated():  # the other tab may have acted since this page was drawn
+            raise LaloError("This tab is out of date, so nothing was downloaded.")
+        return make()
+
+    options["disabled"] = options.get("disabled") or session.conflict
     st.download_button(
-        label, make, file_name, on_click="ignore", icon=":material/download:", **options
+        label, make_if_current, file_name, on_click="ignore", icon=":material/download:", **options
     )
+
+
+def redraw() -> None:
+    """Rerun the page unasked. Its messages stay, since the user may not have read them yet."""
+    st.session_state["unasked"] = True
+    st.rerun()
 
 
 def paged(n_rows: int, key: str) -> slice:
@@ -76,7 +91,7 @@ def watch(
     @st.fragment(run_every=every)
     def live() -> None:
         if not job.running:
-            st.rerun()
+            redraw()
         progress = job.progress
         with st.container(horizontal=True, vertical_alignment="bottom"):
             counted = (

@@ -120,6 +120,16 @@ class Tab:
                 if last:
                     raise
 
+    def edit_cell(self, grid, row, column, option):
+        """Choose from a cell's list. The table is a canvas, so the keyboard finds the cell."""
+        self.idle().page.wait_for_timeout(1000)
+        grid.click(position={"x": 20, "y": 35 * (row + 1.5)}, delay=100)
+        for key in ["ArrowRight"] * column + ["Enter"]:
+            self.page.wait_for_timeout(300)
+            self.page.keyboard.press(key)
+        self.page.get_by_role("option", name=option, exact=True).click()
+        return self
+
     def send(self, path, label=""):
         self.page.get_by_test_id("stFileUploader").filter(has_text=label).locator(
             "input[type=file]"

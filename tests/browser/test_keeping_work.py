@@ -54,6 +54,41 @@ def test_two_tabs_on_one_project_never_overwrite_each_other(new_tab, table):
     second.sees("changed in another tab").click("Load the other tab's version")
     assert checked(second) == {theirs}
 
+    decide(first, "1")
+    second.sees("changed in another tab").idle()  # with no action in this tab
+    assert second.page.get_by_role("button", name="Download labels").is_disabled()
+
+
+def test_a_double_click_deletes_nothing_and_a_deletion_reaches_other_tabs(new_tab, table):
+    first = new_tab().open().upload(table.rename(table.with_name("doomed.csv")))
+    second = new_tab().open().click("Recent projects")
+    delete = second.page.get_by_role("button", name="Delete", exact=True).first
+    box = delete.bounding_box()
+    for shown in ("Delete for good", "Delete"):
+        second.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        second.idle().page.get_by_role("button", name=shown, exact=True).first.wait_for()
+    assert "doomed.csv" in second.text()
+    second.click("Delete").click("Delete for good")
+    assert "Autosaved" not in first.sees("deleted in another tab").idle().text()
+
+
+def test_a_role_applies_although_the_page_is_left_at_once(new_tab, table):
+    tab = new_tab().open().upload(table)
+    grid = tab.page.get_by_test_id("stDataFrame").first
+    grid.scroll_into_view_if_needed()
+    tab.edit_cell(grid, row=3, column=1, option="ignored")
+    tab.page.get_by_role("link", name="Next: fit the model").click()
+    command = tab.fitted(1).go("Export").page.get_by_test_id("stCode").inner_text()
+    assert "--role x0=ignored" in command
+
+
+def test_the_method_clicked_first_is_the_reference(new_tab, table):
+    tab = new_tab().open().upload(table).go("Compare").sees("LALO was chosen first")
+    for _ in range(2):
+        tab.page.get_by_text("LALO", exact=True).click()
+        tab.idle()
+    tab.sees("70 fits to do").sees("LALO recommended was chosen first")
+
 
 def test_on_a_shared_server_visitors_see_only_their_own_projects(new_tab, table):
     owner = new_tab().open().upload(table)

@@ -1,46 +1,47 @@
 """The Compare page: choose a protocol, run it in the background, read the tables and figures."""
 
 import time
-from collections.abc import Hashable
-from functools import lru_cache, partial
+from functools import partial
+from typing import cast
 
 import streamlit as st
 
+from lalo.data.dataset import Dataset
 from lalo.data.generate import is_labelled
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.comparison import GENERATED, METHODS, SENSITIVITY, STUDIES, Cell, Outcome
 from lalo.models.fitting import estimate
 from lalo.models.problem import Problem
 from lalo.models.settings import Settings
-from lalo.ui import text
+from lalo.ui import comparisons, text
+from lalo.ui.comparisons import USUAL_ROWS, Choices
 from lalo.ui.figures.runs import study as study_figure
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session
-from lalo.ui.widgets import chart, download, watch
+from lalo.ui.widgets import chart, download, guarded, watch
 from lalo.wording import count, duration
 
-USUAL_ROWS = 4_000
+MIN_SAMPLE, MAX_REPEATS = 100, 100
 FORMS = {"CSV": ("csv", "csv"), "Markdown": ("markdown", "md"), "LaTeX": ("latex", "tex")}
 AXES = {"eps": "ε", "k": "k", "lam": "λ", "mu": "μ"}
 # A typical method's fit takes about this many times as long as the paper's LALO.
 RELATIVE_COST = 2.5
 
 
-@lru_cache(maxsize=16)
-def _finished(*identity: Hashable) -> dict[Cell, Outcome]:
-    """The finished cells for some data. They are kept by the server, so they outlast a refresh."""
-    return {}
-
-
-def compare(session: Session) -> None:
-    full, job = session.project.data, session.jobs.get("compare")
+def _choose(session: Session, job: Job | None) -> Choices:
+    """The widgets start from the project's last comparison, and show a running one's choices."""
+    full = session.project.data
+    last = session.remember("compare choices", lambda: comparisons.last_choices(session.slot), job)
     busy = job is not None and job.running
-    if len(full) < comparison.MIN_ROWS:
-        st.info(f"A comparison splits the rows in half, so it needs {comparison.MIN_ROWS} or more.")
-        return
 
     def kept(name: str) -> dict:
-        return {"key": session.key(f"compare-{name}"), "persist_state": "session", "disabled": busy}
+        # Another tab's new job changes ``last``, and with it the keys, so its choices show here.
+        key = session.key(f"compare-{name}-{hash(last)}")
+        return {
+            "key": key + ("-busy" if busy else ""),
+            "persist_state": "session",
+            "disabled": busy,
+        }
 
     possible = [
         s
@@ -52,74 +53,100 @@ def compare(session: Session) -> None:
         "Methods",
         METHODS,
         selection_mode="multi",
-        default=METHODS,
+        default=[method for method in last.methods if method in METHODS],
         help="LALO is the paper's method. Both modes run with their presets. "
         "The first method that is chosen is tested against the others.",
         **kept("methods"),
     )
+    if len(methods) > 1:
+        st.caption(f"{methods[0]} was chosen first, so it is tested against the others.")
     studies = st.pills(
         "Candidates and settings",
         possible,
         selection_mode="multi",
-        default=["table"],
+        default=[study for study in last.studies if study in possible],
         format_func=tables.STUDY_NAMES.__getitem__,
         help="Varying ε or p generates candidates from the truth, as in the paper's Figures 1 "
         "and 2. Varying k, λ or μ is its Figure 3.",
         **kept("studies"),
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        repeats = st.number_input("Random 50/50 splits", 1, 100, 10, width=170, **kept("repeats"))
-        n_rows = (
-            len(full)
-            if len(full) <= USUAL_ROWS
-            else st.number_input(
-                "Rows to sample", 100, len(full), USUAL_ROWS, 1000, width=170, **kept("rows")
-            )
+        repeats = st.number_input(
+            "Random 50/50 splits", 1, MAX_REPEATS, last.repeats, width=170, **kept("repeats")
         )
+        n_rows = len(full)
+        if n_rows > USUAL_ROWS:
+            usual = max(MIN_SAMPLE, min(last.rows, n_rows))
+            n_rows = st.number_input(
+                "Rows to sample", MIN_SAMPLE, n_rows, usual, 1000, width=170, **kept("rows")
+            )
         own = (
             comparison.own_splits(full) > 0
             and n_rows == len(full)
-            and st.checkbox("Use the file's own splits", **kept("own"))
+            and st.checkbox("Use the file's own splits", last.own, **kept("own"))
         )
-        ordered = st.checkbox(
+        st.checkbox(
             "Classes are ordered",
             help="Such as ages. Adds accuracy within 3 and within 5.",
             key=session.key("ordered"),
             persist_state="session",
         )
-    if not methods or not studies:
+    return Choices(tuple(methods), tuple(s for s in STUDIES if s in studies), repeats, n_rows, own)
+
+
+def _start(session: Session, choices: Choices, data: Dataset, cells: list[Cell]) -> None:
+    slot = session.saved_slot()
+    earlier = session.lasting_jobs.get("compare")
+    if earlier is not None and earlier.running:  # begun in another tab, and now shown here
+        return
+    comparisons.keep_choices(slot, choices)
+    checkpoint = comparisons.checkpoint_of(slot, data)
+    session.lasting_jobs["compare"] = session.jobs["compare"] = Job(
+        _to_do(cells, comparisons.finished(checkpoint)),
+        lambda callback: comparison.compare(data, cells, None, None, callback, checkpoint),
+        after=earlier,  # a cancelled job may still be writing its last fit
+    )
+
+
+def _to_do(cells: list[Cell], done: dict[Cell, Outcome]) -> int:
+    return sum(cell not in done or bool(done[cell].error) for cell in cells)
+
+
+def compare(session: Session) -> None:
+    full, slot, job = session.project.data, session.slot, session.lasting_jobs.get("compare")
+    if len(full) < comparison.MIN_ROWS:
+        st.info(f"A comparison splits the rows in half, so it needs {comparison.MIN_ROWS} or more.")
+        return
+    busy = job is not None and job.running
+    choices = _choose(session, job)
+    if not choices.methods or not choices.studies:
         st.info("Choose at least one method, and what to compare them on.")
         return
+    n_rows, ordered = choices.rows, st.session_state[session.key("ordered")]
     data = session.remember(f"sample {n_rows}", lambda: comparison.at_most(full, n_rows))
-    done = session.remember(
-        f"cells {n_rows}",
-        lambda: _finished(session.visitor, comparison.fingerprint(data), tuple(data.classes)),
+    checkpoint = session.remember(
+        f"checkpoint {n_rows}",
+        lambda: None if slot is None else comparisons.checkpoint_of(slot, data),
+        slot,
     )
     cells = comparison.plan_cells(
-        data,
-        [s for s in STUDIES if s in studies],
-        [m for m in METHODS if m in methods],
-        repeats,
-        own,
+        data, choices.studies, choices.methods, choices.repeats, choices.own
     )
-    missing = sum(cell not in done or bool(done[cell].error) for cell in cells)
 
-    def start() -> None:
-        session.jobs["compare"] = Job(
-            "compare", lambda callback: comparison.compare(data, cells, done, None, callback)
-        )
-
-    def results(downloads: bool) -> None:
-        _results({cell: done[cell] for cell in cells if cell in done}, ordered, downloads)
+    def finished() -> dict[Cell, Outcome]:
+        done = comparisons.finished(checkpoint)
+        return {cell: done[cell] for cell in cells if cell in done}
 
     if job is not None and busy:
 
         def so_far() -> None:
-            _time_left(job, session.remember("compare start", lambda: missing, job))
-            results(False)
+            _time_left(job)
+            _results(finished(), ordered, downloads=False)
 
         watch(job, "compare", so_far, every=1.5)
         return
+    outcomes = finished()
+    missing = _to_do(cells, outcomes)
     if job is not None and job.error:
         text.error(job.error)
     if missing:
@@ -135,17 +162,18 @@ def compare(session: Session) -> None:
                 "Run" if missing == len(cells) else "Resume",
                 type="primary",
                 icon=":material/play_arrow:",
-                on_click=start,
+                on_click=guarded(session, _start, session, choices, data, cells),
             )
             st.caption(
                 f"{count(missing, 'fit')} to do: roughly "
                 f"{duration(5 + missing * RELATIVE_COST * plan.seconds)}, and "
                 f"{0.3 + plan.bytes / 1e9:.1f} GB for each core. Finished fits are never redone."
             )
-    results(True)
+    _results(outcomes, ordered, downloads=True)
 
 
-def _time_left(job: Job, to_do: int) -> None:
+def _time_left(job: Job) -> None:
+    to_do = cast(int, job.key)  # the fits that were missing when it began
     left = job.progress.total - job.progress.done
     finished = to_do - left
     st.caption(

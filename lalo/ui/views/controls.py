@@ -51,7 +51,11 @@ def controls(session: Session) -> None:
     settings = session.project.settings
 
     def preset(name: str) -> Settings:
-        return Settings.of(name, allow_outside=settings.allow_outside, solver=settings.solver)
+        """The mode as it was left. What is no part of a recipe comes along."""
+        now = session.project.settings
+        session.left_modes[now.preset] = now
+        left = session.left_modes.get(name) or Settings.of(name)
+        return replace(left, allow_outside=now.allow_outside, solver=now.solver)
 
     st.segmented_control(
         "Mode",
@@ -67,13 +71,11 @@ def controls(session: Session) -> None:
         if not knob.advanced:
             _widget(session, knob)
     with st.container(horizontal=True):
-        busy = "tune" in session.jobs and session.jobs["tune"].running
         st.button(
             "Tune for me",
             icon=":material/auto_fix_high:",
-            on_click=_start_tuning,
-            args=(session,),
-            disabled=busy,
+            on_click=guarded(session, _start_tuning, session),
+            disabled="tune" in session.lasting_jobs,
             help="Searches for better settings on held-out rows, without true labels. It takes "
             "up to a minute or two.",
         )
@@ -92,22 +94,16 @@ def controls(session: Session) -> None:
 
 def _start_tuning(session: Session) -> None:
     data, start, tuning = session.project.data, session.project.settings, Tuning()
-    session.jobs["tune"] = Job(
-        (start, tuning), lambda callback: tune(data, start, None, callback, tuning)
-    )
-
-
-def apply_tuning(session: Session) -> None:
-    """Move the sliders once, unless the user has moved them since the search began."""
-    job = session.jobs.get("tune")
-    if job is not None and job.value is not None:
-        session.jobs["tuned"] = session.jobs.pop("tune")
-        if session.project.settings == job.value.trials[0].settings:
-            session.set(job.value.chosen)
+    session.saved_slot()
+    if "tune" not in session.lasting_jobs:
+        session.lasting_jobs["tune"] = session.jobs["tune"] = Job(
+            (start, tuning), lambda callback: tune(data, start, None, callback, tuning)
+        )
 
 
 def tuning_panel(session: Session) -> None:
-    if (job := session.jobs.get("tune") or session.jobs.get("tuned")) is None:
+    under_way = session.lasting_jobs.get("tune")
+    if (job := under_way or session.jobs.get("tuned")) is None:
         return
     tuning: Tuning = job.key[1]  # type: ignore[index]
 
@@ -120,7 +116,7 @@ def tuning_panel(session: Session) -> None:
                 st.dataframe(tuning.table().round(3), hide_index=True, height=250)
 
     with st.container(border=True):
-        if job.running or (job.value is not None and "tune" in session.jobs):
+        if job.running or (under_way is not None and not session.conflict):
             watch(job, "tune", tried, every=0.7)
             return
         if job.error:

@@ -30,6 +30,8 @@ def _stem(project: Project) -> str:
 
 def labels(session: Session, result: Result) -> ExportOptions:
     project = copy.copy(session.project)
+    if session.holds_sample:
+        st.caption("These are the built-in sample's labels. Upload your own file on the Data page.")
     columns = st.columns([1, 1, 1, 1.5], vertical_alignment="center")
     options = ExportOptions(
         columns[0].checkbox(
@@ -84,15 +86,33 @@ def labels(session: Session, result: Result) -> ExportOptions:
     return options
 
 
-def record(session: Session, result: Result, options: ExportOptions) -> None:
-    project = copy.copy(session.project)
-    stem, origin = _stem(project), project.origin
-
+def _project_and_input(project: Project) -> None:
     def project_file() -> bytes:
         stream = io.BytesIO()
         write_project(stream, project)
         return stream.getvalue()
 
+    download(
+        "Project",
+        project_file,
+        f"{_stem(project)}.lalo",
+        help="The data, roles, settings, model, decisions and audit in one file.",
+    )
+    if (origin := project.origin) is not None:
+        download("Input file", lambda: origin.source.data, origin.source.name)
+
+
+def unfitted(session: Session) -> None:
+    """What can be taken away while there is no current result."""
+    st.subheader("Keep your work", anchor=False)
+    with st.container(horizontal=True):
+        _project_and_input(copy.copy(session.project))
+    st.caption("The project holds every decision, and is fitted when its labels are needed.")
+
+
+def record(session: Session, result: Result, options: ExportOptions) -> None:
+    project = copy.copy(session.project)
+    stem, origin = _stem(project), project.origin
     # Only the project file carries ruled-out candidates and an audit.
     needs_project = (
         origin is None or project.audit is not None or bool(project.decisions.pins.ruled_out)
@@ -106,12 +126,7 @@ def record(session: Session, result: Result, options: ExportOptions) -> None:
     )
     st.subheader("Keep and repeat", anchor=False)
     with st.container(horizontal=True):
-        download(
-            "Project",
-            project_file,
-            f"{stem}.lalo",
-            help="The data, roles, settings, model, decisions and audit in one file.",
-        )
+        _project_and_input(project)
         download(
             "Convergence history", lambda: to_csv(history_table(result)), f"{stem}-history.csv"
         )
@@ -120,8 +135,6 @@ def record(session: Session, result: Result, options: ExportOptions) -> None:
             lambda: json.dumps(asdict(result.settings) | {"command": command}, indent=2).encode(),
             f"{stem}-settings.json",
         )
-        if origin is not None:
-            download("Input file", lambda: origin.source.data, origin.source.name)
     st.caption(
         "The same table from the command line"
         + (", with `decisions.csv` from the Review page:" if decided and not needs_project else ":")
@@ -129,11 +142,13 @@ def record(session: Session, result: Result, options: ExportOptions) -> None:
     st.code(command, language="bash", wrap_lines=True)
 
 
-def new_rows(session: Session, result: Result) -> None:
+def new_rows(session: Session, result: Result, options: ExportOptions) -> None:
     st.subheader("Label new rows", anchor=False)
     key = session.key("new-rows")
     file = st.file_uploader(
-        "A file with the same feature columns. Rows that have candidates get one of them.", key=key
+        "A file with the same feature columns. Rows that have candidates get one of them. The "
+        "options above apply here too.",
+        key=key,
     )
     if file is None or (source := uploaded(key)) is None:
         return
@@ -142,9 +157,9 @@ def new_rows(session: Session, result: Result) -> None:
 
     def label() -> Prediction:
         with st.spinner("Labelling…"):
-            return predict(session.project, source, {"sheet": sheet})
+            return predict(session.project, source, {"sheet": sheet}, options)
 
-    new = session.remember(f"predicted {file.file_id} {sheet}", label, result)
+    new = session.remember("predicted", label, result, equal=(file.file_id, sheet, options))
     table, sheets = new.table, new.layout.sheets
     if len(sheets) > 1:
         st.selectbox("Sheet", sheets, sheets.index(new.layout.sheet), key=sheet_key, width=260)

@@ -7,12 +7,14 @@ import streamlit as st
 from lalo.data.origin import Origin
 from lalo.data.samples import EXAMPLE
 from lalo.io.source import Source
+from lalo.project.autosave import Entry
 from lalo.ui import text
 from lalo.ui.session import Session, sample_project
-from lalo.ui.widgets import download, guarded
+from lalo.ui.widgets import guarded
 from lalo.wording import count
 
 RECENT_SHOWN = 30
+EARLIER_SHOWN = 3
 
 
 def uploaded(key: str) -> Source | None:
@@ -23,7 +25,19 @@ def uploaded(key: str) -> Source | None:
 
 def in_hand(session: Session) -> Origin | None:
     """The file that reading options apply to: one that failed to load, else the project's."""
-    return session.draft.origin if session.draft else session.project.origin
+    return session.unread or (session.draft.origin if session.draft else session.project.origin)
+
+
+def _voted_on(session: Session) -> Origin | None:
+    """A file that failed to load takes the votes only if they can be what it lacks."""
+    draft = session.draft
+    if draft is None:
+        return in_hand(session)
+    schema = draft.schema
+    lacks_candidates = schema.named("feature") and not (
+        schema.named("candidates") or schema.named("annotator")
+    )
+    return in_hand(session) if lacks_candidates or draft.origin.votes else session.project.origin
 
 
 def choose(session: Session) -> None:
@@ -56,10 +70,12 @@ def choose(session: Session) -> None:
                 on_click=lambda: session.read(Origin(Source.from_path(EXAMPLE)), save=False),
                 help="The example CSV: 80 invented recordings.",
             )
-        download(
+        st.download_button(
             "Example CSV",
             EXAMPLE.read_bytes,
             "example.csv",
+            on_click="ignore",
+            icon=":material/download:",
             help="A small file to use as a template.",
         )
     if session.draft is not None:
@@ -68,11 +84,35 @@ def choose(session: Session) -> None:
             st.caption(
                 "Your current work is unchanged. Correct the reading below, or upload another file."
             )
-            st.button("Back to my current work", on_click=lambda: setattr(session, "draft", None))
+            st.button("Back to my current work", on_click=session.drop_draft)
+    elif not session.conflict:
+        _earlier(session)
+
+
+def _about(entry: Entry) -> str:
+    return f"{count(entry.rows, 'row')}, {entry.checked:,} checked · {entry.saved:%d %b %Y, %H:%M}"
+
+
+def _earlier(session: Session) -> None:
+    """An upload starts a new project, which must not pass for the one that holds the decisions."""
+    for entry in session.store.further_along(session.project)[:EARLIER_SHOWN]:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.info(
+                text.escape(
+                    f"An earlier project holds decisions that this one lacks: {entry.name}, "
+                    f"{_about(entry)}."
+                ),
+                icon=":material/history:",
+            )
+            st.button(
+                "Go on with that project",
+                key=f"earlier-{entry.key}",
+                on_click=guarded(session, session.reopen, entry.key),
+            )
 
 
 def _votes(session: Session) -> None:
-    key, origin = session.key("votes"), in_hand(session)
+    key, origin = session.key("votes"), _voted_on(session)
     if origin is None:
         st.caption("This project does not hold its original file. Upload that first.")
         return
@@ -81,6 +121,7 @@ def _votes(session: Session) -> None:
         if (source := uploaded(key)) is not None:
             session.read(replace(origin, votes=source, noise=None))
 
+    st.text(f"The votes are added to {origin.source.name}.")
     st.caption(
         "Upload the features first. Then add a table with one answer to a line: the row's id, "
         "the label, and the annotator if known. For one column per annotator, give those columns "
@@ -95,40 +136,38 @@ def _votes(session: Session) -> None:
 
 
 def _recent(session: Session) -> None:
-    def delete(key: str) -> None:
-        session.store.delete(key)
-        if session.slot is not None and session.slot.key == key:
-            session.open(sample_project(), save=False)
-
     entries = session.store.recent()
     if not entries:
         st.caption("Uploads and decisions are saved as you go, and will be listed here.")
     for entry in entries[:RECENT_SHOWN]:
-        with st.container(horizontal=True, vertical_alignment="center", width=560):
-            with st.container(gap=None):
-                st.text(entry.name)
-                st.caption(
-                    f"{count(entry.rows, 'row')}, {entry.checked:,} checked · "
-                    f"{entry.saved:%d %b %Y, %H:%M}"
-                )
-            st.button(
-                "Open",
-                key=f"open-{entry.key}",
-                on_click=guarded(session, session.reopen, entry.key),
-            )
-            if st.session_state.get("deleting") == entry.key:
-                st.button(
-                    "Delete for good",
-                    key=f"sure-{entry.key}",
-                    type="primary",
-                    on_click=guarded(session, delete, entry.key),
-                )
-            else:
-                st.button(
-                    "Delete",
-                    key=f"delete-{entry.key}",
-                    on_click=st.session_state.update,
-                    args=({"deleting": entry.key},),
-                )
+        _entry(session, entry)
     if len(entries) > RECENT_SHOWN:
         st.caption(f"{len(entries) - RECENT_SHOWN} older projects appear as you delete these.")
+
+
+def _entry(session: Session, entry: Entry) -> None:
+    asking = st.session_state.get("deleting") == entry.key
+    with st.container(horizontal=True, vertical_alignment="center", width=560):
+        with st.container(gap=None):
+            st.text(entry.name)
+            st.caption(_about(entry))
+        st.button(
+            "Open", key=f"open-{entry.key}", on_click=guarded(session, session.reopen, entry.key)
+        )
+        # Cancel takes the place of Delete, so that a double click destroys nothing.
+        st.button(
+            "Cancel" if asking else "Delete",
+            key=f"{'keep' if asking else 'delete'}-{entry.key}",
+            width=80,
+            on_click=st.session_state.update,
+            args=({"deleting": None if asking else entry.key},),
+        )
+    if asking:
+        with st.container(horizontal=True, vertical_alignment="center", width=560):
+            st.button(
+                "Delete for good",
+                key=f"sure-{entry.key}",
+                type="primary",
+                on_click=guarded(session, session.delete, entry.key),
+            )
+            st.caption("Its decisions and comparisons go with it. This cannot be undone.")

@@ -1,14 +1,13 @@
-"""Overruling the reader: roles, reading options, and generated candidates."""
+"""Overruling the reader: reading options, and generated candidates."""
 
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from lalo.data.generate import Noise, is_labelled
 from lalo.data.origin import Origin
-from lalo.io.options import KINDS, ROLES
+from lalo.io.names import matching
 from lalo.schema.report import worded
 from lalo.schema.schema import Schema
 from lalo.ui.session import Session
@@ -26,7 +25,7 @@ VOTE_OPTIONS = {
 }
 
 
-def _schema(session: Session) -> Schema:
+def schema_in_hand(session: Session) -> Schema:
     return session.draft.schema if session.draft else session.project.data.schema
 
 
@@ -36,82 +35,33 @@ def _read(session: Session, origin: Origin) -> None:
     st.rerun()
 
 
-def roles(session: Session) -> None:
-    origin, columns = in_hand(session), worded(_schema(session), Remarks()).columns
-    if not columns:
-        return
-    ordered = sorted(columns, key=lambda column: column.role in ("feature", ""))
-    shown = pd.DataFrame(
-        {"Column": c.name, "Role": c.role or None, "Kind": c.kind or None, "Why": c.reason}
-        for c in ordered
-    )
-    is_table = not _schema(session).layout.holds_arrays
-    config = {
-        "Role": st.column_config.SelectboxColumn(options=ROLES, width=95),
-        "Kind": st.column_config.SelectboxColumn(options=KINDS, width=80) if is_table else "Shape",
-        "Why": st.column_config.TextColumn(width=210),
-    }
-    locked = True if origin is None else ["Column", "Why"] + ["Kind"] * (not is_table)
-    edited = st.data_editor(
-        shown,
-        key=session.key("roles"),
-        hide_index=True,
-        disabled=locked,
-        column_config=config,
-        height=min(318, 35 * len(shown) + 38),
-        placeholder="",
-    )
-
-    def changed(field: str) -> dict[str, str]:
-        differs = edited[field].notna() & (edited[field] != shown[field])
-        return dict(zip(edited["Column"][differs], edited[field][differs], strict=True))
-
-    new_roles, new_kinds = changed("Role"), changed("Kind")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        pressed = st.button("Apply roles", type="primary", disabled=not (new_roles or new_kinds))
-        st.caption(
-            "Double-click a role or a kind to change it. Only features and candidates reach the "
-            "fit."
-        )
-    if pressed and origin is not None:
-        # What is on screen is what applies: columns that share a changed role keep theirs.
-        touched = (
-            set(new_roles.values()) | set(shown["Role"][shown["Column"].isin(new_roles)])
-        ) - {"feature", "ignored"}
-        kept = {
-            name: role
-            for name, role in zip(edited["Column"], edited["Role"], strict=True)
-            if role in touched
-        }
-        named = {
-            "candidates": "candidates",
-            "id": "id",
-            "truth": "truth",
-            "annotators": "annotator",
-        }
-        cleared: dict[str, Any] = {
-            option: None for option, role in named.items() if role in touched
-        }
-        options = replace(
-            origin.options,
-            roles=origin.options.roles | kept | new_roles,
-            kinds=origin.options.kinds | new_kinds,
-            **cleared,
-        )
-        _read(session, replace(origin, options=options))
+def _read_again(session: Session, origin: Origin) -> None:
+    """Roles and kinds stay, except for columns that the file no longer has when read this way."""
+    with st.spinner("Reading the file…"):
+        session.read(origin)
+        if session.draft is not None and (columns := session.draft.schema.columns):
+            names, options = [column.name for column in columns], origin.options
+            possible = replace(
+                options,
+                roles={name: role for name, role in options.roles.items() if matching(name, names)},
+                kinds={name: kind for name, kind in options.kinds.items() if matching(name, names)},
+            )
+            if possible != options:
+                session.read(replace(origin, options=possible))
+    st.rerun()
 
 
 def options(session: Session) -> None:
     if (origin := in_hand(session)) is None:
         return
-    now, report = origin.options, worded(_schema(session), Remarks())
+    now, report = origin.options, worded(schema_in_hand(session), Remarks())
     with (
         st.expander("Reading options", expanded=session.draft is not None),
         st.form(session.key("options"), border=False),
     ):
         chosen: dict[str, Any] = {}
         typed = TEXT_OPTIONS | (VOTE_OPTIONS if origin.votes else {})
-        if _schema(session).layout.holds_arrays:
+        if schema_in_hand(session).layout.holds_arrays:
             typed = {"transpose": "The name of a square matrix that lies the other way."}
         with st.container(horizontal=True):
             for name, about in typed.items():
@@ -159,16 +109,11 @@ def options(session: Session) -> None:
                     "Merge case", now.merge_case, help="Make one class of Cat and cat."
                 )
         if st.form_submit_button("Read again"):
-            if any(
-                chosen.get(name) != getattr(now, name)
-                for name in ("sheet", "header_row", "separator")
-            ):
-                chosen |= {"roles": {}, "kinds": {}}  # the columns may be other ones now
-            _read(session, replace(origin, options=replace(now, **chosen)))
+            _read_again(session, replace(origin, options=replace(now, **chosen)))
 
 
 def generator(session: Session) -> None:
-    data, origin = session.project.data, session.project.origin
+    data, origin = session.project.data, in_hand(session)
     if origin is None or not is_labelled(data):
         return
     noise, unambiguous = origin.noise or Noise(), bool((data.candidates.sum(axis=1) == 1).all())

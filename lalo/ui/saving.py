@@ -1,0 +1,108 @@
+"""A tab's project, kept in step with its autosave."""
+
+import copy
+import threading
+import warnings
+from collections.abc import Callable
+
+from lalo.errors import LaloError, LaloWarning
+from lalo.project.autosave import Conflict, Deleted, Slot
+from lalo.project.project import Project
+from lalo.ui import access
+from lalo.ui.jobs import explain
+
+# Python's warning filters belong to the process, so tabs take turns to catch warnings.
+_CATCHING = threading.Lock()
+
+
+def with_warnings(load: Callable[[], Project]) -> tuple[Project, list[str]]:
+    """The project, and what opening it would otherwise have said only in the terminal."""
+    with _CATCHING, warnings.catch_warnings(record=True, action="always") as caught:
+        project = load()
+    return project, [str(w.message) for w in caught if w.category is LaloWarning]
+
+
+class Saving:
+    """``conflict`` means that another tab has changed the project or, with ``deleted``, removed it.
+
+    ``problem`` is shown until the user's next action, and ``notices`` until they are dismissed or
+    the user leaves the page.
+    """
+
+    project: Project
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.visitor = access.visitor_key()
+        self.store = access.store_for(self.visitor)
+        self.slot: Slot | None = None
+        self.conflict, self.deleted, self.unsaved = False, False, ""
+        self.problem, self.notices = "", list[str]()
+
+    def _attempt(self, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except Conflict as error:
+            self.conflict, self.deleted = True, isinstance(error, Deleted)
+        except LaloError as error:
+            self.unsaved = str(error)
+
+    def _save(self, project: Project) -> bool:
+        """False if another tab has moved on.
+
+        A full disk keeps the change in memory, and says so.
+        """
+
+        def save() -> None:
+            slot = self.slot or self.store.slot()
+            slot.save(project)
+            self.slot, self.unsaved = slot, ""
+
+        self._attempt(save)
+        return not self.conflict
+
+    def is_outdated(self) -> bool:
+        """Look whether another tab has changed or deleted the project."""
+        with self.lock:
+            if self.slot is not None:
+                self._attempt(self.slot.check)
+            return self.conflict
+
+    def change(self, edit: Callable[[Project], object]) -> bool:
+        """Apply ``edit`` to a copy, save it, and only then show it.
+
+        Returns whether it took effect.
+        """
+        with self.lock:
+            project = copy.copy(self.project)
+            try:
+                edit(project)
+            except Exception as error:
+                self.problem = explain(error)
+                return False
+            worth_saving = self.slot is not None or project.decisions.done or project.audit
+            if worth_saving and not self._save(project):
+                return False
+            self.project = project
+            return True
+
+    def saved_slot(self) -> Slot:
+        """The autosave, which a sample gets now if it had none, for work that is kept with it."""
+        with self.lock:
+            if self.slot is None:
+                self._save(self.project)
+            if self.slot is None:
+                raise LaloError(self.unsaved)
+            if self.is_outdated():
+                raise LaloError("This tab is out of date. First choose how to go on.")
+            return self.slot
+
+    def save_as_copy(self) -> None:
+        with self.lock:
+            self.slot, self.conflict, self.deleted = None, False, False
+            self._save(self.project)
+
+    def address(self) -> dict[str, str]:
+        """The query that brings this tab's work back after a refresh or a restart."""
+        pairs = {"visitor": self.visitor, "project": self.slot and self.slot.key}
+        return {name: value for name, value in pairs.items() if value}
