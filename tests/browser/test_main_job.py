@@ -30,13 +30,7 @@ def test_upload_tune_inspect_and_export_as_the_command_line_does(new_tab, table,
     tab.go("Inspect").sees(f"Row {least_sure[0]['id']}: {least_sure[0]['label']}")
     grid = tab.page.get_by_test_id("stDataFrame").first
     third = f"Row {least_sure[2]['id']}: {least_sure[2]['label']}"
-    tab.click_on_canvas(grid, 30, 35 * 3.5, lambda: third)
-    point, hovered = (
-        tab.page.locator("[class*=st-key-map] .point").nth(5),
-        tab.page.locator(".hovertext"),
-    )
-    tab.click_on_canvas(point, 3, 3, lambda: f"Row {hovered.text_content(timeout=3000)}")
-    assert tab.row_heading().inner_text() != third
+    tab.click_on_canvas(grid, 30, 35 + 28 * 2.5, lambda: third)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from streamlit.testing.v1 import AppTest
 
 import lalo
 from lalo.project import work
-from lalo.ui.figures import classes, rows, runs
+from lalo.ui.figures import classes, row_map, runs
 from lalo.ui.views import overview
 from tests.helpers import ROOT, blob_frame, read
 
@@ -124,14 +124,6 @@ def test_tuning_moves_the_sliders(app):
     assert app.press("Tune for me").select_slider("setting-lam").value < 100
 
 
-def test_a_selected_row_outlasts_filters(app):
-    page = app.show("pages/inspect.py")
-    heading = page.subheader[0].value
-    page.text_input[0].set_value("r23")
-    assert sorted(app.show().dataframe[0].value["id"]) == ["r23", *(f"r23{n}" for n in range(10))]
-    assert page.subheader[0].value == heading
-
-
 def test_the_audit_is_blind_then_gives_figures_then_goes_stale(app, blobs):
     page = app.show("pages/review.py")
     page.button_group("part").set_value("Audit")
@@ -161,6 +153,6 @@ def test_no_line_joins_two_stages():
 
 def test_large_figures_stay_small():
     names, at = np.array([f"c{n}" for n in range(200)], dtype=object), np.arange(4000)
-    figure = rows.row_map(np.zeros((4000, 2)), at, at % 200, at, names, at >= 0, None)
+    figure = row_map.row_map(np.zeros((4000, 2)), at, at % 200, at, names, at >= 0, None, {})
     assert [trace.type for trace in figure.data] == ["scattergl"]
     assert np.shape(classes.confusion(at % 200, at % 199, names).data[0].z) == (30, 30)

@@ -1,82 +1,19 @@
-"""Figures about rows: the map, and one row's distribution over the iterations."""
+"""One row's distribution over the iterations."""
 
 import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
+from lalo.models.result import Result
 from lalo.models.trace import Frame, Trace
 from lalo.ui.figures.runs import by_stage, mark_turns
-from lalo.ui.figures.style import MUTED, class_axis, colour, plain, styled, symbol
+from lalo.ui.figures.style import MUTED, class_axis, inks_for, plain, styled
 
-WEBGL_FROM = 2_000
-MOST_IN_LEGEND = 24
-MOST_CANDIDATES = 12
-
-
-def row_map(
-    points: NDArray,
-    rows: NDArray,
-    labels: NDArray,
-    ids: NDArray,
-    classes: NDArray,
-    matching: NDArray,
-    chosen: NDArray | None,
-) -> go.Figure:
-    """``points`` places ``rows``.
-
-    A point's ``customdata`` is its row; ``chosen`` is a place to ring.
-    """
-    scatter = go.Scattergl if len(rows) >= WEBGL_FROM else go.Scatter
-    present = np.unique(labels[rows])
-    groups = [labels[rows] == c for c in present] if len(present) <= MOST_IN_LEGEND else [rows >= 0]
-    traces = []
-    for group in groups:
-        own = labels[rows[group]]
-        several = len(groups) < len(present)
-        marker = {
-            "color": [colour(c) for c in own] if several else colour(own[0]),
-            "symbol": "circle" if several else symbol(own[0]),
-            "opacity": np.where(matching[rows[group]], 0.85, 0.1),
-            "size": 6,
-            "line": {"width": 0},
-        }
-        hover = [
-            f"{plain(ids[row])}: {plain(classes[label])}"
-            for row, label in zip(rows[group], own, strict=True)
-        ]
-        traces.append(
-            scatter(
-                x=points[group, 0],
-                y=points[group, 1],
-                mode="markers",
-                marker=marker,
-                name=plain(classes[own[0]], 16),
-                customdata=rows[group].tolist(),
-                hovertext=hover,
-                hoverinfo="text",
-                showlegend=not several,
-                unselected={"marker": {"opacity": 0.6}},
-            )
-        )
-    if chosen is not None:
-        ring = {"size": 17, "color": "rgba(0,0,0,0)", "line": {"color": "#e4222b", "width": 3}}
-        traces.append(
-            scatter(
-                x=chosen[:1],
-                y=chosen[1:],
-                mode="markers",
-                marker=ring,
-                showlegend=False,
-                hoverinfo="skip",
-                unselected={"marker": {"opacity": 1}},
-            )
-        )
-    return (
-        styled(go.Figure(traces), 400)
-        .update_xaxes(visible=False)
-        .update_yaxes(visible=False)
-        .update_layout(dragmode="pan", uirevision="map")
-    )
+MOST_CANDIDATES = 12  # as many as the palette has colours
+NARROWEST_AXIS = 0.02  # a narrower range of shares would magnify rounding
+NAME_GAP = 0.062  # of the axis: the height of a name at a line's end
+# The label's line is solid. The others differ, so that lines which coincide still all show.
+DASHES = ("dash", "dot", "dashdot")
 
 
 def _leading(history: Trace, row: int) -> tuple[NDArray, NDArray]:
@@ -85,17 +22,57 @@ def _leading(history: Trace, row: int) -> tuple[NDArray, NDArray]:
     return classes[kept], shares[:, kept]
 
 
+def candidate_inks(result: Result, row: int) -> dict[int, str]:
+    """The colours that this row's charts give to its classes."""
+    if result.trace.frames:
+        classes = _leading(result.trace, row)[0].tolist()
+    else:
+        classes = list(result.shares(row))[:MOST_CANDIDATES]
+    return inks_for(classes, len(result.classes))
+
+
+def _spread(heights: NDArray, low: float, high: float) -> NDArray:
+    """Move falling ``heights`` apart until a name fits at each, between ``low`` and ``high``."""
+    gap = NAME_GAP * (high - low)
+    room = gap * np.arange(len(heights))
+    places = np.minimum.accumulate(np.minimum(heights, high - gap / 2) + room) - room
+    return np.maximum(places, low + gap / 2 + room[::-1])
+
+
 def distribution_lines(history: Trace, row: int, names: NDArray) -> go.Figure:
+    """A line for each class, named at its end, on an axis that spans just these shares."""
     classes, shares = _leading(history, row)
+    inks = inks_for(classes.tolist(), len(names))
     stages, iterations = [f.stage for f in history.frames], [f.iteration for f in history.frames]
+    margin = max(0.05 * np.ptp(shares), NARROWEST_AXIS / 2)
+    low, high = shares.min() - margin, shares.max() + margin
+    ranked = np.argsort(-shares[-1], kind="stable")
+    places = _spread(shares[-1, ranked], low, high)
     figure = go.Figure()
-    for c, values in zip(classes, shares.T, strict=True):
-        x, y = by_stage(stages, iterations, values.tolist())
+    for rank, (at, place) in enumerate(zip(ranked, places, strict=True)):
+        ink, name = inks[classes[at]], plain(names[classes[at]], 16)
+        share = f"{shares[-1, at]:.1%}"
+        x, y = by_stage(stages, iterations, shares[:, at].tolist())
+        line = {"dash": DASHES[(rank - 1) % len(DASHES)], "width": 2} if rank else {"width": 3.5}
         figure.add_scatter(
-            x=x, y=y, name=plain(names[c]), mode="lines", line={"color": colour(c), "width": 2.5}
+            x=x, y=y, name=name, mode="lines", line={"color": ink} | line, yhoverformat=".1%"
+        )
+        figure.add_annotation(
+            x=1,
+            xref="paper",
+            xanchor="left",
+            y=place,
+            text=f'<span style="color:{ink};fill-opacity:1">■</span> <b>{name}</b> · {share}',
+            showarrow=False,
+            font={"size": 12},
         )
     styled(mark_turns(figure, history.frames), 320, "Iteration", "Share")
-    return figure.update_yaxes(range=[-0.02, 1.08]).update_layout(showlegend=True)
+    longest = max(len(trace.name) for trace in figure.data)
+    return (
+        figure.update_yaxes(range=[low, high], tickformat=".1~%")
+        .update_xaxes(range=[0, max(iterations[-1], 1) * 1.02])
+        .update_layout(showlegend=False, hovermode="x unified", margin={"r": 75 + 8 * longest})
+    )
 
 
 def _title(frame: Frame, staged: bool) -> str:
@@ -133,8 +110,8 @@ def distribution_bars(history: Trace, row: int, names: NDArray) -> go.Figure:
     ]
     bars = go.Bar(
         y=shares[-1].tolist(),
-        marker_color=[colour(c) for c in classes],
-        texttemplate="%{y:.2f}",
+        marker_color=list(inks_for(classes.tolist(), len(names)).values()),
+        texttemplate="%{y:.0%}",
         hoverinfo="skip",
     )
     figure = go.Figure(
@@ -170,6 +147,6 @@ def distribution_bars(history: Trace, row: int, names: NDArray) -> go.Figure:
         sliders=[scrubber],
         updatemenus=[controls],
         xaxis=class_axis(names[classes]),
-        yaxis={"range": [0, 1.08]},
+        yaxis={"range": [0, 1.08 * shares.max()], "tickformat": ".1~%"},
     )
     return styled(figure, 320, y="Share")

@@ -12,6 +12,8 @@ from lalo.progress import Step
 from lalo.ui.figures.style import ACCENT, MUTED, SYMBOLS, colour, styled
 
 DECISIONS = "#d55e00"
+WORDS_PIXELS = 88  # the width of "decisions applied"
+ROOM_FOR_WORDS = 0.1  # of the axis: with its margin, enough for those words in a half-page chart
 DASHES = ("dot", "dash", "dashdot", "longdash", "longdashdot")
 
 
@@ -25,17 +27,23 @@ def by_stage(stages: Sequence[int], *series: Sequence) -> list[list]:
 
 
 def mark_turns(figure: go.Figure, path: Sequence[Step | Frame]) -> go.Figure:
-    """Mark where the decisions come in, and where the second stage begins."""
+    """Mark where the decisions come in, and where the second stage begins.
+
+    The two marks lie close together, so their words go to opposite sides, or one after the other
+    where the left has no room.
+    """
+    shift = 0
     for before, after in pairwise(path):
         if after.decided and not before.decided:
-            _mark(figure, before.iteration, "decisions applied", DECISIONS, "right")
+            early = before.iteration < ROOM_FOR_WORDS * path[-1].iteration
+            anchor, shift = ("left", WORDS_PIXELS) if early else ("right", 0)
+            _mark(figure, before.iteration, "decisions applied", DECISIONS, anchor)
         if after.stage > before.stage:
-            _mark(figure, before.iteration, "stage 2 starts afresh", MUTED, "left")
+            _mark(figure, before.iteration, "stage 2 starts afresh", MUTED, "left", shift)
     return figure
 
 
-def _mark(figure: go.Figure, x: int, words: str, ink: str, anchor: str) -> None:
-    """The two marks lie close together, so their words go to opposite sides."""
+def _mark(figure: go.Figure, x: int, words: str, ink: str, anchor: str, shift: int = 0) -> None:
     line = {"color": ink, "width": 1, "dash": "dot"}
     figure.add_shape(type="line", x0=x, x1=x, y0=0, y1=1, yref="paper", line=line)
     figure.add_annotation(
@@ -45,6 +53,7 @@ def _mark(figure: go.Figure, x: int, words: str, ink: str, anchor: str) -> None:
         text=words,
         showarrow=False,
         xanchor=anchor,
+        xshift=shift,
         yanchor="bottom",
         font={"color": ink, "size": 11},
     )

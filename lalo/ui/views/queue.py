@@ -1,6 +1,7 @@
 """The Review page's queue: one row at a time, then bulk accept and files."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -8,15 +9,15 @@ from lalo.io.csv_writer import to_csv
 from lalo.models.result import Result
 from lalo.project.project import Project
 from lalo.project.tables import decisions_table, queue_table
-from lalo.project.work import checked, open_candidates, open_rows
-from lalo.review.decisions import Action
-from lalo.ui import text
+from lalo.project.work import checked, imported, open_candidates, open_rows
+from lalo.review.decisions import Action, Decisions
+from lalo.ui import scripts, text
 from lalo.ui.session import Session
 from lalo.ui.views import filters
 from lalo.ui.views import row as one_row
 from lalo.ui.views.files import uploaded
 from lalo.ui.widgets import download, fit_prompt, guarded, watch
-from lalo.wording import count, quote
+from lalo.wording import Remarks, count, quote
 
 ORDERS = ("Least sure first", "Model prefers another class")
 
@@ -75,38 +76,47 @@ def card(session: Session, result: Result) -> None:
         else:
             _row(session, result, session.on_screen)
     with st.container(horizontal=True, vertical_alignment="center"):
-        done, undone = project.decisions.done, project.decisions.undone
-        st.button(
-            "Undo",
-            icon=":material/undo:",
-            shortcut="Z",
-            disabled=not done,
-            on_click=_undo,
-            args=(session,),
-        )
-        st.button(
-            "Redo",
-            icon=":material/redo:",
-            shortcut="Y",
-            disabled=not undone,
-            on_click=_act,
-            args=(session, Project.redo),
-        )
-        st.caption(
-            text.escape(
-                f"{'Not saved' if session.unsaved else 'Saved'}: {_describe(project, done[-1])}."
-            )
-            if done
-            else "No decisions yet."
-        )
-        st.selectbox(
+        _undo_and_redo(session)
+        # Buttons, since a select box would keep the focus and swallow the number keys.
+        st.segmented_control(
             "Order",
             ORDERS,
+            default=ORDERS[0],
+            required=True,
             key="order",
+            persist_state="session",
             label_visibility="collapsed",
-            width=260,
             on_change=lambda: setattr(session, "on_screen", None),
         )
+
+
+def _undo_and_redo(session: Session) -> None:
+    project = session.project
+    done, undone = project.decisions.done, project.decisions.undone
+    taken_back = done[-1].rows[0] if done and len(done[-1].rows) == 1 else None
+    st.button(
+        "Undo",
+        key=f"undo-{len(done)}",
+        icon=":material/undo:",
+        shortcut="Z",
+        disabled=not done,
+        on_click=_act,
+        args=(session, project.decisions, Project.undo, taken_back),
+    )
+    st.button(
+        "Redo",
+        key=f"redo-{len(done)}",
+        icon=":material/redo:",
+        shortcut="Y",
+        disabled=not undone,
+        on_click=_act,
+        args=(session, project.decisions, Project.redo),
+    )
+    saved = "Not saved" if session.unsaved else "Saved"
+    st.caption(
+        text.escape(f"{saved}: {_describe(project, done[-1])}.") if done else "No decisions yet."
+    )
+    scripts.run("keys.js")
 
 
 def _mind_the_audit(project: Project) -> None:
@@ -117,68 +127,80 @@ def _mind_the_audit(project: Project) -> None:
         )
 
 
-def _act(session: Session, edit: Callable[[Project], object]) -> None:
-    if session.change(edit):
-        session.on_screen = None
+def _act(
+    session: Session, shown: Decisions, edit: Callable[[Project], object], then: int | None = None
+) -> None:
+    """Apply ``edit``, and show the row ``then`` or else the next in the queue.
+
+    A press counts only while the decisions are still those ``shown`` with its button. So a press
+    that arrives twice is saved once, and never acts on a row that nobody has seen.
+    """
+    with session.lock:
+        if session.project.decisions is shown and session.change(edit):
+            session.on_screen = then
 
 
-def _undo(session: Session) -> None:
-    done = session.project.decisions.done
-    if done and session.change(Project.undo) and len(done[-1].rows) == 1:
-        session.on_screen = done[-1].rows[0]
+def _other_view(result: Result, row: int, names: list[str]) -> str | None:
+    """The class outside ``names`` that the model would rather give this row."""
+    if result.classes[result.labels[row]] not in names:
+        return result.classes[result.labels[row]]
+    # With one candidate, the best other class is the only hint that the model can give.
+    doubted = len(names) == 1 and result.rival_lead[row] > 0
+    if doubted or result.preferred[row] >= 0:
+        return result.classes[result.rival[row]]
+    return None
 
 
 def _row(session: Session, result: Result, row: int) -> None:
     project = session.project
-    data = project.data
+    data, shown = project.data, project.decisions
     row_id, names = data.ids[row], open_candidates(project, row)
     shares = {result.classes[at]: share for at, share in result.shares(row).items()}
-    if len(names) > 9:  # chosen once for this row, so that a refit cannot move the number keys
-        ranked = sorted(names, key=lambda name: -shares.get(name, 0))
+    if len(names) > one_row.NUMBER_KEYS:
+        # Ranked once for this row, so that a refit cannot move the number keys.
+        listed = data.classes[data.candidates[row]]
+        ranked = sorted(listed, key=lambda name: -shares.get(name, 0))
         names = [name for name in session.remember(f"keys {row}", lambda: ranked) if name in names]
 
-    def if_shown(edit: Callable[[Project], object]) -> None:
-        if session.on_screen == row:  # a key pressed twice must not act on a row nobody has seen
-            _act(session, edit)
-
     def decide(label: str) -> None:
-        if_shown(lambda p: p.decide(row_id, label))
+        _act(session, shown, lambda p: p.decide(row_id, label))
 
     def rule_out(label: str) -> None:
-        if session.change(lambda p: p.rule_out(row_id, label)) and len(names) == 2:
-            session.on_screen = None
+        _act(session, shown, lambda p: p.rule_out(row_id, label), then=row)
 
-    key = f"{row}-{len(project.decisions.done)}"
+    key = f"{row}-{len(shown.done)}"
     left, right = st.columns(2, gap="large")
     with left:
         st.subheader(text.escape(f"Row {row_id}"), anchor=False)
         one_row.evidence(data, row)
-        if result.preferred[row] >= 0 or result.classes[result.labels[row]] not in names:
-            best = result.preferred[row] if result.preferred[row] >= 0 else result.labels[row]
+        if len(names) == 1:
+            st.caption("Is its only candidate right? Press 1 if so, or choose another class.")
+        else:
             st.caption(
-                text.escape(
-                    f"The model prefers {quote(result.classes[best])}, which is not a candidate."
-                )
+                "Which is right? Click, or press the grey number. The shares are the model's."
             )
-        st.caption("Which is right? Click, or press the grey number. The shares are the model's.")
-        one_row.label_buttons(names, key, decide, keys=True, shares=shares)
+        one_row.label_buttons(names, key, decide, True, shares if len(names) > 1 else None)
+        if (other := _other_view(result, row, names)) is not None:
+            st.button(
+                f"The model prefers **{text.escape(other)}**, which is not a candidate",
+                key=f"prefers-{key}-{other}",
+                shortcut="M",
+                on_click=decide,
+                args=(other,),
+            )
         with st.container(horizontal=True):
             st.button(
                 "Skip",
                 key=f"skip-{key}",
                 shortcut="S",
-                on_click=if_shown,
-                args=(lambda p: p.skip(row_id),),
+                on_click=_act,
+                args=(session, shown, lambda p: p.skip(row_id)),
             )
             one_row.other_class(project, key, decide)
-            with st.popover("Rule one out", disabled=len(names) < 2, key=f"rule-{key}"):
-                for at, name in enumerate(names[:30]):
-                    st.button(
-                        f"Not {text.escape(name)}",
-                        key=f"not-{key}-{at}",
-                        on_click=rule_out,
-                        args=(name,),
-                    )
+            if len(names) > 1:
+                with st.popover("Rule one out", key=f"rule-{key}"):
+                    st.caption("Which is wrong?")
+                    one_row.label_buttons(names, f"not-{key}", rule_out, keys=False)
     with right:
         one_row.neighbours(project, row)
 
@@ -193,21 +215,36 @@ def bulk(session: Session, result: Result) -> None:
     keep = filters.matching(session, result, filters.ask(session, result, "bulk", (0.95, 1.0)))
     rows = open_rows(project)
     ids = project.data.ids[rows[keep[rows]]]
-    st.button(
-        f"Accept {count(len(ids), 'row')}",
-        type="primary",
-        disabled=not len(ids) or not project.is_current,
-        on_click=guarded(session, session.change, lambda p: p.is_current and p.accept(ids)),
-    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button(
+            f"Accept {count(len(ids), 'row')}",
+            type="primary",
+            disabled=not len(ids) or not project.is_current,
+            on_click=_act,
+            args=(session, project.decisions, lambda p: p.is_current and p.accept(ids)),
+        )
+        _undo_and_redo(session)
+
+
+class Upload(NamedTuple):
+    """What an upload had to say, and the decisions that it left."""
+
+    remarks: Remarks
+    decisions: Decisions
 
 
 def files(session: Session, result: Result) -> None:
     project = session.project
     key = session.key(f"decisions-{len(project.decisions.done)}")
+    last_key = session.key("last upload")
 
     def take() -> None:
+        st.session_state.pop(last_key, None)
         if (source := uploaded(key)) is not None:
-            session.change(lambda p: session.notices.extend(p.import_decisions(source)))
+            said: list[Remarks] = []
+            _act(session, project.decisions, lambda p: said.append(imported(p, source)))
+            if said and not session.conflict:
+                st.session_state[last_key] = Upload(said[0], session.project.decisions)
 
     st.caption(
         "Download the queue, have its `label` column filled in anywhere, and upload it. Rows "
@@ -229,3 +266,11 @@ def files(session: Session, result: Result) -> None:
     st.file_uploader(
         "Decisions, with the columns id and label", key=key, on_change=guarded(session, take)
     )
+    # Kept until the next action, since the refit that follows an upload redraws the page.
+    last = st.session_state.get(last_key)
+    if last is not None and last.decisions is project.decisions:
+        for note in last.remarks.notes:
+            st.info(text.escape(note), icon=":material/info:")
+        text.warnings(last.remarks.warnings)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _undo_and_redo(session)

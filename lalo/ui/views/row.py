@@ -1,5 +1,6 @@
 """One row: its evidence, its neighbours, and deciding its label."""
 
+import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -12,11 +13,14 @@ from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, add_column, labels_table
 from lalo.project.work import checked, latest
 from lalo.review.queue import evidence_columns
-from lalo.ui import text
+from lalo.schema.classes import Classes
+from lalo.ui import scripts, text
 from lalo.ui.views.overview import enlarged
 from lalo.wording import count
 
 LONGEST_TEXT = 3_000
+NUMBER_KEYS = 9
+MOST_BUTTONS = 30  # further classes are quicker to find in a list that can be searched
 
 
 def evidence(data: Dataset, row: int) -> None:
@@ -72,24 +76,48 @@ def neighbours(project: Project, row: int) -> None:
     )
 
 
-def other_class(project: Project, key: str, choose: Callable[[str], None]) -> None:
-    """Pick any class, or type a new one."""
+def _once(choose: Callable[[str], None]) -> Callable[[str], None]:
+    """``choose``, for the first call only. The next drawing of the page makes a new one.
 
+    When a press meets a redraw, Streamlit can run its callback on two threads. The second waits,
+    so that it goes on to draw what the first has done.
+    """
+    lock, called = threading.Lock(), False
+
+    def first_only(name: str) -> None:
+        nonlocal called
+        with lock:
+            if not called:
+                called = True
+                choose(name)
+
+    return first_only
+
+
+def _from_list(label: str, names: list[str], key: str, choose: Callable[[str], None]) -> None:
     def submit() -> None:
         if name := st.session_state.get(f"class-{key}"):
             choose(name)
 
+    with st.form(f"form-{key}", border=False):
+        st.selectbox(label, names, None, key=f"class-{key}", placeholder="Type to search")
+        st.form_submit_button("Use this class", key=f"use-{key}", on_click=submit, type="primary")
+
+
+def other_class(project: Project, key: str, choose: Callable[[str], None]) -> None:
+    """Pick any class, or add one. Adding has its own field, so that a search never adds a class."""
     names = list(dict.fromkeys([*project.data.classes, *checked(project).labels.values()]))
-    with st.popover("None of these", key=f"other-{key}"), st.form(f"form-{key}", border=False):
-        st.selectbox(
-            "Another class, or type a new one",
-            names,
-            None,
-            key=f"class-{key}",
-            accept_new_options=True,
-            width=280,
-        )
-        st.form_submit_button("Use this label", on_click=submit, type="primary")
+    choose = _once(choose)
+
+    def add() -> None:
+        if name := st.session_state.get(f"new-{key}", "").strip():
+            choose(name if name in names else Classes.in_order(names).lookalike(name))
+
+    with st.popover("None of these", key=f"other-{key}"):
+        _from_list("Another class", names, key, choose)
+        with st.form(f"new-form-{key}", border=False):
+            st.text_input("Or a class that is not in the list", key=f"new-{key}", width=280)
+            st.form_submit_button("Add this class", key=f"add-{key}", on_click=add)
 
 
 def label_buttons(
@@ -99,17 +127,22 @@ def label_buttons(
     keys: bool,
     shares: dict[str, float] | None = None,
 ) -> None:
-    """A button for each of the first nine candidates. With ``keys``, the number keys press them."""
-    with st.container(horizontal=True):
-        for number, name in enumerate(names[:9], 1):
+    """A way to choose each of ``names``. With ``keys``, the number keys press the first nine."""
+    choose = _once(choose)
+    with st.container(horizontal=True, gap="xsmall"):
+        for number, name in enumerate(names[:MOST_BUTTONS], 1):
             share = f" · {shares[name]:.0%}" if shares and name in shares else ""
+            # A bare number beside a number key would be easy to mix up.
+            shown = f"Class {name}" if keys and name.isdigit() else name
             st.button(
-                # A bare number beside a number key would be easy to mix up.
-                f"**{'Class ' * name.isdigit()}{text.escape(name)}**{share}",
+                f"**{text.escape(shown)}**{share}",
                 key=f"choose-{key}-{number}",
                 on_click=choose,
                 args=(name,),
-                shortcut=str(number) if keys else None,
+                shortcut=str(number) if keys and number <= NUMBER_KEYS else None,
             )
-    if len(names) > 9:
-        st.caption(f"{len(names) - 9} more candidates are among the other classes.")
+        if rest := names[MOST_BUTTONS:]:
+            with st.popover(f"{len(rest):,} more", key=f"more-{key}"):
+                _from_list("The other candidates", rest, f"more-{key}", choose)
+    if keys:
+        scripts.run("keys.js")

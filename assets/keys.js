@@ -1,0 +1,11 @@
+// A held key repeats, and each repeat would decide a row that nobody has looked at.
+if (!window.laloKeys) {
+  window.laloKeys = true;
+  const dropRepeat = (event) => {
+    const typing = event.target.matches?.("input[type=text], input:not([type]), textarea");
+    if (event.repeat && event.key.length === 1 && !typing) {
+      event.stopImmediatePropagation();
+    }
+  };
+  window.addEventListener("keydown", dropRepeat, { capture: true });
+}

@@ -1,0 +1,78 @@
+"""One row's candidates can be told apart, and the map offers only the rows that it shows."""
+
+import math
+from itertools import combinations
+
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+from plotly.colors import hex_to_rgb
+from scipy import sparse
+
+from lalo.models.trace import Frame, Trace
+from lalo.progress import Step
+from lalo.ui.figures import rows, runs
+from lalo.ui.figures.row_map import row_map
+from lalo.ui.figures.style import PALETTE, inks_for
+
+AGES = np.array([str(age) for age in range(78)], dtype=object)
+
+
+def path(classes, last):
+    """One row's path from the uniform start to ``last``."""
+    frames = []
+    for iteration, shares in enumerate(np.linspace(1 / len(classes), last, 5)):
+        P = sparse.csr_array((shares, classes, [0, len(classes)]), shape=(1, len(AGES)))
+        frames.append(Frame(1, iteration, P))
+    return Trace(frames=tuple(frames))
+
+
+@pytest.mark.parametrize("n_classes", [12, 16, 24, 78, 500])
+def test_a_rows_candidates_never_share_a_colour(n_classes):
+    rng = np.random.default_rng(0)
+    for size in [*range(1, 13)] * 5:
+        classes = rng.choice(n_classes, size, replace=False).tolist()
+        assert len(set(inks_for(classes, n_classes).values())) == size
+
+
+def test_classes_keep_their_own_colours_where_they_are_few():
+    assert inks_for([4, 13, 1], 16).items() >= {1: PALETTE[1], 4: PALETTE[4]}.items()
+
+
+def test_close_shares_fill_the_axis_in_colours_far_apart_that_the_bars_share():
+    trace = path([13, 21, 34, 42, 55, 63, 76], np.linspace(0.13, 0.155, 7))
+    lines = rows.distribution_lines(trace, 0, AGES)
+    low, high = lines.layout.yaxis.range
+    assert low < 0.13 and high > 0.155 and high - low < 0.05
+    inks = {line.name: line.line.color for line in lines.data}
+    assert min(math.dist(*map(hex_to_rgb, pair)) for pair in combinations(inks.values(), 2)) > 60
+    bars = rows.distribution_bars(trace, 0, AGES)
+    assert dict(zip(bars.layout.xaxis.ticktext, bars.data[0].marker.color, strict=True)) == inks
+
+
+@pytest.mark.parametrize("last", [np.eye(12)[3], np.full(12, 1 / 12), np.r_[0, [1 / 11] * 11]])
+def test_lines_that_end_together_are_each_named_without_overlap(last):
+    figure = rows.distribution_lines(path(list(range(12)), last), 0, AGES)
+    low, high = figure.layout.yaxis.range
+    places = np.array([note.y for note in figure.layout.annotations])
+    assert len(places) == 12 and low < places.min() and places.max() < high
+    assert (-np.diff(places) > 0.06 * (high - low)).all()
+    assert f"<b>{last.argmax()}</b>" in figure.layout.annotations[0].text
+
+
+def test_the_map_has_a_key_and_no_hidden_row_takes_a_click():
+    at, inks = np.arange(780), inks_for([13, 21], 78)
+    matching = at % 2 == 1
+    figure = row_map(np.zeros((780, 2)), at, at % 78, at, AGES, matching, np.zeros(2), inks)
+    clickable = [trace for trace in figure.data if trace.hoverinfo != "skip"]
+    assert sorted(row for trace in clickable for row in trace.customdata) == list(at[matching])
+    key = {trace.name: trace.marker.color for trace in figure.data if trace.showlegend is not False}
+    assert key.pop("other classes") and key == {"13": inks[13], "21": inks[21]}
+
+
+@pytest.mark.parametrize("turn, side", [(3, "left"), (50, "right")])
+def test_the_marks_words_stay_on_the_chart_and_apart(turn, side):
+    steps = [Step(1 + (n > turn + 1), n, 0.1, 0.1, n > turn) for n in range(1, 101)]
+    decisions, stage = runs.mark_turns(go.Figure(), steps).layout.annotations
+    assert (decisions.x, decisions.xanchor, stage.xanchor) == (turn, side, "left")
+    assert (stage.xshift > 0) == (side == "left")
