@@ -15,7 +15,7 @@ from lalo.project.predict import predict
 from lalo.project.storage.files import read_project, write_project
 from lalo.project.tables import ExportOptions, labels_table, queue_table
 from lalo.project.work import Work, checked, fitted, imported, open_candidates, open_rows
-from lalo.review.audit import Audit
+from lalo.review.audit import CANNOT_TELL, Audit
 from lalo.review.decision_files import class_name
 from lalo.review.decisions import Action
 from lalo.schema.classes import Classes
@@ -112,30 +112,38 @@ class Project(Work):
         return imported(self, source).warnings
 
     def undo(self) -> None:
+        """Take back the last step. If that ended an audit, the audit is live again."""
+        done = self.decisions.done
+        if done and done[-1].audit is not None:
+            if self.audit is not None and self.audit.answers:
+                raise LaloError(
+                    "This would bring back the earlier audit in place of the present one, whose "
+                    "answers would be lost. Undo those answers first, or decide the row again."
+                )
+            self.audit = done[-1].audit
         self.decisions = self.decisions.undo()
 
     def redo(self) -> None:
-        self.decisions = self.decisions.redo()
+        undone = self.decisions.undone
+        if undone and undone[-1].ends_audit:
+            self.decisions, self.audit = self.decisions.redo_ending(self.audit), None
+        else:
+            self.decisions = self.decisions.redo()
 
     def start_audit(self, seed: int | None = None) -> None:
-        """Draw a new random order of the model's rows.
+        """Draw a new random order of all unchecked rows.
 
         An earlier audit's answers become decisions.
         """
         self.end_audit()
-        self.audit = Audit.start(fitted(self), seed)
+        self.audit = Audit.start(fitted(self), self.data.votes, checked(self).labels, seed)
 
     def end_audit(self) -> None:
-        """Turn the audit's answers into decisions, so that the next fit learns from them."""
-        if self.audit is not None:
-            pinned = self.decisions.pins.labels
-            if new := {
-                row: label for row, label in self.audit.answered.items() if row not in pinned
-            }:
-                self.decisions = self.decisions.then(
-                    Action("label", tuple(new), tuple(new.values()))
-                )
-        self.audit = None
+        """Turn the audit's answers into decisions, so that the next fit learns from them.
+
+        ``undo`` brings the audit back.
+        """
+        self.decisions, self.audit = self.decisions.ending(self.audit), None
 
     def next_audit_id(self) -> str | None:
         """The row to check next, or None if there is no audit or no row left."""
@@ -143,7 +151,10 @@ class Project(Work):
         return None if row is None else str(self.data.ids[row])
 
     def answer_audit(self, label: object) -> None:
-        """Give the true label of the row that ``next_audit_id`` names."""
+        """Give the true label of the row that ``next_audit_id`` names.
+
+        None means "can't tell", which counts against the promise and leaves the row unchecked.
+        """
         if self.audit is None or self.audit.next_row is None:
             raise LaloError("No audit is waiting for an answer. Start one first.")
-        self.audit = self.audit.answer(self._class(label))
+        self.audit = self.audit.answer(CANNOT_TELL if label is None else self._class(label))

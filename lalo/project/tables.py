@@ -98,8 +98,6 @@ def labels_table(work: Work, options: ExportOptions, rows: NDArray | None = None
 def _mark_checked(work: Work, rows: NDArray, columns: dict[str, NDArray]) -> None:
     """A person's word stands, even where the model has not been refitted with it."""
     data, pins = work.data, checked(work)
-    ruled_down = np.isin(rows, list(pins.ruled_out)) & (columns["runner_up"] == "")
-    columns["source"][ruled_down] = "reviewer"
     for at in np.flatnonzero(np.isin(rows, list(pins.labels))):
         label = pins.labels[rows[at]]
         outside = label not in data.classes[data.candidates[rows[at]]]
@@ -115,7 +113,7 @@ def _audit_columns(work: Work) -> dict[str, NDArray]:
     probability = np.full(len(work.data), np.nan)
     rest = slice(len(audit.answers), None)
     probability[audit.rows[rest]] = audit.probabilities[rest].round(DIGITS)
-    accepted = latest(work).runner_up < 0
+    accepted = np.zeros(len(work.data), dtype=bool)
     accepted[audit.accepted(audit.guarantee(work.target))] = True
     accepted[list(checked(work).labels)] = True
     return {"probability": probability, "accepted": accepted}

@@ -67,16 +67,39 @@ def latest(work: Work) -> Result:
 
 
 def checked(work: Work) -> Pins:
-    """The decisions together with the audit's answers, which are exported but not fitted."""
+    """The one definition of a checked row: its ``labels`` are all that a person has settled.
+
+    Those are the decisions, the audit's answers, which are exported but not fitted, and the rows
+    that were ruled down to one possible class.
+    """
     pins = work.decisions.pins
-    if work.audit is None:
-        return pins
-    return Pins({**work.audit.answered, **pins.labels}, pins.ruled_out)
+    answered = {} if work.audit is None else work.audit.answered
+    return Pins({**_ruled_down(work), **answered, **pins.labels}, pins.ruled_out)
+
+
+def _ruled_down(work: Work) -> dict[int, str]:
+    """Where labels may lie outside the candidates, the last candidate is not yet the label."""
+    data, pins = work.data, work.decisions.pins
+    if not pins.ruled_out:
+        return {}
+    if work.settings.allow_outside:
+        anywhere = {*data.classes[data.candidates.any(axis=0)], *pins.labels.values()}
+        left = {row: list(anywhere - names) for row, names in pins.ruled_out.items()}
+    else:
+        left = {row: open_candidates(work, row) for row in pins.ruled_out}
+    return {row: names[0] for row, names in left.items() if len(names) == 1}
 
 
 def open_rows(work: Work, suspects: bool = False) -> NDArray:
     """The queue."""
-    return queue_order(latest(work), checked(work).labels, work.decisions.skipped, suspects)
+    settled, skipped = checked(work).labels, work.decisions.skipped
+    return queue_order(latest(work), work.data.votes, settled, skipped, suspects)
+
+
+def outside_audit(work: Work) -> int:
+    """How many unchecked rows the audit never drew from. Early audits left some out."""
+    drawn = [] if work.audit is None else work.audit.rows.tolist()
+    return len(work.data) - len({*drawn, *checked(work).labels})
 
 
 def open_candidates(work: Work, row: int) -> list[str]:

@@ -1,9 +1,10 @@
 """An audit: a person labels a random sample of the model's rows, without seeing its answers.
 
 The answers never reach a fit while the audit lasts, so every row is scored by a model that has not
-seen its answer. Rows decided in the queue are no part of the population.
+seen its answer. Rows that were checked before it began are no part of the population.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,9 +13,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.models.result import Result
+from lalo.review.queue import sureness
 from lalo.review.statistics import Guarantee, accept_threshold, accuracy_interval, calibrate
+from lalo.votes import Votes
 
 MIN_FOR_CALIBRATION = 20
+CANNOT_TELL = ""  # no class has an empty name
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +26,7 @@ class Audit:
     """``rows`` is the population in random order.
 
     ``labels`` and ``scores`` are the model's, at the start. ``answers`` belong to the first of the
-    rows.
+    rows. An empty answer is "can't tell": it counts as a mistake, and is no label.
     """
 
     rows: NDArray
@@ -33,9 +37,13 @@ class Audit:
     answers: tuple[str, ...] = ()
 
     @classmethod
-    def start(cls, result: Result, seed: int | None = None) -> "Audit":
-        rows = np.random.default_rng(seed).permutation(np.flatnonzero(result.runner_up >= 0))
-        return cls(rows, result.labels[rows], result.lead[rows], result.classes, result.pins_key)
+    def start(
+        cls, result: Result, votes: Votes | None, settled: Iterable[int], seed: int | None = None
+    ) -> "Audit":
+        unchecked = np.setdiff1d(np.arange(len(result.labels)), list(settled))
+        rows = np.random.default_rng(seed).permutation(unchecked)
+        scores = sureness(result, votes)[rows]
+        return cls(rows, result.labels[rows], scores, result.classes, result.pins_key)
 
     @property
     def next_row(self) -> int | None:
@@ -43,7 +51,14 @@ class Audit:
 
     @property
     def answered(self) -> dict[int, str]:
-        return dict(zip(self.rows[: len(self.answers)].tolist(), self.answers, strict=True))
+        """The labels that the answers gave, by row."""
+        pairs = zip(self.rows[: len(self.answers)].tolist(), self.answers, strict=True)
+        return {row: label for row, label in pairs if label != CANNOT_TELL}
+
+    @property
+    def unclear(self) -> int:
+        """How many answers are "can't tell"."""
+        return self.answers.count(CANNOT_TELL)
 
     def answer(self, label: str) -> "Audit":
         return replace(self, answers=(*self.answers, label))
@@ -53,10 +68,11 @@ class Audit:
 
     def describes(self, result: Result) -> bool:
         """Whether ``result`` is the audited model, and not a refit that gives other answers."""
+        ambiguous = result.runner_up[self.rows] >= 0  # only these have a lead
         return (
             result.pins_key == self.pins_key
             and np.array_equal(result.labels[self.rows], self.labels)
-            and np.allclose(result.lead[self.rows], self.scores, atol=1e-4)
+            and np.allclose(result.lead[self.rows[ambiguous]], self.scores[ambiguous], atol=1e-4)
         )
 
     @cached_property
@@ -70,12 +86,11 @@ class Audit:
         return len(self.rows) - len(self.answers)
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
-        """Bounds on the accuracy of the unchecked rows."""
+        """Bounds on the accuracy of the unchecked rows, which hold whenever the checking stops."""
         if not self.answers:
             return 0.0, 1.0
-        return accuracy_interval(
-            len(self.rows), len(self.answers), int((~self.right).sum()), confidence
-        )
+        wrong = int((~self.right).sum()) - self.unclear
+        return accuracy_interval(len(self.rows), len(self.answers), wrong, confidence, self.unclear)
 
     @cached_property
     def probabilities(self) -> NDArray | None:
@@ -85,8 +100,7 @@ class Audit:
         return calibrate(self.scores, np.arange(len(self.answers)), self.right)
 
     def guarantee(self, target: float = 0.95, confidence: float = 0.9) -> Guarantee:
-        if not self.answers:
-            return Guarantee(None, int(np.ceil(np.log(1 - confidence) / np.log(target))))
+        """The promise for the rows that are unchecked now. It holds whenever the checking stops."""
         return accept_threshold(
             self.scores, np.arange(len(self.answers)), self.right, target, confidence
         )

@@ -1,21 +1,25 @@
 """A reviewer's decisions, as a list of actions that can be undone and redone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from lalo.models.problem import Pins
+from lalo.review.audit import Audit
 
 
 @dataclass(frozen=True)
 class Action:
     """One step of the reviewer's.
 
-    ``kind`` is "label", "rule out" or "skip"; skips have no labels.
+    ``kind`` is "label", "rule out" or "skip"; skips have no labels. The step that ends an audit
+    has ``ends_audit``, and while it is done it keeps that ``audit`` for an undo to bring back.
     """
 
     kind: str
     rows: tuple[int, ...]
     labels: tuple[str, ...] = ()
+    ends_audit: bool = False
+    audit: Audit | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -26,11 +30,29 @@ class Decisions:
     def then(self, action: Action) -> "Decisions":
         return Decisions((*self.done, action))
 
+    def ending(self, audit: Audit | None) -> "Decisions":
+        """With an audit's answers as one more step. A row's own decision outranks its answer."""
+        if audit is None or not audit.answers:
+            return self
+        answered, pinned = audit.answered, self.pins.labels
+        new = {row: label for row, label in answered.items() if row not in pinned}
+        # Even an audit that adds no label needs a step, or nothing could bring it back.
+        if labels := new or {row: pinned[row] for row in answered}:
+            step = Action("label", tuple(labels), tuple(labels.values()))
+        else:
+            step = Action("skip", tuple(audit.rows[: len(audit.answers)].tolist()))
+        return self.then(replace(step, ends_audit=True, audit=audit))
+
     def undo(self) -> "Decisions":
-        return Decisions(self.done[:-1], self.undone + self.done[-1:])
+        last = tuple(replace(step, audit=None) for step in self.done[-1:])
+        return Decisions(self.done[:-1], self.undone + last)
 
     def redo(self) -> "Decisions":
         return Decisions(self.done + self.undone[-1:], self.undone[:-1])
+
+    def redo_ending(self, audit: Audit | None) -> "Decisions":
+        """Redo the end of an audit, which may have gained answers since it came back."""
+        return Decisions(self.ending(audit).done, self.undone[:-1])
 
     @cached_property
     def pins(self) -> Pins:

@@ -8,28 +8,55 @@ from numpy.typing import NDArray
 from lalo.data.dataset import Dataset
 from lalo.models.result import Result
 from lalo.schema.schema import Why
+from lalo.votes import Votes
 
 # Kinds of column, the most telling first. Ignored columns have none.
 EVIDENCE_ORDER = ("text", "", "category", "date", "boolean", "number")
 # Columns ignored for any other reason may give the truth away.
 HARMLESS = (Why.CHOSEN, Why.UNIQUE, Why.RARELY_REPEATS, Why.NEARLY_EMPTY)
 MOST_NUMBERS = 20  # more are pixels or an embedding, which tell a person nothing
+# The lead of a label that has the whole distribution and no more. A row with one candidate starts
+# from here, and is doubtful if the evidence takes it lower.
+FULL_LEAD = 1.0
+# On crowd data, a second vote that agrees is worth about a third of a lead, and later ones less.
+LEAD_PER_LOG_VOTE = 0.5
+
+
+def sureness(result: Result, votes: Votes | None) -> NDArray:
+    """One scale for all rows: the label's lead, or its like for a row with one candidate.
+
+    Such a row has no runner-up. It gains or loses by how the other rows score its candidate
+    against the best other class, and gains by its votes for the label, less those against.
+    """
+    alone = FULL_LEAD - result.rival_lead
+    if votes is not None:
+        signs = np.where(votes.classes == result.labels[votes.rows], 1, -1)
+        net = np.bincount(votes.rows, signs * votes.weights, len(alone))
+        alone = alone + LEAD_PER_LOG_VOTE * np.log(np.maximum(net, 1))
+    return np.where(result.runner_up >= 0, result.lead, alone)
 
 
 def queue_order(
-    result: Result, settled: Iterable[int], skipped: Sequence[int], suspects: bool = False
+    result: Result,
+    votes: Votes | None,
+    settled: Iterable[int],
+    skipped: Sequence[int],
+    suspects: bool = False,
 ) -> NDArray:
-    """Open rows with the smallest lead first, and skipped rows last.
+    """Ambiguous rows and doubtful ones with one candidate: least sure first, skipped rows last.
 
     With ``suspects``, the rows whose model prefers a class outside their candidates instead.
     """
-    is_open = result.preferred >= 0 if suspects else result.runner_up >= 0
+    if suspects:
+        is_open, rank = result.preferred >= 0, -result.rival_lead
+    else:
+        rank = sureness(result, votes)
+        is_open = (result.runner_up >= 0) | (rank < FULL_LEAD)
     is_open[list(settled)] = False
     later = np.array([row for row in skipped if is_open[row]], dtype=int)
     is_open[later] = False
     rows = np.flatnonzero(is_open)
-    urgency = -result.rival_lead if suspects else result.lead
-    return np.concatenate([rows[np.argsort(urgency[rows], kind="stable")], later])
+    return np.concatenate([rows[np.argsort(rank[rows], kind="stable")], later])
 
 
 def evidence_columns(data: Dataset, most: int = 8) -> list[str]:

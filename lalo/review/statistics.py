@@ -1,33 +1,77 @@
-"""What a random sample of checked rows says about the rest. Sampling is without replacement."""
+"""What a random sample of checked rows says about the rest, whenever the checking stops.
+
+Everything rests on one bet. To test that a set holds some number of wrong labels, ``evidence``
+sets the chance of the answers so far, drawn without replacement, against their chance if it held
+fewer. At the true number that ratio is a supermartingale, so by Ville's inequality it *ever*
+reaches 1/α with a probability of at most α. It also grows with the number tested, so ruling out
+one number rules out all larger ones.
+"""
 
 from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import expit
-from scipy.stats import hypergeom
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, gammaln
 from sklearn.linear_model import LogisticRegression
 
-THRESHOLDS = 20
+# A bet maps alternatives, as factors on the odds of a wrong label, to the stakes put on them.
+# A promise is within reach of a few hundred checks only where mistakes are far below the target.
+PROMISE_BET = {0.0: 0.45, 0.2: 0.3, 0.4: 0.17, 0.7: 0.08}
+# These suit the width of an interval from about twenty checks to a few thousand.
+INTERVAL_BET = {0.1: 0.25, 0.3: 0.25, 0.5: 0.25, 0.7: 0.17, 0.87: 0.08}
+# The sets that can be promised: the surest tenth of the rows, the surest two tenths, and so on.
+SHARES = np.arange(1, 11) / 10
+# Large sets get more of the risk, since they are worth more and gather checks sooner.
+SET_WEIGHTS = np.sqrt(SHARES) / np.sqrt(SHARES).sum()
+LARGEST_LOG = 50.0  # far beyond any level of confidence, and short of an overflow
+ROUNDING = 1e-9
+
+
+def _log_orders(total: NDArray, drawn: NDArray) -> NDArray:
+    """log of total · (total − 1) · … over ``drawn`` factors, or −∞ if too many are drawn."""
+    left = total - drawn + ROUNDING
+    return np.where(left >= 0, gammaln(total + 1) - gammaln(np.maximum(left, 0) + 1), -np.inf)
+
+
+def evidence(
+    size: ArrayLike, checked: ArrayLike, wrong: ArrayLike, hidden: ArrayLike, bet: dict
+) -> NDArray:
+    """The evidence against ``hidden`` or more wrong labels among a set's unchecked rows.
+
+    ``hidden`` must not exceed the number of those rows. The arguments broadcast.
+    """
+    size, checked, wrong = np.asarray(size), np.asarray(checked), np.asarray(wrong)
+    total = wrong + np.asarray(hidden)
+
+    def log_chance(mistakes: NDArray) -> NDArray:
+        return _log_orders(mistakes, wrong) + _log_orders(size - mistakes, checked - wrong)
+
+    tested, result = log_chance(total), np.zeros(())
+    for factor, stake in bet.items():
+        fewer = size * factor * total / np.maximum(size - total + factor * total, ROUNDING)
+        result = result + stake * np.exp(np.minimum(log_chance(fewer) - tested, LARGEST_LOG))
+    return result
 
 
 def accuracy_interval(
-    population: int, checked: int, wrong: int, confidence: float = 0.95
+    population: int, checked: int, wrong: int, confidence: float = 0.95, unclear: int = 0
 ) -> tuple[float, float]:
-    """An exact two-sided interval for the share of right labels among the unchecked rows."""
-    tail, unchecked = (1 - confidence) / 2, population - checked
-    possible = range(wrong, wrong + unchecked + 1)  # wrong labels in the whole population
-    fewest = bisect_left(
-        possible, True, key=lambda n: hypergeom.sf(wrong - 1, population, n, checked) > tail
-    )
-    most = (
-        bisect_left(
-            possible, True, key=lambda n: hypergeom.cdf(wrong, population, n, checked) <= tail
-        )
-        - 1
-    )
-    return 1 - most / max(unchecked, 1), 1 - fewest / max(unchecked, 1)
+    """Bounds on the share of right labels among the unchecked rows, valid at all times at once.
+
+    ``unclear`` further checks could go either way, and count against each bound in turn.
+    """
+    unchecked, needed = population - checked, 2 / (1 - confidence)
+    if not unchecked:
+        return 1.0, 1.0
+
+    def largest_share(seen: int) -> float:
+        def ruled_out(hidden: int) -> bool:
+            return bool(evidence(population, checked, seen, hidden, INTERVAL_BET) >= needed)
+
+        return bisect_left(range(1, unchecked + 1), True, key=ruled_out) / unchecked
+
+    return 1 - largest_share(wrong + unclear), largest_share(checked - wrong)
 
 
 def calibrate(scores: NDArray, sample: NDArray, right: NDArray) -> NDArray:
@@ -53,58 +97,60 @@ class Guarantee:
     more_checks: int | None = None
 
 
-def _p_value(size: int, checked: int, wrong: int, error: float, unchecked_share: float) -> float:
-    """The chance of so few wrong labels in the sample, if the set held too many."""
-    too_many = int(error * size * unchecked_share + 1e-9) + 1
-    return float(hypergeom.cdf(wrong, size, min(too_many, size), checked))
+def thresholds(scores: NDArray) -> NDArray:
+    """The lowest score in each set, from the smallest set to all rows."""
+    return np.quantile(scores, 1 - SHARES, method="lower")
+
+
+def promised(
+    sizes: NDArray, checked: NDArray, wrong: NDArray, target: float, confidence: float
+) -> NDArray:
+    """Which sets' unchecked rows are shown to meet the target. The last axis runs over the sets.
+
+    Which sets fall short changes as rows leave them, so testing them in a fixed order would not
+    be valid. Instead the weighted mean of all sets' evidence is one supermartingale. If a set hid
+    too many mistakes, each larger set would hide as many, so their evidence counts for it too.
+    The bets do not depend on the target, so the one risk covers every set, time and target.
+    """
+    unchecked = sizes - checked
+    too_many = np.floor((1 - target) * unchecked + ROUNDING) + 1
+    pooled = np.zeros(unchecked.shape)
+    for at, weight in enumerate(SET_WEIGHTS):
+        own, within = np.s_[..., at : at + 1], np.s_[..., : at + 1]
+        hidden = np.minimum(too_many[within], unchecked[own])
+        pooled[within] += weight * evidence(
+            sizes[own], checked[own], wrong[own], hidden, PROMISE_BET
+        )
+    return (pooled >= 1 / (1 - confidence)) & (unchecked > 0)
 
 
 def accept_threshold(
     scores: NDArray, sample: NDArray, right: NDArray, target: float, confidence: float
 ) -> Guarantee:
-    """Test ever lower thresholds in a fixed order, and stop at the first that fails.
-
-    A fixed order needs no correction for testing many thresholds. It begins at the highest one
-    that has enough checked rows to pass at all, which does not depend on their answers.
-    """
-    error, risk, unchecked = 1 - target, 1 - confidence, 1 - len(sample) / len(scores)
-    levels = np.unique(np.quantile(scores, np.arange(THRESHOLDS) / THRESHOLDS, method="lower"))[
-        ::-1
-    ]
-    sets = [
-        (
-            float(level),
-            int((scores >= level).sum()),
-            int((above := scores[sample] >= level).sum()),
-            int((above & ~right).sum()),
-        )
-        for level in levels
-    ]
-    accepted = None
-    for level, size, checked, wrong in sets:
-        if accepted is None and (
-            not checked or _p_value(size, checked, 0, error, unchecked) > risk
-        ):
-            continue
-        if not checked or _p_value(size, checked, wrong, error, unchecked) > risk:
-            break
-        accepted = level
-    if accepted is not None:
-        return Guarantee(accepted)
-    return Guarantee(None, _more_checks(sets, len(sample), len(scores), error, risk))
+    """The largest set of the surest rows for which the sample supports the promise."""
+    if not len(scores):
+        return Guarantee(None)
+    levels = thresholds(scores)
+    sizes, inside = (scores[:, None] >= levels).sum(axis=0), scores[sample, None] >= levels
+    checked, wrong = inside.sum(axis=0), inside[~right].sum(axis=0)
+    if (passed := promised(sizes, checked, wrong, target, confidence)).any():
+        return Guarantee(float(levels[passed].min()))
+    return Guarantee(None, _more_checks(sizes, checked, wrong, target, confidence))
 
 
 def _more_checks(
-    sets: list[tuple[float, int, int, int]], n: int, population: int, error: float, risk: float
+    sizes: NDArray, checked: NDArray, wrong: NDArray, target: float, confidence: float
 ) -> int | None:
-    """The sample that would pass if its error rates stayed what they are."""
-    total = n
-    while (total := max(total + 5, int(total * 1.1))) < population:
-        growth, unchecked = total / n, 1 - total / population
-        for _, size, checked, wrong in sets:
-            grown = min(size, int(checked * growth))
-            if grown and _p_value(size, grown, 0, error, unchecked) <= risk:
-                if _p_value(size, grown, round(wrong * growth), error, unchecked) <= risk:
-                    return total - n
-                break
-    return None
+    """The further checks that would do if the error rates stayed what they are."""
+    left = sizes[-1] - checked[-1]
+    if left < 2:
+        return None
+    # A set with no checks yet is expected to be like the smallest set that has some.
+    rates = (wrong / np.maximum(checked, 1))[
+        np.maximum(np.arange(len(sizes)), np.argmax(checked > 0))
+    ]
+    more = np.unique(np.geomspace(1, left - 1, 150).astype(int))
+    added = np.floor(more[:, None] * (sizes - checked) / left)
+    passed = promised(sizes, checked + added, wrong + np.round(added * rates), target, confidence)
+    enough = more[passed.any(axis=1)]
+    return int(enough[0]) if len(enough) else None

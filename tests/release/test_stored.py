@@ -80,6 +80,9 @@ def assert_facts(project, name):
 def assert_as_released(project, name):
     assert_facts(project, name)
     for table, found in observe.tables(project, new_rows(name)).items():
+        if table == "queue":  # that release left out every row with one candidate
+            ambiguous = project.data.ids[project.result.runner_up >= 0]
+            found = found[found["id"].isin(ambiguous)]
         # Two classes score within 1e-7 of each other there, and such ties go to the first.
         tied = ["runner_up"] if (name, table) == ("wide_sparse", "predicted") else []
         assert_table(found, V1 / name / f"{table}.csv", without=["accepted", *tied])
@@ -135,7 +138,9 @@ def test_the_origin_reads_as_it_did(project, name, tmp_path):
 def test_the_audit_goes_on(project, name):
     facts = recorded(name)
     order, answers = facts["audit"]["order"].split(), facts["audit"]["answers"]
-    assert project.audit.interval() == pytest.approx(facts["interval"], abs=TOLERANCE)
+    # That release's interval held only for a number of checks fixed beforehand.
+    (low, high), (old_low, old_high) = project.audit.interval(), facts["interval"]
+    assert old_low - 0.15 < low <= old_low and old_high <= high < old_high + 0.15
 
     project.answer_audit("wren")
     table = project.labels().set_index("id")
@@ -146,11 +151,14 @@ def test_the_audit_goes_on(project, name):
 
 
 @pytest.mark.parametrize("name", LIVE_AUDITS)
-def test_the_audit_accepts_the_same_rows(project, name):
-    threshold = project.audit.guarantee(project.target).threshold
-    assert threshold == pytest.approx(recorded(name)["threshold"], abs=TOLERANCE)
-    expected = read_cells(V1 / name / "export.csv")["accepted"] == "True"
-    assert list(project.labels()["accepted"]) == list(expected)
+def test_the_audit_speaks_only_of_the_rows_that_it_drew_from(project, name):
+    project.target = 0.5
+    table = project.labels()
+    drawn = table["id"].isin(recorded(name)["audit"]["order"].split())
+    promised = table["accepted"] & (table["source"] != "reviewer")
+    assert (table["source"] == "given").any() and not (promised & ~drawn).any()
+    assert promised.sum() == len(project.audit.accepted(project.audit.guarantee(0.5)))
+    assert table["accepted"][table["source"] == "reviewer"].all()
 
 
 @pytest.mark.parametrize("name", ["stale_audit"])

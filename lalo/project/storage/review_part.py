@@ -21,13 +21,27 @@ def _rows(ids: Iterable[str], index: pd.Index) -> NDArray:
     return rows
 
 
+def _as_lists(stored: Document) -> Document:
+    """The decisions are plain JSON, since an autosave compares them with the stored ones."""
+    return {
+        key: value.tolist() if isinstance(value, np.ndarray) else value
+        for key, value in stored.items()
+    }
+
+
 def write_decisions(decisions: Decisions, ids: NDArray) -> Document:
     def action(step: Action) -> Document:
-        return {
+        stored: Document = {
             "kind": step.kind,
             "ids": ids[list(step.rows)].tolist(),
             "labels": list(step.labels),
         }
+        if step.ends_audit:
+            stored["ends_audit"] = True
+        if step.audit is not None:
+            stored["audit"] = _as_lists(write_audit(step.audit, ids) or {})
+            stored["answers"] = write_answers(step.audit, ids)
+        return stored
 
     return {
         "done": list(map(action, decisions.done)),
@@ -39,7 +53,11 @@ def read_decisions(stored: Document, index: pd.Index) -> Decisions:
     def action(step: Document) -> Action:
         require(step["kind"] in KINDS, len(step["labels"]) in (0, len(step["ids"])))
         return Action(
-            step["kind"], tuple(_rows(step["ids"], index).tolist()), tuple(step["labels"])
+            step["kind"],
+            tuple(_rows(step["ids"], index).tolist()),
+            tuple(step["labels"]),
+            ends_audit=step.get("ends_audit", False),
+            audit=read_audit(step.get("audit"), step.get("answers", {}), index),
         )
 
     return Decisions(tuple(map(action, stored["done"])), tuple(map(action, stored["undone"])))
@@ -69,8 +87,8 @@ def read_audit(stored: Document | None, answers: Document, index: pd.Index) -> A
         return None
     audit = Audit(
         rows=_rows(stored["ids"], index),
-        labels=stored["labels"],
-        scores=stored["scores"],
+        labels=np.asarray(stored["labels"]),
+        scores=np.asarray(stored["scores"]),
         classes=strings(stored["classes"]),
         pins_key=stored["decisions_key"],
         answers=tuple(answers["labels"]),

@@ -4,7 +4,7 @@ import streamlit as st
 
 from lalo.models.result import Result
 from lalo.project.project import Project
-from lalo.project.work import open_candidates, open_rows
+from lalo.project.work import checked, open_candidates, outside_audit
 from lalo.review.audit import MIN_FOR_CALIBRATION, Audit
 from lalo.ui import text
 from lalo.ui.figures.runs import reliability
@@ -12,6 +12,8 @@ from lalo.ui.session import Session
 from lalo.ui.views import row as one_row
 from lalo.ui.widgets import chart, guarded
 from lalo.wording import count
+
+NUMBER_KEYS = 9
 
 
 def _start(project: Project) -> None:
@@ -22,19 +24,11 @@ def _start(project: Project) -> None:
 def audit(session: Session, result: Result) -> None:
     project = session.project
     if project.audit is None:
-        st.markdown(
-            "An audit tells you how good the unchecked labels are. You label rows drawn at random, "
-            "without seeing the model's answer. About 100 rows give a useful figure. "
-            "Do it last: a later decision or change of settings makes it stale."
-        )
-        st.button(
-            "Start an audit",
-            type="primary",
-            on_click=guarded(session, session.change, _start),
-            disabled=not project.is_current or not len(open_rows(project)),
-        )
+        _invitation(session)
         return
-    if project.audit_is_stale:
+    if not project.is_current and project.audit.pins_key == project.decisions.pins.key:
+        st.info("The audit goes on once the model is refitted.", icon=":material/hourglass_top:")
+    elif project.audit_is_stale:
         st.warning(
             "This audit is stale: decisions or settings have changed the model since it began. "
             "Its figures describe the earlier labels. Undo those changes, or end it and start "
@@ -42,26 +36,89 @@ def audit(session: Session, result: Result) -> None:
             icon=":material/history:",
         )
     else:
+        if left_out := outside_audit(project):
+            st.info(
+                "This audit was begun by an earlier LALO, which drew from ambiguous rows only. It "
+                f"says nothing of the {count(left_out, 'row')} with one candidate, and does not "
+                "accept them. A new audit covers them too.",
+                icon=":material/info:",
+            )
         _card(session, project.audit)
     _findings(session, project.audit, result)
-    st.button(
-        "End the audit and learn from its answers",
-        on_click=guarded(session, session.change, Project.end_audit),
-        help="Its answers become decisions and the model is refitted. Its estimates then no "
-        "longer apply.",
+    _ending(session, project.audit)
+
+
+def _invitation(session: Session) -> None:
+    project, done = session.project, session.project.decisions.done
+
+    def bring_back() -> None:
+        if session.project.decisions.done is done:  # a second click must not undo more
+            session.change(Project.undo)
+
+    if done and done[-1].audit is not None:
+        st.success(
+            f"The audit has ended after {count(len(done[-1].audit.answers), 'answer')}. The labels "
+            "that you gave are now decisions.",
+            icon=":material/done_all:",
+        )
+        st.button("Undo: bring the audit back", icon=":material/undo:", on_click=bring_back)
+    st.markdown(
+        "An audit tells you how good the unchecked labels are, also in rows with one candidate. "
+        "You label rows drawn at random, without seeing the model's answer, and stop when you "
+        "like. About 100 rows give a useful figure. Do it last: a later decision or change of "
+        "settings makes it stale."
     )
+    st.button(
+        "Start an audit",
+        type="primary",
+        on_click=guarded(session, session.change, _start),
+        disabled=not project.is_current or len(checked(project).labels) == len(project.data),
+    )
+
+
+def _ending(session: Session, audit: Audit) -> None:
+    with st.popover("End the audit…", key=f"end-audit-{len(session.project.decisions.done)}"):
+        st.markdown(
+            f"End it after {count(len(audit.answers), 'answer')}? The labels that you gave become "
+            "decisions and the model learns from them. The interval and the promise then no "
+            "longer apply, and `accepted` leaves the export, so **export first** if you need it."
+        )
+        st.button(
+            "Yes, end it and learn from its answers",
+            type="primary",
+            on_click=guarded(session, session.change, Project.end_audit),
+        )
+        st.caption("Press Esc or click elsewhere to keep auditing.")
+
+
+def _choices(project: Project, row: int) -> list[str]:
+    """The classes that get a button. A lone candidate would invite a nod, so it gets company.
+
+    The order is the data's and the same for every row, so it gives no hint.
+    """
+    names = open_candidates(project, row)
+    if len(names) > 1:
+        return names
+    data = project.data
+    usual = data.classes[(-data.candidates.sum(axis=0)).argsort(kind="stable")]
+    shown = list(dict.fromkeys([*names, *usual]))[:NUMBER_KEYS]
+    return [name for name in data.classes if name in shown]
 
 
 def _card(session: Session, audit: Audit) -> None:
     data, row, number = session.project.data, audit.next_row, len(audit.answers)
 
-    def answer(label: str) -> None:
+    def answer(label: str | None) -> None:
         if session.project.audit is audit:
             session.change(lambda p: p.answer_audit(label))
 
+    def take_back() -> None:
+        if session.project.audit is audit:
+            session.change(lambda p: setattr(p, "audit", audit.undo()))
+
     with st.container(border=True):
         if row is None:
-            st.success("You have checked every row.", icon=":material/done_all:")
+            st.success("You have seen every row.", icon=":material/done_all:")
         else:
             left, right = st.columns(2, gap="large")
             with left:
@@ -69,19 +126,26 @@ def _card(session: Session, audit: Audit) -> None:
                 one_row.evidence(data, row)
             with right:
                 st.caption(
-                    "Which is right? Click, or press the grey number. There is no skipping: "
-                    "leaving out hard rows would flatter the result."
+                    "Which is right? Click, or press the grey number. “Can't tell” counts as a "
+                    "mistake: leaving out hard rows would flatter the result."
                 )
-                one_row.label_buttons(
-                    open_candidates(session.project, row), f"audit-{number}", answer, keys=True
-                )
-                one_row.other_class(session.project, f"audit-{number}", answer)
+                key = f"audit-{number}"
+                one_row.label_buttons(_choices(session.project, row), key, answer, keys=True)
+                with st.container(horizontal=True):
+                    one_row.other_class(session.project, key, answer)
+                    st.button(
+                        "Can't tell",
+                        key=f"unclear-{key}",
+                        shortcut="0",
+                        on_click=answer,
+                        args=(None,),
+                    )
         st.button(
             "Undo",
             icon=":material/undo:",
             shortcut="Z",
             disabled=not number,
-            on_click=guarded(session, session.change, lambda p: setattr(p, "audit", audit.undo())),
+            on_click=take_back,
         )
 
 
@@ -98,13 +162,19 @@ def _findings(session: Session, audit: Audit, result: Result) -> None:
     low, high = audit.interval()
     columns = st.columns(3)
     columns[0].metric("Audited", f"{n:,}")
+    if audit.unclear:
+        columns[0].caption(f"{audit.unclear:,} of them “can't tell”, counted as wrong")
+    when = "then " if project.audit_is_stale else ""
     columns[1].metric(
-        f"Accuracy of the {audit.unchecked:,} {'then ' * project.audit_is_stale}unchecked",
+        f"Accuracy of the {audit.unchecked:,} {when}unchecked",
         f"about {audit.right.mean():.0%}",
-        help="Ambiguous rows only. Rows with one candidate, and rows decided in the queue, are "
-        "not counted.",
+        help="Of the rows that this audit draws from and has not shown you yet.",
     )
-    columns[2].metric("Exact 95% interval", f"{low:.1%} to {high:.1%}")
+    columns[2].metric(
+        "95% interval",
+        f"{low:.1%} to {high:.1%}",
+        help="It holds whenever you stop, which makes it wider than one for a fixed sample.",
+    )
     if project.audit_is_stale:
         return
     left, right = st.columns(2, gap="large")
@@ -125,9 +195,9 @@ def _findings(session: Session, audit: Audit, result: Result) -> None:
         )
         _guarantee(audit, result, project.target)
         st.caption(
-            "Fix the target and the number of checks beforehand: stopping as soon as the answer "
-            "pleases weakens the promise. The export adds each row's `probability`, and "
-            "`accepted`."
+            "Stop, or move the target, whenever you like: the promise allows for both. The export "
+            "adds each row's `probability`, and marks as `accepted` the rows that you checked or "
+            "that the promise covers."
         )
     with right:
         chart(reliability(audit.reliability()), "reliability")
@@ -136,16 +206,19 @@ def _findings(session: Session, audit: Audit, result: Result) -> None:
 def _guarantee(audit: Audit, result: Result, target: float) -> None:
     guarantee = audit.guarantee(target)
     if (accepted := audit.accepted(guarantee)).size:
-        lowest = result.confidence[accepted].min()
+        which = f"all {audit.unchecked:,} unchecked rows"
+        if len(accepted) < audit.unchecked:
+            which = f"the {len(accepted):,} surest of the {audit.unchecked:,} unchecked rows"
+        alone = int((result.runner_up[accepted] < 0).sum())
+        among = f" They include {count(alone, 'row')} with one candidate." if alone else ""
         st.success(
-            f"Accept the {len(accepted):,} surest of the {audit.unchecked:,} unchecked rows "
-            f"(confidence {lowest:.2f} and up, marked in the export): at least {target:.0%} of "
-            "them are right, with 90% confidence.",
+            f"Accept {which}: at least {target:.0%} of them are right, with 90% confidence.{among} "
+            "Find them by `accepted` in the export, not by `confidence`.",
             icon=":material/verified:",
         )
     elif guarantee.more_checks is not None:
         st.info(
-            f"No threshold can promise {target:.0%} yet. At the present error rate that takes "
+            f"No rows can be promised at {target:.0%} yet. At the present error rate that takes "
             f"about {count(guarantee.more_checks, 'more check')}.",
             icon=":material/hourglass_top:",
         )
