@@ -23,7 +23,7 @@ def test_a_lone_candidate_cannot_tell_and_an_ending_that_is_undone(new_tab, tmp_
         assert tab.page.get_by_role("button", name=name).first.is_visible()
     tab.page.keyboard.press("0")
     tab.sees("Check 52").sees("1 of them “can't tell”")
-    assert tab.metric("Checked").inner_text() == "50"
+    assert tab.metric("Checked").first.inner_text() == "50"
 
     tab.click("End the audit").sees("End it after 51 answers?")
     tab.page.keyboard.press("Escape")
