@@ -4,6 +4,7 @@ import copy
 import threading
 import time
 
+import numpy as np
 import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
@@ -148,6 +149,13 @@ def test_a_row_with_one_candidate_offers_it_and_the_models_choice():
     assert review.find("button", wrong).label == f"**{wrong}**"
     review.press("The model prefers")
     assert checked(review.session.project).labels == {0: truth}
+
+
+def test_a_row_ruled_down_to_one_candidate_is_checked_and_leaves_the_screen(review):
+    row = int(np.flatnonzero(review.session.set_sizes() == 2)[0])
+    review.put_on_screen(row).button(f"choose-not-{row}-0-1").click()
+    review.show()
+    assert review.find("metric", "Checked").value == "1" and review.session.on_screen != row
 
 
 def test_bulk_accept_is_undone_on_its_own_tab(review):
