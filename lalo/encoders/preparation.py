@@ -54,7 +54,7 @@ class Preparation:
             state, values = ENCODERS[kinds[name]].fit(feature)
             steps.append(Step(name, kinds[name], state))
             parts.append(values)
-        return cls(tuple(steps)), _join(parts)
+        return cls(tuple(steps)), _join(parts, len(table))
 
     def transform(
         self,
@@ -73,7 +73,8 @@ class Preparation:
             [
                 ENCODERS[step.kind].transform(features[found[step.column][0]], step.state)
                 for step in self.steps
-            ]
+            ],
+            len(table),
         )
 
     @property
@@ -108,6 +109,7 @@ def _decimal_mark(table: Table, kinds: dict[str, str]) -> str | None:
     return numbers.decimal_mark(pd.concat(written, ignore_index=True)) if written else None
 
 
-def _join(parts: list[NDArray]) -> NDArray:
-    limits.check_shape(len(parts[0]), sum(part.shape[1] for part in parts))
-    return np.ascontiguousarray(np.hstack(parts), dtype=float)
+def _join(parts: list[NDArray], n_rows: int) -> NDArray:
+    """Without features, X has no columns."""
+    limits.check_shape(n_rows, sum(part.shape[1] for part in parts))
+    return np.ascontiguousarray(np.hstack([np.empty((n_rows, 0)), *parts]), dtype=float)

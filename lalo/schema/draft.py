@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from lalo.errors import LaloError
+from lalo.errors import LaloError, Question
 from lalo.io.layout import Layout, LayoutError
 from lalo.io.names import find, find_one, suggests
 from lalo.io.options import ROLES, ReadOptions
@@ -69,4 +69,5 @@ class Draft:
         except LaloError as error:
             if isinstance(error, LayoutError) and not self.columns:
                 self.layout = error.layout
-            raise ReadError(f"{file_name}: {error}", self.schema()) from error
+            question = error if isinstance(error, Question) else None
+            raise ReadError(f"{file_name}: {error}", self.schema(), question) from error

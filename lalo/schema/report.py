@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from lalo.errors import LaloError
+from lalo.errors import LaloError, Question
 from lalo.schema.schema import Column, Form, Schema, Why
 from lalo.wording import Remarks, count, quote
 
@@ -73,9 +73,11 @@ class Report:
 class ReadError(LaloError):
     """A file that could not be read, with what had been decided by then."""
 
-    def __init__(self, message: str, schema: Schema | None = None) -> None:
+    def __init__(
+        self, message: str, schema: Schema | None = None, question: Question | None = None
+    ) -> None:
         super().__init__(message)
-        self.schema = schema or Schema()
+        self.schema, self.question = schema or Schema(), question
 
     @property
     def report(self) -> Report:
