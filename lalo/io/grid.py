@@ -21,6 +21,8 @@ from lalo.wording import Remarks, count, quote
 
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|mean):?", re.I)
 CHUNK_CELLS = 500_000
+# Mechanical Turk ends its header with these, for the requester to fill, and leaves them off below.
+UNFILLED = ["Approve", "Reject"]
 
 
 def table_from_grid(
@@ -88,6 +90,8 @@ def _even(
 ) -> Iterator[Row]:
     """Rows of exactly ``width`` cells. A row that would shift or lose a value is an error."""
     needed = max((at for at, title in enumerate(titles, 1) if title), default=width)
+    if titles[-len(UNFILLED) :] == UNFILLED:
+        needed -= len(UNFILLED)
     for line, cells in rows:
         if len(cells) != width:
             fits = padded or needed <= len(cells) <= max(width, usual)

@@ -1,0 +1,71 @@
+"""The exports of labelling tools, each turned into a table with one line per answer.
+
+An adapter is a module with ``wrote(names)``, which knows the tool by a file's column names or first
+keys, and ``read``, which says what the columns mean. ``export.py`` does what all have in common.
+"""
+
+import pandas as pd
+
+from lalo.errors import LaloError
+from lalo.io.answers import Answers
+from lalo.io.inputs import read_content
+from lalo.io.layout import Layout
+from lalo.io.options import ReadOptions
+from lalo.io.source import Source
+from lalo.io.table import Table
+from lalo.io.tools import (
+    argilla,
+    crowdflower,
+    label_studio,
+    label_studio_flat,
+    mturk,
+    prodigy,
+    toloka,
+    zooniverse,
+)
+from lalo.io.tools.cells import choices_in
+from lalo.io.tools.export import answers_from
+from lalo.io.tools.records import first_names, read_records, table_of
+from lalo.wording import Remarks
+
+__all__ = ["answers_in", "answers_of", "choices_in"]
+
+TABLE_TOOLS = (mturk, toloka, crowdflower, zooniverse, label_studio_flat)
+RECORD_TOOLS = (label_studio, argilla, prodigy)
+
+
+def answers_of(
+    source: Source | pd.DataFrame, options: ReadOptions, remarks: Remarks
+) -> tuple[Answers, Layout] | None:
+    """The answers in a tool's export. Any other file gives None, after a look at its start."""
+    names, nested = first_names(source, options)
+    for tool in RECORD_TOOLS:
+        if nested and tool.wrote(names):
+            records, layout = read_records(source, options, remarks)
+            try:
+                export = tool.read(records)
+            except (AttributeError, KeyError, TypeError) as error:
+                raise LaloError(
+                    f"The file starts like an export of {tool.NAME}, but {records.place} has "
+                    "another shape. Export it again, and leave it unedited."
+                ) from error
+            return answers_from(export, options, remarks), layout
+    if not any(tool.wrote(names) for tool in TABLE_TOOLS):
+        return None
+    if nested and label_studio_flat.wrote(names):  # the plain reader would take its cells apart
+        records, layout = read_records(source, options, remarks)
+        table = table_of(records)
+    else:
+        content, layout = read_content(source, options, remarks)
+        assert isinstance(content, Table)  # files of arrays have no first names
+        table = content
+    answers = answers_in(table, options, remarks)
+    return None if answers is None else (answers, layout)
+
+
+def answers_in(table: Table, options: ReadOptions, remarks: Remarks) -> Answers | None:
+    """The same for a table that is already read, such as an export saved as a spreadsheet."""
+    for tool in TABLE_TOOLS:
+        if tool.wrote(set(table.columns)):
+            return answers_from(tool.read(table), options, remarks)
+    return None

@@ -1,0 +1,45 @@
+"""Label Studio's full JSON: a list of tasks, each with its data and its annotations."""
+
+from typing import Any
+
+from lalo.io.table import cell_text
+from lalo.io.tools.cells import answer_cell, classes_of
+from lalo.io.tools.export import Collector, Export
+from lalo.io.tools.records import Records, flat
+
+NAME = "Label Studio"
+
+
+def wrote(names: set[str]) -> bool:
+    return "data" in names and bool(names & {"annotations", "completions"})
+
+
+def read(records: Records) -> Export:
+    work = Collector(records)
+    for task in records:
+        own = {"id": cell_text(task.get("id")) or f"task {records.number}"}
+        own |= flat(task["data"], "data.")
+        annotations = task.get("annotations") or task.get("completions")
+        if not annotations:
+            work.add(own, {})
+        for annotation in annotations or ():
+            who = annotation.get("completed_by")
+            if isinstance(who, dict):
+                who = who.get("email") or who.get("id")
+            work.add(own | {"annotator": cell_text(who)}, _answers(annotation), _reason(annotation))
+    return work.export(NAME, "id", "annotator")
+
+
+def _answers(annotation: dict[str, Any]) -> dict[str, str]:
+    chosen: dict[str, list[str]] = {}
+    for result in annotation["result"] or ():
+        classes = classes_of(result.get("value"))
+        if classes:
+            chosen.setdefault(result["from_name"], []).extend(classes)
+    return {question: answer_cell(classes) for question, classes in chosen.items()}
+
+
+def _reason(annotation: dict[str, Any]) -> str:
+    if annotation.get("was_cancelled") or annotation.get("skipped"):
+        return "skipped"
+    return "rejected" if annotation.get("last_action") == "rejected" else ""
