@@ -1,8 +1,10 @@
 """The exports of labelling tools, each turned into a table with one line per answer.
 
-An adapter is a module with ``wrote(names)``, which knows the tool by a file's column names or first
-keys, and ``read``, which says what the columns mean. ``export.py`` does what all have in common.
+An adapter is a module with ``wrote``, which knows the tool by a file's column names or first
+record, and ``read``, which says what the columns mean. ``export.py`` does what all have in common.
 """
+
+from dataclasses import replace
 
 import pandas as pd
 
@@ -25,7 +27,8 @@ from lalo.io.tools import (
 )
 from lalo.io.tools.cells import choices_in
 from lalo.io.tools.export import answers_from
-from lalo.io.tools.records import first_names, read_records, table_of
+from lalo.io.tools.records import read_records, table_of
+from lalo.io.tools.start import start_of
 from lalo.wording import Remarks
 
 __all__ = ["answers_in", "answers_of", "choices_in"]
@@ -38,9 +41,9 @@ def answers_of(
     source: Source | pd.DataFrame, options: ReadOptions, remarks: Remarks
 ) -> tuple[Answers, Layout] | None:
     """The answers in a tool's export. Any other file gives None, after a look at its start."""
-    names, nested = first_names(source, options)
+    names, first, header_row = start_of(source, options)
     for tool in RECORD_TOOLS:
-        if nested and tool.wrote(names):
+        if first and tool.wrote(first):
             records, layout = read_records(source, options, remarks)
             try:
                 export = tool.read(records)
@@ -52,12 +55,13 @@ def answers_of(
             return answers_from(export, options, remarks), layout
     if not any(tool.wrote(names) for tool in TABLE_TOOLS):
         return None
-    if nested and label_studio_flat.wrote(names):  # the plain reader would take its cells apart
+    if first and label_studio_flat.wrote(names):  # the plain reader would take its cells apart
         records, layout = read_records(source, options, remarks)
         table = table_of(records)
     else:
-        content, layout = read_content(source, options, remarks)
-        assert isinstance(content, Table)  # files of arrays have no first names
+        # The header is known by now, and need not be guessed from the cells.
+        content, layout = read_content(source, replace(options, header_row=header_row), remarks)
+        assert isinstance(content, Table)  # files of arrays show no names at their start
         table = content
     answers = answers_in(table, options, remarks)
     return None if answers is None else (answers, layout)

@@ -30,11 +30,12 @@ class Response(NamedTuple):
     status: Any
 
 
-def wrote(names: set[str]) -> bool:
+def wrote(first: dict[str, Any]) -> bool:
+    nested = {key for key, value in first.items() if isinstance(value, dict | list | None)}
     return (
-        names >= {"fields", "responses"}
-        or names >= {"annotation", "annotation_agent", "multi_label"}
-        or any(name.endswith((FLATTENED, SUGGESTED)) for name in names)
+        (nested >= {"fields", "responses"} and not isinstance(first["fields"], list))
+        or first.keys() >= {"annotation", "annotation_agent", "multi_label"}
+        or any(key.endswith((FLATTENED, SUGGESTED)) for key in nested)
     )
 
 
@@ -63,7 +64,7 @@ def read(records: Records) -> Export:
 def _data(record: dict[str, Any]) -> dict[str, str]:
     """The fields and the metadata. A model's suggestions are neither votes nor features."""
     dropped = HOUSEKEEPING | {key.removesuffix(SUGGESTED) for key in record if SUGGESTED in key}
-    data = {}
+    data: dict[str, Any] = {}
     if "annotation_agent" in record:
         dropped |= OLD_HOUSEKEEPING
         if record.get("inputs"):  # "text" only repeats them

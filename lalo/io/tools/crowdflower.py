@@ -17,11 +17,12 @@ BARE_NAMES = {
 
 def wrote(names: set[str]) -> bool:
     """The aggregated report has no workers, and is a plain table."""
-    return bool(names & {"_unit_id", "_unit_id_"} and names & {"_worker_id", "worker_id"})
+    is_marked = names & {"_unit_id", "_unit_id_"} and names & {"_worker_id", "worker_id"}
+    return bool(is_marked) or names >= {"unit_id", "worker_id", "trust", "channel"}
 
 
 def read(table: Table) -> Export:
-    item = "_unit_id" if "_unit_id" in table.columns else "_unit_id_"
+    item = next(name for name in ("_unit_id", "_unit_id_", "unit_id") if name in table.columns)
     mark = "_" if "_worker_id" in table.columns else ""
     names = [
         name
@@ -41,7 +42,7 @@ def read(table: Table) -> Export:
     if f"{mark}tainted" in table.columns:
         reasons = is_true(table.text(f"{mark}tainted")).map({True: "tainted", False: ""})
     table = replace(table, columns=table.columns | truths)
-    return Export(NAME, table, questions, item, f"{mark}worker_id", data, (), reasons, golds)
+    return Export(NAME, table, questions, item, f"{mark}worker_id", data, reasons, golds)
 
 
 def _ticked(cell: str) -> str:

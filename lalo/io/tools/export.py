@@ -8,7 +8,7 @@ import pandas as pd
 
 from lalo.errors import LaloError
 from lalo.io.answers import Answers
-from lalo.io.names import suggests
+from lalo.io.names import plain, suggests
 from lalo.io.options import ReadOptions, how_to_set
 from lalo.io.table import Table
 from lalo.io.tools.cells import mapped, plain_answer
@@ -21,8 +21,8 @@ from lalo.wording import Remarks, listing, quote
 class Export:
     """One line for each piece of work. Columns and questions go by their names in the file.
 
-    ``table`` holds ``item``, ``annotator``, the ``keys`` and the user's ``data``. Its other columns
-    are dropped unless an option names them. Without an ``item``, equal data is the same item.
+    ``table`` holds ``item``, ``annotator`` and the user's ``data``. Its other columns are dropped
+    unless an option names them. Where it lacks ``item``, equal data is the same item.
     ``reasons`` says why a line is left out, and is empty for the rest. ``golds`` names the column
     with a question's known answers, and ``titles`` holds a question's wording.
     """
@@ -30,10 +30,9 @@ class Export:
     tool: str
     table: Table
     questions: dict[str, pd.Series]
-    item: str | None
-    annotator: str | None
+    item: str
+    annotator: str
     data: list[str]
-    keys: tuple[str, ...] = ()
     reasons: pd.Series | None = None
     golds: dict[str, str] = field(default_factory=dict)
     titles: dict[str, str] = field(default_factory=dict)
@@ -52,11 +51,11 @@ class Collector:
         self.answers.add(self.records.number, answers)
         self.reasons.append(reason)
 
-    def export(self, tool: str, item: str, annotator: str, keys: tuple[str, ...] = ()) -> Export:
+    def export(self, tool: str, item: str, annotator: str) -> Export:
         table = self.own.table(self.records.unit)
-        data = [name for name in table.columns if name not in (item, annotator, *keys)]
+        data = [name for name in table.columns if name not in (item, annotator)]
         reasons = pd.Series(self.reasons, dtype="str")
-        return Export(tool, table, self.answers.series(), item, annotator, data, keys, reasons)
+        return Export(tool, table, self.answers.series(), item, annotator, data, reasons)
 
 
 def answers_from(export: Export, options: ReadOptions, remarks: Remarks) -> Answers:
@@ -70,22 +69,20 @@ def answers_from(export: Export, options: ReadOptions, remarks: Remarks) -> Answ
         )
     question, labels = _answers(export, counted, options, remarks)
     item, items = _items(export, options)
-    annotator = _column(table, options, "votes_annotator") or export.annotator
-    if annotator not in table.columns or (table.text(annotator) == "").all():
-        annotator = None
+    annotator = _annotator(export, options)
 
     worked = table.text(annotator) != "" if annotator else False
     reasons = reasons.mask(counted & worked & (labels == ""), "empty")
     answered = counted & (labels != "")
     stands_in = ~items.isin(items[answered]) & ~items.duplicated()
 
-    keys = [key for key in (export.item, *export.keys) if key in table.columns and key != item]
+    keys = [export.item] if export.item in table.columns and export.item != item else []
     gold = [export.golds[question]] if question in export.golds else []
     columns = {item: items}
     if annotator:
         columns[annotator] = table.text(annotator).where(answered, "")
     for name in [*keys, *export.data, *gold]:
-        if name and name != question and name not in columns:
+        if name != question and name not in columns:
             columns[name] = table.columns[name]
     columns[question] = labels.where(answered, "")
     names = _short_names(columns, options)
@@ -97,7 +94,7 @@ def answers_from(export: Export, options: ReadOptions, remarks: Remarks) -> Answ
         names[item],
         names[question],
         names[annotator] if annotator else None,
-        tuple(names[key] for key in keys if key),
+        tuple(names[key] for key in keys),
         export.tool,
         {str(word): int(n) for word, n in reasons[reasons != ""].value_counts().items()},
     )
@@ -113,16 +110,8 @@ def _answers(
             return column, mapped(export.table.text(column), plain_answer)
     given = {name: cells[counted & (cells != "")] for name, cells in export.questions.items()}
     question = chosen_question(export.tool, given, export.titles, wanted, remarks)
-    # A question may share its name with one of the user's columns, and must not replace it.
-    is_taken = question in (export.item, export.annotator, *export.keys) or (
-        question in export.data and not _is_same_column(export, question)
-    )
-    name = _unused(f"{question} answer", export.table.columns) if is_taken else question
-    return name, export.questions[question]
-
-
-def _is_same_column(export: Export, name: str) -> bool:
-    return mapped(export.table.text(name), plain_answer).equals(export.questions[name])
+    is_taken = question in (export.item, export.annotator)
+    return f"{question} answer" if is_taken else question, export.questions[question]
 
 
 def _column(table: Table, options: ReadOptions, option: str) -> str | None:
@@ -136,10 +125,15 @@ def _column(table: Table, options: ReadOptions, option: str) -> str | None:
     return name
 
 
+def _annotator(export: Export, options: ReadOptions) -> str | None:
+    name = _column(export.table, options, "votes_annotator") or export.annotator
+    return name if name in export.table.columns and (export.table.text(name) != "").any() else None
+
+
 def _items(export: Export, options: ReadOptions) -> tuple[str, pd.Series]:
     table = export.table
     name = _column(table, options, "votes_id") or export.item
-    if name is not None and name in table.columns:
+    if name in table.columns:
         items = table.text(name)
         if (items == "").any():
             raise LaloError(
@@ -155,7 +149,7 @@ def _items(export: Export, options: ReadOptions) -> tuple[str, pd.Series]:
     data = pd.DataFrame({name: table.text(name) for name in export.data})
     groups = data.groupby(export.data, sort=False).ngroup() + 1
     for name in export.data:
-        is_named = suggests(short_name(name), "id", "maybe id", "id if unique")
+        is_named = suggests(plain(name).rpartition("_")[2], "id", "id if unique")
         if is_named and data[name].nunique() == groups.max() and (data[name] != "").all():
             return name, data[name]
     # Not bare numbers, which a second file's ids could match by chance.

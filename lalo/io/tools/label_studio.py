@@ -10,8 +10,11 @@ from lalo.io.tools.records import Records, flat
 NAME = "Label Studio"
 
 
-def wrote(names: set[str]) -> bool:
-    return "data" in names and bool(names & {"annotations", "completions"})
+def wrote(first: dict[str, Any]) -> bool:
+    annotations = first.get("annotations", first.get("completions"))
+    if not isinstance(first.get("data"), dict) or not isinstance(annotations, list):
+        return False
+    return all(isinstance(one, dict) and "result" in one for one in annotations)
 
 
 def read(records: Records) -> Export:

@@ -12,18 +12,18 @@ HOUSEKEEPING = {
     *("answer", "accept", "options", "label", "config", "flagged", "score", "priority"),
     *("tokens", "spans", "relations", "versions", "sessions", "view_id", "user_input"),
 }
-MODEL_META = {"meta.score", "meta.pattern"}
+MODEL_META = {"data.meta.score", "data.meta.pattern"}
 
 
-def wrote(names: set[str]) -> bool:
-    return "answer" in names and bool(names & {"_input_hash", "_task_hash"})
+def wrote(first: dict[str, Any]) -> bool:
+    return "answer" in first and bool(first.keys() & {"_input_hash", "_task_hash"})
 
 
 def read(records: Records) -> Export:
     work = Collector(records)
     for task in records:
         data = {k: v for k, v in task.items() if k not in HOUSEKEEPING and not k.startswith("_")}
-        own = {name: cell for name, cell in flat(data).items() if name not in MODEL_META}
+        own = {name: cell for name, cell in flat(data, "data.").items() if name not in MODEL_META}
         own["_input_hash"] = cell_text(task.get("_input_hash", task.get("_task_hash")))
         own["annotator"] = cell_text(task.get("_annotator_id") or task.get("_session_id"))
         verdict, label = task["answer"], cell_text(task.get("label"))

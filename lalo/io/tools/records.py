@@ -1,11 +1,8 @@
-"""A look at a file's first names, and its records with their nesting kept."""
+"""A file's records with their nesting kept, and the way from there to columns."""
 
-import csv
 import io
 import json
-import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,18 +10,17 @@ import pandas as pd
 import pyarrow as pa
 
 from lalo.errors import LaloError
-from lalo.io import jsonl, limits, measure, parquet
-from lalo.io.delimited import SEPARATORS
+from lalo.io import jsonl, limits, measure
+from lalo.io.jsonl import _parse
 from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
-from lalo.io.source import CHUNK, Source, damaged
+from lalo.io.parquet import BATCH_ROWS, _check_size
+from lalo.io.source import Source, damaged
 from lalo.io.table import Table, cell_text, texts
 from lalo.io.text import encoding_of, lines_of
 from lalo.wording import Remarks
 
 LINE = "characters in one line"
-FIRST_OBJECT = re.compile(r"\s*\[?\s*(?=\{)")
-HEADER_BYTES = 100_000  # holds the tool's own names even before thousands of questions
 
 
 class Records:
@@ -91,61 +87,12 @@ def _cell(value: Any) -> str:
     return cell_text(value)
 
 
-def first_names(source: Source | pd.DataFrame, options: ReadOptions) -> tuple[set[str], bool]:
-    """The header's names or the first record's keys, and whether the format can nest values."""
-    if isinstance(source, pd.DataFrame):
-        return set(map(str, source.columns)), True
-    kind = source.format()
-    if kind == "CSV":
-        return _header(source, options), False
-    if kind == "JSON Lines":
-        return _first_keys(source), True
-    if kind == "Parquet":
-        import pyarrow.parquet as pq
-
-        try:
-            return set(pq.read_schema(io.BytesIO(source.unpacked())).names), True
-        except (pa.ArrowException, OSError, ValueError):
-            pass  # the reader of the format names the damage
-    return set(), False
-
-
-def _ascii(start: bytes) -> str:
-    """Every name by which a tool is known is ASCII, so the encoding need not be known yet."""
-    return start.replace(b"\0", b"").decode("ascii", "ignore")
-
-
-def _header(source: Source, options: ReadOptions) -> set[str]:
-    lines = _ascii(source.start()[:HEADER_BYTES]).splitlines()
-    below = lines[max(options.header_row or 1, 1) - 1 :]
-    line = next((line for line in below if line.strip() and not line.startswith("sep=")), "")
-    if options.header_row == 0 or not line:
-        return set()
-    cells = next(csv.reader([line], delimiter=max(SEPARATORS, key=line.count)))
-    return {cell.strip() for cell in cells}
-
-
-def _first_keys(source: Source) -> set[str]:
-    # A record with a picture inside can be as long as the longest line.
-    for chunks in (1, limits.LIMITS[LINE] // CHUNK + 1):
-        text = _ascii(b"".join(islice(source.chunks(), chunks)))
-        opening = FIRST_OBJECT.match(text)
-        if not opening:
-            break
-        try:
-            return set(json.JSONDecoder(strict=False).raw_decode(text, opening.end())[0])
-        except (ValueError, RecursionError):
-            if ";base64," not in text and '"annotations"' not in text:
-                break
-    return set()
-
-
 def read_records(
     source: Source | pd.DataFrame, options: ReadOptions, remarks: Remarks
 ) -> tuple[Records, Layout]:
     if isinstance(source, pd.DataFrame):
         limits.check_shape(*source.shape)
-        rows = map(_plain, source.to_dict("records"))
+        rows = map(as_json, source.to_dict("records"))
         return Records(enumerate(rows, 1), "row"), Layout("DataFrame")
     if source.format() == "Parquet":
         return Records(enumerate(_parquet_rows(source.unpacked()), 1), "row"), Layout("Parquet")
@@ -155,9 +102,9 @@ def read_records(
     layout = Layout("JSON Lines", encoding)
     if jsonl.LINES.match(measure.characters(data[: limits.LIMITS[LINE]])):
         lines = enumerate(lines_of(data, encoding), 1)
-        numbered = ((n, jsonl._parse(line.strip(), n)) for n, line in lines if line.strip())
+        numbered = ((n, _parse(line.strip(), n)) for n, line in lines if line.strip())
         return Records(numbered, "line"), layout
-    document = jsonl._parse(data.decode(encoding).lstrip("\ufeff"), 1)
+    document = _parse(data.decode(encoding).lstrip("\ufeff"), 1)
     objects = document if isinstance(document, list) else [document]
     return Records(enumerate(objects, 1), "record"), layout
 
@@ -167,9 +114,9 @@ def _parquet_rows(data: bytes) -> Iterator[dict]:
 
     try:
         file = pq.ParquetFile(io.BytesIO(data), page_checksum_verification=True)
-        parquet._check_size(data, file.metadata)
+        _check_size(data, file.metadata)
         size = 0
-        for batch in file.iter_batches(parquet.BATCH_ROWS):
+        for batch in file.iter_batches(BATCH_ROWS):
             size += batch.nbytes
             limits.check("bytes", size)
             yield from batch.to_pylist()
@@ -177,10 +124,10 @@ def _parquet_rows(data: bytes) -> Iterator[dict]:
         raise damaged("Parquet") from error
 
 
-def _plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """A DataFrame's value as JSON would hold it."""
     if isinstance(value, dict):
-        return {str(key): _plain(inner) for key, inner in value.items()}
+        return {str(key): as_json(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
-        return [_plain(inner) for inner in value]
-    return None if pd.isna(value) else value
+        return [as_json(inner) for inner in value]
+    return None if pd.isna(value) is True else value

@@ -34,7 +34,7 @@ def read(table: Table) -> Export:
     if STATUS in table.columns:
         reasons = mapped(table.text(STATUS), lambda status: LEFT_OUT.get(status.upper(), ""))
     table = replace(table, columns=table.columns | truths)
-    return Export(NAME, table, questions, TASK, WORKER, data, (), reasons, golds)
+    return Export(NAME, table, questions, TASK, WORKER, data, reasons, golds)
 
 
 def _one_class(cell: str) -> str:
