@@ -307,6 +307,12 @@ def test_prodigy_choices():
     assert (data(answers), answers.left_out) == ({"text"}, {"skipped": 1, "rejected": 1})
 
 
+def test_prodigy_without_hashes_groups_equal_inputs():
+    first = {"text": "leaf", "_view_id": "choice", "answer": "accept", "accept": ["oak"]}
+    source = lines(first, first | {"text": "twig"}, first | {"accept": ["elm"]})
+    assert votes(read(source)) == [("item 1", "oak"), ("item 2", "oak"), ("item 1", "elm")]
+
+
 def test_prodigy_rejecting_a_label_is_an_answer():
     picture = "data:image/png;base64," + "A" * 700_000
     source = lines(*(prodigy(s, s, label="OAK", image=picture) for s in ("accept", "reject")))

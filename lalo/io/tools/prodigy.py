@@ -16,7 +16,7 @@ MODEL_META = {"data.meta.score", "data.meta.pattern"}
 
 
 def wrote(first: dict[str, Any]) -> bool:
-    return "answer" in first and bool(first.keys() & {"_input_hash", "_task_hash"})
+    return "answer" in first and bool(first.keys() & {"_input_hash", "_task_hash", "_view_id"})
 
 
 def read(records: Records) -> Export:
@@ -24,7 +24,8 @@ def read(records: Records) -> Export:
     for task in records:
         data = {k: v for k, v in task.items() if k not in HOUSEKEEPING and not k.startswith("_")}
         own = {name: cell for name, cell in flat(data, "data.").items() if name not in MODEL_META}
-        own["_input_hash"] = cell_text(task.get("_input_hash", task.get("_task_hash")))
+        if "_input_hash" in task:
+            own["_input_hash"] = cell_text(task["_input_hash"])
         own["annotator"] = cell_text(task.get("_annotator_id") or task.get("_session_id"))
         verdict, label = task["answer"], cell_text(task.get("label"))
         if verdict == "ignore":
