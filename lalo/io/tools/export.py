@@ -74,7 +74,7 @@ def answers_from(export: Export, options: ReadOptions, remarks: Remarks) -> Answ
     worked = table.text(annotator) != "" if annotator else False
     reasons = reasons.mask(counted & worked & (labels == ""), "empty")
     answered = counted & (labels != "")
-    stands_in = ~items.isin(items[answered]) & ~items.duplicated()
+    stands_in = ~answered.groupby(items, sort=False).transform("any") & ~items.duplicated()
 
     keys = [export.item] if export.item in table.columns and export.item != item else []
     gold = [export.golds[question]] if question in export.golds else []
