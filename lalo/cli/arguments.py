@@ -16,6 +16,7 @@ PLAIN_SYMBOLS = str.maketrans(
 EXAMPLES = """examples:
   lalo app                                   open the dashboard
   lalo run photos.csv -o labels.csv          one label for each row
+  lalo run export.json                       one label for each item that a crowd answered
   lalo run songs.csv --votes answers.csv     candidates from crowd answers
   lalo run photos.csv --project work.lalo    keep the model, then:
   lalo predict work.lalo new-photos.csv      label new rows
@@ -82,14 +83,27 @@ def _add_reading(parser: argparse.ArgumentParser, fitting: bool = True) -> None:
         )
     add = parser.add_argument_group("crowd votes").add_argument
     if fitting:
-        add("--votes", metavar="FILE", type=Path, help="a table with one answer to a line")
-        add("--votes-id", metavar="COL", help="its column of row ids")
-        add("--votes-label", metavar="COL", help="its column of answers")
-        add("--votes-annotator", metavar="COL", help="its column of annotators")
+        add("--votes", metavar="FILE", type=Path, help="a second file, of crowd answers")
+        add(
+            "--votes-id",
+            metavar="COL",
+            help="the column of items, in the votes or else in FILE; 'none' for a row per line",
+        )
+        add(
+            "--votes-label",
+            metavar="COL",
+            help="the column of answers, or the question of an export",
+        )
+        add("--votes-annotator", metavar="COL", help="the column of annotators")
     add(
         "--annotators",
         metavar="GLOB",
         help="columns of FILE that each hold one annotator's answers",
+    )
+    add(
+        "--numbers",
+        choices=["counts", "classes"],
+        help="what numbers among the candidates are: votes for each class, or the classes' names",
     )
     add("--no-answer", metavar="VALUE", help="the cell that means no answer, such as -1")
     add = parser.add_argument_group("reading (detected unless given)").add_argument

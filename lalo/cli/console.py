@@ -6,7 +6,7 @@ from tqdm import tqdm
 
 from lalo.progress import Progress
 from lalo.schema.report import Report
-from lalo.wording import listing, quote
+from lalo.wording import listing
 
 
 class Console:
@@ -60,9 +60,12 @@ class Console:
             if (names := report.named(role))
         ]
         self.say("  " + "; ".join(roles))
-        if left_out := [
-            f"{quote(c.name)} ({c.reason})" for c in report.columns if c.role == "ignored"
-        ]:
-            self.say("  left out: " + ", ".join(left_out))
+        ignored = [column for column in report.columns if column.role == "ignored"]
+        left_out = [
+            f"{listing([c.name for c in ignored if c.reason == reason], 12)} ({reason})"
+            for reason in dict.fromkeys(column.reason for column in ignored)
+        ]
+        if left_out:
+            self.say("  left out: " + "; ".join(left_out))
         self.say(*(f"  {note}" for note in report.notes))
         self.warn(*report.warnings)

@@ -15,12 +15,26 @@ from lalo.io.table import Table
 from lalo.schema.candidates import Candidates
 from lalo.schema.classes import Classes, strings
 from lalo.schema.draft import Draft
+from lalo.schema.ids import row_ids
 from lalo.schema.kinds import detect_kinds
-from lalo.schema.schema import Gaps
+from lalo.schema.leaks import drop_leaks
+from lalo.schema.schema import Gaps, Why
+from lalo.schema.truth import read_truth
 from lalo.wording import Remarks, listing, quote
 
 LIST_PIECE = re.compile(r"""[\[{(]\s*["']|["']\s*[\]}):]|^: |^[\[{][^\]}]*$|^[^\[{]*[\]}]$""")
 PIECES_SHARE = 0.25  # a few real names have brackets or quotes, but not this many
+JSON_PIECE = re.compile(r"""^[\[{]+\s*["']|["']\s*:\s*["'\[{]|["']\s*[\]}]+$""")
+
+
+def labelled(
+    table: Table, candidates: Candidates, roles: Draft, options: ReadOptions, remarks: Remarks
+) -> Dataset:
+    """The steps that remain once a table's candidates are known."""
+    ids = row_ids(table, roles)
+    truth = read_truth(table, roles, candidates, options, remarks)
+    drop_leaks(table, roles, candidates, truth, remarks)
+    return assemble(table, ids, candidates, truth, roles, options, remarks)
 
 
 def assemble(
@@ -43,14 +57,21 @@ def assemble(
     mask = np.pad(candidates.mask, ((0, 0), (0, len(classes.names) - n_listed)))
     empty = ~mask.any(axis=1)
     mask[empty, :n_listed] = True
-    _check_class_names(classes, remarks)
+    _check_class_names(classes, options, remarks)
     detect_kinds(table, roles, options)
     preparation, X = Preparation.fit_transform(table, roles.schema().kinds, options, remarks)
     if not X.shape[1]:
-        raise LaloError(
-            "The feature columns hold nothing that rows have in common. Add columns that "
-            "describe the rows."
-        )
+        if candidates.votes is None:
+            raise LaloError(
+                "The feature columns hold nothing that rows have in common. Add columns that "
+                "describe the rows."
+                if roles.named("feature")
+                else "No feature columns were found. LALO needs columns that describe the rows: "
+                "add some, or give a column the role “feature” (--role COLUMN=feature)."
+            )
+        roles.give(roles.named("feature"), "ignored", Why.RARELY_REPEATS)
+        preparation = Preparation(())
+        remarks.note("There are no features, so the labels come from the votes alone.")
     schema = replace(
         roles.schema(),
         form=candidates.form,
@@ -67,7 +88,14 @@ def assemble(
     return described(data, schema)
 
 
-def _check_class_names(classes: Classes, remarks: Remarks) -> None:
+def _check_class_names(classes: Classes, options: ReadOptions, remarks: Remarks) -> None:
+    broken = [name for name in classes.names if JSON_PIECE.search(name)]
+    if broken and options.label_separator != "none":
+        raise LaloError(
+            f"{listing(broken, 3)} would become classes, but look like pieces of JSON. Write the "
+            'cells as cat|dog or ["cat", "dog"]. If they are names, set '
+            f"{how_to_set('label_separator')} to “none”."
+        )
     if groups := classes.lookalikes():
         shown = "; ".join(" and ".join(map(quote, group)) for group in groups[:4])
         remarks.warn(

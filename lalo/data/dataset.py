@@ -119,7 +119,10 @@ def _remarks_on_candidates(data: Dataset) -> Remarks:
             f"Empty candidates in {count(gaps.rows, 'row')} (first on {gaps.first}): any class is "
             "possible there."
         )
-    if data.schema.generated is None and data.candidates.sum() == len(data):
+    is_settled = data.schema.generated is None and data.candidates.sum() == len(data)
+    if is_settled and data.votes is not None:
+        remarks.warn("No row's votes disagree, so nothing is ambiguous.")
+    elif is_settled:
         remarks.warn(
             "Every row has a single candidate, so nothing is ambiguous. If the candidates are in "
             "another column, give it that role (--candidates). If they are in another file, add it "

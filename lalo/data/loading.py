@@ -3,25 +3,29 @@
 from dataclasses import replace
 from typing import Any
 
-from lalo.data.assembly import assemble
+import pandas as pd
+
+from lalo.data.assembly import assemble, labelled
+from lalo.data.crowd import from_one_file, from_two_files
 from lalo.data.dataset import Dataset
 from lalo.errors import LaloError
+from lalo.io.answers import Answers
 from lalo.io.inputs import Input, name_of, opened, read_content, read_table
 from lalo.io.names import suggests
-from lalo.io.options import KINDS, ReadOptions
+from lalo.io.options import KINDS, ReadOptions, how_to_set
+from lalo.io.source import Source
 from lalo.io.table import Table
+from lalo.io.tools import answers_in, answers_of
 from lalo.schema.arrays.matrices import as_table
 from lalo.schema.arrays.normalise import normalised
 from lalo.schema.arrays.recognise import Arrays, Recogniser
 from lalo.schema.candidates import Candidates, from_columns
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
+from lalo.schema.find_answers import NOT_GROUPED, find_answers, has_repeated_items
 from lalo.schema.ids import row_ids
-from lalo.schema.leaks import drop_leaks
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Form, Why
-from lalo.schema.truth import read_truth
-from lalo.schema.vote_table import from_long_votes
 from lalo.wording import Remarks, listing, quote
 
 
@@ -31,10 +35,15 @@ def load(source: Input, *, votes: Input | None = None, **options: Any) -> Datase
     Parameters
     ----------
     source : path or DataFrame
-        CSV or TSV (also gzipped), xlsx, Parquet, JSON Lines, ARFF, npz or MATLAB.
+        CSV or TSV (also gzipped), xlsx, Parquet, JSON Lines, ARFF, npz or MATLAB. It has one row
+        to a line, or one answer to a line, or is the export of a labelling tool.
     votes : path or DataFrame, optional
-        Crowd answers, one to a line. ``votes_id``, ``votes_label`` and ``votes_annotator`` name
-        its columns.
+        Crowd answers about the rows of ``source``, which then needs no features.
+    votes_id, votes_label, votes_annotator : str, optional
+        The columns of the item, the answer and the annotator, in ``votes`` or else in ``source``.
+        ``votes_id="none"`` keeps the lines of ``source`` apart.
+    numbers : {"counts", "classes"}, optional
+        Whether numbers among the candidates count the votes for each class, or name classes.
     candidates, annotators : str, optional
         A column, a glob such as ``"guess_*"``, or a comma-separated list.
     id, truth : str, optional
@@ -60,6 +69,22 @@ def read_dataset(source: Input, options: ReadOptions, votes: Input | None = None
     source, roles, remarks = opened(source), Draft(), Remarks()
     with roles.explaining(name_of(source)):
         _check(options)
+        data = _read(source, None if votes is None else opened(votes), roles, options, remarks)
+    return replace(data, name=name_of(source))
+
+
+def _read(
+    source: Source | pd.DataFrame,
+    votes: Source | pd.DataFrame | None,
+    roles: Draft,
+    options: ReadOptions,
+    remarks: Remarks,
+) -> Dataset:
+    main: Answers | Table
+    by_line = options.votes_id == NOT_GROUPED
+    if not by_line and (exported := answers_of(source, options, remarks)) is not None:
+        main, roles.layout = exported
+    else:
         content, roles.layout = read_content(source, options, remarks)
         if isinstance(content, dict):
             content = normalised(content, options, remarks)
@@ -67,20 +92,68 @@ def read_dataset(source: Input, options: ReadOptions, votes: Input | None = None
                 Recogniser(content, roles, options, remarks).recognise() if votes is None else None
             )
             if found is not None:
-                return replace(_from_arrays(found, roles, options, remarks), name=name_of(source))
+                return _from_arrays(found, roles, options, remarks)
             content = as_table(content)
-        detect_roles(content, roles, options, remarks, votes=votes is not None)
-        ids = row_ids(content, roles)
-        if votes is None:
-            candidates = _candidates(content, roles, options, remarks)
-        else:
-            votes = opened(votes)
-            with roles.explaining(name_of(votes)):
-                candidates = from_long_votes(read_table(votes, remarks), ids, options, remarks)
-        truth = read_truth(content, roles, candidates, options, remarks)
-        drop_leaks(content, roles, candidates, truth, remarks)
-        data = assemble(content, ids, candidates, truth, roles, options, remarks)
-    return replace(data, name=name_of(source))
+        main = content if by_line else answers_in(content, options, remarks) or content
+    if votes is not None:
+        return _with_votes(main, name_of(source), votes, roles, options, remarks)
+    if isinstance(main, Answers):
+        return from_one_file(main, roles, options, remarks)
+    if not by_line and (answers := find_answers(main, options, remarks)) is not None:
+        return from_one_file(answers, roles, options, remarks)
+    detect_roles(main, roles, options, remarks)
+    return labelled(main, _candidates(main, roles, options, remarks), roles, options, remarks)
+
+
+def _with_votes(
+    main: Answers | Table,
+    main_name: str,
+    votes: Source | pd.DataFrame,
+    roles: Draft,
+    options: ReadOptions,
+    remarks: Remarks,
+) -> Dataset:
+    votes_name = name_of(votes)
+    with roles.explaining(votes_name):
+        second = _read_votes(votes, options, remarks)
+    if isinstance(second, Table) and _are_swapped(main, second):
+        main, second, main_name, votes_name = second, main, votes_name, main_name
+    if isinstance(main, Answers):
+        raise LaloError(
+            "Both files hold answers. Load one alone, or beside a table with one row for each item."
+        )
+    with roles.explaining(main_name):
+        detect_roles(main, roles, options, remarks, votes=True)
+        row_ids(main, roles)  # a fault in the ids must be named before the join fails on it
+        return from_two_files(main, second, votes_name, roles, options, remarks)
+
+
+def _read_votes(
+    source: Source | pd.DataFrame, options: ReadOptions, remarks: Remarks
+) -> Answers | Table:
+    """Of the user's options, only those about votes apply to a second file."""
+    own = ReadOptions(
+        votes_id=options.votes_id,
+        votes_label=options.votes_label,
+        votes_annotator=options.votes_annotator,
+    )
+    if (exported := answers_of(source, own, remarks)) is not None:
+        return exported[0]
+    table = read_table(source, remarks)
+    return answers_in(table, own, remarks) or table
+
+
+def _are_swapped(main: Answers | Table, second: Table) -> bool:
+    """Whether the answers came first, and the table of their items second."""
+    if any(suggests(name, "person", "annotator") for name in second.columns):
+        return False
+    if isinstance(main, Answers):
+        return True
+    # A column such as “label” holds answers, unless the other file has more lines.
+    has_labels = any(suggests(n, "vote") and not suggests(n, "truth") for n in second.columns)
+    if has_labels and len(second) >= len(main):
+        return False
+    return any(suggests(name, "person") for name in main.columns) and has_repeated_items(main)
 
 
 def _from_arrays(found: Arrays, roles: Draft, options: ReadOptions, remarks: Remarks) -> Dataset:
@@ -94,6 +167,7 @@ def _from_arrays(found: Arrays, roles: Draft, options: ReadOptions, remarks: Rem
 def _check(options: ReadOptions) -> None:
     for value, allowed in (
         (options.decimal, (".", ",")),
+        (options.numbers, ("counts", "classes")),
         (options.date_order, ("dmy", "mdy")),
         *((kind, KINDS) for kind in options.kinds.values()),
     ):
@@ -105,8 +179,8 @@ def _candidates(table: Table, roles: Draft, options: ReadOptions, remarks: Remar
     if not roles.named("candidates", "annotator"):
         if any(suggests(name, "voter") for name in table.columns):
             raise LaloError(
-                "This looks like a list of votes, with no candidates of its own. Load the table of "
-                "features, and give this file as its votes (--votes FILE)."
+                "This looks like a list of votes, but its columns are not clear. Set "
+                f"{how_to_set('votes_id')} and {how_to_set('votes_label')}."
             )
         truth = roles.named("truth")
         if not truth or (table.text(truth[0]) == "").any():
@@ -114,7 +188,8 @@ def _candidates(table: Table, roles: Draft, options: ReadOptions, remarks: Remar
                 f"No candidates were found among {listing(table.columns, 12)}. Add a column such "
                 "as “candidates” with cells like cat|dog, give columns the role “candidates” "
                 "(--candidates COLUMN) or “annotator” (--annotators GLOB), or add a file of crowd "
-                "votes (--votes FILE)."
+                "votes (--votes FILE). If each line is an answer, name the columns of its item "
+                "and its label (--votes-id, --votes-label)."
             )
         roles.give(truth, "candidates", Why.ONLY_LABELS)
     return from_columns(table, roles, options, remarks)

@@ -95,6 +95,9 @@ def _from_table(
     if schema.generated is not None and not schema.named("truth"):
         # That column held the true labels, which must not label the new rows.
         before |= dict.fromkeys(schema.named("candidates"), "ignored")
+    if schema.vote_table is not None:
+        # One line's answer and annotator are no candidates of a new row.
+        before |= dict.fromkeys(schema.named("candidates") + schema.named("annotator"), "ignored")
     kept = {}
     for name, role in before.items():
         found = matching(name, table.columns)

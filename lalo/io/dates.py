@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError
+from lalo.errors import Question
 from lalo.io.numbers import matches
 from lalo.io.options import how_to_set
 from lalo.io.table import Table
@@ -68,8 +68,12 @@ def _date_order(table: Table, name: str, rows: NDArray, usual: str | None) -> st
         return usual
     if not day_first and re.match(r"\d+\.", cells.iloc[0]):
         return "dmy"  # no country writes the month first with dots
-    raise LaloError(
+    first, second = parts.iloc[0]
+    raise Question(
         f"Dates such as {quote(cells.iloc[0])} in column {quote(name)}, "
         f"{table.place(rows.argmax())}, could have the day or the month first. "
-        f"Set {how_to_set('date_order')} to dmy or mdy."
+        f"Set {how_to_set('date_order')} to dmy or mdy.",
+        f"Which comes first in {quote(cells.iloc[0])}, the day or the month?",
+        "date_order",
+        {"dmy": f"day {first} of month {second}", "mdy": f"day {second} of month {first}"},
     )

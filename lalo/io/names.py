@@ -9,13 +9,15 @@ from lalo.wording import listing, quote
 
 _LABEL = r"(label|class|answer|name|categor(y|ie)|specie|target|tag)e?s?"
 _ABOUT = r"(id|age|conf|confidence|certainty|score|time|seconds|duration|date|comments?|notes?)"
+_CROWD = r"(annotator|rater|worker|coder|judge|labell?er|voter|contributor|turker)"
+_PERSON = rf"({_CROWD}|reviewer|user|who|participant|volunteer|observer|expert)"
 PATTERNS = {
     "candidates": r"(?!(n|no|nr|num|number|count|total|is|has)_)"
     rf"((.*_)?(candidates?|cands?|kandidaten|candidat[os]*)(_({_LABEL}|sets?|lists?))*"
     rf"|(.*_)?(partial|possible|ambiguous|p)_?{_LABEL}|label_?(set|list)s?)",
     "maybe candidates": r"labels|classes|options|choices|guesses|answers?|names|votes"
     r"|annotations|tags",
-    "votes": r"votes|annotations|answers",
+    "votes": r"(.*_)?(votes|annotations|answers|responses)",
     "truth": rf"(.*_)?(truth|gold|groundtruth|gt)(_({_LABEL}|standard|id))*|true|y_true|actual"
     rf"|(.*_)?(true|correct|actual|real|good|right|gold|verified)_?({_LABEL}|y)(_id)?",
     "about truth": r"(true|truth|gold|gt)_.*",
@@ -28,12 +30,22 @@ PATTERNS = {
     "id if unique": r"key|no|nr|img|image|file(_?(name|path))?|path|url|item|sample|name|serial"
     r"|record|.*_(no|nr|num|number|code|key)",
     "guess": r"(guess|candidate|cand|label|option|choice|class|answer|alternative)_?(\d+|_[a-e])",
-    "annotator": r"(annotator|rater|worker|coder|judge|labell?er|reviewer|voter?|expert)"
+    "annotator": r"(annotator|rater|worker|coder|judge|labell?er|reviewer|voter?|expert|lf)"
     rf"(?!.*_{_ABOUT}$)(_.+|\d+)",
     "count": r"(.*_)?(counts?|freq|frequency)|n|weight|((n|num|number_of)_)?votes",
     "count prefix": r"votes|counts?",
+    "share prefix": r"frac|fraction|share|prob|proportion|pct|percent",
     "class prefix": r"(candidates?|cand|labels?|class|partial|possible|maybe|y|is)",
     "voter": r"(.*_)?(annotator|rater|worker|coder|judge|labell?er|reviewer|voter|user|who)(_.*)?",
+    "crowd member": rf"(.*_)?{_CROWD}(_?(id|name))?|assignment_worker_id|completed_by",
+    "person": rf"(.*_)?{_PERSON}(_?(id|name))?|completed_by",
+    "numbered annotator": rf"{_PERSON}_?(\d+|[a-z])",
+    "item": r"((.*_)?(item|task|unit|subject|question|instance|example|object|hit|doc|document)"
+    r"|image|img|photo|tweet|clip|file)(_?(ids?|name|no|number))?",
+    "housekeeping": r"(.*_)?(time|timestamp|seconds|secs|ms|duration|date|trust|confidence|conf"
+    r"|certainty|ip|comments?|notes?|feedback|status|(created|updated|started|submitted)_at)"
+    r"|(lifetime|last_?\d+_?days)_approval_rate",
+    "ordinal": r"(.*_)?(first|second|third|1st|2nd|3rd|primary|secondary|best|top|alt)(_.*)?",
     "vote": r"(.*_)?(label|answer|vote|class|response|choice|annotation|category|guess)(_.*)?",
     "features": r"(.*_)?(data|x|features?|feats?|fea|inputs?|instances|embeddings?)(_.*)?|xtr.*",
     "test": r"(.*_)?[xy]?(test|testing|te|tst|ts|val|valid|holdout)(_.*)?|test.*",
@@ -46,6 +58,11 @@ def plain(name: str) -> str:
     """``Input.trueLabel `` becomes ``input_true_label``."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
     return re.sub(r"[\W_]+", "_", spaced.casefold()).strip("_")
+
+
+def unprefixed(name: str) -> str:
+    """A column's own name, without what a labelling tool puts before it, such as ``Input.``."""
+    return re.sub(r"(?i)^(input|data|meta|metadata|fields|subject_data)[.:]", "", name)
 
 
 def suggests(name: str, *meanings: str) -> bool:

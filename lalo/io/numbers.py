@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError
+from lalo.errors import Question
 from lalo.io.options import how_to_set
 from lalo.io.table import Table
 from lalo.wording import quote
@@ -117,9 +117,15 @@ def parse_numbers(
         unclear = both & cells.str.contains(",", regex=False).to_numpy()
         if mark is None and unclear.any():
             row = unclear.argmax()
-            raise LaloError(
+            raise Question(
                 f"{quote(cells[row])} in column {quote(name)}, {table.place(row)}, could have a "
-                f"decimal comma or a thousands comma. Set {how_to_set('decimal')} to “,” or “.”."
+                f"decimal comma or a thousands comma. Set {how_to_set('decimal')} to “,” or “.”.",
+                f"What is the comma in {quote(cells[row])}?",
+                "decimal",
+                {
+                    ",": f"a decimal mark: {cells[row].replace(',', '.')}",
+                    ".": f"a thousands mark: {cells[row].replace(',', '')}",
+                },
             )
         point, comma = (point & ~both, comma) if mark == "," else (point, comma & ~both)
     values = np.full(len(cells), np.nan)

@@ -29,6 +29,7 @@ class ReadOptions:
     label_separator: str | None = None
     merge_case: bool = False
     transpose: str | None = None
+    numbers: str | None = None
 
 
 def how_to_set(option: str) -> str:

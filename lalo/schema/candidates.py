@@ -14,19 +14,22 @@ from lalo.io.names import suggests
 from lalo.io.numbers import MISSING
 from lalo.io.options import ReadOptions, how_to_set
 from lalo.io.table import Table
-from lalo.schema.class_columns import class_names, is_marks, marked, vote_counts
+from lalo.schema.class_columns import chosen_counts, class_names, is_marks, marked
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
 from lalo.schema.label_lists import Cells, answer_lists, label_lists
+from lalo.schema.number_lists import counts_in_cells, numbers_are
 from lalo.schema.schema import Form, VoteTable
 from lalo.votes import Votes
 from lalo.wording import Remarks, listing, quote
 
 COUNTED = r"""\{\s*["'][^"']*["']\s*:"""  # as in {"cat": 2}
 MINUS_ONE = frozenset({"-1", "-1.0"})
+NO_OPINION = frozenset({"skip", "skipped", "no answer", "abstain", "abstained", "unanswered"})
 WHOLE = re.compile(r"-?[0-9]+")
 WHOLE_AS_FLOAT = re.compile(r"(-?[0-9]+\.0)?")
 STRAY_SHARE = 0.05  # fewer cells than this beside 0 and 1 are typing errors, and not classes
+REPEATING_SHARE = 0.25  # more lists than this with a repeat are votes, and not slips
 FILLER_SHARE = 0.4  # more zeros than this among the guesses look like counts or padding
 
 
@@ -57,7 +60,7 @@ def from_columns(table: Table, roles: Draft, options: ReadOptions, remarks: Rema
         return _wide_votes(table, annotators, options, remarks)
     if len(names) == 1:
         return _from_cell(table, names[0], options, remarks)
-    if (counts := vote_counts(table, names)) is not None:
+    if (counts := chosen_counts(table, names, options)) is not None:
         labels = class_names(names)
         classes = Classes(labels, options.merge_case)
         return _counted_votes(counts, labels, classes, Form.COUNTED_VOTES)
@@ -81,15 +84,22 @@ def _stacked(table: Table, names: list[str]) -> pd.Series:
 
 
 def _from_cell(table: Table, name: str, options: ReadOptions, remarks: Remarks) -> Candidates:
-    cells = label_lists(table, name, options.label_separator, remarks)
+    meaning = numbers_are(table, name, options)
+    if meaning == "counts":
+        counts = counts_in_cells(table, name, remarks)
+        labels = [str(at) for at in range(counts.shape[1])]
+        return _counted_votes(counts, labels, Classes(labels), Form.LISTED_VOTES)
+    cells = label_lists(table, name, options.label_separator, remarks, meaning != "classes")
     if options.no_answer is None:
         # Beside other labels, NA or None is surely a class. Alone, it may be an empty cell.
         listed = {label for labels in cells.lists if len(labels) > 1 for label in labels}
         _warn_of_fillers(set(cells.labels()) - listed, MISSING, remarks)
     else:
         cells = cells.without(_spellings(options.no_answer))
+    repeating = np.array([len(set(labels)) < len(labels) for labels in cells.lists])[cells.codes]
     counted = suggests(name, "votes") or table.text(name).str.match(COUNTED).any()
-    if counted and any(len(set(labels)) < len(labels) for labels in cells.lists):
+    habitual = repeating.mean() > REPEATING_SHARE and not suggests(name, "candidates")
+    if (counted and repeating.any()) or habitual:
         found = _listed_votes(cells, classes_of([cells], options, len(table)))
     else:
         found = _union([cells], Form.CELL, options)
@@ -158,7 +168,7 @@ def no_answers(cells: pd.Series, options: ReadOptions, remarks: Remarks) -> set[
             f"{how_to_set('no_answer')} to “none”."
         )
         return fillers
-    _warn_of_fillers(seen, MISSING | MINUS_ONE, remarks)
+    _warn_of_fillers(seen, MISSING | MINUS_ONE | NO_OPINION, remarks)
     return set()
 
 

@@ -7,12 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from lalo.errors import Question
 from lalo.io.names import plain, suggests
-from lalo.io.numbers import BOOLEANS
+from lalo.io.numbers import BOOLEANS, is_missing, parse_numbers
+from lalo.io.options import ReadOptions, how_to_set
 from lalo.io.table import Table
+from lalo.wording import listing
 
 MARKS = {**BOOLEANS, "": 0.0, "na": 0.0, "x": 1.0, "✓": 1.0, "-1": 0.0, "-1.0": 0.0}
 MIN_ROWS_FOR_TOTALS = 10  # in fewer rows, guesses have equal sums by chance
+AGREEING = 0.5  # annotators give the same number this often, and counts of rival classes do not
 
 
 def is_marks(table: Table, name: str) -> bool:
@@ -43,17 +47,71 @@ def stem(name: str) -> str:
     return re.split(r"_|(?=\d)", plain(name))[0]
 
 
-def vote_counts(table: Table, names: list[str]) -> NDArray | None:
-    """Rows × columns, if these columns count the votes for one class each.
+def amounts(table: Table, names: list[str], decimal: str | None = None) -> NDArray | None:
+    """Rows × columns, if every cell is empty or a number from 0 up."""
+    columns = []
+    for name in names:
+        values = parse_numbers(table, name, decimal, ".")
+        values[is_missing(table.text(name))] = 0
+        if not (np.isfinite(values) & (values >= 0)).all():
+            return None
+        columns.append(values)
+    return np.column_stack(columns)
+
+
+def vote_counts(table: Table, names: list[str], decimal: str | None = None) -> NDArray | None:
+    """Rows × columns, if these columns count or share out the votes for one class each.
 
     Guesses of numbered classes look the same, so the names or equal totals must say so.
     """
-    columns = [table.text(name).str.removesuffix(".0").replace("", "0") for name in names]
-    if not all(cells.str.fullmatch(r"[0-9]{1,6}").all() for cells in columns):
+    counts = amounts(table, names, decimal)
+    if counts is None or np.isin(counts, (0, 1)).all():
         return None
-    counts = np.column_stack([cells.astype("int32") for cells in columns])
     worded = all(len(name) > 1 and not name.isdigit() for name in class_names(names))
     prefix = stem(names[0])
     named = suggests(prefix, "count prefix") or (worded and suggests(prefix, "candidates"))
-    equal_totals = len(table) >= MIN_ROWS_FOR_TOTALS and np.ptp(counts.sum(axis=1)) == 0
-    return counts if counts.max() > 1 and (named or equal_totals) else None
+    totals = counts.sum(axis=1)
+    rounding = 0.02 * totals.max() if (counts % 1).any() else 0  # shares have few decimals
+    equal_totals = len(table) >= MIN_ROWS_FOR_TOTALS and np.ptp(totals) <= rounding
+    return counts if named or equal_totals else None
+
+
+def chosen_counts(table: Table, names: list[str], options: ReadOptions) -> NDArray | None:
+    """As ``vote_counts`` for columns that are known to be the candidates, whatever their totals."""
+    if options.numbers == "classes":
+        return None
+    counts = amounts(table, names, options.decimal)
+    if counts is None or options.numbers == "counts":
+        return counts
+    if np.isin(counts, (0, 1)).all():
+        return None
+    if vote_counts(table, names, options.decimal) is not None:
+        return counts
+    if suggests(stem(names[0]), "share prefix"):
+        return counts
+    if any(suggests(name, "guess", "ordinal", "annotator") for name in names):
+        return None
+    if (counts % 1).any():
+        return counts
+    if len({re.sub(r"\d+$|(?<![^_])[a-z]$", "", plain(name)) for name in names}) == 1:
+        return None  # c1, c2, c3
+    given = counts[:, :-1] > 0
+    if (counts[:, :-1] == counts[:, 1:])[given].sum() > AGREEING * given.sum():
+        return None
+    # Guesses never repeat within a row, and counts now and then do.
+    filled = np.column_stack([table.text(name) != "" for name in names])
+    if (np.diff(np.sort(np.where(filled, counts, np.nan), axis=1), axis=1) == 0).any():
+        return counts
+    raise _counts_or_classes(names, counts)
+
+
+def _counts_or_classes(names: list[str], counts: NDArray) -> Question:
+    first = [f"{value:g}" for value in counts[0, :3]]
+    counted = (f"{n} for {name}" for n, name in zip(first, class_names(names), strict=False))
+    return Question(
+        f"The numbers in {listing(names, 3)} could count votes or name classes. Set "
+        f"{how_to_set('numbers')} to “counts” or “classes”.",
+        f"What are the numbers in {listing(names, 3)}?",
+        "numbers",
+        {"counts": f"votes: {', '.join(counted)}", "classes": f"the classes {listing(first)}"},
+    )

@@ -53,6 +53,18 @@ class Draft:
         for name in names:
             self.columns[name] = replace(self.columns[name], role=role, why=why)
 
+    def settle(self, columns: Iterable[Column]) -> None:
+        """Give these roles to those columns that are free. There is only one id."""
+        for column in columns:
+            if column.name in self.columns and not self.columns[column.name].role:
+                is_second_id = column.role == "id" and self.named("id")
+                self.give([column.name], "ignored" if is_second_id else column.role, column.why)
+
+    def add(self, columns: Iterable[Column], order: list[str]) -> None:
+        """Take in further columns. Those that ``order`` names come first."""
+        merged = self.columns | {column.name: column for column in columns}
+        self.columns = {name: merged[name] for name in order if name in merged} | merged
+
     def set_kind(self, name: str, kind: str) -> None:
         self.columns[name] = replace(self.columns[name], kind=kind)
 

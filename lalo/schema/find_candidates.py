@@ -12,14 +12,15 @@ from itertools import groupby, takewhile
 import numpy as np
 import pandas as pd
 
-from lalo.errors import LaloError
+from lalo.errors import Question
 from lalo.io.names import plain, suggests
 from lalo.io.numbers import as_floats, looks_numeric
 from lalo.io.table import Table
 from lalo.io.vectors import looks_like_vectors
-from lalo.schema.class_columns import class_names, is_marks, marked, stem, vote_counts
+from lalo.schema.class_columns import amounts, class_names, is_marks, marked, stem, vote_counts
 from lalo.schema.kinds import detect_kind
 from lalo.schema.label_lists import guess_lists, may_be_a_list
+from lalo.schema.lines import preview
 from lalo.schema.schema import Why
 from lalo.wording import listing
 
@@ -47,11 +48,11 @@ def _offers(table: Table, free: list[str], known: set[str], by_content: bool) ->
         return [name for name in names if suggests(name, *meanings)]
 
     named = hinted(lists, "candidates") or hinted(free, "candidates")
-    first = _one([name for name in named if plain(name) == "candidates"] or named, Why.NAME)
+    first = _one(table, [name for name in named if plain(name) == "candidates"] or named, Why.NAME)
     if first.names and not set(first.names) & set(lists):
         yield Offer(_spilled(table, first.names[0], texts), Why.SPILLED_LIST)
     yield first
-    yield Offer(_sharing_labels(table, hinted(texts, "annotator")), Why.NAME, "annotator")
+    yield _annotators(table, _sharing_labels(table, hinted(texts, "annotator")), texts)
     for group in _by_stem(texts, "count prefix", "class prefix"):
         if vote_counts(table, group) is not None:
             yield Offer(group, Why.CLASS_VOTES)
@@ -63,13 +64,13 @@ def _offers(table: Table, free: list[str], known: set[str], by_content: bool) ->
     if prefixed and suggests(stem(prefixed[0]), "candidates"):
         yield Offer(prefixed, Why.CLASS_MARKS)
     labels = [name for name in hinted(lists, "maybe candidates", "label") if plain(name) != "tags"]
-    yield _one(labels, Why.NAMED_LISTS)
+    yield _one(table, labels, Why.NAMED_LISTS)
     yield Offer(prefixed, Why.CLASS_MARKS)
     if guesses and stem(guesses[0]) not in ("option", "choice"):
         yield Offer(guesses, Why.GUESSES)
     if not by_content:
         return
-    yield _one(lists, Why.LISTS)
+    yield _one(table, lists, Why.LISTS)
     runs = [list(run) for is_run, run in groupby(table.columns, set(marks).__contains__) if is_run]
     adjacent = _class_columns(table, runs, known, by_name=False)
     yield Offer(
@@ -87,13 +88,42 @@ def _offers(table: Table, free: list[str], known: set[str], by_content: bool) ->
         "annotator's answers. If they are features, correct their roles.",
     )
     yield Offer((hinted(texts, "maybe candidates") or hinted(texts, "label"))[:1], Why.NAME)
+    by_truth = [name for name in texts if name.casefold() in known]
+    for group in [*_by_stem(texts, "share prefix"), by_truth]:
+        suits = not known or known.intersection(map(str.casefold, class_names(group or [""])))
+        if len(group) > 1 and suits and amounts(table, group) is not None:
+            yield Offer(group, Why.CLASS_VOTES)
 
 
-def _one(names: list[str], why: Why) -> Offer:
+def _annotators(table: Table, named: list[str], texts: list[str]) -> Offer:
+    """Beside “expert 1” and “expert 2”, “beginner 1” is one too if it holds the same words."""
+    words = {label for name in named for label in _labels(table, name)}
+    further = [
+        name
+        for name in texts
+        if named
+        and name not in named
+        and re.fullmatch(r"[^\W\d]{3,}_?\d+", plain(name))
+        and not suggests(name, "guess")
+        and not is_marks(table, name)
+        and detect_kind(table.columns[name]) == "category"
+        and words.issuperset(_labels(table, name))
+    ]
+    warning = (
+        f"{listing(further)} holds the same labels as the annotators' columns, and was taken as "
+        "one of them. If it is not, correct its role."
+    )
+    return Offer(named + further, Why.NAME, "annotator", warning if further else "")
+
+
+def _one(table: Table, names: list[str], why: Why) -> Offer:
     if len(names) > 1:
-        raise LaloError(
+        raise Question(
             f"The candidates could be in {listing(names)}. Give one of them the role "
-            "“candidates” (--candidates COLUMN)."
+            "“candidates” (--candidates COLUMN).",
+            "Which column holds the candidates?",
+            "candidates",
+            {name: preview(table, name) for name in names},
         )
     return Offer(names, why)
 

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lalo.errors import LaloError
 from lalo.io import dates, numbers, vectors
 from lalo.io.names import find_one
 from lalo.io.options import ReadOptions
@@ -61,8 +60,3 @@ def detect_kinds(table: Table, roles: Draft, options: ReadOptions) -> None:
             roles.give([name], "ignored", Why.NEARLY_EMPTY)
         else:
             roles.set_kind(name, kind)
-    if not roles.named("feature"):
-        raise LaloError(
-            "No feature columns were found. LALO needs columns that describe the rows: add some, "
-            "or give a column the role “feature” (--role COLUMN=feature)."
-        )

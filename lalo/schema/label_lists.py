@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError
+from lalo.errors import LaloError, Question
 from lalo.io.options import how_to_set
 from lalo.io.table import Table
+from lalo.io.tools import choices_in
 from lalo.schema.classes import Classes, strings
 from lalo.wording import Remarks, listing, quote
 
@@ -25,6 +26,7 @@ _ITEM = rf"(?:np\.\w+\()?({_QUOTED}|-?[\d.]+(?![\d.]))\)?"
 _LITERAL_LIST = re.compile(rf"[\[{{(]\s*(?:{_ITEM}\s*+,?\s*+)*+[\]}})]?", re.S)
 _COUNT = rf"({_QUOTED})\s*:\s*(\d{{1,3}}(?:\.\d+)?)"
 _COUNTS = re.compile(rf"\{{(?:\s*{_COUNT}\s*+,?)++\s*\}}", re.S)
+_OBJECT = re.compile(r"""\[?\s*\{\s*["'][^"']*["']\s*:""")
 _BRACKETS = {"[": "]", "{": "}", "(": ")"}
 _EMPTY = ("set()", "character(0)", "integer(0)", "numeric(0)")
 _LIST_SIGN = re.compile(rf"[{SEPARATORS}\[{{(:]")
@@ -72,6 +74,8 @@ def parse_list(cell: str, bare: bool = False) -> list[str] | None:
     if _COUNTS.fullmatch(cell):
         pairs = re.findall(_COUNT, cell, re.S)
         return [_unquote(key) for key, n in pairs for _ in range(math.ceil(float(n)))]
+    if _OBJECT.match(cell):
+        return choices_in(cell)
     try:
         items = json.loads(cell, parse_float=str, parse_int=str, parse_constant=str)
         if isinstance(items, list) and all(isinstance(item, str | None) for item in items):
@@ -119,7 +123,12 @@ def _as_lists(cells: Sequence[str]) -> dict[str, list[str]]:
     bare = len(bracketed) > 0.9 * sum(map(bool, cells)) and any("," in c for c in bracketed)
     found = {c: items for c in bracketed if (items := parse_list(c, bare)) is not None}
     if any("|" in cell for cell in cells if cell not in found):
-        return {"[]": []}
+        quoted = {
+            cell: items
+            for cell, items in found.items()
+            if cell.startswith(('["', "['", '{"', "[{"))
+        }
+        return {"[]": []} | quoted
     return found | _r_ranges(cells)
 
 
@@ -149,14 +158,16 @@ def single_labels(cells: pd.Series, no_answer: Iterable[str] = ()) -> Cells:
     return Cells(codes, [[] if cell in skipped else [cell] for cell in distinct.tolist()])
 
 
-def label_lists(table: Table, name: str, separator: str | None, remarks: Remarks) -> Cells:
-    """Read a column that holds a row's candidates in one cell."""
+def label_lists(
+    table: Table, name: str, separator: str | None, remarks: Remarks, vectors: bool = True
+) -> Cells:
+    """Read a column that holds a row's candidates in one cell, perhaps as 0/1 ``vectors``."""
     codes, index = pd.factorize(table.text(name))
     cells = index.tolist()
     if separator is not None:
         return Cells(codes, _split_by(separator, cells))
     lists, mark = guess_lists(cells)
-    if (positions := _from_vectors(lists)) is not None:
+    if vectors and (positions := _from_vectors(lists)) is not None:
         remarks.note(
             f"Column {quote(name)} holds one number per class. The classes are named by their "
             "position, from 0."
@@ -167,14 +178,18 @@ def label_lists(table: Table, name: str, separator: str | None, remarks: Remarks
         return f"{quote(cells[at])} in column {quote(name)}, {table.place((codes == at).argmax())}"
 
     literal = _as_lists(cells)
+    _refuse_objects(cells, set(literal), where)
     for at, cell in enumerate(cells):
         if cell not in literal and re.match(r"""[\[{]["']""", cell) and len(literal) > 1:
             raise LaloError(f"{where(at)}, is a broken list. Close its quotes and brackets.")
     several = [at for at, cell in enumerate(cells) if cell not in literal and len(lists[at]) > 1]
     if mark in (",", "，", "#", "\n") and several and _never_recombine(lists, several):
-        raise LaloError(
+        raise Question(
             f"{where(several[0])}, could be one name or several. Set "
-            f"{how_to_set('label_separator')} to {quote(mark)} to split it, or to “none”."
+            f"{how_to_set('label_separator')} to {quote(mark)} to split it, or to “none”.",
+            f"Is {quote(cells[several[0]])} one name or several?",
+            "label_separator",
+            {mark: listing(lists[several[0]]), "none": quote(cells[several[0]])},
         )
     _split_strays(cells, lists, set(literal), where, remarks)
     return Cells(codes, lists, mark or None)
@@ -189,8 +204,31 @@ def answer_lists(
     if separator is not None:
         return Cells(single.codes, _split_by(separator, answers))
     lists = guess_lists(answers, "|")[0]
-    _split_strays(answers, lists, set(_as_lists(answers)), lambda at: quote(answers[at]), remarks)
-    return Cells(single.codes, lists)
+    literal = set(_as_lists(answers))
+    _refuse_objects(answers, literal, lambda at: f"The answer {quote(answers[at])}")
+    _split_strays(answers, lists, literal, lambda at: quote(answers[at]), remarks)
+    return Cells(single.codes, lists).without(no_answer)
+
+
+def exported_answers(cells: pd.Series, no_answer: set[str]) -> Cells:
+    """Read a tool's answers, which are one class or a JSON list, so that no name is split."""
+    single = single_labels(cells)
+    answers = ["".join(cell) for cell in single.lists]
+    listed = [parse_list(cell) if cell.startswith(('["', "[]")) else None for cell in answers]
+    lists = [
+        _clean([cell] if items is None else items)
+        for cell, items in zip(answers, listed, strict=True)
+    ]
+    return Cells(single.codes, lists).without(no_answer)
+
+
+def _refuse_objects(cells: list[str], understood: set[str], where: Callable[[int], str]) -> None:
+    for at, cell in enumerate(cells):
+        if cell not in understood and _OBJECT.match(cell):
+            raise LaloError(
+                f"{where(at)} is JSON in a form that is not known, and its pieces are no classes. "
+                'Write the cells as cat|dog or ["cat", "dog"].'
+            )
 
 
 def _split_by(separator: str, cells: list[str]) -> list[list[str]]:

@@ -62,7 +62,7 @@ def drop_leaks(
                     "the true label in disguise, give it the role “truth” or “ignored”."
                 )
             continue
-        if len(roles.named("feature")) > 1:
+        if len(roles.named("feature")) > 1 or candidates.votes is not None:
             roles.give([name], "ignored", why)
             remarks.warn(
                 f"Column {quote(name)} was left out of the features: {REASONS[why]}. To score "

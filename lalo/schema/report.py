@@ -37,6 +37,15 @@ REASONS = {
     Why.SPLITS: "the file's own splits",
     Why.TEST_PART: "the file's test part",
     Why.UNUSED: "not needed",
+    Why.ITEM: "the item that was answered",
+    Why.ANSWERS: "one answer to a line",
+    Why.WHO_ANSWERED: "who answered",
+    Why.VOTE_COUNTS: "the votes that a line stands for",
+    Why.VARIES: "it varies between an item's answers",
+    Why.ABOUT_ANSWER: "it describes the answer or the annotator",
+    Why.TOOL_KEY: "the labelling tool's own id",
+    Why.JOIN_KEY: "it ties the votes to the rows",
+    Why.CONSTANT: "the same everywhere",
 }
 FORMS = {
     Form.CELL: "one cell",
@@ -111,6 +120,7 @@ def _decided(schema: Schema) -> dict[str, str]:
         header = f"{unit} {layout.header_row}" if layout.header_row else "none"
     facts = {
         "format": layout.format,
+        "tool": votes and votes.tool,
         "encoding": layout.encoding,
         "separator": layout.separator and SEPARATORS.get(layout.separator, layout.separator),
         "sheet": layout.sheet,
@@ -119,10 +129,23 @@ def _decided(schema: Schema) -> dict[str, str]:
         and schema.label_separator.replace("\n", "line break"),
         "candidates": _candidates(schema),
         "vote counts": quote(votes.count) if votes and votes.count else None,
+        "answers left out": votes and ", ".join(f"{n:,} {word}" for word, n in votes.left_out),
+        "join": _join(schema),
         "decimal mark": "comma" if schema.decimal == "," else None,
         "date order": schema.date_order,
     }
     return {what: value for what, value in facts.items() if value}
+
+
+def _join(schema: Schema) -> str | None:
+    join, votes = schema.join, schema.vote_table
+    if join is None or votes is None:
+        return None
+    column = "the row numbers" if join.column is None else quote(join.column)
+    return (
+        f"{quote(votes.id)} to {column}, matching {join.votes:,} of {count(votes.lines, 'vote')} "
+        f"and {join.rows:,} of {count(join.table_rows, 'row')}"
+    )
 
 
 def _candidates(schema: Schema) -> str | None:

@@ -1,5 +1,7 @@
 """Which column is the id, the candidates, the truth, and which are features."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -25,9 +27,11 @@ def detect_roles(
     remarks: Remarks,
     votes: bool = False,
     labelled: bool = True,
+    settled: Iterable[Column] = (),
 ) -> None:
     """Give every column a role. ``votes`` come in another file; rows to predict need no labels."""
     roles.begin(map(Column, table.columns), options)
+    roles.settle(settled)
     sample = table.sample()
     for name in roles.free():
         if (

@@ -39,6 +39,15 @@ class Why(StrEnum):
     SPLITS = "splits"
     TEST_PART = "test-part"
     UNUSED = "unused"
+    ITEM = "item"
+    ANSWERS = "answers"
+    WHO_ANSWERED = "who-answered"
+    VOTE_COUNTS = "vote-counts"
+    VARIES = "varies"
+    ABOUT_ANSWER = "about-answer"
+    TOOL_KEY = "tool-key"
+    JOIN_KEY = "join-key"
+    CONSTANT = "constant"
 
 
 @dataclass(frozen=True)
@@ -70,13 +79,31 @@ class Form(StrEnum):
 
 @dataclass(frozen=True)
 class VoteTable:
-    """The columns of a table that has one answer to a line, and how many lines it has."""
+    """The columns of a table that has one answer to a line, and how many lines it has.
+
+    ``tool`` wrote it. ``left_out`` counts further lines by a word, such as "rejected".
+    """
 
     lines: int
     id: str
     label: str
     annotator: str | None = None
     count: str | None = None
+    tool: str | None = None
+    left_out: tuple[tuple[str, int], ...] = ()
+
+
+@dataclass(frozen=True)
+class Join:
+    """How a second file was tied to a table: by its ``column``, or by row numbers if None.
+
+    That many ``votes`` met that many ``rows``, of the table's ``table_rows``.
+    """
+
+    column: str | None
+    votes: int
+    rows: int
+    table_rows: int
 
 
 @dataclass(frozen=True)
@@ -100,6 +127,7 @@ class Schema:
     generated: str | None = None
     decimal: str | None = None
     date_order: str | None = None
+    join: Join | None = None
 
     def named(self, role: str) -> list[str]:
         return [column.name for column in self.columns if column.role == role]

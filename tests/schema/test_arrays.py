@@ -162,7 +162,6 @@ def test_real_files(real, file, shape, classes, has_truth, splits):
 @pytest.mark.parametrize(
     "file, message",
     [
-        ("crowd/music-votes.csv", "list of votes"),
         ("expected/lost-convergence.csv", "No candidates"),
         ("expected/lost-distributions.csv", "No candidates"),
     ],

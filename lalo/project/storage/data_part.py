@@ -16,21 +16,22 @@ from lalo.io.table import Table
 from lalo.project.storage.archive import Document
 from lalo.project.storage.values import from_matrix, optional, pick, require, to_matrix
 from lalo.schema.classes import strings
-from lalo.schema.schema import Column, Form, Gaps, Schema, VoteTable, Why
+from lalo.schema.schema import Column, Form, Gaps, Join, Schema, VoteTable, Why
 from lalo.votes import Votes
 from lalo.wording import Remarks
 
 OPTIONS = (
     *("candidates", "id", "truth", "annotators", "votes_id", "votes_label", "votes_annotator"),
     *("no_answer", "separator", "encoding", "header_row", "sheet", "decimal", "date_order"),
-    *("label_separator", "merge_case", "transpose"),
+    *("label_separator", "merge_case", "transpose", "numbers"),
 )
 # Stored as lists of pairs, so that no key in the file is a user's text.
 OPTIONS_BY_COLUMN = ("roles", "kinds")
 NOISE = ("p", "r", "eps", "seed")
 LAYOUT = ("format", "encoding", "separator", "header_row", "sheet")
 CONVENTIONS = ("label_separator", "generated", "decimal", "date_order")
-VOTE_TABLE = ("lines", "id", "label", "annotator", "count")
+VOTE_TABLE = ("lines", "id", "label", "annotator", "count", "tool", "left_out")
+JOIN = ("column", "votes", "rows", "table_rows")
 GAPS = ("rows", "first")
 VOTES = ("rows", "classes", "weights", "annotators")
 
@@ -71,6 +72,7 @@ def write_schema(schema: Schema) -> Document:
         "columns": [pick(c, ("name", "role", "why", "kind", "shape")) for c in schema.columns],
         "form": schema.form,
         "vote_table": schema.vote_table and pick(schema.vote_table, VOTE_TABLE),
+        "join": schema.join and pick(schema.join, JOIN),
         "gaps": schema.gaps and pick(schema.gaps, GAPS),
         **pick(schema, CONVENTIONS),
     }
@@ -91,10 +93,15 @@ def read_schema(stored: Document) -> Schema:
         Layout(**pick(stored, LAYOUT), sheets=tuple(stored["sheets"])),
         tuple(columns),
         stored["form"] and Form(stored["form"]),
-        vote_table=optional(VoteTable, stored.get("vote_table"), VOTE_TABLE),
+        vote_table=optional(_vote_table, stored.get("vote_table"), VOTE_TABLE),
+        join=optional(Join, stored.get("join"), JOIN),
         gaps=optional(Gaps, stored.get("gaps"), GAPS),
         **pick(stored, CONVENTIONS),
     )
+
+
+def _vote_table(left_out: Any = (), **stored: Any) -> VoteTable:
+    return VoteTable(**stored, left_out=tuple((word, n) for word, n in left_out))
 
 
 def write_data(data: Dataset) -> Document:

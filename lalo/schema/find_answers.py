@@ -1,0 +1,239 @@
+"""Whether a file on its own has one answer to a line, and which column names the item."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from lalo.errors import Question
+from lalo.io.answers import Answers
+from lalo.io.names import matching, suggests
+from lalo.io.options import ReadOptions, how_to_set
+from lalo.io.table import Table
+from lalo.schema.answer_columns import (
+    annotator_column,
+    label_column,
+    may_count,
+    named,
+    only,
+    possible_labels,
+)
+from lalo.schema.find_candidates import find_candidates, is_fractional
+from lalo.schema.lines import Lines, preview
+from lalo.schema.schema import Why
+from lalo.wording import Remarks, count, quote
+
+NOT_GROUPED = "none"  # as ``votes_id``: every line is a row of its own
+MIN_REPEATS = 0.2  # with no annotator in sight, fewer repeated ids than this are mistakes
+# An annotator seldom gives one item the same answer twice, but often does so within a batch.
+MAX_SAME_AGAIN = 0.2
+MANY_MEASUREMENTS = 8  # more than an answer's own particulars: these lines describe things
+
+
+def find_answers(table: Table, options: ReadOptions, remarks: Remarks) -> Answers | None:
+    """None for a table that has one row to a line."""
+    lines = Lines(table)
+    if options.votes_id or options.votes_label or options.votes_annotator:
+        options = _with_roles(table, options)
+        annotator = annotator_column(table, options)
+        item = named(table, options.votes_id)
+        item = item or only(table, _items(lines, annotator, options) or _unique_items(lines), "id")
+        return Answers(table, item, label_column(lines, item, annotator, options), annotator)
+    annotators = _given(table, options, "annotator", options.annotators)
+    if len(_given(table, options, "candidates", options.candidates)) > 1 or not all(
+        suggests(name, "person") for name in annotators
+    ):
+        return None
+    return _detected(lines, _with_roles(table, options), remarks)
+
+
+def has_repeated_items(table: Table) -> bool:
+    try:
+        answers = find_answers(table, ReadOptions(), Remarks())
+    except Question as question:  # only answers leave the choice of a label open
+        return question.option == "votes_label"
+    return answers is not None and not table.text(answers.item).is_unique
+
+
+def _given(table: Table, options: ReadOptions, role: str, wanted: str | None) -> list[str]:
+    parts = [name for name, given in options.roles.items() if given == role]
+    if wanted is not None:
+        parts += [wanted] if matching(wanted, table.columns) else wanted.split(",")
+    return [name for part in parts for name in matching(part.strip(), table.plain_names())]
+
+
+def _with_roles(table: Table, options: ReadOptions) -> ReadOptions:
+    """The roles id, candidates and annotator name the item, the answer and who gave it."""
+
+    def first(role: str, wanted: str | None) -> str | None:
+        return next(iter(_given(table, options, role, wanted)), None)
+
+    return replace(
+        options,
+        votes_id=options.votes_id or first("id", options.id),
+        votes_label=options.votes_label or first("candidates", options.candidates),
+        votes_annotator=options.votes_annotator or first("annotator", options.annotators),
+    )
+
+
+def _detected(lines: Lines, options: ReadOptions, remarks: Remarks) -> Answers | None:
+    table = lines.table
+    has_person = any(suggests(name, "person") for name in table.plain_names())
+    items = [options.votes_id] if options.votes_id else _items(lines, None, options, "id", "item")
+    repeated = [name for name in items if lines.repeats(name) > 0]
+    # Nothing else makes sense of a repeated id. Otherwise, candidates are taken at their word.
+    must_group = any(name == options.votes_id or suggests(name, "id") for name in repeated)
+    if not (has_person or repeated) or (not must_group and _lists_candidates(table, options)):
+        return None
+    try:
+        annotator = annotator_column(table, options) if has_person else None
+    except Question:
+        if repeated:
+            raise
+        return None
+    in_crowd = annotator is not None and suggests(annotator, "crowd member")
+    if annotator is not None and not options.votes_id:
+        items = _items(lines, annotator, options)
+    if items and lines.repeats(items[0]) > 0:
+        item = items[0]
+        labels = _labels(lines, item, annotator, options)
+        if labels and _is_grouped(lines, item, labels, annotator, must_group, remarks):
+            item = only(table, items, "id")
+            return Answers(table, item, label_column(lines, item, annotator, options), annotator)
+    single = [options.votes_id] if options.votes_id else _unique_items(lines)
+    if not in_crowd or not single or options.votes_label:
+        return None
+    labels = possible_labels(lines, single[0], annotator)
+    if len(labels) != 1 or not suggests(labels[0], "vote"):
+        return None
+    if labels[0] in _given(table, options, "truth", options.truth):
+        return None
+    rest = [name for name in table.columns if name not in (*single, *labels)]
+    has_features = not all(suggests(name, "voter", "housekeeping", "truth") for name in rest)
+    if has_features and _holds_sets(table, annotator):
+        return None
+    return Answers(table, single[0], labels[0], annotator)
+
+
+def _labels(lines: Lines, item: str, annotator: str | None, options: ReadOptions) -> list[str]:
+    if options.votes_label:
+        return [options.votes_label]
+    labels = possible_labels(lines, item, annotator)
+    if annotator is not None and suggests(annotator, "crowd member"):
+        return labels
+    if annotator is None:
+        return [name for name in labels if suggests(name, "vote")]
+    return [name for name in labels if lines.varies(name, item) or suggests(name, "vote")]
+
+
+def _lists_candidates(table: Table, options: ReadOptions) -> bool:
+    names = [name for name in table.columns if not suggests(name, "person")]
+    return any(suggests(name, "candidates", "guess") for name in names) or (
+        not options.votes_label and sum(suggests(name, "numbered annotator") for name in names) > 1
+    )
+
+
+def _holds_sets(table: Table, annotator: str | None) -> bool:
+    """Whether the table has candidates in any form but a column of single labels."""
+    free = [name for name in table.columns if name != annotator]
+    offer = find_candidates(table.sample(), free, set(), by_content=True)
+    return offer is not None and (offer.why is not Why.NAME or len(offer.names) > 1)
+
+
+def _is_grouped(
+    lines: Lines,
+    item: str,
+    labels: list[str],
+    annotator: str | None,
+    must_group: bool,
+    remarks: Remarks,
+) -> bool:
+    """Lines that share an item are answers, unless they differ as separate things would."""
+    table = lines.table
+    if annotator is None and lines.repeats(item) < MIN_REPEATS:
+        return False
+    if must_group and annotator is not None and lines.repeats(item) >= MIN_REPEATS:
+        return True
+    measurements = [
+        name
+        for name in table.columns
+        if name not in (item, annotator, *labels)
+        and not suggests(name, "id", "maybe id", "housekeeping", "voter", "truth")
+        and (table.is_matrix(name) or not may_count(table, name))
+        and lines.varies(name, item)
+        and not lines.describes(name, annotator)
+    ]
+    if not measurements or annotator is None:
+        return not measurements
+    in_crowd, is_named = suggests(annotator, "crowd member"), suggests(item, "id", "item")
+    if lines.repeats(item) < MIN_REPEATS:
+        return False
+    if in_crowd and len(measurements) < MANY_MEASUREMENTS:
+        if is_named:
+            return True
+        raise Question(
+            f"The lines that share a value of {quote(item)} could be answers about one item. Set "
+            f"{how_to_set('votes_id')} to {quote(item)} if so, or to “{NOT_GROUPED}”.",
+            "Which column holds the item?",
+            "votes_id",
+            {
+                item: f"{count(lines.distinct(item), 'item')}: {preview(table, item)}",
+                NOT_GROUPED: f"{count(len(table), 'row')}, one to a line",
+            },
+        )
+    if is_named:
+        remarks.warn(
+            f"Each line was read as a row of its own. If the lines that share a value of "
+            f"{quote(item)} are answers about one item, set {how_to_set('votes_id')} to it."
+        )
+    return False
+
+
+def _unique_items(lines: Lines) -> list[str]:
+    names = [name for name in lines.table.plain_names() if not suggests(name, "voter", "vote")]
+    for meanings in (("id", "item"), ("maybe id", "id if unique")):
+        for name in names:
+            if suggests(name, *meanings) and not lines.repeats(name):
+                return [name]
+    return []
+
+
+def _items(lines: Lines, annotator: str | None, options: ReadOptions, *meanings: str) -> list[str]:
+    """The columns that could name the item, finest first. Several cut the lines differently."""
+    table = lines.table
+    label = named(table, options.votes_label)
+    free = [
+        name
+        for name in table.plain_names()
+        if name not in (annotator, label)
+        and (not meanings or suggests(name, *meanings))
+        and not suggests(name, "voter", "truth", "about truth", "housekeeping")
+        and (suggests(name, "item") or not suggests(name, "vote", "maybe candidates"))
+    ]
+    for tier in (("id", "item"), ("maybe id", "id if unique"), ()):
+        names = [name for name in free if not tier or suggests(name, *tier)]
+        if not tier and (_unique_items(lines) and not _has_prose(table, names)):
+            break
+        found = [name for name in names if _may_be_item(lines, name, annotator, "id" in tier)]
+        if found:
+            finest = max(found, key=lines.distinct)
+            return [finest] + [name for name in found if tier and lines.varies(name, finest)]
+    return []
+
+
+def _has_prose(table: Table, names: list[str]) -> bool:
+    sample = table.sample()
+    return any(sample.text(name).str.count(" ").mean() > 2 for name in names)
+
+
+def _may_be_item(lines: Lines, name: str, annotator: str | None, is_named: bool) -> bool:
+    if not lines.repeats(name) or (lines.distinct(name) == 1 and not is_named):
+        return False
+    if is_named:
+        return True
+    if is_fractional(lines.table.sample().text(name)) or lines.describes(name, annotator):
+        return False
+    if annotator is None:
+        return True
+    answers = [other for other in lines.table.plain_names() if suggests(other, "vote")]
+    said = pd.DataFrame({other: lines.codes(other) for other in (name, annotator, *answers)})
+    return bool(said.duplicated().mean() <= MAX_SAME_AGAIN)
