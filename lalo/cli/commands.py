@@ -20,7 +20,7 @@ from lalo.io.options import ReadOptions
 from lalo.io.source import Source
 from lalo.models.crowd import agreement, majority_accuracy
 from lalo.models.fitting import estimate
-from lalo.models.knobs import as_value
+from lalo.models.knobs import KNOBS, as_value
 from lalo.models.problem import Problem
 from lalo.models.result import Result
 from lalo.models.settings import Settings
@@ -136,18 +136,33 @@ def run(args: argparse.Namespace) -> None:
 
 def _summarise(project: Project, result: Result, console: Console) -> None:
     data, settings, how = project.data, result.settings, result.run
-    console.say(
-        f"Preset {settings.preset} (k {settings.k}, lam {settings.lam:g}, mu {settings.mu:g}), "
-        f"solver {how.solver}: {count(len(result.trace.steps), 'iteration')} in "
-        f"{result.seconds:.1f} s.",
-        *how.notes,
-    )
+    chosen = f"Preset {settings.preset} (k {settings.k}, lam {settings.lam:g}, mu {settings.mu:g})"
+    method = f"{chosen}, solver {how.solver}"
+    if how.by_votes:
+        method = f"{chosen}, annotators weighed" if data.X.shape[1] else "Annotators weighed"
+    steps = count(len(result.trace.steps), "iteration")
+    console.say(f"{method}: {steps} in {result.seconds:.1f} s.", *how.notes)
+    if (on_features := result.on_features()) is not None:
+        console.say(on_features)
+    idle = [
+        knob.flag
+        for knob in KNOBS
+        if knob.name in settings.changes() and not knob.applies(data.X.shape[1] > 0, how.by_votes)
+    ]
+    if idle:
+        remedy = "add --evidence fixed" if data.X.shape[1] else "add features"
+        console.warn(f"A fit from votes has no use for {', '.join(idle)}. To use that, {remedy}.")
     if how.gap is not None:
         console.say(f"cvxpy's answer to the last step differs by at most {how.gap:.1e}.")
     if settings.distractor_penalty and data.votes is None and (found := result.distractors()).size:
         console.say(f"Distractors, often listed wrongly: {listing(result.classes[found])}.")
     if settings.allow_outside:
         console.say(f"Labels outside their candidates: {result.outside(data).sum():,}.")
+    elif result.truth_often_outside:
+        console.warn(
+            f"The truth seems to lie outside the candidates in {how.outside_share:.0%} of "
+            "the rows or more. To let labels leave them, add --allow-outside."
+        )
     elif flagged := int((result.preferred >= 0).sum()):
         console.say(
             f"In {count(flagged, 'row')} the model strongly prefers a class that is not a "

@@ -117,9 +117,9 @@ def _from_table(
 def _from_arrays(
     variables: dict, data: Dataset, roles: Draft, options: ReadOptions, remarks: Remarks
 ) -> _Found:
-    step, *others = data.preparation.steps
-    if others or step.kind != "vector":
+    if list(data.preparation.kinds.values()) != ["vector"]:
         return _from_table(as_table(variables), data, roles, options, remarks)
+    (step,) = data.preparation.steps
     width = step.state["width"]
     chosen = [name for name, role in options.roles.items() if role == "feature"]
     fitting = [n for n, v in variables.items() if is_matrix(v) and width in v.shape]

@@ -110,7 +110,7 @@ def _rates(search: _Search, settings: Settings) -> NDArray:
     return search.fit(np.arange(len(search.problem)), settings).false_listing_rates
 
 
-def _moves(has_votes: bool) -> Iterator[Callable[[Settings], list[dict]]]:
+def _moves(problem: Problem, start: Settings) -> Iterator[Callable[[Settings], list[dict]]]:
     """Groups of changes to try together. Those that share a factorisation come last."""
 
     def rounded(value: float, low: float, high: float) -> float:
@@ -121,13 +121,15 @@ def _moves(has_votes: bool) -> Iterator[Callable[[Settings], list[dict]]]:
         for lam, width in ((0.1, 1), (0.3, 1), (3, 1), (1, 0.5), (3, 0.5), (3, 0.3), (1, 1.5))
     ]
     yield lambda s: [{"mu": mu, "k": k} for mu, k in ((0.0, s.k), (0.5, 5), (0.5, 20))]
+    if problem.goes_by_votes(start):
+        return
     yield (
         lambda s: (
             [{"sharpness": v} for v in (0.0, 0.15, 0.3, 0.5)]
             + [{"distractor_penalty": v} for v in (0.03, 0.08)]
         )
     )
-    if has_votes:
+    if problem.votes is not None:
         yield lambda s: [{"vote_weight": v} for v in (0.05, 0.3)]
 
 
@@ -142,6 +144,8 @@ def tune(
 
     ``tuning`` lets a caller watch.
     """
+    if not data.X.shape[1]:
+        raise LaloError("Without features there is nothing to tune. Keep the preset.")
     if len(data) < MIN_ROWS:
         raise LaloError(f"Tuning needs at least {MIN_ROWS} rows to hold some out. Keep the preset.")
     problem = Problem.of(data).take(sample_rows(len(data), MAX_ROWS, seed=0))
@@ -159,7 +163,7 @@ def _search(
 ) -> Settings:
     usual = Settings.of(start.preset)
     preset = replace(start, **{name: getattr(usual, name) for name in SEARCHED})
-    moves = list(_moves(problem.votes is not None))
+    moves = list(_moves(problem, start))
     total = 2 + sum(len(move(start)) for move in moves)
     report(callback, "Tuning", 0, total)
     ((_, rates),) = run(_rates, [Settings.of("paper", scaling="recommended")])

@@ -61,6 +61,10 @@ class LALO(PartialLabelClassifier):
         then holds rows near their candidates.
     verify : bool, default=False
         Solve the last label step again with cvxpy, and keep the difference in ``solver_gap_``.
+    evidence : {"fixed", "weighed"}, default="fixed"
+        "weighed" lets the data decide how much the features count. With votes, it fits a model of
+        the annotators, in which ``solver``, ``sharpness``, ``distractor_penalty`` and
+        ``vote_weight`` play no part.
     random_state : int, RandomState or None, default=None
         Seeds the low-rank model's sample. None means 0, so fits repeat.
 
@@ -80,6 +84,8 @@ class LALO(PartialLabelClassifier):
     solver_ : str
     rank_ : int or None
     solver_gap_ : float or None
+    feature_weight_ : float or None
+        With weighed evidence, how much the features count. 0 means that they add nothing.
     """
 
     def __init__(
@@ -98,6 +104,7 @@ class LALO(PartialLabelClassifier):
         vote_weight: float = 0.0,
         allow_outside: bool = False,
         verify: bool = False,
+        evidence: str = "fixed",
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.k = k
@@ -113,6 +120,7 @@ class LALO(PartialLabelClassifier):
         self.vote_weight = vote_weight
         self.allow_outside = allow_outside
         self.verify = verify
+        self.evidence = evidence
         self.random_state = random_state
 
     def fit(
@@ -178,6 +186,7 @@ class LALO(PartialLabelClassifier):
         self.stages_ = np.array([step.stage for step in steps])
         self.false_listing_rates_ = result.false_listing_rates
         self.solver_, self.rank_, self.solver_gap_ = run.solver, run.rank, run.gap
+        self.feature_weight_ = run.feature_weight
         self.label_distributions_ = result.P.toarray()
         self.transduction_ = self.classes_[result.labels]
 

@@ -1,6 +1,7 @@
 """The one fit, for the estimator, the dashboard, the command line, tuning and comparisons."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from scipy import sparse
@@ -13,16 +14,23 @@ from lalo.models.settings import Settings
 from lalo.models.trace import Frame, Trace
 from lalo.progress import Callback, Progress, report
 from lalo.solver.cache import Cache
+from lalo.solver.evidence import feasible
 from lalo.solver.history import History
 from lalo.solver.plan import Plan, Size, make_plan
-from lalo.solver.solve import feasible, solve
+from lalo.solver.solution import Solution
+from lalo.solver.solve import solve
+from lalo.solver.voting import solve_votes
 
 UNLIMITED_BYTES = 2**40  # for a cache that lives only as long as one fit
 
 
 def estimate(problem: Problem, settings: Settings, cache: Cache | None = None) -> Plan:
     """The time and memory that a fit will need. Raises if it cannot fit in memory."""
-    size = Size.of(problem.X, feasible(problem.candidates, settings.allow_outside))
+    size = Size.of(
+        problem.X,
+        feasible(problem.candidates, settings.allow_outside),
+        problem.goes_by_votes(settings),
+    )
     return make_plan(size, settings, 0 if cache is None else cache.nbytes)
 
 
@@ -53,7 +61,7 @@ def fit(
         for step in previous.trace.before_decisions().steps:
             report(callback, "Iterating", step.iteration, settings.max_iter, step)
     else:
-        previous = _solved(problem, _first_stage(settings), cache, callback, seed)
+        previous = _solved(*_first_stage(problem, settings), cache, callback, seed)
     path = previous.trace.before_decisions()
 
     def hear(progress: Progress) -> bool | None:
@@ -70,10 +78,13 @@ def fit(
     )
 
 
-def _first_stage(settings: Settings) -> Settings:
-    if not settings.distractor_penalty:
-        return settings
-    return replace(settings, distractor_penalty=0.0, sharpness=0.0, verify=False)
+def _first_stage(problem: Problem, settings: Settings) -> tuple[Problem, Settings]:
+    """A fit that is the same in its first stage, and has no second."""
+    if problem.goes_by_votes(settings):
+        return replace(problem, X=problem.X[:, :0]), settings
+    if settings.distractor_penalty:
+        return problem, replace(settings, distractor_penalty=0.0, sharpness=0.0, verify=False)
+    return problem, settings
 
 
 def _solved(
@@ -90,8 +101,9 @@ def _solved(
     if pins is not None and start is not None:
         classes, candidates, allowed = pins.apply(problem)
         start = sparse.csr_array((start.data, start.indices, start.indptr), allowed.shape)
-    scaling = Scaling.fit(problem.X, settings.scaling)
-    solution = solve(
+    scaling = Scaling.fit(problem.X, settings.scaling if problem.has_features else "none")
+    method: Callable[..., Solution] = solve_votes if problem.goes_by_votes(settings) else solve
+    solution = method(
         scaling.apply(problem.X),
         candidates,
         settings,
@@ -111,6 +123,8 @@ def _solved(
         gap=solution.gap,
         notes=solution.notes,
         warnings=solution.warnings,
+        outside_share=solution.outside_share,
+        feature_weight=solution.feature_weight,
     )
     return Result(
         P=solution.support.sparse(solution.values),

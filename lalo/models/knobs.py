@@ -5,6 +5,8 @@
 
 from dataclasses import dataclass
 
+# What a knob needs to have any effect: nothing, features, or the label step of LALO itself.
+NOTHING, FEATURES, LABEL_STEP = "nothing", "features", "label step"
 EXACT = "exact"  # how people write the rank None
 
 
@@ -19,6 +21,10 @@ class Knob:
     stops: tuple[float, ...] = ()
     words: tuple[str, ...] = ()
     advanced: bool = True
+    needs: str = FEATURES
+
+    def applies(self, has_features: bool, by_votes: bool) -> bool:
+        return {NOTHING: True, FEATURES: has_features, LABEL_STEP: not by_votes}[self.needs]
 
     @property
     def flag(self) -> str:
@@ -71,6 +77,7 @@ KNOBS = (
         "For data where the right label is sometimes not listed.",
         bool,
         advanced=False,
+        needs=NOTHING,
     ),
     Knob(
         "scaling",
@@ -80,21 +87,34 @@ KNOBS = (
         words=("recommended", "standard", "none"),
     ),
     Knob(
+        "evidence",
+        "Weight of the features",
+        "Weighed lets the data decide how much they count. With fixed, they always count the same.",
+        str,
+        words=("weighed", "fixed"),
+    ),
+    Knob(
         "solver",
         "Solver",
         "Both give the same answer. Auto is cvxpy up to 10,000 candidate entries; projection is "
         "faster.",
         str,
         words=("auto", "cvxpy", "projection"),
+        needs=LABEL_STEP,
     ),
     Knob(
         "verify",
         "Check the last step with cvxpy",
         "Solves the last step again with cvxpy, and reports the difference.",
         bool,
+        needs=LABEL_STEP,
     ),
     Knob(
-        "max_iter", "Most iterations in a stage", "A stage stops after this many iterations.", int
+        "max_iter",
+        "Most iterations in a stage",
+        "A stage stops after this many iterations.",
+        int,
+        needs=NOTHING,
     ),
     Knob(
         "tol",
@@ -102,6 +122,7 @@ KNOBS = (
         "Stop when P moves less than this. Auto is 0.001 × √rows, and 0 runs every iteration.",
         stops=(0.0, 1e-4, 1e-3, 0.01, 0.1),
         words=("auto",),
+        needs=NOTHING,
     ),
     Knob(
         "rank",
@@ -118,18 +139,24 @@ KNOBS = (
         stops=(0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0, 1.5, 2.0, 3.0),
     ),
     Knob(
-        "sharpness", "Sharpness (s)", "Pushes each row toward one class.", stops=_fractions(20, 20)
+        "sharpness",
+        "Sharpness (s)",
+        "Pushes each row toward one class.",
+        stops=_fractions(20, 20),
+        needs=LABEL_STEP,
     ),
     Knob(
         "distractor_penalty",
         "Distractor penalty (κ)",
         "Adds a second stage that discounts classes, or annotators, that are often wrong.",
         stops=_fractions(200, 30),
+        needs=LABEL_STEP,
     ),
     Knob(
         "vote_weight",
         "Vote weight (η)",
         "The pull toward each row's votes.",
         stops=_fractions(20, 20),
+        needs=LABEL_STEP,
     ),
 )

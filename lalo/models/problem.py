@@ -14,6 +14,7 @@ from lalo.votes import Votes
 
 if TYPE_CHECKING:
     from lalo.data.dataset import Dataset
+    from lalo.models.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,15 @@ class Problem:
 
     def __len__(self) -> int:
         return len(self.candidates)
+
+    @property
+    def has_features(self) -> bool:
+        return self.X.shape[1] > 0
+
+    def goes_by_votes(self, settings: "Settings") -> bool:
+        """Whether the fit models the annotators, in place of LALO's two steps."""
+        has_votes = self.votes is not None and len(self.votes.rows) > 0
+        return has_votes and (settings.evidence == "weighed" or not self.has_features)
 
     def take(self, rows: NDArray) -> "Problem":
         votes = None if self.votes is None else self.votes.take(rows)

@@ -12,8 +12,10 @@ from lalo.models.labelling import Labelling
 from lalo.models.scaling import Scaling
 from lalo.models.scorer import Scorer
 from lalo.models.settings import Settings
-from lalo.models.trace import Trace
+from lalo.models.trace import Frame, Trace
+from lalo.solver import voting
 from lalo.solver.support import Support
+from lalo.wording import count
 
 if TYPE_CHECKING:
     from lalo.data.dataset import Dataset
@@ -25,11 +27,16 @@ STRONG_RIVAL = 0.4
 DISTRACTOR_FACTOR, DISTRACTOR_MARGIN = 2, 0.03
 # However small η is, a new row's candidates count this much against classes outside them.
 MIN_PULL = 0.2
+OFTEN_OUTSIDE = 0.04  # the estimate reaches a percent or two where the truth is always listed
 
 
 @dataclass(frozen=True)
 class Run:
-    """How the fit went. ``gap`` is the difference from cvxpy's last step, if that was asked for."""
+    """How the fit went. ``gap`` is the difference from cvxpy's last step, if that was asked for.
+
+    ``feature_weight`` is 0 where the features were found to say nothing, and None where that was
+    not measured. ``outside_share`` estimates how often the truth is not among the candidates.
+    """
 
     solver: str
     rank: int | None
@@ -38,6 +45,12 @@ class Run:
     gap: float | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    outside_share: float = 0.0
+    feature_weight: float | None = None
+
+    @property
+    def by_votes(self) -> bool:
+        return self.solver == voting.SOLVER
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,9 +122,31 @@ class Result(Labelling):
     def stopped_early(self) -> bool:
         return not self.run.converged and self.settings.tol != 0
 
+    @property
+    def truth_often_outside(self) -> bool:
+        return not self.settings.allow_outside and self.run.outside_share >= OFTEN_OUTSIDE
+
+    def on_features(self) -> str | None:
+        """In words, what the features did, if they were weighed and found to help."""
+        if not self.run.feature_weight:
+            return None
+        if not self.run.by_votes:
+            return "The features help here: they foretell which classes a row lists."
+        changed = int((Frame(1, 0, self.unpinned).labels() != self.labels).sum())
+        cause = "With your decisions, they" if self.pins_key else "They"
+        labels = count(changed, "label")
+        return f"The features help here. {cause} changed {labels} from what the votes alone give."
+
     def remarks(self) -> list[str]:
         """The warnings that a person should see."""
         remarks = list(self.run.warnings)
+        if self.run.feature_weight == 0:
+            rest = (
+                "The labels come from the votes alone."
+                if self.run.by_votes
+                else "The labels are little more than guesses. Add columns that describe the rows."
+            )
+            remarks.append(f"The features add nothing here, so they were left out. {rest}")
         if self.stopped_early:
             remarks.append(
                 f"P was still moving after {self.settings.max_iter} iterations. Allow more "

@@ -19,6 +19,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "distractor_penalty": 0.055,
         "vote_weight": 0.05,
         "max_iter": 150,
+        "evidence": "weighed",
     },
     "paper": {},
 }

@@ -34,6 +34,11 @@ def predict(
     work: Work, source: Input, options: dict[str, Any], export: ExportOptions | None = None
 ) -> Prediction:
     """The export's columns for the rows of ``source``, each inside its candidates if it has any."""
+    if not work.data.X.shape[1]:
+        raise LaloError(
+            "This project has no features, so it has no model for new rows. Run the new votes "
+            "together with the old ones."
+        )
     result, source, export = fitted(work), opened(source), export or ExportOptions()
     new, used = _read(work, source, options)
     labelling = result.label_new(new.X, new.candidates)

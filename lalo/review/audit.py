@@ -68,11 +68,12 @@ class Audit:
 
     def describes(self, result: Result) -> bool:
         """Whether ``result`` is the audited model, and not a refit that gives other answers."""
-        ambiguous = result.runner_up[self.rows] >= 0  # only these have a lead
+        ambiguous = result.runner_up[self.rows] >= 0  # the others' scores also depend on votes
+        scores = sureness(result, None)[self.rows[ambiguous]]
         return (
             result.pins_key == self.pins_key
             and np.array_equal(result.labels[self.rows], self.labels)
-            and np.allclose(result.lead[self.rows[ambiguous]], self.scores[ambiguous], atol=1e-4)
+            and np.allclose(scores, self.scores[ambiguous], atol=1e-4)
         )
 
     @cached_property

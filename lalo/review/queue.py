@@ -20,6 +20,7 @@ MOST_NUMBERS = 20  # more are pixels or an embedding, which tell a person nothin
 FULL_LEAD = 1.0
 # On crowd data, a second vote that agrees is worth about a third of a lead, and later ones less.
 LEAD_PER_LOG_VOTE = 0.5
+SURE_LEAD = 0.8  # in a fit from votes, 90% against 10%; a lead there never quite reaches 1
 
 
 def sureness(result: Result, votes: Votes | None) -> NDArray:
@@ -28,12 +29,22 @@ def sureness(result: Result, votes: Votes | None) -> NDArray:
     Such a row has no runner-up. It gains or loses by how the other rows score its candidate
     against the best other class, and gains by its votes for the label, less those against.
     """
+    if result.run.by_votes:  # that fit weighs every class for every row, so one lead serves all
+        return _lead_over_all(result)
     alone = FULL_LEAD - result.rival_lead
     if votes is not None:
         signs = np.where(votes.classes == result.labels[votes.rows], 1, -1)
         net = np.bincount(votes.rows, signs * votes.weights, len(alone))
         alone = alone + LEAD_PER_LOG_VOTE * np.log(np.maximum(net, 1))
     return np.where(result.runner_up >= 0, result.lead, alone)
+
+
+def _lead_over_all(result: Result) -> NDArray:
+    over_unlisted = np.where(result.rival == result.labels, np.inf, -result.rival_lead)
+    # A row that lists every class has no rival, which is recorded as a full lead.
+    over_unlisted[result.rival_lead <= -FULL_LEAD] = np.inf
+    lead = np.minimum(result.lead, over_unlisted)
+    return np.where(np.isfinite(lead), lead, FULL_LEAD)
 
 
 def queue_order(
@@ -51,7 +62,9 @@ def queue_order(
         is_open, rank = result.preferred >= 0, -result.rival_lead
     else:
         rank = sureness(result, votes)
-        is_open = (result.runner_up >= 0) | (rank < FULL_LEAD)
+        is_open = (result.runner_up >= 0) | (
+            rank < (SURE_LEAD if result.run.by_votes else FULL_LEAD)
+        )
     is_open[list(settled)] = False
     later = np.array([row for row in skipped if is_open[row]], dtype=int)
     is_open[later] = False

@@ -18,12 +18,29 @@ RATE_FLOOR = 0.3
 RATE_NOISE, NOISY_ROWS = 0.1, 110
 # About one row in six whose truth is outside its set shows it by a rival with this lead.
 TELLING_LEAD, HIDDEN_PER_TELLING = 0.2, 6
+SURE_SCORE = 0.7  # above this, a held-out score is wrong about once in a hundred
+MIN_SURE_ROWS = 50
 # Votes say more about a row than a bare list does, so one κ serves both only with this factor.
 VOTE_SCALE = 1.8
 RELIABILITY_ROUNDS = 3
 PRIOR_ROWS = 20
 PRIOR_VOTES = 4.0
 PRIOR_VOTES_PER_CLASS = 10.0
+
+
+def feasible(candidates: NDArray, allow_outside: bool, allowed: NDArray | None = None) -> NDArray:
+    """Where P may be non-zero. A class that no row lists is never feasible."""
+    mask = (
+        np.broadcast_to(candidates.any(axis=0), candidates.shape) if allow_outside else candidates
+    )
+    return mask if allowed is None else mask & allowed
+
+
+def rivals(scores: NDArray, candidates: NDArray) -> tuple[NDArray, NDArray]:
+    """Each row's best class outside its candidates, and its lead. ``scores`` is overwritten."""
+    best = scores.max(axis=1, where=candidates, initial=-np.inf)
+    scores[candidates | ~candidates.any(axis=0)] = -np.inf
+    return scores.argmax(axis=1), np.maximum(scores.max(axis=1) - best, -1)
 
 
 def false_listing_rates(support: Support, values: NDArray, candidates: NDArray) -> NDArray:
@@ -41,6 +58,17 @@ def false_listing_rates(support: Support, values: NDArray, candidates: NDArray) 
 def outside_share(rival_lead: NDArray) -> float:
     """An estimate of the share of rows whose truth is not among their candidates."""
     return float(np.clip(HIDDEN_PER_TELLING * (rival_lead > TELLING_LEAD).mean(), 0.01, 0.5))
+
+
+def sure_misses(scores: NDArray, candidates: NDArray) -> float:
+    """Of the rows whose class the others are sure of, the share that do not list it.
+
+    Unlike ``outside_share``, this does not mistake weak features for missing truths. It runs low.
+    """
+    sure = np.flatnonzero(scores.max(axis=1) > SURE_SCORE)
+    if len(sure) < MIN_SURE_ROWS:
+        return 0.0
+    return float(1 - candidates[sure, scores.argmax(axis=1)[sure]].mean())
 
 
 def set_evidence(support: Support, candidates: NDArray, rates: NDArray, outside: float) -> NDArray:

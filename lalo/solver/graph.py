@@ -37,6 +37,11 @@ class Graph:
     def nbytes(self) -> int:
         return int(self.neighbours.nbytes + 2 * self.affinity.data.nbytes)
 
+    def averaging(self) -> sparse.csr_array:
+        """The weighted mean of each row's neighbours."""
+        totals = self.affinity.sum(axis=1)
+        return sparse.diags_array(1 / np.where(totals > 0, totals, 1)) @ self.affinity
+
     def on_entries(self, support: Support) -> "EntryGraph":
         """N between entries: two are linked if their rows are, and their class is the same."""
         parts = [self.affinity[support.rows[e]][:, support.rows[e]] for e in support.by_class]

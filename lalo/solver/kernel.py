@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from lalo.solver.geometry import Axes, blocks, gaussian
 from lalo.solver.support import Support
 from lalo.solver.threads import ONE_BLAS_THREAD
 
+Matrix: TypeAlias = sparse.csr_array | NDArray
 Smoother = Callable[[NDArray], NDArray]
 
 # OpenBLAS's threaded Cholesky crashes the process on large matrices (seen at 23,000 rows). The
@@ -31,6 +32,13 @@ class Predictor:
     width: float
     coef: NDArray
     intercept: NDArray
+
+    @classmethod
+    def constant(cls, scores: NDArray) -> "Predictor":
+        """For rows without features."""
+        return cls(
+            Axes(np.empty(0), 1.0), np.empty((0, 0)), 1.0, np.empty((0, len(scores))), scores
+        )
 
     def scores(self, X: NDArray) -> NDArray:
         result = np.empty((len(X), self.coef.shape[1]))
@@ -50,10 +58,19 @@ class Model(Protocol):
     def smoother(self, support: Support) -> Smoother:
         """P ↦ HP, with both on the support's entries."""
 
-    def fitted(self, P: sparse.csr_array) -> NDArray:
+    def fitted(self, P: Matrix) -> NDArray:
         """HP for every class."""
 
     def predictor(self, P: sparse.csr_array, axes: Axes) -> Predictor: ...
+
+
+def held_out(model: Model, P: Matrix) -> NDArray:
+    """Each row's class scores from a model fitted without that row: (Q − hP) / (1 − h)."""
+    scores, leverage = model.fitted(P), np.minimum(model.leverage(), 1 - 1e-9)[:, None]
+    for block in blocks(*P.shape):
+        own = P[block] if isinstance(P, np.ndarray) else P[block].toarray()
+        scores[block] = (scores[block] - leverage[block] * own) / (1 - leverage[block])
+    return scores
 
 
 def invert(matrix: NDArray, lam: float) -> NDArray:
@@ -116,7 +133,7 @@ class ExactModel:
 
         return smooth
 
-    def fitted(self, P: sparse.csr_array) -> NDArray:
+    def fitted(self, P: Matrix) -> NDArray:
         return (P.T @ self.H).T
 
     def predictor(self, P: sparse.csr_array, axes: Axes) -> Predictor:

@@ -6,7 +6,7 @@ from scipy import linalg, sparse
 
 from lalo.progress import Callback, report
 from lalo.solver.geometry import Axes, blocks, gaussian, sample_rows, squared_distances
-from lalo.solver.kernel import Predictor, Smoother, invert
+from lalo.solver.kernel import Matrix, Predictor, Smoother, invert
 from lalo.solver.support import Support
 
 # Keeps the landmarks' kernel invertible, and its inverse root tame enough for single precision.
@@ -125,11 +125,11 @@ class LowRankModel:
         m = len(self.basis.features)
         return np.full(m, (np.vdot(self.inverse, self.basis.gram) + 1) / m)
 
-    def _weights(self, P: sparse.csr_array) -> tuple[NDArray, NDArray]:
+    def _weights(self, P: Matrix) -> tuple[NDArray, NDArray]:
         features = self.basis.features
         moments = np.zeros((P.shape[1], features.shape[1]))
         for block in blocks(len(features), features.shape[1], 4 * CHUNK_CELLS):
-            part = P[block].astype(np.float32)
+            part = sparse.csr_array(P[block], dtype=np.float32, copy=True)
             part.eliminate_zeros()
             # A dense product does about five times the multiply-adds of a sparse one per second.
             dense = 5 * part.nnz > np.prod(part.shape)
@@ -154,7 +154,7 @@ class LowRankModel:
 
         return smooth
 
-    def fitted(self, P: sparse.csr_array) -> NDArray:
+    def fitted(self, P: Matrix) -> NDArray:
         weights, means = self._weights(P)
         result = self.basis.features @ weights.astype(np.float32)
         result += means.astype(np.float32)

@@ -1,7 +1,7 @@
 """The solver's settings, and their one validator."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 
 from lalo.errors import LaloError
@@ -10,6 +10,7 @@ from lalo.errors import LaloError
 TOL_PER_ROW = 1e-3
 # Where labels may leave their sets, this much of η holds rows near their candidates.
 OUTSIDE_PULL = 0.15
+MAX_LAM = 1e12
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,11 @@ class Params:
     vote_weight: float = 0.0
     allow_outside: bool = False
     verify: bool = False
+    evidence: str = field(default="fixed", kw_only=True)  # Settings has positional fields after it
 
     def __post_init__(self) -> None:
         self._check("k", Integral, 1, math.inf)
-        self._check("lam", Real, 1e-12, 1e12)
+        self._check("lam", Real, 1e-12, MAX_LAM)
         self._check("mu", Real, 0, 1e6)
         self._check("max_iter", Integral, 1, 100_000)
         self._check("tol", Real, 0, math.inf, "auto")
@@ -42,6 +44,8 @@ class Params:
             self._check(name, Real, 0, 100)
         if self.solver not in ("auto", "cvxpy", "projection"):
             raise LaloError(f"solver must be 'auto', 'cvxpy' or 'projection', not {self.solver!r}.")
+        if self.evidence not in ("fixed", "weighed"):
+            raise LaloError(f"evidence must be 'fixed' or 'weighed', not {self.evidence!r}.")
 
     def _check(self, name: str, kind: type, low: float, high: float, *special: str | None) -> None:
         value = getattr(self, name)

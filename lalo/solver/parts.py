@@ -51,8 +51,7 @@ class Parts:
         self.notes: list[str] = []
         self.warnings: list[str] = []
 
-    def graph(self, k: int, support: Support) -> tuple[Graph, sparse.csr_array]:
-        """The graph, and its affinity between the support's entries."""
+    def neighbours(self, k: int) -> Graph:
         m, d = self.X.shape
         if k >= m:
             k = m - 1
@@ -60,9 +59,11 @@ class Parts:
         if is_approximate(m, d):
             self.notes.append("Neighbours are approximate.")
         report(self.callback, "Finding neighbours")
-        graph = self.cache.get(
-            ("graph", self.key, k), lambda: Graph.build(self.X, k, self.callback)
-        )
+        return self.cache.get(("graph", self.key, k), lambda: Graph.build(self.X, k, self.callback))
+
+    def graph(self, k: int, support: Support) -> tuple[Graph, sparse.csr_array]:
+        """The graph, and its affinity between the support's entries."""
+        graph = self.neighbours(k)
         key = ("entries", self.key, k, digest(support.indptr, support.cols))
         return graph, self.cache.get(key, lambda: graph.on_entries(support)).affinity
 

@@ -29,6 +29,8 @@ CLASS_BLOCKS_BYTES = 2**29  # the most that the exact model's copies of H, by cl
 BYTES_PER_ENTRY = 120  # about fifteen float vectors live at once
 BYTES_PER_LINK = 12  # a weight and an index, between entries
 BYTES_PER_NEIGHBOUR = 50  # distances, indices and the symmetric graph
+BYTES_PER_BELIEF = 64  # a fit from votes holds about eight dense matrices of rows × classes
+BELIEF_SECONDS = 5e-8
 CVXPY_BYTES_PER_ENTRY = 2_000  # OSQP's factor
 CELL_SEARCH_SECONDS = 4e-7  # for each row and feature
 CELL_SEARCH_OVERHEAD, EXACT_SEARCH_OVERHEAD = 150, 60  # choosing the nearest, as extra features
@@ -43,10 +45,11 @@ class Size:
     features: int
     classes: int
     entries: int
+    by_votes: bool = False
 
     @classmethod
-    def of(cls, X: NDArray, mask: NDArray) -> "Size":
-        return cls(len(X), X.shape[1], mask.shape[1], int(mask.sum()))
+    def of(cls, X: NDArray, mask: NDArray, by_votes: bool = False) -> "Size":
+        return cls(len(X), X.shape[1], mask.shape[1], int(mask.sum()), by_votes)
 
 
 @dataclass(frozen=True)
@@ -72,14 +75,18 @@ def free_memory() -> int:
 
 def _bytes(size: Size, params: Params, rank: int | None) -> int:
     m, k = size.rows, min(params.k, size.rows)
-    if rank is None:
+    if not size.features:
+        model = 0
+    elif rank is None:
         model = 8 * m * m + min(16 * m * m, CLASS_BLOCKS_BYTES)
     else:
         model = 4 * m * rank + 5 * 8 * rank**2  # float32 features, and five square matrices
     history = min(MAX_BYTES, 8 * size.entries * params.max_iter)
     per_row = 12 * size.features + 16 * size.classes + BYTES_PER_NEIGHBOUR * k
     per_entry = BYTES_PER_ENTRY + BYTES_PER_LINK * k
-    if choose_solver(params.solver, size.entries) == "cvxpy":
+    if size.by_votes:
+        per_row, per_entry = per_row + BYTES_PER_BELIEF * size.classes, BYTES_PER_ENTRY
+    elif choose_solver(params.solver, size.entries) == "cvxpy":
         per_entry += CVXPY_BYTES_PER_ENTRY
     return model + history + m * per_row + size.entries * per_entry
 
@@ -89,6 +96,9 @@ def _seconds(size: Size, params: Params, rank: int | None) -> float:
     iterations = min(params.max_iter, USUAL_ITERATIONS)
     if params.distractor_penalty:
         iterations *= SECOND_STAGE_FACTOR
+    by_votes = iterations * m * size.classes * BELIEF_SECONDS
+    if not d:
+        return by_votes
     if is_approximate(m, d):
         depth = max(1, params.k / CELL_SEARCH_FREE_K)
         search = m * CELL_SEARCH_SECONDS * (d + CELL_SEARCH_OVERHEAD) * depth
@@ -102,7 +112,9 @@ def _seconds(size: Size, params: Params, rank: int | None) -> float:
     else:
         build = m * rank * (3 * rank // 2 + 2 * d + 300)
         step = 3 * m * rank * min(size.classes + 10, 60)
-    if choose_solver(params.solver, size.entries) == "cvxpy":
+    if size.by_votes:
+        label = by_votes / iterations
+    elif choose_solver(params.solver, size.entries) == "cvxpy":
         label = CVXPY_CALL_SECONDS + CVXPY_FILL_SECONDS * size.entries**2
     else:
         label = size.entries * PROJECTION_SECONDS * (1 + params.mu) ** 0.5

@@ -1,6 +1,6 @@
 """A whole fit: arrays in, ``Solution`` out."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,52 +10,21 @@ from lalo.progress import Callback, report
 from lalo.solver import evidence
 from lalo.solver.alternation import Objective, Stage, alternate
 from lalo.solver.cache import Cache
-from lalo.solver.geometry import blocks
+from lalo.solver.geometry import sample_rows
 from lalo.solver.history import History
-from lalo.solver.kernel import Model, Predictor
+from lalo.solver.kernel import Model, Smoother, held_out
 from lalo.solver.label_step import SOLVERS, choose_solver
 from lalo.solver.params import Params
 from lalo.solver.parts import Parts
 from lalo.solver.plan import Size, make_plan
+from lalo.solver.solution import Solution
 from lalo.solver.support import Support
+from lalo.solver.weighing import TINY, weigh
 from lalo.votes import Votes
 
-
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """P is ``values`` on ``history.support``, and ``targets`` is what its last step aimed at.
-
-    ``rival`` is each row's best class outside its candidates according to the other rows, and
-    ``rival_lead`` is how far its score lies above the best candidate's.
-    """
-
-    values: NDArray
-    targets: NDArray
-    first_stage: NDArray
-    history: History
-    converged: bool
-    predictor: Predictor
-    neighbours: NDArray
-    false_listing_rates: NDArray
-    rival: NDArray
-    rival_lead: NDArray
-    solver: str
-    rank: int | None
-    gap: float | None
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
-
-    @property
-    def support(self) -> Support:
-        return self.history.support
-
-
-def feasible(candidates: NDArray, allow_outside: bool, allowed: NDArray | None = None) -> NDArray:
-    """Where P may be non-zero. A class that no row lists is never feasible."""
-    mask = (
-        np.broadcast_to(candidates.any(axis=0), candidates.shape) if allow_outside else candidates
-    )
-    return mask if allowed is None else mask & allowed
+# With fewer rows, features that help may fail to prove it, and are given the benefit of the doubt.
+MIN_ROWS_TO_WEIGH = 100
+SAMPLE_ROWS = 20_000
 
 
 def solve(
@@ -76,7 +45,7 @@ def solve(
     ``listed`` holds the candidates before any decision, so that decisions keep the cached kernel.
     """
     cache = cache or Cache(0)
-    mask = feasible(candidates, params.allow_outside, allowed)
+    mask = evidence.feasible(candidates, params.allow_outside, allowed)
     plan = make_plan(Size.of(X, mask), params, cache.nbytes)
     support = Support.from_mask(mask)
     parts = Parts(X, cache, callback)
@@ -84,14 +53,21 @@ def solve(
     model, rank = parts.model(params, plan, candidates if listed is None else listed, seed)
 
     votes = votes if votes is not None and len(votes.rows) else None
+    feature_weight = None
+    if params.evidence == "weighed":
+        feature_weight = _feature_weight(model, candidates if listed is None else listed)
+    if feature_weight == 0:
+        params, smooth = replace(params, mu=0.0), _class_means(support)
+    else:
+        smooth = model.smoother(support)
     eta, solver = params.eta(votes is not None), choose_solver(params.solver, support.n_entries)
     label_step = SOLVERS[solver](support, affinity, params.mu / (1 + eta))
-    smooth, history = model.smoother(support), History(support)
-    uniform = _normalised(support, support.gather(candidates).astype(float), support.uniform())
+    history = History(support)
+    uniform = support.normalised(support.gather(candidates).astype(float), support.uniform())
     shares = (
         uniform
         if votes is None
-        else _normalised(support, support.gather(votes.counts(support.shape)), uniform)
+        else support.normalised(support.gather(votes.counts(support.shape)), uniform)
     )
 
     def run(
@@ -110,9 +86,7 @@ def solve(
         )
 
     begin = (
-        uniform
-        if start is None
-        else _normalised(support, start[support.rows, support.cols], uniform)
+        uniform if start is None else support.normalised(start[support.rows, support.cols], uniform)
     )
     first = last = run(
         1, begin, shares, 0.0 if params.distractor_penalty else params.sharpness, 0.0
@@ -120,13 +94,13 @@ def solve(
     rates = evidence.false_listing_rates(support, first.values, candidates)
     if params.distractor_penalty:
         P = support.sparse(first.values)
-        held_out = _held_out(model, P)
+        scores = held_out(model, P)
         if votes is None:
-            outside = evidence.outside_share(_rivals(held_out, candidates)[1])
+            outside = evidence.outside_share(evidence.rivals(scores, candidates)[1])
             likelihood = evidence.set_evidence(support, candidates, rates, outside)
         else:
-            likelihood = support.gather(evidence.vote_evidence(votes, P.toarray(), held_out))
-            shares = _normalised(support, np.exp(likelihood), uniform)
+            likelihood = support.gather(evidence.vote_evidence(votes, P.toarray(), scores))
+            shares = support.normalised(np.exp(likelihood), uniform)
         last = run(2, uniform, shares, params.sharpness, params.distractor_penalty * likelihood)
 
     gap = None
@@ -137,43 +111,45 @@ def solve(
         )
         gap = float(np.abs(checked - last.values).max())
     P = support.sparse(last.values)
-    rival, rival_lead = _rivals(_held_out(model, P), candidates)
+    scores = held_out(model, P)
+    missed = evidence.sure_misses(scores, candidates)
+    rival, rival_lead = evidence.rivals(scores, candidates)
     return Solution(
-        last.values,
-        last.last_target,
-        first.values,
-        history,
-        last.converged,
-        model.predictor(P, parts.axes),
-        graph.neighbours,
-        rates,
-        rival,
-        rival_lead,
-        solver,
-        rank,
-        gap,
-        tuple(parts.notes),
-        tuple(parts.warnings),
+        values=last.values,
+        targets=last.last_target,
+        first_stage=first.values,
+        history=history,
+        converged=last.converged,
+        predictor=model.predictor(P, parts.axes),
+        neighbours=graph.neighbours,
+        false_listing_rates=rates,
+        rival=rival,
+        rival_lead=rival_lead,
+        solver=solver,
+        rank=rank,
+        gap=gap,
+        notes=tuple(parts.notes),
+        warnings=tuple(parts.warnings),
+        outside_share=missed,
+        feature_weight=feature_weight,
     )
 
 
-def _normalised(support: Support, weights: NDArray, otherwise: NDArray) -> NDArray:
-    """Rows scaled to sum to 1. A row with no weight takes its values from ``otherwise``."""
-    totals = support.row_sums(weights)[support.rows]
-    return np.divide(weights, totals, out=otherwise.copy(), where=totals > 0)
+def _feature_weight(model: Model, candidates: NDArray) -> float | None:
+    """β for plain sets, 0 if the features foretell nothing, and None if the sets cannot show it."""
+    sizes = candidates.sum(axis=1)
+    telling = sizes < candidates.any(axis=0).sum()
+    if telling.sum() < MIN_ROWS_TO_WEIGH:
+        return None
+    uniform = sparse.csr_array(candidates, dtype=float) / sizes[:, None]
+    means = uniform.mean(axis=0)
+    rows = np.flatnonzero(telling)[sample_rows(int(telling.sum()), SAMPLE_ROWS, seed=0)]
+    scores = held_out(model, sparse.csr_array(uniform))[rows] - means
+    weighing = weigh(candidates[rows] / sizes[rows, None], np.log(means + TINY), scores)
+    return weighing.weight if weighing.features_help else 0.0
 
 
-def _held_out(model: Model, P: sparse.csr_array) -> NDArray:
-    """Each row's class scores from a model fitted without that row: (Q − hP) / (1 − h)."""
-    scores, leverage = model.fitted(P), np.minimum(model.leverage(), 1 - 1e-9)[:, None]
-    for block in blocks(*P.shape):
-        scores[block] = (scores[block] - leverage[block] * P[block].toarray()) / (
-            1 - leverage[block]
-        )
-    return scores
-
-
-def _rivals(scores: NDArray, candidates: NDArray) -> tuple[NDArray, NDArray]:
-    best = scores.max(axis=1, where=candidates, initial=-np.inf)
-    scores[candidates | ~candidates.any(axis=0)] = -np.inf
-    return scores.argmax(axis=1), np.maximum(scores.max(axis=1) - best, -1)
+def _class_means(support: Support) -> Smoother:
+    """The model without features: every row gets the mean distribution."""
+    n_rows, n_classes = support.shape
+    return lambda values: (np.bincount(support.cols, values, n_classes) / n_rows)[support.cols]

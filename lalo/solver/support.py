@@ -66,6 +66,11 @@ class Support:
     def row_sums(self, values: NDArray) -> NDArray:
         return np.bincount(self.rows, values, self.shape[0])
 
+    def normalised(self, weights: NDArray, otherwise: NDArray) -> NDArray:
+        """Rows scaled to sum to 1. A row with no weight takes its values from ``otherwise``."""
+        totals = self.row_sums(weights)[self.rows]
+        return np.divide(weights, totals, out=otherwise.copy(), where=totals > 0)
+
     def best(self, values: NDArray, tolerance: float = 1e-6) -> NDArray:
         """Each row's largest entry.
 

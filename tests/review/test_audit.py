@@ -153,7 +153,7 @@ def test_more_votes_that_agree_make_a_row_surer(blobs):
     votes = rows[["id", "truth"]].rename(columns={"truth": "label"})
     votes = pd.concat([votes.assign(annotator="a"), votes[:30].assign(annotator="b")])
     data = lalo.load(rows, votes=votes)
-    result = lalo.Project(data, replace(QUICK, allow_outside=False)).fit().result
+    result = lalo.Project(data, replace(QUICK, evidence="fixed")).fit().result
     gain = sureness(result, data.votes) - sureness(result, None)
     assert (gain[:30] > 0.2).all() and (gain[30:] == 0).all()
 

@@ -15,10 +15,10 @@ from lalo.schema.classes import strings
 
 SETTINGS = (
     *("preset", "scaling", "k", "lam", "mu", "max_iter", "tol", "solver", "rank", "bandwidth"),
-    *("sharpness", "distractor_penalty", "vote_weight", "allow_outside", "verify"),
+    *("sharpness", "distractor_penalty", "vote_weight", "allow_outside", "verify", "evidence"),
 )
 ARRAYS = ("targets", "rival", "rival_lead", "false_listing_rates", "neighbours")
-RUN = ("solver", "rank", "converged", "seconds", "gap")
+RUN = ("solver", "rank", "converged", "seconds", "gap", "outside_share", "feature_weight")
 STEP = ("stage", "iteration", "change", "objective", "decided")
 
 

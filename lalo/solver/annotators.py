@@ -1,0 +1,100 @@
+"""How each annotator answers, in the manner of Dawid and Skene (1979).
+
+Tables are kept only for the answers that each annotator gave, so the cost follows the votes and not
+annotators × classes².
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from lalo.votes import Votes
+
+# An annotator's accuracy starts from the crowd's with the weight of this many answers, and each
+# line of their table from that accuracy with this many.
+ACCURACY_PRIOR, TABLE_PRIOR = 8.0, 1.0
+USUAL_ACCURACY, USUAL_PRIOR = 0.75, 2.0  # keeps a tiny or unanimous crowd short of perfect
+ERROR_PRIOR = 0.5  # no confusion of two classes is impossible
+# Where annotators err together, their tables explain the errors away and lose to majority vote.
+# So this much of a vote's weight depends on its annotator's accuracy alone.
+PLAIN_SHARE = 0.25
+# In the classes' shares, an annotator counts half after this many answers and never more than one,
+# so that the habit of one prolific annotator does not pass for a fact about the data.
+HALF_VOICE = 4.0
+# A class's share counts to this power. At full strength, rare classes lose rows that chose them.
+SHARE_POWER = 0.8
+RAREST = 1e-4
+LONE = 1.5  # halfway to two answers, clear of rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    """The votes, by *pair*: an annotator, and a class that they named at least once.
+
+    ``by_row`` is rows × pairs. Votes that name no annotator share the last one.
+    """
+
+    by_row: sparse.csr_array
+    annotator: NDArray
+    answer: NDArray
+    counts: NDArray
+
+    @classmethod
+    def of(cls, votes: Votes, shape: tuple[int, int]) -> "Crowd":
+        named = votes.annotators >= 0
+        n_named = int(votes.annotators.max(initial=-1)) + 1
+        who = np.where(named, votes.annotators, n_named).astype(np.int64)
+        # All that one annotator says of one row is a single answer, however many lines it took.
+        _, own = np.unique(votes.rows * np.int64(n_named + 1) + who, return_inverse=True)
+        heaviest = np.ones(own.max(initial=-1) + 1)
+        np.maximum.at(heaviest, own, votes.weights)
+        excess = np.maximum(np.bincount(own, votes.weights) / heaviest, 1)
+        weights = votes.weights / np.where(named, excess[own], 1)
+        pairs, pair = np.unique(who * shape[1] + votes.classes, return_inverse=True)
+        by_row = sparse.csr_array((weights, (votes.rows, pair)), (shape[0], len(pairs)))
+        counts = Votes(votes.rows, votes.classes, weights, who).counts(shape)
+        return cls(by_row, pairs // shape[1], pairs % shape[1], counts)
+
+    def shares(self) -> NDArray:
+        """Each row's votes as a distribution, or zeros if it has none."""
+        totals = self.counts.sum(axis=1, keepdims=True)
+        return self.counts / np.where(totals > 0, totals, 1)
+
+    def lone(self) -> NDArray:
+        """The rows with at most one answer."""
+        return self.counts.sum(axis=1) < LONE
+
+    def log_prior(self) -> NDArray:
+        given = self.by_row.sum(axis=0)
+        voice = given / (np.bincount(self.annotator, given)[self.annotator] + HALF_VOICE)
+        shares = np.bincount(self.answer, voice, self.counts.shape[1])
+        return SHARE_POWER * np.log(shares / max(shares.sum(), RAREST) + RAREST)
+
+    def log_likelihood(self, belief: NDArray) -> NDArray:
+        """Of each row's votes under each class, by the tables that ``belief`` implies."""
+        n_classes, pairs = belief.shape[1], np.arange(len(self.answer))
+        seen = self.by_row.T @ belief  # pairs × true classes
+        totals = _sum_by(self.annotator, seen, self.annotator.max(initial=0) + 1)
+        right = np.bincount(self.annotator, seen[pairs, self.answer], len(totals))
+        usual = (right.sum() + USUAL_PRIOR * USUAL_ACCURACY) / (totals.sum() + USUAL_PRIOR)
+        accuracy = (right + ACCURACY_PRIOR * usual) / (totals.sum(axis=1) + ACCURACY_PRIOR)
+        accuracy = accuracy[self.annotator]
+
+        errors = _sum_by(self.answer, seen, n_classes) + ERROR_PRIOR  # answers × true classes
+        np.fill_diagonal(errors, 0)
+        errors /= np.maximum(errors.sum(axis=0), ERROR_PRIOR)
+        expected = (1 - accuracy[:, None]) * errors[self.answer]
+        expected[pairs, self.answer] = accuracy
+        table = (seen + TABLE_PRIOR * expected) / (totals[self.annotator] + TABLE_PRIOR)
+
+        evidence = (1 - PLAIN_SHARE) * np.log(table)
+        odds = accuracy * max(n_classes - 1, 1) / (1 - accuracy)
+        evidence[pairs, self.answer] += PLAIN_SHARE * np.log(odds)
+        return self.by_row @ evidence
+
+
+def _sum_by(keys: NDArray, values: NDArray, size: int) -> NDArray:
+    ones = sparse.csr_array((np.ones(len(keys)), (keys, np.arange(len(keys)))), (size, len(keys)))
+    return ones @ values
