@@ -77,7 +77,6 @@ def test_a_role_applies_although_the_page_is_left_at_once(new_tab, table):
     grid = tab.page.get_by_test_id("stDataFrame").first
     grid.scroll_into_view_if_needed()
     tab.edit_cell(grid, row=3, column=1, option="ignored")
-    tab.page.wait_for_timeout(400)  # the time that a hand needs to reach the link
     tab.page.get_by_role("link", name="Next: fit the model").click()
     command = tab.fitted(1).go("Export").page.get_by_test_id("stCode").inner_text()
     assert "--role x0=ignored" in command

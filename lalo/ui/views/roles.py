@@ -8,6 +8,7 @@ import streamlit as st
 
 from lalo.io.options import KINDS, ROLES, ReadOptions
 from lalo.schema.report import worded
+from lalo.ui import scripts
 from lalo.ui.session import Session
 from lalo.ui.views.files import in_hand
 from lalo.ui.views.reading import schema_in_hand
@@ -94,6 +95,7 @@ def roles(session: Session) -> None:
         height=min(318, 35 * len(shown) + 38),
         placeholder="",
     )
+    scripts.run("edits.js")
     if session.unread is None:
         st.caption(
             "Double-click a role or a kind to change it. Only features and candidates reach the "
