@@ -23,6 +23,8 @@ def test_a_lone_candidate_cannot_tell_and_an_ending_that_is_undone(new_tab, tmp_
         assert tab.page.get_by_role("button", name=name).first.is_visible()
     tab.page.keyboard.press("0")
     tab.sees("Check 52").sees("1 of them “can't tell”")
+    promise = tab.idle().page.get_by_text("Accept all 99 rows left in this audit").bounding_box()
+    assert promise["y"] + promise["height"] < 768
     assert tab.metric("Checked").first.inner_text() == "50"
 
     tab.click("End the audit").sees("End it after 51 answers?")
@@ -34,5 +36,5 @@ def test_a_lone_candidate_cannot_tell_and_an_ending_that_is_undone(new_tab, tmp_
 
 
 def test_an_early_audit_says_which_rows_it_left_out(new_tab):
-    tab = open_audit(new_tab(), ROOT / "tests" / "fixtures" / "project-v2.lalo")
-    tab.sees("drew from ambiguous rows only").sees("Check 26")
+    tab = open_audit(new_tab(), ROOT / "tests" / "fixtures" / "v1" / "audit" / "project.lalo")
+    tab.sees("drew from ambiguous rows only").sees("the 16 rows with one").sees("Check 31")

@@ -161,9 +161,10 @@ def _findings(session: Session, audit: Audit, result: Result) -> None:
         return
     low, high = audit.interval()
     columns = st.columns(3)
-    columns[0].metric("Audited", f"{n:,}")
-    if audit.unclear:
-        columns[0].caption(f"{audit.unclear:,} of them “can't tell”, counted as wrong")
+    with columns[0], st.container(horizontal=True, vertical_alignment="bottom"):
+        st.metric("Audited", f"{n:,}", width="content")
+        if audit.unclear:
+            st.caption(f"{audit.unclear:,} of them “can't tell”, counted as wrong")
     when = "then " if project.audit_is_stale else ""
     columns[1].metric(
         f"Accuracy of the {audit.unchecked:,} {when}unchecked",
@@ -179,6 +180,7 @@ def _findings(session: Session, audit: Audit, result: Result) -> None:
         return
     left, right = st.columns(2, gap="large")
     with left:
+        _guarantee(project, audit, result)
         st.session_state["target"] = round(100 * project.target)
         aim = guarded(
             session,
@@ -193,7 +195,6 @@ def _findings(session: Session, audit: Audit, result: Result) -> None:
             format="%d%%",
             on_change=aim,
         )
-        _guarantee(audit, result, project.target)
         st.caption(
             "Stop, or move the target, whenever you like: the promise allows for both. The export "
             "adds each row's `probability`, and marks as `accepted` the rows that you checked or "
@@ -203,12 +204,16 @@ def _findings(session: Session, audit: Audit, result: Result) -> None:
         chart(reliability(audit.reliability()), "reliability")
 
 
-def _guarantee(audit: Audit, result: Result, target: float) -> None:
+def _guarantee(project: Project, audit: Audit, result: Result) -> None:
+    target = project.target
     guarantee = audit.guarantee(target)
     if (accepted := audit.accepted(guarantee)).size:
-        which = f"all {audit.unchecked:,} unchecked rows"
+        rows = count(audit.unchecked, "unchecked row")
+        if audit.unclear or outside_audit(project):  # those rows are unchecked too
+            rows = f"{count(audit.unchecked, 'row')} left in this audit"
+        which = f"all {rows}"
         if len(accepted) < audit.unchecked:
-            which = f"the {len(accepted):,} surest of the {audit.unchecked:,} unchecked rows"
+            which = f"the {len(accepted):,} surest of the {rows}"
         alone = int((result.runner_up[accepted] < 0).sum())
         among = f" They include {count(alone, 'row')} with one candidate." if alone else ""
         st.success(

@@ -170,4 +170,7 @@ def _entry(session: Session, entry: Entry) -> None:
                 type="primary",
                 on_click=guarded(session, session.delete, entry.key),
             )
-            st.caption("Its decisions and comparisons go with it. This cannot be undone.")
+            st.caption(
+                f"This removes {text.escape(entry.name)} with its decisions and comparisons, and "
+                "cannot be undone."
+            )

@@ -37,7 +37,9 @@ def status(session: Session, result: Result) -> None:
     columns = st.columns([1, 1, 1.3, 2.2], vertical_alignment="center")
     columns[0].metric("Checked", f"{len(done):,}")
     columns[1].metric(
-        "Open", f"{len(open_rows(project)):,}", help="Ambiguous rows that nobody has checked."
+        "Open",
+        f"{len(open_rows(project)):,}",
+        help="Unchecked rows that have several candidates, or a single doubtful one.",
     )
     columns[2].metric(
         "Other labels changed",
@@ -46,7 +48,9 @@ def status(session: Session, result: Result) -> None:
     )
     with columns[3], st.container(height=80, border=False, vertical_alignment="center"):
         job = session.fit_job
-        if project.is_current:
+        if session.conflict:
+            st.caption("These figures are from before the other tab's change.")
+        elif project.is_current:
             st.caption("The model is up to date with your decisions.")
         elif job is not None and (job.running or job.value is not None):
             watch(job, "refit", every=0.7)
