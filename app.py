@@ -23,7 +23,7 @@ with page(
             roles.roles(session)
         with right:
             st.subheader("Rows as they were read", anchor=False)
-            overview.preview(session)
+            st.fragment(overview.preview)(session)
         reading.options(session)
         reading.generator(session)
         overview.charts(session)

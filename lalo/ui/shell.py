@@ -1,5 +1,6 @@
 """What every page has: navigation, a title, notices, and a boundary for errors."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,6 +13,11 @@ from lalo.ui.session import Session, current_session, sample_project
 from lalo.ui.widgets import PAGES, guarded, link, redraw
 
 LOOK_SECONDS = 2  # about the time that it takes to turn to another tab and find a button
+# A timer that fires while the page is being replaced is dropped. That is harmless, but Streamlit
+# notes it in the terminal.
+logging.getLogger("streamlit.runtime.app_session").addFilter(
+    lambda record: record.levelno > logging.INFO
+)
 
 
 @contextmanager
@@ -57,10 +63,9 @@ def _sidebar(session: Session) -> None:
         )
         st.caption(f"{len(data):,} rows · {len(data.classes):,} classes  \n{saved}")
         if session.slot is not None and not session.conflict:
-            _look_out(session)
+            st.fragment(_look_out, run_every=LOOK_SECONDS)(session)
 
 
-@st.fragment(run_every=LOOK_SECONDS)
 def _look_out(session: Session) -> None:
     """Redraw a page that another tab, or the end of tuning, has made untrue."""
     if session.is_outdated() or session.tuning_has_ended:

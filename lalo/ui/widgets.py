@@ -8,7 +8,7 @@ import streamlit as st
 
 from lalo.errors import LaloError
 from lalo.models.result import Result
-from lalo.ui import text
+from lalo.ui import scripts, text
 from lalo.ui.jobs import Job, explain
 from lalo.ui.session import Session, current_session
 
@@ -81,6 +81,18 @@ def paged(n_rows: int, key: str) -> slice:
         return slice(0, n_rows)
     number = st.pagination(-(-n_rows // PAGE_ROWS), key=f"{key}-{n_rows}", max_visible_pages=7)
     return slice((number - 1) * PAGE_ROWS, min(number * PAGE_ROWS, n_rows))
+
+
+def ordered_table(table: Any, key: str, **options: Any) -> None:
+    """A table whose rows stay in the order given.
+
+    The grid's own sorting knows one page only, and puts the id 10 before 2. Letting columns be
+    selected turns it off for their headings, and the script takes it out of their menus.
+    """
+    unsorted: dict[str, Any] = {"on_select": "rerun", "selection_mode": "single-column"}
+    with st.container(key=f"ordered-{key}"):
+        st.dataframe(table, key=key, hide_index=True, **(unsorted | options))
+        scripts.run("menus.js")
 
 
 def watch(

@@ -26,7 +26,9 @@ def chromium():
 
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium_path())
+        # Without a graphics card, emulating one for every frame takes most of the tests' time.
+        plain = ["--disable-gpu-compositing", "--disable-gpu-rasterization"]
+        browser = playwright.chromium.launch(executable_path=chromium_path(), args=plain)
         yield browser
         browser.close()
 

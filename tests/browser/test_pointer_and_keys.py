@@ -1,10 +1,17 @@
 """What only a browser can show of Inspect and Review: clicks, zoom, the fold, keys and focus."""
 
+from lalo.ui.shell import LOOK_SECONDS
 from tests.helpers import blob_frame
 
 MAP = "[class*=st-key-map] .js-plotly-plot"
 X_RANGE = f"document.querySelector('{MAP}')?.layout?.xaxis.range"
 HEADER, ROW = 35, 28  # heights in the table, in pixels
+
+
+def click_heading(grid, x):
+    grid.hover(position={"x": x + 2, "y": HEADER / 2})
+    grid.page.wait_for_timeout(400)  # the grid takes a click only where it has seen the pointer
+    grid.click(position={"x": x, "y": HEADER / 2}, delay=100)
 
 
 def test_table_and_map_take_turns_and_the_zoom_stays(new_tab, table):
@@ -17,9 +24,11 @@ def test_table_and_map_take_turns_and_the_zoom_stays(new_tab, table):
 
     page.locator(f"{MAP} .point").first.wait_for()
     tab.idle()
-    grid.hover(position={"x": 25, "y": HEADER / 2})
-    page.wait_for_timeout(400)  # the grid takes a click only where it has seen the pointer
-    grid.click(position={"x": 20, "y": HEADER / 2}, delay=100)
+    click_heading(grid, 60)  # the first column's menu
+    page.get_by_role("menuitem", name="Autosize").wait_for()
+    assert not page.get_by_role("menuitem", name="Sort").count()
+    page.keyboard.press("Escape")
+    click_heading(grid, 20)
     grid.locator("th", has_text="↑ id").wait_for(state="attached")
     label = grid.get_by_test_id("glide-cell-1-2").text_content()
     tab.click_on_canvas(grid, 20, HEADER + 2.5 * ROW, lambda: f"Row r2: {label}")
@@ -58,3 +67,12 @@ def test_keys_count_once_and_typing_finds_a_class(new_tab, tmp_path):
     tab.click("Use this class").sees(f"Saved: row {row_id} is “great tit”").idle()
     keyboard.press("z")
     tab.page.get_by_role("heading", name=f"Row {row_id}", exact=True).wait_for()
+
+
+def test_looking_out_for_other_tabs_leaves_a_popover_and_its_typing_alone(new_tab, table):
+    tab = new_tab().open().upload(table).go("Review").sees("up to date").click("None of these")
+    tab.page.get_by_role("textbox", name="Or a class that is not").click()
+    tab.page.keyboard.type("sea ")
+    tab.page.wait_for_timeout(2.5 * 1000 * LOOK_SECONDS)
+    tab.page.keyboard.type("otter\n")
+    tab.sees("is “sea otter”")

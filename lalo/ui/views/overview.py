@@ -12,7 +12,7 @@ from lalo.schema.label_lists import candidate_cells
 from lalo.ui import text
 from lalo.ui.figures import classes as figures
 from lalo.ui.session import Session
-from lalo.ui.widgets import chart, paged
+from lalo.ui.widgets import chart, ordered_table, paged
 
 PREVIEW_COLUMNS = 30
 
@@ -74,11 +74,11 @@ def _preview(data: Dataset, rows: NDArray) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-@st.fragment
 def preview(session: Session) -> None:
     data, table = session.project.data, st.container()
     rows = np.arange(len(data))[paged(len(data), session.key("preview"))]
-    table.dataframe(_preview(data, rows), hide_index=True, height=min(318, 35 * len(rows) + 38))
+    with table:
+        ordered_table(_preview(data, rows), "as-read", height=min(318, 35 * len(rows) + 38))
 
 
 def charts(session: Session) -> None:

@@ -16,6 +16,7 @@ from lalo.review.queue import evidence_columns
 from lalo.schema.classes import Classes
 from lalo.ui import scripts, text
 from lalo.ui.views.overview import enlarged
+from lalo.ui.widgets import ordered_table
 from lalo.wording import count
 
 LONGEST_TEXT = 3_000
@@ -68,9 +69,9 @@ def neighbours(project: Project, row: int) -> None:
         with st.container(horizontal=True, gap="xsmall"):
             for other, label in zip(near[:10], table["label"], strict=False):
                 st.image(enlarged(data.images[other], 32), text.escape(label), output_format="PNG")
-    st.dataframe(
+    ordered_table(
         pd.DataFrame(columns),
-        hide_index=True,
+        f"neighbours-{row}",
         height=min(283, 35 * len(near) + 38),
         column_config={"confidence": st.column_config.NumberColumn(format="%.2f")},
     )

@@ -13,10 +13,11 @@ from lalo.project.tables import ExportOptions, labels_table
 from lalo.schema.classes import names_of, natural_key
 from lalo.solver.cache import digest
 from lalo.ui.session import Session
-from lalo.ui.widgets import paged
+from lalo.ui.widgets import ordered_table, paged
 from lalo.wording import count
 
 NOTE = "note "  # with a space, since the id column may be called "note"
+SHORT_TEXT = 6  # a column that only fits this would leave its heading little but the menu button
 MARKED = "background-color: rgba(47,134,197,0.2)"
 
 
@@ -116,16 +117,17 @@ def _grid(session: Session, result: Result, rows: NDArray) -> None:
         NOTE: st.column_config.TextColumn(width=110 if (table[NOTE] != "").any() else None),
         "probability": st.column_config.NumberColumn(format="%.2f"),
     }
+    for name in table.columns[:2]:
+        if max(len(name), *table[name].astype(str).str.len()) <= SHORT_TEXT:
+            columns[name]["width"] = "small"
     if sort.column in columns:
         columns[sort.column]["label"] = f"{'↓' if sort.descending else '↑'} {sort.column}"
     marks = np.where(rows == session.selected, MARKED, "")
-    st.dataframe(
+    ordered_table(
         table.style.apply(lambda _: marks),
-        key=key,
+        key,
         on_select=picked,
-        # Selecting columns turns off the grid's own sorting, which knows only this page.
         selection_mode=["single-cell", "single-column"],
-        hide_index=True,
         height=205,
         row_height=28,
         column_config=columns,
