@@ -243,14 +243,13 @@ def build_parser() -> Parser:
     )
     _add_reading(predict, fitting=False)
 
-    compare = command(
-        "compare", "compare LALO with five other methods, by the paper's protocol", data
-    )
+    compare = command("compare", "compare LALO with other methods, by the paper's protocol", data)
     add = compare.add_argument_group("protocol").add_argument
     add(
         "--methods",
         metavar="LIST",
-        help="some of lalo, recommended, plknn, clpl, ipal, plsvm, lsbcmm",
+        help="some of lalo, recommended, plknn, clpl, ipal, plsvm, lsbcmm; with votes also"
+        " majority, dawidskene",
     )
     add("--repeats", type=int, default=10, metavar="N", help="random 50/50 splits (default: 10)")
     add("--own-splits", action="store_true", help="use the file's own splits")

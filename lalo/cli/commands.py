@@ -201,17 +201,18 @@ def predict(args: argparse.Namespace) -> None:
         write(to_csv(new.table), args.output)
 
 
+def _method_key(name: str) -> str:
+    """“PL-KNN” is plknn, “LALO recommended” is recommended, and “Majority vote” is majority."""
+    return re.sub(r"^lalo(?=.)|vote$", "", re.sub(r"\W", "", name.lower()))
+
+
 def compare(args: argparse.Namespace) -> None:
     from lalo.evaluation import comparison, tables
 
     check_outputs([args.output, args.checkpoint], [args.file, args.votes])
     protect([] if args.force else [args.output])
-    known = {re.sub(r"\W", "", name.split()[-1].lower()): name for name in comparison.METHODS}
-    wanted = (
-        [re.sub(r"\W", "", name.lower()) for name in args.methods.split(",")]
-        if args.methods
-        else list(known)
-    )
+    known = {_method_key(name): name for name in comparison.ALL_METHODS}
+    wanted = [_method_key(name) for name in args.methods.split(",")] if args.methods else []
     if unknown := [name for name in wanted if name not in known]:
         raise LaloError(f"There is no method {listing(unknown)}. Choose from {', '.join(known)}.")
     form = args.format or {".csv": "csv", ".tex": "latex"}.get(
@@ -223,7 +224,7 @@ def compare(args: argparse.Namespace) -> None:
         cells = comparison.plan_cells(
             data,
             studies,
-            [known[name] for name in dict.fromkeys(wanted)],
+            [known[name] for name in dict.fromkeys(wanted)] or comparison.methods_for(data),
             args.repeats,
             args.own_splits,
         )
@@ -234,8 +235,8 @@ def compare(args: argparse.Namespace) -> None:
         console.warn(*tables.failures(outcomes))
         if not (found := tables.all_tables(outcomes, args.ordered)):
             raise LaloError("Every fit failed, for the reasons above.")
-        if "test" not in tables.scores(outcomes):
-            console.warn(tables.WITHOUT_TRUTH)
+        if caution := tables.lacks_truth(outcomes):
+            console.warn(caution)
         if "Results" in found:
             console.say(tables.legend(outcomes))
         if form == "csv" and len(found) > 1:  # one file, one header

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lalo import baselines
+from lalo.baselines.voting import dawid_skene, majority_vote
 from lalo.data.dataset import Dataset
 from lalo.data.generate import Noise, with_generated
 from lalo.errors import LaloError
@@ -22,6 +23,7 @@ from lalo.models.settings import Settings
 from lalo.progress import Callback, report
 from lalo.solver.cache import digest
 from lalo.solver.geometry import sample_rows
+from lalo.wording import listing
 
 PAPER, RECOMMENDED = "LALO", "LALO recommended"
 BASELINES = {
@@ -31,7 +33,9 @@ BASELINES = {
     "PL-SVM": baselines.PLSVM,
     "LSB-CMM": baselines.LSBCMM,
 }
+VOTE_BASELINES = {"Majority vote": majority_vote, "Dawid–Skene": dawid_skene}
 METHODS = (PAPER, RECOMMENDED, *BASELINES)
+ALL_METHODS = (*METHODS, *VOTE_BASELINES)
 STEPS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 SENSITIVITY: dict[str, tuple[float, ...]] = {
     "k": (1, 3, 5, 10, 15, 20, 30),
@@ -69,7 +73,7 @@ class Cell:
 class Outcome:
     """A cell's measurements by name, or why it failed.
 
-    ``guesses`` are its first test predictions.
+    ``guesses`` are its first test predictions or, without features, its first labels.
     """
 
     scores: dict[str, float] = field(default_factory=dict)
@@ -88,6 +92,17 @@ def own_splits(data: Dataset) -> int:
     return 1 if data.holdout is not None else len(data.folds)
 
 
+def methods_for(data: Dataset) -> tuple[str, ...]:
+    if not data.X.shape[1]:
+        return (RECOMMENDED, *VOTE_BASELINES)
+    return METHODS if data.votes is None else ALL_METHODS
+
+
+def studies_for(data: Dataset) -> tuple[str, ...]:
+    """Every study but the first varies something that acts through the features."""
+    return STUDIES if data.X.shape[1] else STUDIES[:1]
+
+
 def plan_cells(
     data: Dataset, studies: Iterable[str], methods: Sequence[str], repeats: int, own: bool = False
 ) -> list[Cell]:
@@ -95,16 +110,21 @@ def plan_cells(
         raise LaloError(f"{data.name} has no splits of its own. Use random splits.")
     if repeats < 1 or not methods or len(data) < MIN_ROWS:
         raise LaloError(f"A comparison needs at least one method, one repeat and {MIN_ROWS} rows.")
+    if unfit := [method for method in methods if method not in methods_for(data)]:
+        lack = "votes" if data.X.shape[1] else "features"
+        raise LaloError(f"{data.name} has no {lack}, so leave out {listing(unfit)}.")
     cells = []
     for study in studies:
+        if study not in studies_for(data):
+            raise LaloError(f"{data.name} has no features, so it can only be compared as given.")
         if (noise := Cell(study, 0.5, PAPER, 0).noise()) is not None:
             with_generated(data, noise)  # data that does not suit the study is refused at once
         values = (0.0,) if study == "table" else SENSITIVITY.get(study, STEPS)
-        chosen = (
-            [m for m in methods if m not in BASELINES] or [PAPER]
-            if study in SENSITIVITY
-            else methods
-        )
+        chosen = methods
+        if study in SENSITIVITY:
+            chosen = [method for method in methods if method in (PAPER, RECOMMENDED)] or [PAPER]
+        elif study in GENERATED:  # generated candidates replace the votes
+            chosen = [method for method in methods if method not in VOTE_BASELINES]
         for repeat in range(min(repeats, own_splits(data)) if own else repeats):
             cells += [
                 Cell(study, value, method, repeat, own) for value in values for method in chosen
@@ -146,7 +166,11 @@ def _measure(data: Dataset, cell: Cell) -> Outcome:
         test_X, test_candidates, truth = test.X, test.candidates, test.truth
 
     began = time.perf_counter()
-    if cell.method in BASELINES:
+    guesses = None
+    if cell.method in VOTE_BASELINES and train.votes is not None:
+        labels = VOTE_BASELINES[cell.method](train.votes, train.candidates)
+        seconds = time.perf_counter() - began
+    elif cell.method in BASELINES:
         listed = np.flatnonzero(data.candidates.any(axis=0))
         model = BASELINES[cell.method]().fit(train.X, train.candidates[:, listed])
         seconds = time.perf_counter() - began
@@ -156,16 +180,18 @@ def _measure(data: Dataset, cell: Cell) -> Outcome:
         preset = "paper" if cell.method == PAPER else "recommended"
         result = fit(Problem.of(train), Settings.of(preset, solver="projection", **change))
         seconds = result.seconds
-        labels, guesses = result.labels, result.scores(test_X).argmax(axis=1)
+        labels = result.labels
+        if test_X.shape[1]:
+            guesses = result.scores(test_X).argmax(axis=1)
 
     scores = {
         "seconds": seconds,
         "train": train.accuracy(labels),
         "random pick": train.random_pick_accuracy(),
     }
-    if test_candidates is not None:
+    if guesses is not None and test_candidates is not None:
         scores["covering"] = test_candidates[np.arange(len(guesses)), guesses].mean()
-    if truth is not None and (known := truth >= 0).any():
+    if guesses is not None and truth is not None and (known := truth >= 0).any():
         values = class_values(data.classes)
         distance = np.abs(values[guesses] - values[truth])[known]
         scores |= {
@@ -173,7 +199,10 @@ def _measure(data: Dataset, cell: Cell) -> Outcome:
             "within 3": (distance <= 3).mean(),
             "within 5": (distance <= 5).mean(),
         }
-    kept = guesses[:AGREEMENT_ROWS].tolist() if cell.study == "table" else []
+    compared = guesses if test_X.shape[1] else labels
+    kept = (
+        compared[:AGREEMENT_ROWS].tolist() if compared is not None and cell.study == "table" else []
+    )
     return Outcome(
         {name: float(value) for name, value in scores.items() if value is not None}, kept
     )

@@ -36,6 +36,10 @@ WITHOUT_TRUTH = (
     "everywhere, and cannot tell a right candidate from a wrong one. Methods that agree can be "
     "wrong together."
 )
+ONLY_AGREEMENT = (
+    "There is no truth, so accuracy is unknown, and only the methods' agreement can be shown. "
+    "Methods that agree can be wrong together."
+)
 
 
 def scores(outcomes: Outcomes) -> pd.DataFrame:
@@ -45,7 +49,16 @@ def scores(outcomes: Outcomes) -> pd.DataFrame:
 
 
 def main_measure(table: pd.DataFrame) -> str:
-    return "test" if "test" in table else "covering"
+    """Without features there are no predictions for test rows."""
+    return next((name for name in ("test", "covering") if name in table), "train")
+
+
+def lacks_truth(outcomes: Outcomes) -> str | None:
+    """What the figures can and cannot show, if there is no truth to score them by."""
+    table = scores(outcomes)
+    if "test" in table or "train" in table:
+        return None
+    return WITHOUT_TRUTH if "covering" in table else ONLY_AGREEMENT
 
 
 def _methods(table: pd.DataFrame) -> list[str]:
@@ -82,6 +95,8 @@ def summary(outcomes: Outcomes, ordered: bool = False) -> pd.DataFrame:
     base = table[table["method"] == reference(outcomes)]
 
     def spread(values: pd.Series) -> str:
+        if values.empty:
+            return "–"
         return f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")
 
     rows = []
@@ -102,14 +117,16 @@ def win_tie_loss(*comparisons: Outcomes, against: str | None = None) -> pd.DataF
     """How often the reference wins, ties and loses, over the conditions of one or more datasets."""
     against = against or reference(comparisons[0])
     table = pd.concat([scores(o).assign(data=at) for at, o in enumerate(comparisons)])
-    table = table[table["study"].isin(("table", *GENERATED))]
+    if (measure := main_measure(table)) not in table:
+        return pd.DataFrame()
+    table = table[table["study"].isin(("table", *GENERATED))].dropna(subset=measure)
     others = [method for method in _methods(table) if method != against]
     if not others or against not in set(table["method"]):
         return pd.DataFrame()
     studies = [study for study in STUDY_NAMES if study in set(table["study"])]
     counts = {key: np.zeros(3, dtype=int) for key in product(studies, others)}
     for (_, study, _), part in table.groupby(["data", "study", "value"]):
-        values = dict(list(part.groupby("method")[main_measure(table)]))
+        values = dict(list(part.groupby("method")[measure]))
         for method in others:
             if against in values and method in values:
                 counts[str(study), method][1 - verdict(values[against], values[method])] += 1
@@ -164,7 +181,7 @@ def all_tables(outcomes: Outcomes, ordered: bool = False) -> dict[str, pd.DataFr
     if (table := scores(outcomes)).empty:
         return {}
     found = {"Results": summary(outcomes, ordered), "Win/tie/loss": win_tie_loss(outcomes)}
-    if "test" not in table:
+    if lacks_truth(outcomes):
         found["Agreement"] = agreement(outcomes)
     for study in (s for s in STUDIES[1:] if s in set(table["study"])):
         means = curves(outcomes, study).pivot(index="value", columns="method", values="mean")

@@ -7,7 +7,7 @@ import numpy as np
 
 from lalo.data.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.evaluation.comparison import METHODS, Cell, Checkpoint, Outcome, fingerprint
+from lalo.evaluation.comparison import ALL_METHODS, Cell, Checkpoint, Outcome, fingerprint
 from lalo.io.atomic import atomic_write
 from lalo.project.autosave import COMPARISONS, Slot
 from lalo.solver.cache import digest
@@ -18,7 +18,7 @@ USUAL_ROWS = 4_000  # more would make the default comparison take hours
 
 @dataclass(frozen=True)
 class Choices:
-    methods: tuple[str, ...] = METHODS
+    methods: tuple[str, ...] = ALL_METHODS
     studies: tuple[str, ...] = ("table",)
     repeats: int = 10
     rows: int = USUAL_ROWS

@@ -9,7 +9,7 @@ import streamlit as st
 from lalo.data.dataset import Dataset
 from lalo.data.generate import is_labelled
 from lalo.evaluation import comparison, tables
-from lalo.evaluation.comparison import GENERATED, METHODS, SENSITIVITY, STUDIES, Cell, Outcome
+from lalo.evaluation.comparison import GENERATED, SENSITIVITY, STUDIES, Cell, Outcome
 from lalo.models.fitting import estimate
 from lalo.models.problem import Problem
 from lalo.models.settings import Settings
@@ -45,15 +45,15 @@ def _choose(session: Session, job: Job | None) -> Choices:
 
     possible = [
         s
-        for s in STUDIES
+        for s in comparison.studies_for(full)
         if s not in GENERATED
         or (is_labelled(full) and (s == "eps" or int(s[1]) < len(full.classes)))
     ]
     methods = st.pills(
         "Methods",
-        METHODS,
+        comparison.methods_for(full),
         selection_mode="multi",
-        default=[method for method in last.methods if method in METHODS],
+        default=[method for method in last.methods if method in comparison.methods_for(full)],
         help="LALO is the paper's method. Both modes run with their presets. "
         "The first method that is chosen is tested against the others.",
         **kept("methods"),
@@ -191,8 +191,8 @@ def _results(outcomes: dict[Cell, Outcome], ordered: bool, downloads: bool) -> N
     if not (found := tables.all_tables(outcomes, ordered)):
         return
     measure = tables.main_measure(tables.scores(outcomes))
-    if measure != "test":
-        st.info(tables.WITHOUT_TRUTH, icon=":material/info:")
+    if caution := tables.lacks_truth(outcomes):
+        st.info(caution, icon=":material/info:")
     figures = {
         f"{tables.MEASURES[measure]}: {tables.STUDY_NAMES[study]}": study for study in STUDIES[1:]
     }
