@@ -84,7 +84,7 @@ def crowd_kit(data: Dataset) -> NDArray:
 def cleanlab(data: Dataset) -> NDArray:
     """CROWDLAB, with a cross-validated logistic regression on the majority's labels."""
     from cleanlab.multiannotator import get_label_quality_multiannotator, get_majority_vote_label
-    from sklearn.linear_model import LogisticRegression
+    from sklearn.linear_model import LogisticRegressionCV
     from sklearn.model_selection import cross_val_predict
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
@@ -92,7 +92,8 @@ def cleanlab(data: Dataset) -> NDArray:
     lines = long_form(data.votes).drop_duplicates(["task", "worker"])
     lines["label"], classes = pd.factorize(lines["label"], sort=True)
     wide = lines.pivot(index="task", columns="worker", values="label")
-    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+    tuned = LogisticRegressionCV(Cs=np.logspace(-3, 0, 7), cv=3, scoring="neg_log_loss")
+    model = make_pipeline(StandardScaler(), tuned)
     shares = cross_val_predict(
         model, data.X[wide.index], get_majority_vote_label(wide), method="predict_proba"
     )
