@@ -1,5 +1,6 @@
 """Crowd answers, one entry per label that somebody gave to a row."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,6 +24,19 @@ class Votes:
         """The votes for each class, rows × classes."""
         cells = self.rows.astype(np.int64) * shape[1] + self.classes
         return np.bincount(cells, self.weights, shape[0] * shape[1]).reshape(shape)
+
+    def without(self, names: Collection[str]) -> "Votes":
+        """The votes of all other annotators, who keep their indices."""
+        if not names:
+            return self
+        keep = ~np.isin(self.annotators, [at for at, n in enumerate(self.names) if n in names])
+        return Votes(
+            self.rows[keep],
+            self.classes[keep],
+            self.weights[keep],
+            self.annotators[keep],
+            self.names,
+        )
 
     def take(self, rows: NDArray) -> "Votes":
         """The votes on these rows, renumbered in their order."""

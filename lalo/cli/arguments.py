@@ -126,6 +126,13 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("settings (the preset's unless given)").add_argument
     add("--preset", choices=["recommended", "paper"], help="default: recommended")
     add("--tune", action="store_true", help="search for better settings, without true labels")
+    add(
+        "--leave-out",
+        dest="left_out",
+        metavar="NAME",
+        action="append",
+        help="ignore this annotator's votes; repeatable",
+    )
     for knob in KNOBS:
         about = f"{knob.label}. {knob.about}".translate(PLAIN_SYMBOLS)
         if knob.kind is bool:

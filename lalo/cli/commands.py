@@ -170,6 +170,8 @@ def _summarise(project: Project, result: Result, console: Console) -> None:
         )
     if tied := int(result.tied.sum()):
         console.say(f"Ties, which go to the first class: {count(tied, 'row')}.")
+    if settings.left_out:
+        console.say(f"Annotators left out: {listing(settings.left_out)}.")
     if data.votes is not None and len(annotators := agreement(data.votes, result.labels)):
         lowest = [
             f"{quote(name)} {share:.0%} of {n}" for name, n, share in annotators.to_numpy()[:3]

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from scipy import sparse
 
+from lalo.errors import LaloError
 from lalo.models.problem import Pins, Problem
 from lalo.models.result import Result, Run
 from lalo.models.scaling import Scaling
@@ -20,6 +21,8 @@ from lalo.solver.plan import Plan, Size, make_plan
 from lalo.solver.solution import Solution
 from lalo.solver.solve import solve
 from lalo.solver.voting import solve_votes
+from lalo.votes import Votes
+from lalo.wording import listing
 
 UNLIMITED_BYTES = 2**40  # for a cache that lives only as long as one fit
 
@@ -107,7 +110,7 @@ def _solved(
         scaling.apply(problem.X),
         candidates,
         settings,
-        votes=problem.votes,
+        votes=_counted(problem.votes, settings.left_out),
         allowed=allowed,
         listed=problem.candidates,
         start=start,
@@ -141,6 +144,21 @@ def _solved(
         trace=_trace(solution.history),
         neighbours=solution.neighbours,
     )
+
+
+def _counted(votes: Votes | None, left_out: tuple[str, ...]) -> Votes | None:
+    names = set(() if votes is None else votes.names)
+    if unknown := [name for name in left_out if name not in names]:
+        known = (
+            f"The annotators are {listing(sorted(names))}." if names else "This data names none."
+        )
+        raise LaloError(f"There is no annotator {listing(unknown)} to leave out. {known}")
+    if votes is None or not left_out:
+        return votes
+    counted = votes.without(left_out)
+    if not len(counted.rows):
+        raise LaloError("With these annotators left out, no vote remains. Bring one of them back.")
+    return counted
 
 
 def _trace(history: History) -> Trace:

@@ -1,6 +1,6 @@
 """A fit's settings as one value, and the two presets."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -30,13 +30,18 @@ class Settings(Params):
     """``LALO``'s parameters, the scaling, and the preset that they started from.
 
     Make one with ``Settings.of("recommended", k=15)`` or ``Settings.of("paper")``.
+    ``left_out`` names annotators whose votes the fit ignores. Their candidates stay.
     """
 
     scaling: str = "none"
     preset: str = "paper"
+    left_out: tuple[str, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        names = [self.left_out] if isinstance(self.left_out, str) else self.left_out
+        # In one order, so that the same annotators make equal settings.
+        object.__setattr__(self, "left_out", tuple(sorted(set(map(str, names)))))
         if self.scaling not in SCALINGS or self.preset not in PRESETS:
             raise LaloError(
                 f"scaling must be one of {SCALINGS}, and preset one of {tuple(PRESETS)}."
@@ -55,6 +60,11 @@ class Settings(Params):
         """An unfitted scikit-learn pipeline with these settings."""
         from lalo.models.estimator import LALO  # which fits through these settings
 
+        if self.left_out:
+            raise LaloError(
+                "A pipeline cannot leave annotators out. Clear left_out, and fit it with "
+                "lalo__votes=data.votes.without(names)."
+            )
         model = LALO(**{field.name: getattr(self, field.name) for field in fields(Params)})
         return Pipeline([("scaler", FeatureScaler(self.scaling)), ("lalo", model)])
 

@@ -13,7 +13,9 @@ from lalo.schema.classes import Classes
 
 def carried_over(project: Project, origin: Origin, data: Dataset) -> Project:
     """A project on ``data`` with the same settings, and the checked labels that still apply."""
-    new = Project(data, project.settings, origin, target=project.target)
+    names = () if data.votes is None else data.votes.names
+    left_out = tuple(name for name in project.settings.left_out if name in names)
+    new = Project(data, replace(project.settings, left_out=left_out), origin, target=project.target)
     old = project.origin
     if old is None or old.source is not origin.source or old.options.sheet != origin.options.sheet:
         return new

@@ -15,6 +15,8 @@ def _flag(name: str, value: object) -> list[str]:
         return []
     if value is True:
         return [flag]
+    if isinstance(value, tuple):
+        return [word for item in value for word in _flag(name, item)]
     if isinstance(value, dict):  # roles become --role A=id --role B=truth
         return [w for key, item in value.items() for w in _flag(name[:-1], f"{key}={item}")]
     return [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
@@ -31,6 +33,7 @@ def run_command(
         flags |= {"votes": origin.votes and origin.votes.name, "generate": origin.noise}
         flags |= {"preset": settings.preset}
         flags |= {name: as_shown(value) for name, value in settings.changes().items()}
+        flags["leave_out"] = flags.pop("left_out", None)
         flags |= {"decisions": "decisions.csv" if decisions else None}
     flags |= {name: value for name, value in asdict(export).items() if value}
     words = [word for name, value in flags.items() for word in _flag(name, value)]

@@ -11,6 +11,7 @@ from lalo.errors import LaloError
 from lalo.io.atomic import atomic_write
 from lalo.io.inputs import Input
 from lalo.progress import Callback
+from lalo.project.annotators import annotators_table, judgement
 from lalo.project.predict import predict
 from lalo.project.storage.files import read_project, write_project
 from lalo.project.tables import ExportOptions, labels_table, queue_table
@@ -58,6 +59,15 @@ class Project(Work):
     def queue(self, size: int | None = None) -> pd.DataFrame:
         """The open rows, most useful first, with an empty ``label`` column to fill in."""
         return queue_table(self.fit(), open_rows(self)[:size])
+
+    def annotators(self) -> pd.DataFrame:
+        """One line for each named annotator, most answers first.
+
+        Of their ``answers``, ``judged`` can be checked against other annotators or checked rows.
+        Those give the ``accuracy``, with a 95% interval from ``low`` to ``high``, and
+        ``likely_spammer``. ``left_out`` follows the setting of that name.
+        """
+        return annotators_table(self.fit(), judgement(self))
 
     @cached_property
     def _positions(self) -> dict[str, int]:

@@ -74,6 +74,10 @@ class Crowd:
 
     def log_likelihood(self, belief: NDArray) -> NDArray:
         """Of each row's votes under each class, by the tables that ``belief`` implies."""
+        return self.by_row @ self.evidence(belief)
+
+    def evidence(self, belief: NDArray) -> NDArray:
+        """What one vote adds to the log-likelihood of each class, pairs × classes."""
         n_classes, pairs = belief.shape[1], np.arange(len(self.answer))
         seen = self.by_row.T @ belief  # pairs × true classes
         totals = _sum_by(self.annotator, seen, self.annotator.max(initial=0) + 1)
@@ -92,7 +96,7 @@ class Crowd:
         evidence = (1 - PLAIN_SHARE) * np.log(table)
         odds = accuracy * max(n_classes - 1, 1) / (1 - accuracy)
         evidence[pairs, self.answer] += PLAIN_SHARE * np.log(odds)
-        return self.by_row @ evidence
+        return evidence
 
 
 def _sum_by(keys: NDArray, values: NDArray, size: int) -> NDArray:

@@ -16,6 +16,7 @@ from lalo.schema.classes import strings
 SETTINGS = (
     *("preset", "scaling", "k", "lam", "mu", "max_iter", "tol", "solver", "rank", "bandwidth"),
     *("sharpness", "distractor_penalty", "vote_weight", "allow_outside", "verify", "evidence"),
+    "left_out",
 )
 ARRAYS = ("targets", "rival", "rival_lead", "false_listing_rates", "neighbours")
 RUN = ("solver", "rank", "converged", "seconds", "gap", "outside_share", "feature_weight")
@@ -23,7 +24,8 @@ STEP = ("stage", "iteration", "change", "objective", "decided")
 
 
 def write_settings(settings: Settings) -> Document:
-    return pick(settings, SETTINGS)
+    # A list, as it is read back: the autosave compares the two to tell whether anything changed.
+    return pick(settings, SETTINGS) | {"left_out": list(settings.left_out)}
 
 
 def read_settings(stored: Document) -> Settings:

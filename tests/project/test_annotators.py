@@ -1,0 +1,85 @@
+import shlex
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import lalo
+from lalo.data.origin import Origin
+from lalo.io.csv_writer import to_csv
+from lalo.io.options import ReadOptions
+from lalo.io.source import Source
+from lalo.project.annotators import judgement, wanted_table
+from lalo.project.carry import carried_over
+from lalo.project.command import run_command
+from lalo.project.tables import ExportOptions
+from tests.crowds import ACCURACIES, answers
+
+
+def by_name(project):
+    return project.annotators().set_index("annotator")
+
+
+def test_accuracies_are_found_without_the_truth_and_spammers_are_named():
+    frame = answers(400)
+    table = by_name(lalo.Project(lalo.load(frame.drop(columns="truth"))))
+    real = (frame["label"] == frame["truth"]).groupby(frame["worker"]).mean()
+    assert (table["accuracy"] - real).abs().max() < 0.04
+    for name in ACCURACIES:
+        low, high = table.loc[name, ["low", "high"]]
+        assert low < real[name] < high < low + 0.12
+    assert set(table.index[table["likely_spammer"]]) == {"dice", "stuck"}
+
+
+def test_a_lone_answer_shows_nothing_until_its_row_is_checked():
+    alone = pd.DataFrame({"item": [f"x{n}" for n in range(30)], "worker": "solo", "label": "oak"})
+    project = lalo.Project(lalo.load(pd.concat([answers().drop(columns="truth"), alone])))
+    solo = by_name(project).loc["solo"]
+    assert (solo["answers"], solo["judged"]) == (30, 0) and pd.isna(solo["accuracy"])
+    for item in alone["item"][:8]:
+        project.decide(item, "a new class")
+    solo = by_name(project).loc["solo"]
+    assert solo["judged"] == 8 and solo["accuracy"] == pytest.approx(0.1, abs=0.01)
+    assert not solo["likely_spammer"]
+    assert judgement(project).confusion("solo", 4)[3].tolist() == [0, 8, 0, 0]
+    wanted = wanted_table(project).set_index("item")
+    assert "x0" not in wanted.index and wanted.loc["x9", "answered_by"] == "solo"
+
+
+@pytest.mark.parametrize("lines", ["a,p,x\nb,q,y\na,p,x", "a,p,x\na,q,x\nb,p,x\nb,q,x"])
+def test_a_crowd_with_nothing_to_compare_has_no_spammers(tmp_path, lines):
+    (tmp_path / "few.csv").write_text(f"item,worker,label\n{lines}")
+    table = lalo.Project(lalo.load(tmp_path / "few.csv")).annotators()
+    assert len(table) == 2 and not table["likely_spammer"].any()
+
+
+@pytest.mark.parametrize("preset", ["recommended", "paper"])
+def test_leaving_out_is_stored_repeatable_and_reversible(run, tmp_path, preset):
+    answers(features=True).replace("ace", "-a ce").to_csv("votes.csv", index=False)
+    origin = Origin(Source.from_path(tmp_path / "votes.csv"))
+    everyone = lalo.Settings.of(preset, vote_weight=0.3, solver="projection")
+    project = lalo.Project(origin.read(), everyone, origin)
+    before = project.labels()
+    project.settings = replace(everyone, left_out=["good", "-a ce"])
+    after = project.labels()
+    assert not after.equals(before) and after["candidates"].equals(before["candidates"])
+    assert by_name(project).loc["good", "left_out"] and by_name(project).loc["good", "judged"]
+    command = run_command(origin, project.settings, ExportOptions())
+    run(shlex.join(shlex.split(command)[1:]))
+    assert (tmp_path / "labels.csv").read_bytes() == to_csv(after)
+    project.save("work.lalo")
+    opened = lalo.Project.open("work.lalo")
+    assert opened.is_current and opened.settings.left_out == ("-a ce", "good")
+    opened.settings = everyone
+    assert opened.labels().equals(before)
+    other = replace(origin, options=ReadOptions(votes_annotator="width"))
+    assert carried_over(project, other, other.read()).settings == everyone
+
+
+def test_what_cannot_be_left_out_is_refused(blobs):
+    data = lalo.load(answers())
+    for names, words in ((["nobody"], "no annotator “nobody”"), (data.votes.names, "no vote")):
+        with pytest.raises(lalo.LaloError, match=words):
+            lalo.Project(data, lalo.Settings.of(left_out=names)).fit()
+    with pytest.raises(lalo.LaloError, match="names no annotators"):
+        lalo.Project(blobs).annotators()
