@@ -38,9 +38,9 @@ def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, La
     encoding = encoding_of(data, options.encoding, remarks)
     if LINES.match(measure.characters(data[: limits.LIMITS["characters in one line"]])):
         numbered = enumerate(lines_of(data, encoding), 1)
-        records = ((n, _parse(line.strip(), n)) for n, line in numbered if line.strip())
+        records = ((n, parse_json(line.strip(), n)) for n, line in numbered if line.strip())
         return _table(records, "line", remarks), Layout("JSON Lines", encoding)
-    rows = records_of(_parse(data.decode(encoding).lstrip("\ufeff"), 1), remarks)
+    rows = records_of(parse_json(data.decode(encoding).lstrip("\ufeff"), 1), remarks)
     if rows and all(isinstance(row, list) for row in rows):
         grid = ((n, [cell_text(value) for value in row]) for n, row in enumerate(rows, 1))
         table, header = table_from_grid(grid, options.header_row, remarks, "record", padded=False)
@@ -75,7 +75,7 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def _parse(text: str, line: int) -> Any:
+def parse_json(text: str, line: int) -> Any:
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:

@@ -22,7 +22,7 @@ def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, La
     import pyarrow.parquet as pq
 
     file = pq.ParquetFile(io.BytesIO(data), page_checksum_verification=True)
-    _check_size(data, file.metadata)
+    check_size(data, file.metadata)
     # Text stored as differences shows its size only as it is decoded.
     batches, size = [], 0
     for batch in file.iter_batches(BATCH_ROWS):
@@ -43,7 +43,7 @@ def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, La
     return read_frame(_indexed(frame, file.schema_arrow), remarks), Layout("Parquet")
 
 
-def _check_size(data: bytes, about: Any) -> None:
+def check_size(data: bytes, about: Any) -> None:
     import pyarrow.parquet as pq
 
     limits.check_shape(about.num_rows, about.num_columns)

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
-from sklearn.metrics import pairwise_distances_argmin
 
 from lalo.models.scaling import Scaling
 from lalo.solver.geometry import Axes, sample_rows
+from lalo.solver.threads import ONE_BLAS_THREAD
 
 MOST_POINTS = 4_000
 
@@ -32,17 +32,16 @@ class Map:
         if moved.any():
             reduced = PCA(min(30, *moved.shape), random_state=0).fit_transform(moved)
             if clusters and min(reduced.shape) > 1 and len(rows) > 5:
-                reduced = TSNE(
-                    perplexity=min(30, (len(rows) - 1) / 3), max_iter=400, random_state=0
-                ).fit_transform(reduced)
+                layout = TSNE(perplexity=min(30, (len(rows) - 1) / 3), max_iter=400, random_state=0)
+                with ONE_BLAS_THREAD:
+                    reduced = layout.fit_transform(reduced)
             points[:, : reduced.shape[1]] = reduced[:, :2]
         return cls(rows, features, points.astype(np.float32))
 
     def place(self, X: NDArray, scaling: Scaling, row: int) -> NDArray:
         """A row's own place or, if it is not in the sample, that of the nearest row that is."""
         at = np.flatnonzero(self.rows == row)
-        return self.points[
-            (at if at.size else pairwise_distances_argmin(scaling.apply(X[[row]]), self.features))[
-                0
-            ]
-        ]
+        if at.size:
+            return self.points[at[0]]
+        distances = np.linalg.norm(self.features - scaling.apply(X[[row]]), axis=1)
+        return self.points[distances.argmin()]

@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from lalo.errors import LaloError
 from lalo.io import jsonl, limits, measure
-from lalo.io.jsonl import _parse
+from lalo.io.jsonl import parse_json
 from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
-from lalo.io.parquet import BATCH_ROWS, _check_size
+from lalo.io.parquet import BATCH_ROWS, check_size
 from lalo.io.source import Source, damaged
 from lalo.io.table import Table, cell_text, texts
 from lalo.io.text import encoding_of, lines_of
@@ -102,9 +102,9 @@ def read_records(
     layout = Layout("JSON Lines", encoding)
     if jsonl.LINES.match(measure.characters(data[: limits.LIMITS[LINE]])):
         lines = enumerate(lines_of(data, encoding), 1)
-        numbered = ((n, _parse(line.strip(), n)) for n, line in lines if line.strip())
+        numbered = ((n, parse_json(line.strip(), n)) for n, line in lines if line.strip())
         return Records(numbered, "line"), layout
-    document = _parse(data.decode(encoding).lstrip("\ufeff"), 1)
+    document = parse_json(data.decode(encoding).lstrip("\ufeff"), 1)
     objects = document if isinstance(document, list) else [document]
     return Records(enumerate(objects, 1), "record"), layout
 
@@ -114,7 +114,7 @@ def _parquet_rows(data: bytes) -> Iterator[dict]:
 
     try:
         file = pq.ParquetFile(io.BytesIO(data), page_checksum_verification=True)
-        _check_size(data, file.metadata)
+        check_size(data, file.metadata)
         size = 0
         for batch in file.iter_batches(BATCH_ROWS):
             size += batch.nbytes
