@@ -1,6 +1,6 @@
 """Accuracy: the paper's figures, the recommended recipe, doing no harm, and tuning.
 
-python benchmarks/accuracy.py [paper] [recipe] [crowd] [harm] [tuning]
+python benchmarks/accuracy.py [paper] [recipe] [harm] [tuning]
 """
 
 import sys
@@ -14,7 +14,6 @@ from lalo.data.dataset import Dataset
 from lalo.data.generate import Noise, with_generated
 from lalo.evaluation.comparison import halves
 from lalo.evaluation.tuning import tune
-from lalo.models.crowd import majority_accuracy
 from lalo.models.fitting import fit
 from lalo.models.problem import Problem
 from lalo.models.settings import Settings
@@ -97,21 +96,6 @@ def recipe() -> None:
     show("Test / training rows over ten splits; then one fit on all rows", rows)
 
 
-def crowds() -> None:
-    rows = [
-        {
-            "Data": name,
-            "Majority vote": majority_accuracy(data) or data.random_pick_accuracy(),
-            "Paper mode": accuracy(data, PAPER),
-            "Recommended": accuracy(data, RECIPE),
-            "Outside allowed": accuracy(data, replace(RECIPE, allow_outside=True)),
-        }
-        for name in ("music", "labelme", "dog4")
-        for data in [crowd(name)]
-    ]
-    show("Crowd data, all rows", rows)
-
-
 def harm_once(data: Dataset, condition: str, repeat: int) -> list[list[float]]:
     if condition == "skewed":  # the first class keeps all its rows, the others a quarter
         data = data.take(
@@ -166,6 +150,6 @@ def tuning() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"paper": paper, "recipe": recipe, "crowd": crowds, "harm": harm, "tuning": tuning}
+    parts = {"paper": paper, "recipe": recipe, "harm": harm, "tuning": tuning}
     for part in sys.argv[1:] or parts:
         parts[part]()

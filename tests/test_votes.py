@@ -53,12 +53,18 @@ def test_useless_features_are_left_out_and_named():
     assert "The features add nothing here" in result.remarks()[0]
 
 
-def test_useless_features_are_named_for_plain_sets_too(blobs):
+def test_useless_features_are_named_for_plain_sets_too():
+    blobs = lalo.load(blob_frame(400, spread=2.2))
     noise = replace(blobs, X=np.random.default_rng(0).normal(size=(len(blobs), 8)))
     result = fitted(noise, lalo.Settings.of(solver="projection"))
     assert "The features add nothing here" in result.remarks()[0]
     assert result.confidence[noise.candidates.sum(axis=1) == 2].max() < 0.7
     assert "help" in fitted(blobs, lalo.Settings.of(solver="projection")).on_features()
+
+
+def test_a_few_wide_sets_cannot_condemn_the_features():
+    data = lalo.load(blob_frame(110, names=list("abcdef"), r=4, spread=2))
+    assert fitted(data, lalo.Settings.of(solver="projection")).run.feature_weight is None
 
 
 def test_good_features_mend_lone_answers_only_where_allowed():

@@ -22,8 +22,9 @@ from lalo.solver.support import Support
 from lalo.solver.weighing import TINY, weigh
 from lalo.votes import Votes
 
-# With fewer rows, features that help may fail to prove it, and are given the benefit of the doubt.
-MIN_ROWS_TO_WEIGH = 100
+# Where the sets say less than this in all (in nats), or classes have fewer rows than this, even
+# good features often fail to prove themselves. They then get the benefit of the doubt.
+MIN_INFORMATION, MIN_ROWS_PER_CLASS = 200, 20
 SAMPLE_ROWS = 20_000
 
 
@@ -137,9 +138,12 @@ def solve(
 
 def _feature_weight(model: Model, candidates: NDArray) -> float | None:
     """β for plain sets, 0 if the features foretell nothing, and None if the sets cannot show it."""
-    sizes = candidates.sum(axis=1)
-    telling = sizes < candidates.any(axis=0).sum()
-    if telling.sum() < MIN_ROWS_TO_WEIGH:
+    sizes, n_classes = candidates.sum(axis=1), candidates.any(axis=0).sum()
+    telling = sizes < n_classes
+    if (
+        np.log(n_classes / sizes).sum() < MIN_INFORMATION
+        or telling.sum() < MIN_ROWS_PER_CLASS * n_classes
+    ):
         return None
     uniform = sparse.csr_array(candidates, dtype=float) / sizes[:, None]
     means = uniform.mean(axis=0)
