@@ -72,7 +72,7 @@ def _add_reading(parser: argparse.ArgumentParser, fitting: bool = True) -> None:
             type=_pair,
             action="append",
             default=[],
-            help="number, boolean, category, date, text or vector; repeatable",
+            help="number, boolean, category, date, text, vector, image or audio; repeatable",
         )
         add(
             "--generate",
@@ -80,6 +80,18 @@ def _add_reading(parser: argparse.ArgumentParser, fitting: bool = True) -> None:
             type=_noise,
             help="make candidates from true labels: a share p of rows get r false ones; also eps "
             "and seed",
+        )
+    add = parser.add_argument_group("pictures, sound and text").add_argument
+    add("--media", metavar="FOLDER|ZIP", help="holds the files; default: beside or inside FILE")
+    add("--table", metavar="NAME", help="the table to read, in a zip archive that holds several")
+    if fitting:
+        add(
+            "--encoder",
+            metavar="COL=MODEL",
+            type=_pair,
+            action="append",
+            default=[],
+            help="a pretrained model's hub name or folder, 'default' or 'none'; repeatable",
         )
     add = parser.add_argument_group("crowd votes").add_argument
     if fitting:
@@ -186,7 +198,7 @@ def build_parser() -> Parser:
             )
         return sub
 
-    data = ("file", "CSV, TSV, xlsx, Parquet, JSON Lines, ARFF, npz, .mat, or a .lalo project")
+    data = ("file", "CSV, TSV, xlsx, Parquet, JSON Lines, ARFF, npz, .mat, zip, or a .lalo project")
     app = command("app", "open the dashboard")
     app.add_argument("file", nargs="?", type=Path, metavar="FILE", help="data or a project to open")
     app.add_argument("--port", type=int, metavar="N", help="default: 8501, or the next free one")
@@ -219,6 +231,7 @@ def build_parser() -> Parser:
         metavar="FILE.lalo",
         help="write the data, settings, model and decisions",
     )
+    add("--with-media", action="store_true", help="put the pictures and clips inside the project")
     add = run.add_argument_group("output").add_argument
     add("--distributions", action="store_true", help="add one column per class")
     add("--keep-columns", action="store_true", help="add the input's other columns")

@@ -41,7 +41,11 @@ def _given(args: argparse.Namespace, record: type) -> dict[str, Any]:
 
 
 def _reading(args: argparse.Namespace) -> dict[str, Any]:
-    pairs = {"roles": dict(args.role), "kinds": dict(getattr(args, "kind", []))}
+    pairs = {
+        "roles": dict(args.role),
+        "kinds": dict(getattr(args, "kind", [])),
+        "encoders": dict(getattr(args, "encoder", [])),
+    }
     return _given(args, ReadOptions) | {name: value for name, value in pairs.items() if value}
 
 
@@ -54,12 +58,14 @@ def _open_project(path: Path, console: Console) -> Project:
 
 def _open(args: argparse.Namespace, console: Console) -> Project:
     if args.file.suffix.lower() == ".lalo":
-        if _reading(args) or args.votes or args.generate:
+        if _reading(args).keys() - {"media"} or args.votes or args.generate:
             raise LaloError(
                 "A project's data is already read, so it takes no roles or reading options. "
                 "Leave them out."
             )
         project = _open_project(args.file, console)
+        if args.media:
+            project.locate_media(args.media)
     else:
         votes = args.votes and Source.from_path(args.votes)
         origin = Origin(
@@ -68,8 +74,9 @@ def _open(args: argparse.Namespace, console: Console) -> Project:
             votes,
             args.generate and Noise(**args.generate),
         )
+        data = origin.prepare().finish(console.watcher())
         # The file's bytes are only worth their memory if a project is to hold them.
-        project = Project(origin.read(), origin=origin if getattr(args, "project", None) else None)
+        project = Project(data, origin=origin if getattr(args, "project", None) else None)
     console.say(f"{project.data.name}: {project.data.summary()}")
     console.describe(project.data.report)
     return project
@@ -96,6 +103,8 @@ def run(args: argparse.Namespace) -> None:
         )
     if args.project and args.project.suffix.lower() != ".lalo":
         raise LaloError(f"A project's name must end in .lalo, unlike {args.project.name}.")
+    if args.with_media and not args.project:
+        raise LaloError("--with-media puts the files inside a project. Add --project FILE.lalo.")
     options = ExportOptions(**_given(args, ExportOptions))
     _settings(args, Settings.of())  # a bad setting should not wait for a large file
     with Console(args.quiet) as console, holding(args.project, console.say):
@@ -126,7 +135,7 @@ def run(args: argparse.Namespace) -> None:
         table = to_csv(labels_table(project, options))
         protect(protected, project)  # somebody may have saved one of them during the fit
         if args.project:
-            project.save(args.project)
+            project.save(args.project, args.with_media)
         if args.queue:
             write(to_csv(project.queue()), args.queue)
         if args.history:
@@ -195,7 +204,7 @@ def predict(args: argparse.Namespace) -> None:
     protect([] if args.force else [args.output])
     with Console(args.quiet) as console:
         project = _open_project(args.project, console).fit(callback=console.progress)
-        new = prediction.predict(project, args.file, _reading(args))
+        new = prediction.predict(project, args.file, _reading(args), None, console.watcher())
         console.say(
             f"{args.file.name}: {count(len(new.table), 'row')} labelled.", *new.remarks.notes
         )

@@ -4,6 +4,7 @@ import sys
 
 from tqdm import tqdm
 
+from lalo.encoders.embedding import Job, Watcher
 from lalo.progress import Progress
 from lalo.schema.report import Report
 from lalo.wording import listing
@@ -36,6 +37,15 @@ class Console:
         if progress.step is not None:
             self._bar.set_postfix_str(f"change {progress.step.change:.2g}", refresh=False)
         self._bar.update(progress.done - self._bar.n)
+
+    def watcher(self) -> Watcher:
+        return Watcher(self.progress, self._announce)
+
+    def _announce(self, job: Job) -> None:
+        """A download is told of even when quiet."""
+        self._clear()
+        if job.download_mb or not self.quiet:
+            print(job, file=sys.stderr)
 
     def _clear(self) -> None:
         if self._bar is not None:

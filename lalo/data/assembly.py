@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset, described
+from lalo.data.media_use import choose_uses, find_media
 from lalo.encoders.preparation import Preparation
 from lalo.errors import LaloError
 from lalo.io import limits
 from lalo.io.options import ReadOptions, how_to_set
 from lalo.io.table import Table
+from lalo.media.media import Media
 from lalo.schema.candidates import Candidates
 from lalo.schema.classes import Classes, strings
 from lalo.schema.draft import Draft
@@ -59,8 +61,12 @@ def assemble(
     mask[empty, :n_listed] = True
     _check_class_names(classes, options, remarks)
     detect_kinds(table, roles, options)
-    preparation, X = Preparation.fit_transform(table, roles.schema().kinds, options, remarks)
-    if not X.shape[1]:
+    media = find_media(table, roles, options)
+    uses = choose_uses(media, table, roles, options, candidates.votes is not None, remarks)
+    encoded_later = {use.column for use in uses if use.model is not None}
+    kinds = {name: kind for name, kind in roles.schema().kinds.items() if name not in encoded_later}
+    preparation, X = Preparation.fit_transform(table, kinds, options, remarks)
+    if not X.shape[1] and not encoded_later:
         if candidates.votes is None:
             raise LaloError(
                 "The feature columns hold nothing that rows have in common. Add columns that "
@@ -80,12 +86,14 @@ def assemble(
         gaps=Gaps(int(empty.sum()), table.place(empty.argmax())) if empty.any() else None,
         decimal=preparation.learned("decimal") or options.decimal,
         date_order=preparation.learned("order"),
+        media=uses,
     )
     names = strings(classes.names)
+    table = replace(table, blobs={})  # the media hold them now
     data = Dataset(
         X, mask, names, ids, truth, table, preparation, candidates.votes, remarks=remarks
     )
-    return described(data, schema)
+    return described(replace(data, media=Media(tuple(media)) if media else None), schema)
 
 
 def _check_class_names(classes: Classes, options: ReadOptions, remarks: Remarks) -> None:

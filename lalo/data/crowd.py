@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from lalo.data.assembly import labelled
 from lalo.data.dataset import Dataset, described
 from lalo.data.join_check import warn_if_unrelated
+from lalo.data.media_use import will_encode
 from lalo.io.answers import Answers
 from lalo.io.names import matching, suggests
 from lalo.io.options import ReadOptions
 from lalo.io.table import Table
+from lalo.media.recognise import blobs_of
 from lalo.schema.answer_columns import (
     annotator_column,
     label_column,
@@ -123,7 +125,7 @@ def from_two_files(
     elif roles.columns[found.column].why is not Why.CHOSEN:
         _claim(table, found.column, roles)
     join = Join(found.column, int((found.rows >= 0).sum()), found.rows_reached, len(table))
-    if _has_features(table, roles):
+    if _has_features(table, roles) or _is_encoded(table, roles, options):
         with roles.explaining(votes_name):
             require_known(found, answers.table)
             count_name = count_column(answers, has_features=False)
@@ -150,6 +152,17 @@ def _has_features(table: Table, roles: Draft) -> bool:
         roles.columns[name].why is Why.CHOSEN or detect_kind(sample.columns[name]) != "identifier"
         for name in roles.named("feature")
     )
+
+
+def _is_encoded(table: Table, roles: Draft, options: ReadOptions) -> bool:
+    """The options may also name columns of the votes, which this table lacks."""
+    names = [*table.columns, *blobs_of(table)]
+    own = replace(
+        options,
+        kinds={name: kind for name, kind in options.kinds.items() if matching(name, names)},
+        encoders={name: m for name, m in options.encoders.items() if matching(name, names)},
+    )
+    return bool(table.blobs) or will_encode(table, roles, own)
 
 
 def _beside_truths(

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from lalo.encoders.preparation import Preparation
 from lalo.io.options import ReadOptions
 from lalo.io.table import Table
+from lalo.media.media import Media
 from lalo.schema.classes import UNKNOWN
 from lalo.schema.report import Report, worded
 from lalo.schema.schema import Schema
@@ -34,6 +35,8 @@ class Dataset:
         What the reader decided.
     preparation : Preparation
         ``preparation.transform(frame)`` gives X for new rows.
+    media : Media or None
+        The rows' pictures and clips, in ``media.columns``.
     """
 
     X: NDArray
@@ -52,6 +55,7 @@ class Dataset:
     holdout: tuple[NDArray, NDArray] | None = None
     schema: Schema = Schema()
     remarks: Remarks = field(default_factory=Remarks)
+    media: Media | None = None
 
     def __len__(self) -> int:
         return len(self.X)
@@ -88,6 +92,7 @@ class Dataset:
             table=self.table.take(rows),
             votes=None if self.votes is None else self.votes.take(rows),
             images=None if self.images is None else self.images[rows],
+            media=None if self.media is None else self.media.take(rows),
             folds=(),
             holdout=None,
         )
@@ -96,10 +101,15 @@ class Dataset:
         """Two parts whose features are prepared from the training part alone."""
         first, second = self.take(train), self.take(test)
         options = ReadOptions(decimal=self.schema.decimal, date_order=self.schema.date_order)
-        fitted, X = Preparation.fit_transform(first.table, self.schema.kinds, options, Remarks())
+        kinds = {step.column: step.kind for step in self.preparation.steps}
+        plain, X = Preparation.fit_transform(first.table, kinds, options, Remarks())
+        # A pretrained model learns nothing from the rows, so its vectors stay.
+        fitted = replace(self.preparation, steps=plain.steps)
+        first_blocks = [X, *fitted.embedded_in(first.X)]
+        second_blocks = [plain.transform(second.table, options), *fitted.embedded_in(second.X)]
         return (
-            replace(first, X=X, preparation=fitted),
-            replace(second, X=fitted.transform(second.table, options), preparation=fitted),
+            replace(first, X=fitted.joined(first_blocks), preparation=fitted),
+            replace(second, X=fitted.joined(second_blocks), preparation=fitted),
         )
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from lalo.data.assembly import assemble, labelled
 from lalo.data.crowd import from_one_file, from_two_files
 from lalo.data.dataset import Dataset
+from lalo.data.encoding import Unencoded
 from lalo.errors import LaloError
 from lalo.io.answers import Answers
 from lalo.io.inputs import Input, name_of, opened, read_content, read_table
@@ -16,6 +17,8 @@ from lalo.io.options import KINDS, ReadOptions, how_to_set
 from lalo.io.source import Source
 from lalo.io.table import Table
 from lalo.io.tools import answers_in, answers_of
+from lalo.media.files import Files
+from lalo.media.places import table_and_files
 from lalo.schema.arrays.matrices import as_table
 from lalo.schema.arrays.normalise import normalised
 from lalo.schema.arrays.recognise import Arrays, Recogniser
@@ -49,7 +52,14 @@ def load(source: Input, *, votes: Input | None = None, **options: Any) -> Datase
     id, truth : str, optional
     roles, kinds : dict, optional
         By column: "feature", "candidates", "annotator", "id", "truth" or "ignored"; and
-        "number", "boolean", "category", "date", "text" or "vector".
+        "number", "boolean", "category", "date", "text", "vector", "image" or "audio".
+    media : path, optional
+        The folder or zip archive of the pictures or clips that a column names. By default they
+        are looked for beside ``source``, or inside it if it is a zip archive.
+    encoders : dict, optional
+        By column of pictures, clips or text: a model's hub name or folder, "default" or "none".
+    table : str, optional
+        Which table to read in a zip archive that holds several.
     separator, encoding, sheet, decimal, label_separator, no_answer, transpose : str, optional
     header_row : int, optional
         Counted from 1; 0 for a file without a header.
@@ -66,10 +76,18 @@ def load(source: Input, *, votes: Input | None = None, **options: Any) -> Datase
 
 
 def read_dataset(source: Input, options: ReadOptions, votes: Input | None = None) -> Dataset:
+    return Unencoded(read_unencoded(source, options, votes)).finish()
+
+
+def read_unencoded(
+    source: Input, options: ReadOptions, votes: Input | None = None, files: Files | None = None
+) -> Dataset:
+    """The data without the features that pretrained models are still to give."""
     source, roles, remarks = opened(source), Draft(), Remarks()
     with roles.explaining(name_of(source)):
         _check(options)
-        data = _read(source, None if votes is None else opened(votes), roles, options, remarks)
+        table, roles.files = table_and_files(source, options, files)
+        data = _read(table, None if votes is None else opened(votes), roles, options, remarks)
     return replace(data, name=name_of(source))
 
 

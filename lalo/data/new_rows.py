@@ -6,11 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset
+from lalo.encoders.embedding import Watcher
 from lalo.errors import LaloError
 from lalo.io.inputs import Input, name_of, opened, read_content
 from lalo.io.names import matching
 from lalo.io.options import ReadOptions
+from lalo.io.source import Source
 from lalo.io.table import Table
+from lalo.media.places import table_and_files
 from lalo.schema.arrays.matrices import as_table, is_matrix
 from lalo.schema.arrays.normalise import normalised
 from lalo.schema.arrays.recognise import Recogniser
@@ -46,9 +49,18 @@ class _Found:
     listing_rows: dict[str, NDArray]
 
 
-def read_new_rows(source: Input, data: Dataset, classes: NDArray, options: ReadOptions) -> NewRows:
+def read_new_rows(
+    source: Input,
+    data: Dataset,
+    classes: NDArray,
+    options: ReadOptions,
+    watcher: Watcher | None = None,
+) -> NewRows:
     source, roles, remarks = opened(source), Draft(), Remarks()
     with roles.explaining(name_of(source)):
+        source, files = table_and_files(source, options)
+        if files is None and not isinstance(source, Source) and data.media is not None:
+            files = data.media.files  # a DataFrame has no place of its own
         content, roles.layout = read_content(source, options, remarks)
         if isinstance(content, dict):
             found = _from_arrays(
@@ -56,7 +68,7 @@ def read_new_rows(source: Input, data: Dataset, classes: NDArray, options: ReadO
             )
         else:
             found = _from_table(content, data, roles, options, remarks)
-        X = data.preparation.transform(found.table, options, remarks)
+        X = data.preparation.transform(found.table, options, remarks, files, watcher)
         ids = row_ids(found.table, roles)
     index = Classes.in_order(classes, options.merge_case)
     names = _as_known(list(found.listing_rows), index, remarks)

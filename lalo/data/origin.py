@@ -3,26 +3,38 @@
 from dataclasses import dataclass, field, replace
 
 from lalo.data.dataset import Dataset
+from lalo.data.encoding import Unencoded
 from lalo.data.generate import Noise, with_generated
-from lalo.data.loading import read_dataset
+from lalo.data.loading import read_unencoded
+from lalo.encoders.embedding import Watcher
 from lalo.io.options import ReadOptions
 from lalo.io.source import Source
+from lalo.media.files import Files
+from lalo.progress import Callback
 from lalo.schema.find_answers import NOT_GROUPED
 
 
 @dataclass(frozen=True, eq=False)
 class Origin:
+    """``files`` are the media of a reopened project, which no longer lie beside ``source``."""
+
     source: Source
     options: ReadOptions = field(default_factory=ReadOptions)
     votes: Source | None = None
     noise: Noise | None = None
+    files: Files | None = None
 
-    def read(self) -> Dataset:
-        data = read_dataset(self.source, self.options, self.votes)
+    def read(self, callback: Callback | None = None) -> Dataset:
+        return self.prepare().finish(Watcher(callback))
+
+    def prepare(self) -> Unencoded:
+        """The quick part of ``read``, after which one can ask what the rest would take."""
+        data = read_unencoded(self.source, self.options, self.votes, self.files)
         if self.noise is None:
-            return data
+            return Unencoded(data)
         answers = data.schema.vote_table
         if self.votes is None and data.truth is None and answers and answers.lines == len(data):
             # A labelled table that also says who labelled each row.
-            data = read_dataset(self.source, replace(self.options, votes_id=NOT_GROUPED))
-        return with_generated(data, self.noise)
+            by_line = replace(self.options, votes_id=NOT_GROUPED)
+            data = read_unencoded(self.source, by_line, files=self.files)
+        return Unencoded(with_generated(data, self.noise))

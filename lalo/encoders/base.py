@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from lalo.io.options import ReadOptions
 from lalo.io.table import Table
+from lalo.media.media import MediaColumn
 from lalo.wording import Remarks
 
 # What an encoder learned. It is stored as it is, so it holds only JSON values and arrays, and its
@@ -24,6 +25,7 @@ class Feature:
     options: ReadOptions
     remarks: Remarks
     decimal: str | None = None
+    media: MediaColumn | None = None
 
     @property
     def cells(self) -> pd.Series:

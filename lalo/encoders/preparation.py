@@ -1,6 +1,6 @@
 """From a table's feature columns to the matrix X, by the encoder for each column's kind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.encoders.base import Encoder, Feature, State
+from lalo.encoders.blocks import copies_of
+from lalo.encoders.embedding import Watcher
+from lalo.encoders.pretrained import Pretrained
 from lalo.encoders.tabular import Booleans, Categories, Dates, Numbers
 from lalo.encoders.text import Text
 from lalo.encoders.vectors import Vectors
@@ -17,6 +20,8 @@ from lalo.io.frames import read_frame
 from lalo.io.names import matching
 from lalo.io.options import ReadOptions
 from lalo.io.table import Table
+from lalo.media.files import Files
+from lalo.media.recognise import blobs_of, media_columns
 from lalo.wording import Remarks, listing, quote
 
 ENCODERS: dict[str, Encoder] = {
@@ -41,9 +46,15 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class Preparation:
-    """The fitted way from a table's feature columns to the matrix X."""
+    """The fitted way from a table's feature columns to the matrix X.
+
+    X holds the block of ``steps`` and then one for each of ``embeddings``. Where there are
+    embeddings, ``copies`` says how often each of those blocks is repeated.
+    """
 
     steps: tuple[Step, ...]
+    embeddings: tuple[Step, ...] = ()
+    copies: tuple[int, ...] = ()
 
     @classmethod
     def fit_transform(
@@ -61,25 +72,67 @@ class Preparation:
         rows: Table | pd.DataFrame,
         options: ReadOptions | None = None,
         remarks: Remarks | None = None,
+        files: Files | None = None,
+        watcher: Watcher | None = None,
     ) -> NDArray:
         """X for new rows, which need the same feature columns, in any order."""
         table = rows if isinstance(rows, Table) else read_frame(rows)
+        options, remarks = options or ReadOptions(), remarks or Remarks()
         found = {step.column: matching(step.column, table.columns) for step in self.steps}
+        names = [*blobs_of(table), *table.plain_names()]
+        found |= {step.column: matching(step.column, names) for step in self.embeddings}
         if missing := [name for name, matches in found.items() if len(matches) != 1]:
             raise LaloError(f"The new rows lack the feature {listing(missing)}. Add those columns.")
         kinds = {found[step.column][0]: step.kind for step in self.steps}
-        features = _features(table, kinds, options or ReadOptions(), remarks or Remarks())
-        return _join(
+        features = _features(table, kinds, options, remarks)
+        X = _join(
             [
                 ENCODERS[step.kind].transform(features[found[step.column][0]], step.state)
                 for step in self.steps
             ],
             len(table),
         )
+        blocks = [X]
+        for step in self.embeddings:
+            name, media = found[step.column][0], None
+            if step.kind != "text":
+                named = [name] if name in table.columns else []
+                columns = media_columns(table, named, files, {name: step.kind})
+                media = next(column for column in columns if column.name == name)
+            encoder = Pretrained.of(step.kind, step.state, watcher or Watcher())
+            feature = Feature(table, name, options, remarks, media=media)
+            blocks.append(encoder.transform(feature, step.state))
+        return self.joined(blocks)
+
+    def with_embeddings(
+        self, X: NDArray, steps: list[Step], blocks: list[NDArray]
+    ) -> tuple["Preparation", NDArray]:
+        """The preparation and its X, with these blocks after the table's."""
+        copies = copies_of([X, *blocks]) if X.shape[1] else [1, *copies_of(blocks)]
+        whole = replace(self, embeddings=tuple(steps), copies=tuple(copies))
+        return whole, whole.joined([X, *blocks])
+
+    def joined(self, blocks: list[NDArray]) -> NDArray:
+        if not self.embeddings:
+            return blocks[0]
+        parts = [block for block, n in zip(blocks, self.copies, strict=True) for _ in range(n)]
+        return _join(parts, len(blocks[0]))
+
+    def embedded_in(self, X: NDArray) -> list[NDArray]:
+        """Each embedding's block of a prepared X, so that no model has to run again."""
+        blocks: list[NDArray] = []
+        end = X.shape[1]
+        for step, copies in zip(self.embeddings[::-1], self.copies[::-1], strict=False):
+            width = len(step.state["fill"])
+            blocks.insert(0, X[:, end - width : end])
+            end -= width * copies
+        return blocks
 
     @property
     def kinds(self) -> dict[str, str]:
-        return {step.column: step.kind for step in self.steps}
+        """Of the features that are values in the table, and no pictures or sound."""
+        sentences = [step for step in self.embeddings if step.kind == "text"]
+        return {step.column: step.kind for step in (*self.steps, *sentences)}
 
     def learned(self, key: str) -> Any:
         """The last value that an encoder keeps under ``key``, such as the decimal mark."""

@@ -1,6 +1,7 @@
 """DataFrames, and what a typed column becomes: numbers, text, a matrix, several columns or none."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,19 +30,22 @@ def read_frame(frame: pd.DataFrame, remarks: Remarks | None = None) -> Table:
         for at, name in enumerate(header_names(frame.columns))
         for field in _fields(name, frame.iloc[:, at].reset_index(drop=True))
     ]
-    columns = {}
+    columns, blobs = {}, {}
     for name, (_, values) in zip(header_names(name for name, _ in fields), fields, strict=True):
         if values.dtype != object:
             columns[name] = _plain(values)
         elif (matrix := _matrix(name, values)) is not None:
             columns[name] = matrix
         elif any(map(_is_binary, values)):
-            remarks.warn(f"Left out {quote(name)}, which holds binary data such as pictures.")
+            if all(isinstance(cell, bytes) for cell in values.dropna()):
+                blobs[name] = values.where(values.notna(), None)
+            else:
+                remarks.warn(f"Left out {quote(name)}, whose binary data is not one file to a row.")
         elif any(map(_is_nested, values)) and not suggests(name, *LABEL_HINTS):
             remarks.warn(f"Left out {quote(name)}, whose nested lists do not form a vector.")
         else:
             columns[name] = _plain(values)
-    return Table.of(columns, len(frame))
+    return replace(Table.of(columns, len(frame)), blobs=blobs)
 
 
 def _fields(name: str, values: pd.Series) -> Iterator[tuple[str, pd.Series]]:

@@ -60,7 +60,7 @@ def read_content(
                 "It may be cut short or altered, or hold something that LALO cannot read. "
                 "Download it again, or save it with only the data."
             ) from error
-    if not len(table) or not table.columns:
+    if not len(table) or not (table.columns or table.blobs):
         raise LaloError("There are no data rows. Export the file again with its rows.")
     return table, layout
 

@@ -1,9 +1,11 @@
 """Everything about reading a file that the user can overrule."""
 
+import os
 from dataclasses import dataclass, field
 
 ROLES = ("feature", "candidates", "annotator", "id", "truth", "ignored")
-KINDS = ("number", "boolean", "category", "date", "text", "vector")
+MEDIA_KINDS = ("image", "audio")
+KINDS = ("number", "boolean", "category", "date", "text", "vector", *MEDIA_KINDS)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class ReadOptions:
     merge_case: bool = False
     transpose: str | None = None
     numbers: str | None = None
+    table: str | None = None
+    media: str | os.PathLike | None = None
+    encoders: dict[str, str] = field(default_factory=dict)
 
 
 def how_to_set(option: str) -> str:

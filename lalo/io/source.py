@@ -27,8 +27,8 @@ BINARY = ("xlsx", "Parquet", "npz", "MATLAB")
 UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected Excel file. Save it as plain .xlsx",
     b"%PDF": "a PDF. Export the table as CSV",
-    b"\x89PNG": "an image. LALO needs a table of features, one row per image",
-    b"\xff\xd8\xff": "an image. LALO needs a table of features, one row per image",
+    b"\x89PNG": "an image. Load a table that names the images, or a zip archive of both",
+    b"\xff\xd8\xff": "an image. Load a table that names the images, or a zip archive of both",
     b"\x93NUMPY": "a single .npy array. Save features and candidates together with numpy.savez",
     b"\x80\x04": "a pickle, which can run code and is never opened. Save it as Parquet or CSV",
     b"\x80\x05": "a pickle, which can run code and is never opened. Save it as Parquet or CSV",
@@ -45,15 +45,18 @@ FIRST_CHUNKS = 2  # hold a few lines of even the widest table
 
 @dataclass(frozen=True, eq=False)
 class Source:
+    """``path`` is set only for a file on this machine, beside which media may be looked for."""
+
     name: str
     data: bytes
+    path: Path | None = None
 
     @classmethod
     def from_path(cls, path: str | os.PathLike) -> "Source":
         path = Path(path)
         try:
             limits.check("bytes", path.stat().st_size)
-            return cls(path.name, path.read_bytes())
+            return cls(path.name, path.read_bytes(), path.absolute())
         except OSError as error:
             raise LaloError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
 
@@ -112,7 +115,8 @@ class Source:
             if "project.json" in members:
                 raise LaloError("This is a LALO project. Rename it to end in .lalo and open that.")
             raise LaloError(
-                "This is a zip archive or an .ods file. Unpack it, or save it as .xlsx."
+                "This is a zip archive or an .ods file. Rename it to end in .zip, or save it as "
+                ".xlsx."
             )
         if start.startswith(b"PAR1") and b"\0" in start[:4096]:
             return "Parquet"

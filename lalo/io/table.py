@@ -20,13 +20,15 @@ class Table:
     """A column is a Series of text ("" where empty) or of numbers, or a matrix.
 
     ``lines`` holds each row's place in the file, counted in ``unit``. ``shown`` holds the text
-    of those columns that a spreadsheet displays otherwise, such as 000-001 for 1.
+    of those columns that a spreadsheet displays otherwise, such as 000-001 for 1. ``blobs`` are
+    the columns of bytes, which take no part in the roles.
     """
 
     columns: dict[str, Any]
     lines: NDArray
     unit: str = "row"
     shown: dict[str, pd.Series] = field(default_factory=dict)
+    blobs: dict[str, pd.Series] = field(default_factory=dict)
 
     @classmethod
     def of(cls, columns: dict[str, Any], n_rows: int) -> "Table":
@@ -65,7 +67,10 @@ class Table:
         shown = {
             name: cells.iloc[rows].reset_index(drop=True) for name, cells in self.shown.items()
         }
-        return replace(self, columns=columns, lines=self.lines[rows], shown=shown)
+        blobs = {
+            name: cells.iloc[rows].reset_index(drop=True) for name, cells in self.blobs.items()
+        }
+        return replace(self, columns=columns, lines=self.lines[rows], shown=shown, blobs=blobs)
 
     def sample(self, size: int = 2000) -> "Table":
         if len(self) <= size:

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.data.new_rows import NewRows, read_new_rows
+from lalo.encoders.embedding import Watcher
 from lalo.errors import LaloError
 from lalo.io.inputs import Input, opened, read_content
 from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
+from lalo.media.places import table_and_files
 from lalo.models.result import STRONG_RIVAL, Result
 from lalo.project.tables import SHARE_DIGITS, ExportOptions, add_column, label_columns, with_id
 from lalo.project.work import Work, fitted
@@ -31,7 +33,11 @@ class Prediction:
 
 
 def predict(
-    work: Work, source: Input, options: dict[str, Any], export: ExportOptions | None = None
+    work: Work,
+    source: Input,
+    options: dict[str, Any],
+    export: ExportOptions | None = None,
+    watcher: Watcher | None = None,
 ) -> Prediction:
     """The export's columns for the rows of ``source``, each inside its candidates if it has any."""
     if not work.data.X.shape[1]:
@@ -40,7 +46,7 @@ def predict(
             "together with the old ones."
         )
     result, source, export = fitted(work), opened(source), export or ExportOptions()
-    new, used = _read(work, source, options)
+    new, used = _read(work, source, options, watcher)
     labelling = result.label_new(new.X, new.candidates)
     columns = label_columns(labelling, new.classes, new.candidates, np.arange(len(new.X)))
     by_model = columns["source"] == "model"
@@ -71,7 +77,7 @@ def _preferred(result: Result, new: NewRows, labels: NDArray) -> NDArray:
 
 
 def _own_columns(source: Input, options: ReadOptions, new: NewRows) -> dict[str, pd.Series]:
-    table, _ = read_content(opened(source), options, Remarks())
+    table, _ = read_content(table_and_files(opened(source), options)[0], options, Remarks())
     if isinstance(table, dict):
         variables = normalised(table, options, Remarks())
         table = as_table(variables)
@@ -84,7 +90,9 @@ def _own_columns(source: Input, options: ReadOptions, new: NewRows) -> dict[str,
     }
 
 
-def _read(work: Work, source: Input, given: dict[str, Any]) -> tuple[NewRows, ReadOptions]:
+def _read(
+    work: Work, source: Input, given: dict[str, Any], watcher: Watcher | None
+) -> tuple[NewRows, ReadOptions]:
     """The project's reading options carry over, unless the file plainly needs none of them."""
     classes = fitted(work).classes
     used = work.origin.options if work.origin else ReadOptions()
@@ -97,9 +105,9 @@ def _read(work: Work, source: Input, given: dict[str, Any]) -> tuple[NewRows, Re
         if options == about_bytes:
             break
         with suppress(LaloError):
-            new = read_new_rows(source, work.data, classes, replace(options, **given))
+            new = read_new_rows(source, work.data, classes, replace(options, **given), watcher)
             is_unicode = (new.schema.layout.encoding or "utf").startswith("utf")
             if is_unicode or used.encoding is None:
                 return new, replace(options, **given)
     options = replace(about_bytes, **given)
-    return read_new_rows(source, work.data, classes, options), options
+    return read_new_rows(source, work.data, classes, options, watcher), options

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -35,10 +36,23 @@ class Project(Work):
         """Read a project file."""
         return cls(**vars(read_project(file)))
 
-    def save(self, path: str | os.PathLike) -> None:
-        """Write the project file. A failure leaves an existing file as it was."""
+    def save(self, path: str | os.PathLike, media: bool = False) -> None:
+        """Write the project file. A failure leaves an existing file as it was.
+
+        With ``media`` it holds the rows' pictures and clips. Otherwise it remembers their place.
+        """
         with atomic_write(path) as stream:
-            write_project(stream, self)
+            write_project(stream, self, media)
+
+    def locate_media(self, place: str | os.PathLike | bytes) -> None:
+        """Find the pictures and clips in this folder or zip archive from now on."""
+        if self.data.media is None:
+            raise LaloError("No column of this project names pictures or clips.")
+        media = self.data.media.at(place)
+        self.data = replace(self.data, media=media)
+        if self.origin is not None:
+            options = replace(self.origin.options, media=media.location)
+            self.origin = replace(self.origin, options=options, files=media.files)
 
     def fit(self, *, cache: Cache | None = None, callback: Callback | None = None) -> "Project":
         """Bring the model up to date with the settings and the decisions."""

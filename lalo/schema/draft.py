@@ -8,6 +8,7 @@ from lalo.errors import LaloError, Question
 from lalo.io.layout import Layout, LayoutError
 from lalo.io.names import find, find_one, suggests
 from lalo.io.options import ROLES, ReadOptions
+from lalo.media.files import Files
 from lalo.schema.report import ReadError
 from lalo.schema.schema import Column, Schema, Why
 from lalo.wording import listing, quote
@@ -18,6 +19,7 @@ class Draft:
 
     def __init__(self) -> None:
         self.layout = Layout()
+        self.files: Files | None = None  # where the media that the table names may be
         self.columns: dict[str, Column] = {}
 
     def begin(self, columns: Iterable[Column], options: ReadOptions) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from lalo.io import dates, numbers, vectors
 from lalo.io.names import find_one
-from lalo.io.options import ReadOptions
+from lalo.io.options import MEDIA_KINDS, ReadOptions
 from lalo.io.table import Table
 from lalo.schema.draft import Draft
 from lalo.schema.schema import Why
@@ -47,7 +47,11 @@ def detect_kind(values: Any) -> str:
 
 def detect_kinds(table: Table, roles: Draft, options: ReadOptions) -> None:
     """Give each feature its kind, and leave out those that cannot say which rows are alike."""
-    chosen = {find_one(name, table.columns): kind for name, kind in options.kinds.items()}
+    chosen = {
+        find_one(name, table.columns): kind
+        for name, kind in options.kinds.items()
+        if kind not in MEDIA_KINDS
+    }
     sample = table.sample()
     for name in roles.named("feature"):
         kind = chosen.get(name) or detect_kind(sample.columns[name])

@@ -131,10 +131,21 @@ def _decided(schema: Schema) -> dict[str, str]:
         "vote counts": quote(votes.count) if votes and votes.count else None,
         "answers left out": votes and ", ".join(f"{n:,} {word}" for word, n in votes.left_out),
         "join": _join(schema),
+        "pictures": _media(schema, "image"),
+        "sound": _media(schema, "audio"),
+        "sentences": _media(schema, "text"),
         "decimal mark": "comma" if schema.decimal == "," else None,
         "date order": schema.date_order,
     }
     return {what: value for what, value in facts.items() if value}
+
+
+def _media(schema: Schema, kind: str) -> str:
+    return ", ".join(
+        f"{quote(use.column)} ({f'encoded by {use.model}' if use.model else 'not encoded'})"
+        for use in schema.media
+        if use.kind == kind
+    )
 
 
 def _join(schema: Schema) -> str | None:

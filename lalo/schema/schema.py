@@ -115,6 +115,18 @@ class Gaps:
 
 
 @dataclass(frozen=True)
+class MediaUse:
+    """A column of the ``kind`` image, audio or text, and the pretrained ``model`` that encodes it.
+
+    Without a model its files are only shown.
+    """
+
+    column: str
+    kind: str
+    model: str | None = None
+
+
+@dataclass(frozen=True)
 class Schema:
     """``generated`` names the recipe, if the candidates were made from the truth."""
 
@@ -128,6 +140,7 @@ class Schema:
     decimal: str | None = None
     date_order: str | None = None
     join: Join | None = None
+    media: tuple[MediaUse, ...] = ()
 
     def named(self, role: str) -> list[str]:
         return [column.name for column in self.columns if column.role == role]

@@ -22,7 +22,7 @@ Document = dict[str, Any]
 
 FORMAT, VERSION = "lalo-project", 2
 # Additions to version 2 that a reader must understand. A file lists those it uses in "needs".
-EXTENSIONS: frozenset[str] = frozenset()
+EXTENSIONS: frozenset[str] = frozenset({"embeddings"})
 MANIFEST, MEMBER = "project.json", "$member"
 MAX_BYTES = 8 * 1024**3
 # A small file must not take gigabytes to refuse. Real projects unpack to a few times their size,
@@ -49,6 +49,7 @@ class _Writer:
         content, compress = io.BytesIO(), True
         if isinstance(value, bytes):
             suffix, content = "bin", io.BytesIO(value)
+            compress = not value.startswith(b"PK")  # a zip archive is packed already
         elif value.dtype.kind == "O":
             suffix, table = "arrow", pa.table({"text": pa.array(value, pa.large_string())})
             with pa.ipc.new_stream(content, table.schema) as sink:

@@ -16,22 +16,24 @@ from lalo.io.table import Table
 from lalo.project.storage.archive import Document
 from lalo.project.storage.values import from_matrix, optional, pick, require, to_matrix
 from lalo.schema.classes import strings
-from lalo.schema.schema import Column, Form, Gaps, Join, Schema, VoteTable, Why
+from lalo.schema.schema import Column, Form, Gaps, Join, MediaUse, Schema, VoteTable, Why
 from lalo.votes import Votes
 from lalo.wording import Remarks
 
 OPTIONS = (
     *("candidates", "id", "truth", "annotators", "votes_id", "votes_label", "votes_annotator"),
     *("no_answer", "separator", "encoding", "header_row", "sheet", "decimal", "date_order"),
-    *("label_separator", "merge_case", "transpose", "numbers"),
+    *("label_separator", "merge_case", "transpose", "numbers", "table"),
 )
 # Stored as lists of pairs, so that no key in the file is a user's text.
-OPTIONS_BY_COLUMN = ("roles", "kinds")
+OPTIONS_BY_COLUMN = ("roles", "kinds", "encoders")
 NOISE = ("p", "r", "eps", "seed")
 LAYOUT = ("format", "encoding", "separator", "header_row", "sheet")
 CONVENTIONS = ("label_separator", "generated", "decimal", "date_order")
 VOTE_TABLE = ("lines", "id", "label", "annotator", "count", "tool", "left_out")
 JOIN = ("column", "votes", "rows", "table_rows")
+MEDIA_USE = ("column", "kind", "model")
+STEP = ("column", "kind", "state")
 GAPS = ("rows", "first")
 VOTES = ("rows", "classes", "weights", "annotators")
 
@@ -74,6 +76,7 @@ def write_schema(schema: Schema) -> Document:
         "vote_table": schema.vote_table and pick(schema.vote_table, VOTE_TABLE),
         "join": schema.join and pick(schema.join, JOIN),
         "gaps": schema.gaps and pick(schema.gaps, GAPS),
+        "media": [pick(use, MEDIA_USE) for use in schema.media],
         **pick(schema, CONVENTIONS),
     }
 
@@ -96,6 +99,7 @@ def read_schema(stored: Document) -> Schema:
         vote_table=optional(_vote_table, stored.get("vote_table"), VOTE_TABLE),
         join=optional(Join, stored.get("join"), JOIN),
         gaps=optional(Gaps, stored.get("gaps"), GAPS),
+        media=tuple(MediaUse(**pick(use, MEDIA_USE)) for use in stored.get("media", ())),
         **pick(stored, CONVENTIONS),
     )
 
@@ -123,7 +127,9 @@ def write_data(data: Dataset) -> Document:
         "truth": data.truth,
         "votes": votes and pick(votes, (*VOTES, "names")),
         "table": {"unit": table.unit, "lines": table.lines, "columns": columns},
-        "encoders": [pick(step, ("column", "kind", "state")) for step in data.preparation.steps],
+        "encoders": [pick(step, STEP) for step in data.preparation.steps],
+        "embeddings": [pick(step, STEP) for step in data.preparation.embeddings],
+        "copies": data.preparation.copies,
         "images": data.images,
         "folds": [{"train": train, "test": test} for train, test in data.folds],
         "holdout": data.holdout and {"features": data.holdout[0], "truth": data.holdout[1]},
@@ -137,6 +143,7 @@ def read_data(stored: Document, schema: Schema) -> Dataset:
     columns = {column["name"]: _column(column["values"]) for column in table["columns"]}
     shown = {c["name"]: c["shown"] for c in table["columns"] if c.get("shown") is not None}
     steps = [Step(step["column"], step["kind"], step["state"]) for step in stored["encoders"]]
+    embeddings = [Step(**pick(step, STEP)) for step in stored.get("embeddings", ())]
     data = Dataset(
         X=stored["features"],
         candidates=stored["candidates"],
@@ -144,7 +151,7 @@ def read_data(stored: Document, schema: Schema) -> Dataset:
         ids=strings(stored["ids"].tolist()),
         truth=stored.get("truth"),
         table=Table(columns, table["lines"], table["unit"], shown),
-        preparation=Preparation(tuple(steps)),
+        preparation=Preparation(tuple(steps), tuple(embeddings), tuple(stored.get("copies", ()))),
         votes=votes and Votes(**pick(votes, VOTES), names=tuple(votes["names"])),
         name=stored["name"],
         remarks=Remarks(stored["notes"], stored["warnings"]),

@@ -2,13 +2,14 @@
 
 import os
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 import pandas as pd
 
 from lalo.errors import LaloError, LaloWarning
-from lalo.project.storage import data_part, model_part, review_part, version_1
+from lalo.project.storage import data_part, media_part, model_part, review_part, version_1
 from lalo.project.storage.archive import (
     Document,
     open_archive,
@@ -25,10 +26,13 @@ UNREADABLE = "unreadable"  # in place of a model that is damaged
 
 
 def data_document(work: Work) -> Document:
+    needs = {"needs": ["embeddings"]} if work.data.preparation.embeddings else {}
     return {
+        **needs,
         "inputs": data_part.write_inputs(work.origin),
         "schema": data_part.write_schema(work.data.schema),
         "data": data_part.write_data(work.data),
+        "media": media_part.write_media(work.data.media, work.origin),
     }
 
 
@@ -50,7 +54,10 @@ def choices_document(work: Work) -> Document:
     }
 
 
-def write_project(stream: BinaryIO, work: Work) -> None:
+def write_project(stream: BinaryIO, work: Work, media: bool = False) -> None:
+    """With ``media``, the rows' pictures and clips go inside, in place of their location."""
+    if media and work.data.media is not None:
+        work = replace(work, data=replace(work.data, media=work.data.media.packed()))
     document: Document = {}
     for part in (choices_document, data_document, audit_document, model_document):
         document |= part(work)
@@ -59,7 +66,8 @@ def write_project(stream: BinaryIO, work: Work) -> None:
 
 def read_project(file: str | os.PathLike | bytes) -> Work:
     if isinstance(file, bytes):
-        return from_document(read_document(file, "The project file"), "The project file")
+        name = "The project file"
+        return from_document(read_document(file, name), name, follow=False)
     path = Path(file)
     if not path.is_file():
         raise LaloError(f"Cannot open {path}: there is no such file. Check the path.")
@@ -84,19 +92,24 @@ def read_document(file: Path | bytes, name: str) -> Document:
         return document
 
 
-def from_document(document: Document, name: str) -> Work:
+def from_document(document: Document, name: str, follow: bool = True) -> Work:
+    """``follow`` allows the stored place of the media to be read, which an upload must not."""
     with refusing_damage(name):
         version = document["version"]
         model = document.get(MODEL[version])
         if version == 1:
             document = version_1.migrate(document)
         data = data_part.read_data(document["data"], data_part.read_schema(document["schema"]))
+        origin = data_part.read_inputs(document["inputs"])
+        media = media_part.read_media(document.get("media"), origin, len(data), follow)
+        if media is not None:
+            data, origin = replace(data, media=media), origin and replace(origin, files=media.files)
         index = pd.Index(data.ids, dtype=object)
         require(0 < document["target"] < 1)
         work = Work(
             data=data,
             settings=model_part.read_settings(document["settings"]),
-            origin=data_part.read_inputs(document["inputs"]),
+            origin=origin,
             decisions=review_part.read_decisions(document["decisions"], index),
             audit=review_part.read_audit(document.get("audit"), document["answers"], index),
             target=document["target"],

@@ -1,0 +1,142 @@
+"""Which columns are shown as pictures or sound, and which a pretrained model encodes."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from lalo.encoders.embedding import NOUNS
+from lalo.encoders.hub import DEFAULTS, HOW_TO_INSTALL, has_extra
+from lalo.encoders.pretrained import none_usable
+from lalo.errors import LaloError
+from lalo.io.names import find_one
+from lalo.io.options import MEDIA_KINDS, ReadOptions
+from lalo.io.table import Table
+from lalo.media.media import MediaColumn
+from lalo.media.problems import tell_of
+from lalo.media.recognise import blobs_of, media_columns
+from lalo.schema.draft import Draft
+from lalo.schema.schema import MediaUse, Why
+from lalo.wording import Remarks, quote
+
+NO_MODEL, DEFAULT_MODEL = "none", "default"
+LABEL_ROLES = ("candidates", "annotator", "truth")
+
+
+def find_media(table: Table, roles: Draft, options: ReadOptions) -> list[MediaColumn]:
+    kinds = _by_column(options.kinds, table, roles)
+    names = [
+        name
+        for name in roles.named("feature", "id", "ignored")
+        if name in table.columns and kinds.get(name, "image") in MEDIA_KINDS
+    ]
+    chosen = {name: kind for name, kind in kinds.items() if kind in MEDIA_KINDS}
+    return media_columns(table, names, roles.files, chosen)
+
+
+def will_encode(table: Table, roles: Draft, options: ReadOptions) -> bool:
+    """Whether a table without other features gets some from a model."""
+    columns = find_media(table, roles, options)
+    return bool(_asked(columns, table, roles, options)) or (
+        has_extra() and bool(_eligible(columns, table, roles, options))
+    )
+
+
+def choose_uses(
+    columns: list[MediaColumn],
+    table: Table,
+    roles: Draft,
+    options: ReadOptions,
+    has_votes: bool,
+    remarks: Remarks,
+) -> tuple[MediaUse, ...]:
+    """Call this once the features have their kinds. An encoded column's kind is set here."""
+    models = _asked(columns, table, roles, options)
+    if not set(roles.named("feature")) - {column.name for column in columns} and not models:
+        eligible = _eligible(columns, table, roles, options)
+        can_do_without = has_votes or bool(roles.named("feature"))
+        if has_extra() or not can_do_without:
+            models = {column.name: DEFAULTS[column.kind] for column in eligible}
+        elif eligible:
+            remarks.note(f"To let the pictures or clips count too, {HOW_TO_INSTALL}.")
+        if not can_do_without and not eligible and columns and not columns[0].is_found:
+            raise none_usable(columns[0])
+    kinds = {column.name: column.kind for column in columns}
+    for name in models:
+        if name in roles.named("feature", "ignored"):
+            is_chosen = roles.columns[name].why is Why.CHOSEN
+            roles.give([name], "feature", Why.CHOSEN if is_chosen else Why.DEFAULT)
+            roles.set_kind(name, kinds.get(name, "text"))
+    for column in columns:
+        if not column.is_found and column.name in models:
+            raise none_usable(column)
+        if column.name not in models:  # encoding tells of the others, and also finds damage
+            _check(column, table, options, remarks)
+    for name, (label, _) in blobs_of(table).items():
+        if name not in kinds:
+            remarks.warn(f"Left out {quote(label)}, which holds neither pictures nor sound.")
+    kinds |= {name: "text" for name in models if name not in kinds}
+    return tuple(MediaUse(name, kind, models.get(name)) for name, kind in kinds.items())
+
+
+def _check(column: MediaColumn, table: Table, options: ReadOptions, remarks: Remarks) -> None:
+    if column.is_found:
+        tell_of(column.bad_files(decode=False), table, remarks)
+    else:
+        (remarks.note if options.media is None else remarks.warn)(
+            f"Column {quote(column.name)} names {NOUNS[column.kind]}s that were not found. To use "
+            "them, give their folder or zip archive (--media)."
+        )
+
+
+def _asked(
+    columns: list[MediaColumn], table: Table, roles: Draft, options: ReadOptions
+) -> dict[str, str]:
+    """The model for each column that the user wants encoded."""
+    kinds, chosen = {c.name: c.kind for c in columns}, _by_column(options.kinds, table, roles)
+    wanted = {
+        column.name: DEFAULT_MODEL
+        for column in columns
+        if (column.name in chosen and not _has_chosen_role(column.name, "ignored", roles))
+        or (_has_chosen_role(column.name, "feature", roles) and column.is_found)
+    }
+    wanted |= _by_column(options.encoders, table, roles)
+    models = {}
+    for name, model in wanted.items():
+        if model == NO_MODEL or _has_chosen_role(name, "ignored", roles):
+            continue
+        is_text = name in table.plain_names() and table.columns[name].dtype.kind not in "iuf"
+        if name in roles.named(*LABEL_ROLES) or not (name in kinds or is_text):
+            raise LaloError(
+                f"Column {quote(name)} holds no pictures, clips or text that describe the rows, "
+                "so it takes no encoder. Choose another column."
+            )
+        models[name] = _model_name(str(model), kinds.get(name, "text"))
+    return models
+
+
+def _model_name(given: str, kind: str) -> str:
+    if given in (DEFAULT_MODEL, ""):
+        return DEFAULTS[kind]
+    folder = Path(given).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else given
+
+
+def _eligible(
+    columns: Iterable[MediaColumn], table: Table, roles: Draft, options: ReadOptions
+) -> list[MediaColumn]:
+    models = _by_column(options.encoders, table, roles)
+    return [
+        column
+        for column in columns
+        if models.get(column.name) != NO_MODEL
+        and not _has_chosen_role(column.name, "ignored", roles)
+        and column.is_found
+    ]
+
+
+def _has_chosen_role(name: str, role: str, roles: Draft) -> bool:
+    return name in roles.named(role) and roles.columns[name].why is Why.CHOSEN
+
+
+def _by_column(given: dict[str, str], table: Table, roles: Draft) -> dict[str, str]:
+    names = list(dict.fromkeys([*blobs_of(table), *table.columns]))
+    return {find_one(name, names): value for name, value in given.items()}

@@ -1,0 +1,119 @@
+"""Where a pretrained model's files are, and fetching them. This imports no torch."""
+
+import hashlib
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from importlib.util import find_spec
+from pathlib import Path
+
+from lalo.errors import LaloError
+from lalo.progress import Callback, report
+from lalo.wording import quote
+
+DEFAULTS = {
+    "image": "facebook/dinov2-small",
+    "audio": "openai/whisper-tiny",
+    "text": "sentence-transformers/all-MiniLM-L6-v2",
+}
+# Known in advance, so that nothing is contacted before the user has heard of it.
+MEGABYTES = {DEFAULTS["image"]: 88, DEFAULTS["audio"]: 151, DEFAULTS["text"]: 92}
+WEIGHTS, CONFIG, PREPROCESSOR = "model.safetensors", "config.json", "preprocessor_config.json"
+# Settings and vocabularies. No code and no pickle is ever fetched.
+TOKENISER = ("tokenizer*", "vocab.*", "merges.txt", "special_tokens_map.json", "*.model")
+POOLING = "1_Pooling/config.json"
+HOW_TO_INSTALL = 'install the extra “media”: run pip install ".[media]" in LALO\'s folder'
+
+
+def has_extra() -> bool:
+    return all(find_spec(package) for package in ("torch", "transformers", "huggingface_hub"))
+
+
+@dataclass(frozen=True)
+class Model:
+    """A hub name or a local folder, for one ``kind`` of input. ``version`` pins its files."""
+
+    name: str
+    kind: str
+    version: str | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return Path(self.name).is_dir()
+
+    def folder(self) -> Path | None:
+        """Its files, if they are on this machine."""
+        from huggingface_hub import try_to_load_from_cache
+
+        if self.is_local:
+            if not any(Path(self.name).glob("*.safetensors")):
+                raise self._no_weights()
+            return Path(self.name)
+        try:
+            weights = try_to_load_from_cache(self.name, WEIGHTS, revision=self.version)
+        except ValueError as error:
+            raise self._unavailable() from error
+        if not isinstance(weights, str):
+            return None
+        folder = Path(weights).parent
+        needed = (CONFIG, "tokenizer_config.json" if self.kind == "text" else PREPROCESSOR)
+        return folder if all((folder / name).exists() for name in needed) else None
+
+    def version_in(self, folder: Path) -> str:
+        """The hub's commit, or a digest of a local folder's files."""
+        if not self.is_local:
+            return folder.name
+        digest = hashlib.sha256()
+        for path in sorted([*folder.glob("*.safetensors"), *folder.glob("*.json")]):
+            with path.open("rb") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+        if self.version not in (None, digest.hexdigest()):
+            raise LaloError(
+                f"The model in {quote(self.name)} has changed since the project's rows were "
+                "encoded. Put the earlier one back, or read the data again."
+            )
+        return digest.hexdigest()
+
+    def megabytes(self) -> int:
+        """The size of the download. Of any but the defaults, the hub is asked."""
+        from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+        if self.name in MEGABYTES:
+            return MEGABYTES[self.name]
+        try:
+            about = get_hf_file_metadata(hf_hub_url(self.name, WEIGHTS, revision=self.version))
+        except Exception as error:  # the hub's client and its HTTP library have many
+            raise self._unavailable() from error
+        return max(1, round((about.size or 0) / 1e6))
+
+    def download(self, callback: Callback | None) -> Path:
+        from huggingface_hub import hf_hub_download, model_info
+
+        patterns = (CONFIG, *((*TOKENISER, POOLING) if self.kind == "text" else (PREPROCESSOR,)))
+        try:
+            listed = model_info(self.name, revision=self.version).siblings or []
+        except Exception as error:
+            raise self._unavailable() from error
+        names = [file.rfilename for file in listed]
+        if WEIGHTS not in names:
+            raise self._no_weights()
+        wanted = [name for name in names if any(fnmatch(name, p) for p in patterns)] + [WEIGHTS]
+        for done, name in enumerate(wanted):
+            report(callback, f"Downloading {self.name}", done, len(wanted))
+            try:
+                path = hf_hub_download(self.name, name, revision=self.version)
+            except Exception as error:
+                raise self._unavailable() from error
+        return Path(path).parent
+
+    def _no_weights(self) -> LaloError:
+        return LaloError(
+            f"The model {quote(self.name)} has no {WEIGHTS}. Other formats can run code, and are "
+            "never opened. Choose another model."
+        )
+
+    def _unavailable(self) -> LaloError:
+        return LaloError(
+            f"The model {quote(self.name)} is no folder here, and its {WEIGHTS} could not be "
+            "fetched from huggingface.co. Check the name and the connection, or give a folder "
+            "that holds the model (--encoder COLUMN=FOLDER)."
+        )

@@ -1,0 +1,1 @@
+"""Pictures and sound: finding a row's file, and decoding it safely."""

@@ -1,0 +1,199 @@
+"""A folder or a zip archive of media. Nothing outside it can be reached through it."""
+
+import io
+import os
+import posixpath
+import re
+import stat
+import unicodedata
+import zipfile
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from lalo.errors import LaloError
+from lalo.io.bundle import members
+from lalo.media.problems import MAX_FILE_BYTES, Fault, Unusable
+
+ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:/|/")  # a URL, or a path from some machine's root
+LOCAL_FILES = "/data/local-files/?d="  # Label Studio's way to name a file on its own disk
+UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # which Label Studio puts before an upload's name
+# A table may lie in a home folder, which must not be searched to its end.
+NEARBY_DEPTH, NEARBY_ENTRIES = 3, 100_000
+MAX_UNPACKED = 64 * 1024**3  # members are read one at a time, so this only bounds the work
+
+
+def path_in(cell: str) -> str:
+    """A cell's path, with forward slashes and without a URL's query."""
+    path = cell.replace("\\", "/")
+    if "://" in path or path.startswith("/data/"):
+        return unquote(re.split(r"[?#&]", path.replace(LOCAL_FILES, "/"))[0])
+    return path
+
+
+def parts_of(path: str) -> list[str]:
+    """For matching by name: systems differ in case, and in how they write accents."""
+    return unicodedata.normalize("NFC", path).casefold().split("/")
+
+
+class Files(ABC):
+    """``location`` is the place on this machine, if there is one."""
+
+    location: Path | None = None
+    base: str = ""
+
+    @abstractmethod
+    def size(self, name: str) -> int | None:
+        """The size of the file with exactly this name, or None if there is none."""
+
+    @abstractmethod
+    def _names(self) -> Iterable[str]: ...
+
+    @abstractmethod
+    def _read(self, name: str, size: int) -> bytes: ...
+
+    def read(self, name: str) -> bytes:
+        size = self.size(name)
+        if size is None:
+            raise Unusable(Fault.MISSING)
+        if size > MAX_FILE_BYTES:
+            raise Unusable(Fault.LARGE)
+        try:
+            return self._read(name, size)
+        except Exception as error:  # each compression method fails in its own way
+            raise Unusable(Fault.DAMAGED) from error
+
+    def find(self, cell: str, name_is_shared: bool = False) -> str:
+        """The file that a cell means. If other cells have its name, a folder must agree too."""
+        if not cell:
+            raise Unusable(Fault.EMPTY)
+        path = path_in(cell)
+        is_foreign = ELSEWHERE.match(path) is not None
+        if not is_foreign:
+            exact = posixpath.normpath(posixpath.join(self.base, path))
+            if exact.split("/")[0] == "..":
+                raise Unusable(Fault.OUTSIDE)
+            if self.size(exact) is not None:
+                return exact
+        wanted = parts_of(posixpath.normpath(path))
+        if is_foreign and wanted[-1] not in self._by_name:
+            wanted[-1] = UPLOAD_PREFIX.sub("", wanted[-1])
+        agreeing = {}
+        for name in self._by_name.get(wanted[-1], ()):
+            parts = parts_of(name)
+            common = len(os.path.commonprefix([parts[::-1], wanted[::-1]]))
+            if is_foreign or common == min(len(parts), len(wanted)):  # cat/1.jpg is not dog/1.jpg
+                agreeing[name] = common
+        if not agreeing:
+            raise Unusable(Fault.MISSING)
+        most = max(agreeing.values())
+        best = [name for name, common in agreeing.items() if common == most]
+        if len(best) > 1 or (name_is_shared and most == 1):
+            raise Unusable(Fault.AMBIGUOUS)
+        return best[0]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for name in self._names():
+            index[parts_of(name)[-1]].append(name)
+        return dict(index)
+
+
+class Folder(Files):
+    """A folder that the user ``named`` is searched to any depth."""
+
+    location: Path
+
+    def __init__(self, location: Path, named: bool = True) -> None:
+        self.location, self.named = location.resolve(), named
+
+    def size(self, name: str) -> int | None:
+        try:
+            path = Path(os.path.realpath(self.location / name))
+            status = path.stat() if path.is_relative_to(self.location) else None
+        except (OSError, ValueError):
+            return None
+        if status is None:
+            raise Unusable(Fault.OUTSIDE)
+        return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+    def _read(self, name: str, size: int) -> bytes:
+        with (self.location / name).open("rb") as stream:
+            return stream.read(size)
+
+    def _names(self) -> Iterator[str]:
+        seen = 0
+        for folder, inner, names in os.walk(self.location):
+            place = Path(folder).relative_to(self.location).parts
+            is_deepest = not self.named and len(place) >= NEARBY_DEPTH
+            inner[:] = [] if is_deepest else sorted(n for n in inner if not n.startswith("."))
+            yield from ("/".join((*place, name)) for name in names)
+            seen += len(names) + len(inner)
+            if not self.named and seen > NEARBY_ENTRIES:
+                return
+
+
+class Archive(Files):
+    """A zip on disk or in memory, which is never unpacked. Paths start at its folder ``base``."""
+
+    def __init__(
+        self, location: Path | None = None, content: bytes | None = None, base: str = ""
+    ) -> None:
+        self.location, self.content, self.base = location, content, base
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Archive, (self.location, self.content, self.base)  # an open file does not travel
+
+    @cached_property
+    def _zip(self) -> zipfile.ZipFile:
+        return zipfile.ZipFile(io.BytesIO(self.content) if self.content else str(self.location))
+
+    @cached_property
+    def _members(self) -> dict[str, zipfile.ZipInfo]:
+        try:
+            return members(self._zip)
+        except (OSError, zipfile.BadZipFile, ValueError, NotImplementedError):
+            return {}
+
+    def size(self, name: str) -> int | None:
+        return self._members[name].file_size if name in self._members else None
+
+    def _read(self, name: str, size: int) -> bytes:
+        with self._zip.open(self._members[name]) as stream:
+            return stream.read(size)
+
+    def _names(self) -> Iterable[str]:
+        return self._members
+
+    def checked(self) -> "Archive":
+        if not self._members:
+            raise LaloError("The media are not a folder or a zip archive with files. Check them.")
+        if sum(member.file_size for member in self._members.values()) > MAX_UNPACKED:
+            raise LaloError(
+                f"The zip archive unpacks to more than the limit of {MAX_UNPACKED // 2**30} GiB. "
+                "Unpack it, and give the folder."
+            )
+        return self
+
+
+def files_at(place: str | os.PathLike | bytes) -> Files:
+    """A folder, a zip archive, or the bytes of one."""
+    if isinstance(place, bytes):
+        return Archive(content=place).checked()
+    path = Path(place).expanduser()
+    if not os.path.exists(path):
+        raise LaloError(f"Cannot open {path}: there is no such folder or file. Check the path.")
+    return Folder(path) if path.is_dir() else Archive(path.resolve()).checked()
+
+
+def zipped(files: Iterable[tuple[str, bytes]]) -> Archive:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, content in files:
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return Archive(content=stream.getvalue())

@@ -1,0 +1,66 @@
+"""Why a row's file cannot be used."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from lalo.errors import LaloError
+from lalo.io.table import Table
+from lalo.wording import Remarks, count, quote
+
+MAX_FILE_BYTES = 256 * 1024**2  # a file is read whole
+MAX_PIXELS = 64_000_000  # a quarter of a gigabyte when decoded
+MAX_SECONDS = 600  # longer recordings hold many things, and want cutting into clips
+MAX_SAMPLES = 256_000_000  # over all channels, so that no sample rate makes decoding endless
+MAX_LISTED = 20  # rows in one message
+
+
+class Fault(StrEnum):
+    EMPTY = "empty"
+    NO_FOLDER = "no-folder"
+    MISSING = "missing"
+    AMBIGUOUS = "ambiguous"
+    OUTSIDE = "outside"
+    DAMAGED = "damaged"
+    LARGE = "large"
+    PIXELS = "pixels"
+    LONG = "long"
+
+
+REASONS = {
+    Fault.EMPTY: "the cell is empty",
+    Fault.NO_FOLDER: "the folder of the files is not known",
+    Fault.MISSING: "the file was not found",
+    Fault.AMBIGUOUS: "the name fits several files or rows",
+    Fault.OUTSIDE: "the path leads outside the media folder",
+    Fault.DAMAGED: "the file is damaged, or in a format that cannot be read",
+    Fault.LARGE: f"the file is larger than {MAX_FILE_BYTES // 2**20} MiB",
+    Fault.PIXELS: f"the picture has more than {MAX_PIXELS:,} pixels",
+    Fault.LONG: f"the clip is longer than {MAX_SECONDS // 60} minutes or {MAX_SAMPLES:,} samples",
+}
+
+
+class Unusable(LaloError):
+    """One row's file cannot be shown or encoded. The other rows are not affected."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(REASONS[fault].capitalize() + ".")
+        self.fault = fault
+
+
+@dataclass(frozen=True)
+class BadFile:
+    column: str
+    row: int
+    fault: Fault
+
+
+def tell_of(bad: list[BadFile], table: Table, remarks: Remarks) -> None:
+    """One warning for each fault in a column, which lists the rows."""
+    for fault in dict.fromkeys(file.fault for file in bad):
+        rows = [file.row for file in bad if file.fault is fault]
+        places = ", ".join(str(table.lines[row]) for row in rows[:MAX_LISTED])
+        more = f" and {len(rows) - MAX_LISTED:,} more" if len(rows) > MAX_LISTED else ""
+        remarks.warn(
+            f"Column {quote(bad[0].column)}: {REASONS[fault]} in {count(len(rows), 'row')} "
+            f"({table.unit} {places}{more}). Such rows go on without it."
+        )
