@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset, described
-from lalo.data.media_use import choose_uses, find_media
+from lalo.data.media_use import choose_uses, find_media, name_rows_by_file
 from lalo.encoders.preparation import Preparation
 from lalo.errors import LaloError
 from lalo.io import limits
@@ -33,6 +33,7 @@ def labelled(
     table: Table, candidates: Candidates, roles: Draft, options: ReadOptions, remarks: Remarks
 ) -> Dataset:
     """The steps that remain once a table's candidates are known."""
+    name_rows_by_file(table, roles, options)
     ids = row_ids(table, roles)
     truth = read_truth(table, roles, candidates, options, remarks)
     drop_leaks(table, roles, candidates, truth, remarks)

@@ -32,6 +32,17 @@ def find_media(table: Table, roles: Draft, options: ReadOptions) -> list[MediaCo
     return media_columns(table, names, roles.files, chosen)
 
 
+def name_rows_by_file(table: Table, roles: Draft, options: ReadOptions) -> None:
+    """Where the files are all that describes the rows, their names make the best ids."""
+    features = roles.named("feature")
+    if roles.named("id") or len(features) != 1 or _has_chosen_role(features[0], "feature", roles):
+        return
+    for column in find_media(table, roles, options):
+        is_distinct = column.cells.is_unique and (column.cells != "").all()
+        if [column.name] == features and is_distinct and column.is_found:
+            roles.give(features, "id", Why.UNIQUE)
+
+
 def will_encode(table: Table, roles: Draft, options: ReadOptions) -> bool:
     """Whether a table without other features gets some from a model."""
     columns = find_media(table, roles, options)

@@ -1,0 +1,125 @@
+import shutil
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import lalo
+from lalo.data.origin import Origin
+from lalo.encoders import hub
+from lalo.errors import Cancelled
+from lalo.io.source import Source
+from lalo.media.problems import Fault
+from lalo.project.autosave import Store
+
+
+def test_cancel_resumes_and_nothing_is_encoded_twice(photos, network):
+    origin = Origin(Source.from_path(photos / "photos.csv"))
+    with pytest.raises(Cancelled):
+        origin.read(callback=lambda progress: network.encoded >= 12)
+    assert [job.to_encode for job in origin.prepare().jobs()] == [18]
+    data = origin.read()
+    assert origin.prepare().jobs() == []
+    assert np.array_equal(origin.read().X, data.X) and network.encoded == 30
+
+
+def test_a_download_is_told_of_before_it_starts(photos, network, monkeypatch, run):
+    def refuse(self, callback):
+        raise lalo.LaloError("offline")
+
+    monkeypatch.setattr(hub.Model, "folder", lambda self: None)
+    monkeypatch.setattr(hub.Model, "megabytes", lambda self: 88)
+    monkeypatch.setattr(hub.Model, "download", refuse)
+    (job,) = Origin(Source.from_path(photos / "photos.csv")).prepare().jobs()
+    assert (job.model, job.download_mb, job.to_encode) == ("facebook/dinov2-small", 88, 30)
+    assert "(88 MB)" in run("run -q set/photos.csv", expect=2)[1]
+
+
+def test_bad_files_are_listed_and_their_rows_go_on(photos, network):
+    (photos / "images/3.png").unlink()
+    (photos / "images/7.png").write_bytes(b"no picture")
+    data = lalo.load(photos / "photos.csv")
+    missing, damaged = data.report.warnings
+    assert "not found in 1 row (line 5)" in missing and "(line 9)" in damaged
+    bad = [(file.row, file.fault) for file in data.media.columns[0].bad_files()]
+    assert bad == [(3, Fault.MISSING), (7, Fault.DAMAGED)]
+    assert len(lalo.Project(data).labels()) == 30
+
+
+def test_a_project_needs_neither_the_extra_nor_the_files(photos, network, no_extra, tmp_path):
+    frame = pd.read_csv(photos / "photos.csv").assign(x=np.arange(30) % 7 + 0.5)
+    data = lalo.load(frame, media=photos, kinds={"file": "image"})
+    lalo.Project(data).save(tmp_path / "p.lalo")
+    assert np.array_equal(data.preparation.transform(frame, files=data.media.files), data.X)
+    no_extra()
+    shutil.rmtree(photos)
+    project = lalo.Project.open(tmp_path / "p.lalo")
+    assert list(project.labels().label) == list(frame.truth)
+    train, test = project.data.split(np.arange(20), np.arange(20, 30))
+    assert np.array_equal(np.vstack([train.X, test.X]), data.X)
+    with zipfile.ZipFile(tmp_path / "p.lalo") as archive:
+        assert b'"needs": ["embeddings"]' in archive.read("project.json")
+
+
+def test_a_projects_media_can_move_and_travel(photos, network, colour, tmp_path):
+    origin = Origin(Source.from_path(photos / "photos.csv"))
+    lalo.Project(origin.read(), origin=origin).save(tmp_path / "p.lalo")
+
+    uploaded = lalo.Project.open((tmp_path / "p.lalo").read_bytes())
+    slot = Store(tmp_path / "store").slot()
+    slot.save(uploaded)
+    for project in (uploaded, slot.load()):
+        assert project.data.media.columns[0].fault(0) is Fault.NO_FOLDER
+        assert project.data.media.remembered == str(photos) and project.origin.files is None
+
+    project = lalo.Project.open(tmp_path / "p.lalo")
+    assert project.data.media.columns[0].is_found
+    moved = shutil.move(photos, tmp_path / "moved")
+    with pytest.raises(lalo.LaloError, match="None of the files"):
+        project.locate_media(tmp_path / "store")
+    project.locate_media(moved)
+    project.save(tmp_path / "whole.lalo", media=True)
+    shutil.rmtree(moved)
+    whole = lalo.Project.open((tmp_path / "whole.lalo").read_bytes())
+    assert colour(whole.data.media.columns[0].thumbnail(1)) == "green"
+    assert np.array_equal(whole.origin.read().X, project.data.X) and network.encoded == 30
+
+
+def test_predict_encodes_new_files(photos, network, run, tmp_path):
+    run("run set/photos.csv --project p.lalo")
+    (tmp_path / "new").mkdir()
+    shutil.copy(photos / "images/2.png", tmp_path / "new/a.png")
+    (tmp_path / "new/rows.csv").write_text("file\na.png\n")
+    assert b"a.png,blue" in run("predict p.lalo new/rows.csv")[0]
+
+
+@pytest.mark.parametrize("useful", ["table", "embedding"])
+def test_neither_block_drowns_the_other(network, monkeypatch, useful):
+    rng, n = np.random.default_rng(0), 300
+    truth = np.arange(n) % 6
+    other = (truth[:, None] + rng.permuted(np.tile(np.arange(1, 6), (n, 1)), axis=1)[:, :3]) % 6
+    table, latent = rng.normal(size=(n, 3)), rng.normal(size=(n, 60))
+    if useful == "table":
+        table += 3.5 * np.vstack([np.eye(3), -np.eye(3)])[truth]
+    else:
+        latent += 4.5 * np.eye(60)[truth]
+    vectors = latent @ rng.normal(size=(60, 384))
+    network.prepare = lambda content: vectors[int(content.split()[-1])]
+    frame = pd.DataFrame(table, columns=["a", "b", "c"]).assign(
+        text=[f"this is row {row}" for row in range(n)],
+        candidates=[[f"c{c}" for c in sorted([t, *o])] for t, o in zip(truth, other, strict=True)],
+        truth=[f"c{c}" for c in truth],
+    )
+    data = lalo.load(frame, encoders={"text": "default"})
+
+    def accuracy(X):
+        return data.accuracy(lalo.recommended().fit(X, data.candidates)[-1].transduction_)
+
+    alone, plain = (
+        accuracy(table if useful == "table" else vectors),
+        accuracy(np.hstack([table, vectors])),
+    )
+    assert accuracy(data.X) >= alone - 0.08
+    if useful == "table":
+        assert accuracy(data.X) > plain + 0.2
