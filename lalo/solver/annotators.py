@@ -14,12 +14,12 @@ from lalo.votes import Votes
 
 # An annotator's accuracy starts from the crowd's with the weight of this many answers, and each
 # line of their table from that accuracy with this many.
-ACCURACY_PRIOR, TABLE_PRIOR = 8.0, 1.0
+ACCURACY_PRIOR, TABLE_PRIOR = 8.0, 1.5
 USUAL_ACCURACY, USUAL_PRIOR = 0.75, 2.0  # keeps a tiny or unanimous crowd short of perfect
 ERROR_PRIOR = 0.5  # no confusion of two classes is impossible
 # Where annotators err together, their tables explain the errors away and lose to majority vote.
 # So this much of a vote's weight depends on its annotator's accuracy alone.
-PLAIN_SHARE = 0.28
+PLAIN_SHARE = 0.25
 # In the classes' shares, an annotator counts half after this many answers and never more than one,
 # so that the habit of one prolific annotator does not pass for a fact about the data.
 HALF_VOICE = 4.0

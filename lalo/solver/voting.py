@@ -27,6 +27,7 @@ SMOOTHER = 3.0  # times λ: held-out scores must be right, while LALO's only nud
 # In the second stage the features could come to teach only what they said themselves. So the
 # votes keep this share in what the tables learn from, and the first stage in what the kernel does.
 ANCHOR = 0.25
+ANSWERS_POWER = 1.5  # the plain shares then teach all for one answer, a fifth for three
 WEIGHING_ROUNDS = 5  # β has settled by then, and holding it lets P converge
 TARGET_SCALE = 0.1  # brings log-odds to the scale of shares, where they rank the surest rows
 
@@ -132,11 +133,13 @@ def solve_votes(
     possible = evidence.feasible(candidates, allow_outside=True, allowed=allowed)
     path = _Path(support, ~possible, params, History(support), callback, values, belief)
     log_prior = crowd.log_prior()
-    # Nothing checks a lone answer, so doubting it could only feed on itself. A decision does.
-    unchecked = (crowd.lone() & (possible.sum(axis=1) > 1))[:, None]
+    # A vote helps to make the belief that judges it, so with few answers to a row, one of several
+    # equal annotators would soon seem perfect. The fewer they are, the more the plain shares teach.
+    undecided = possible.sum(axis=1) > 1
+    plain = (undecided / np.maximum(crowd.counts.sum(axis=1), 1) ** ANSWERS_POWER)[:, None]
 
     def by_annotators(belief: NDArray) -> NDArray:
-        return crowd.log_likelihood(np.where(unchecked, shares, belief)) + log_prior
+        return crowd.log_likelihood(belief + plain * (shares - belief)) + log_prior
 
     logs = path.run(1, by_annotators)
     first = path.values
