@@ -112,3 +112,13 @@ def test_what_a_killed_save_left_is_removed_by_the_next(tmp_path):
     with atomic_write(tmp_path / "b"), atomic_write(tmp_path / "c"):
         pass
     assert sorted(path.name for path in tmp_path.iterdir()) == ["b", "c"]
+
+
+def test_corrections_in_an_export_are_kept_but_a_plain_export_is_not(run):
+    decisions("d.csv", r1="cat")
+    run(f"run data.csv {QUICK} --decisions d.csv -o labels.csv")
+    run(f"run data.csv {QUICK} -o labels.csv")
+    table = pd.read_csv("labels.csv", dtype=str)
+    table.loc[table["source"].eq("model").idxmax(), ["label", "source"]] = "yak", "reviewer"
+    table.to_csv("labels.csv", index=False)
+    assert "1 filled-in label" in run(f"run data.csv {QUICK} -o labels.csv", expect=2)[1]

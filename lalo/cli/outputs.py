@@ -11,11 +11,12 @@ from filelock import FileLock, Timeout
 
 from lalo.errors import LaloError
 from lalo.io.atomic import atomic_write
-from lalo.io.inputs import opened, read_table
+from lalo.io.inputs import read_table
 from lalo.io.names import matching
+from lalo.io.source import Source
 from lalo.project.storage.files import read_project
 from lalo.project.work import Work, checked
-from lalo.review.decision_files import is_export, read_decisions
+from lalo.review.decision_files import read_decisions
 from lalo.wording import Remarks, count
 
 HEADER_BYTES = 4096
@@ -75,20 +76,24 @@ def _decisions(work: Work) -> set[tuple[str, str, bool]]:
 
 def _loss_of_labels(path: Path, work: Work | None) -> str:
     try:
-        with path.open("rb") as stream:
-            if b"runner_up" in stream.read(HEADER_BYTES):  # an export, and perhaps a huge one
-                return ""
-        table = read_table(opened(path), Remarks())
-    except (OSError, LaloError):
+        source = Source.from_path(path)
+        if b"runner_up" in source.data[:HEADER_BYTES] and b"reviewer" not in source.data:
+            return ""  # an export that nobody has marked, and perhaps a huge one
+        table = read_table(source, Remarks())
+    except LaloError:
         return ""
-    ids, labels = matching("id", table.columns), matching("label", table.columns)
-    if not ids or not labels or is_export(table):
+    labels = matching("label", table.columns)
+    if not labels:
         return ""
-    lost = int((table.text(labels[0]) != "").sum())
+    filled_in = table.text(labels[0]) != ""
+    if "runner_up" in table.columns and "source" in table.columns:
+        # We write no runner-up beside a decision, so a person has changed these lines.
+        filled_in &= (table.text("source") == "reviewer") & (table.text("runner_up") != "")
+    lost = int(filled_in.sum())
     if lost and work is not None:
         try:
             filled, kept = read_decisions(path, work.data, Remarks()), checked(work).labels
-            lost = sum(kept.get(row) != label for row, label in filled.items())
+            lost = min(lost, sum(kept.get(row) != label for row, label in filled.items()))
         except LaloError:  # they are about other rows, so all would be lost
             pass
     if not lost:
