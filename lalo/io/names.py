@@ -9,7 +9,9 @@ from lalo.wording import listing, quote
 
 _LABEL = r"(label|class|answer|name|categor(y|ie)|specie|target|tag)e?s?"
 _ABOUT = r"(id|age|conf|confidence|certainty|score|time|seconds|duration|date|comments?|notes?)"
-_CROWD = r"(annotator|rater|worker|coder|judge|labell?er|voter|contributor|turker)"
+_CROWD = (
+    r"(annotator|rater|worker|coder|judge|labell?er|voter|contributor|turker|respondent|reader)"
+)
 _PERSON = rf"({_CROWD}|reviewer|user|who|participant|volunteer|observer|expert)"
 PATTERNS = {
     "candidates": r"(?!(n|no|nr|num|number|count|total|is|has)_)"
@@ -41,12 +43,13 @@ PATTERNS = {
     "person": rf"(.*_)?{_PERSON}(_?(id|name))?|completed_by",
     "numbered annotator": rf"{_PERSON}_?(\d+|[a-z])",
     "item": r"((.*_)?(item|task|unit|subject|question|instance|example|object|hit|doc|document)"
-    r"|image|img|photo|tweet|clip|file)(_?(ids?|name|no|number))?",
+    r"|image|img|photo|tweet|clip|file|patient|stimulus)(_?(ids?|name|no|number))?",
     "housekeeping": r"(.*_)?(time|timestamp|seconds|secs|ms|duration|date|trust|confidence|conf"
     r"|certainty|ip|comments?|notes?|feedback|status|(created|updated|started|submitted)_at)"
     r"|(lifetime|last_?\d+_?days)_approval_rate",
     "ordinal": r"(.*_)?(first|second|third|1st|2nd|3rd|primary|secondary|best|top|alt)(_.*)?",
-    "vote": r"(.*_)?(label|answer|vote|class|response|choice|annotation|category|guess)(_.*)?",
+    "vote": r"(.*_)?(label|answer|vote|class|response|choice|annotation|category|guess)(_.*)?"
+    r"|rating|diagnosis|judge?ment|verdict",
     "features": r"(.*_)?(data|x|features?|feats?|fea|inputs?|instances|embeddings?)(_.*)?|xtr.*",
     "test": r"(.*_)?[xy]?(test|testing|te|tst|ts|val|valid|holdout)(_.*)?|test.*",
     "train": r"(.*_)?[xy]?(train|training|tr|trn)(_.*)?|train.*",

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lalo.errors import LaloError, Question
-from lalo.io.names import find_one, suggests
+from lalo.io.names import find, find_one, matching, suggests
 from lalo.io.options import ReadOptions, how_to_set
 from lalo.io.table import Table, texts
 from lalo.schema.find_candidates import is_fractional
@@ -85,10 +85,31 @@ def possible_labels(lines: Lines, item: str, annotator: str | None) -> list[str]
     hinted = [name for name in free if suggests(name, "vote", "candidates", "maybe candidates")]
     opinions = [name for name in free if is_opinion(name)]
     if both := [name for name in hinted if name in opinions]:
-        return both
+        return both + [
+            n for n in opinions if n not in both and _is_another_answer(lines, n, item, both[0])
+        ]
     if hinted and (len(table) < MIN_LINES or not opinions):
         return hinted
     return hinted + opinions or [name for name in free if not suggests(name, "id", "maybe id")]
+
+
+def _is_another_answer(lines: Lines, name: str, item: str, label: str) -> bool:
+    """Unlike a batch or a code for the same answer."""
+    return (
+        lines.is_judgement(name, item)
+        and lines.varies(name, label)
+        and lines.varies(label, name)
+        and lines.divider(item, label, None) != name
+    )
+
+
+def with_joined_item(table: Table, wanted: str | None) -> tuple[Table, list[str]]:
+    """If ``wanted`` is several columns, the table with their joined cells under that name."""
+    if wanted is None or "," not in wanted or matching(wanted, table.columns):
+        return table, []
+    first, *rest = parts = find(wanted, table.plain_names())
+    joined = table.text(first).str.cat([table.text(name) for name in rest], sep="/")
+    return replace(table, columns={wanted: joined} | table.columns), parts
 
 
 def label_column(lines: Lines, item: str, annotator: str | None, options: ReadOptions) -> str:

@@ -16,6 +16,7 @@ from lalo.schema.answer_columns import (
     named,
     only,
     possible_labels,
+    with_joined_item,
 )
 from lalo.schema.find_candidates import find_candidates, is_fractional
 from lalo.schema.lines import Lines, preview
@@ -31,13 +32,15 @@ MANY_MEASUREMENTS = 8  # more than an answer's own particulars: these lines desc
 
 def find_answers(table: Table, options: ReadOptions, remarks: Remarks) -> Answers | None:
     """None for a table that has one row to a line."""
+    table, parts = with_joined_item(table, options.votes_id)
     lines = Lines(table)
     if options.votes_id or options.votes_label or options.votes_annotator:
         options = _with_roles(table, options)
         annotator = annotator_column(table, options)
         item = named(table, options.votes_id)
         item = item or only(table, _items(lines, annotator, options) or _unique_items(lines), "id")
-        return Answers(table, item, label_column(lines, item, annotator, options), annotator)
+        label = label_column(lines, item, annotator, options)
+        return Answers(table, item, label, annotator, keys=tuple(parts))
     annotators = _given(table, options, "annotator", options.annotators)
     if len(_given(table, options, "candidates", options.candidates)) > 1 or not all(
         suggests(name, "person") for name in annotators
@@ -98,7 +101,9 @@ def _detected(lines: Lines, options: ReadOptions, remarks: Remarks) -> Answers |
         labels = _labels(lines, item, annotator, options)
         if labels and _is_grouped(lines, item, labels, annotator, must_group, remarks):
             item = only(table, items, "id")
-            return Answers(table, item, label_column(lines, item, annotator, options), annotator)
+            label = label_column(lines, item, annotator, options)
+            _refuse_mixed_items(lines, item, label, annotator)
+            return Answers(table, item, label, annotator)
     single = [options.votes_id] if options.votes_id else _unique_items(lines)
     if not in_crowd or not single or options.votes_label:
         return None
@@ -112,6 +117,23 @@ def _detected(lines: Lines, options: ReadOptions, remarks: Remarks) -> Answers |
     if has_features and _holds_sets(table, annotator):
         return None
     return Answers(table, single[0], labels[0], annotator)
+
+
+def _refuse_mixed_items(lines: Lines, item: str, label: str, annotator: str | None) -> None:
+    if (divider := lines.divider(item, label, annotator)) is None:
+        return
+    both = f"{divider},{item}"
+    raise Question(
+        f"Answers that share {quote(item)} but differ in {quote(divider)} seem to be about "
+        f"different things. Set {how_to_set('votes_id')} to {quote(both)} to keep them apart, or "
+        f"to {quote(item)} to pool them.",
+        "What makes one item?",
+        "votes_id",
+        {
+            both: f"Apart for each of {preview(lines.table, divider)}",
+            item: f"{count(lines.distinct(item), 'item')}: {preview(lines.table, item)}",
+        },
+    )
 
 
 def _labels(lines: Lines, item: str, annotator: str | None, options: ReadOptions) -> list[str]:
@@ -153,12 +175,14 @@ def _is_grouped(
         return False
     if must_group and annotator is not None and lines.repeats(item) >= MIN_REPEATS:
         return True
+    said = pd.DataFrame({name: lines.codes(name) for name in (item, *labels)})
+    is_tally = annotator is not None or not said.duplicated().any()  # a tally names a class once
     measurements = [
         name
         for name in table.columns
         if name not in (item, annotator, *labels)
         and not suggests(name, "id", "maybe id", "housekeeping", "voter", "truth")
-        and (table.is_matrix(name) or not may_count(table, name))
+        and (table.is_matrix(name) or not (is_tally and may_count(table, name)))
         and lines.varies(name, item)
         and not lines.describes(name, annotator)
     ]
@@ -167,8 +191,10 @@ def _is_grouped(
     in_crowd, is_named = suggests(annotator, "crowd member"), suggests(item, "id", "item")
     if lines.repeats(item) < MIN_REPEATS:
         return False
-    if in_crowd and len(measurements) < MANY_MEASUREMENTS:
-        if is_named:
+    # One person's lines about an image are its objects, and sets of labels are a row's candidates.
+    are_things = not lines.varies(annotator, item) or _holds_sets(table, annotator)
+    if in_crowd and len(measurements) < MANY_MEASUREMENTS and not are_things:
+        if is_named and not _describe_things(table, measurements):
             return True
         raise Question(
             f"The lines that share a value of {quote(item)} could be answers about one item. Set "
@@ -188,6 +214,14 @@ def _is_grouped(
     return False
 
 
+def _describe_things(table: Table, names: list[str]) -> bool:
+    """An answer may come with a number of its own, such as its time, but seldom with several."""
+    sample = table.sample()
+    if any(map(sample.is_matrix, names)):
+        return True
+    return sum(is_fractional(sample.text(name)) for name in names) > 1
+
+
 def _unique_items(lines: Lines) -> list[str]:
     names = [name for name in lines.table.plain_names() if not suggests(name, "voter", "vote")]
     for meanings in (("id", "item"), ("maybe id", "id if unique")):
@@ -201,10 +235,12 @@ def _items(lines: Lines, annotator: str | None, options: ReadOptions, *meanings:
     """The columns that could name the item, finest first. Several cut the lines differently."""
     table = lines.table
     label = named(table, options.votes_label)
+    other_roles = _given(table, options, "ignored", None) + _given(table, options, "feature", None)
+    other_roles = [name for name in other_roles if not _has_prose(table, [name])]
     free = [
         name
         for name in table.plain_names()
-        if name not in (annotator, label)
+        if name not in (annotator, label, *other_roles)
         and (not meanings or suggests(name, *meanings))
         and not suggests(name, "voter", "truth", "about truth", "housekeeping")
         and (suggests(name, "item") or not suggests(name, "vote", "maybe candidates"))

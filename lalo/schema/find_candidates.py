@@ -52,11 +52,14 @@ def _offers(table: Table, free: list[str], known: set[str], by_content: bool) ->
     if first.names and not set(first.names) & set(lists):
         yield Offer(_spilled(table, first.names[0], texts), Why.SPILLED_LIST)
     yield first
-    yield _annotators(table, _sharing_labels(table, hinted(texts, "annotator")), texts)
+    guesses = _guess_columns(table, hinted(texts, "guess"))
+    voters = _sharing_labels(table, hinted(texts, "annotator"))
+    # Beside label_1 and label_2, annotator_1 and annotator_2 say who answered.
+    if len(voters) != len(_sharing_labels(table, guesses)) or _share_any(table, voters, guesses):
+        yield _annotators(table, voters, texts)
     for group in _by_stem(texts, "count prefix", "class prefix"):
         if vote_counts(table, group) is not None:
             yield Offer(group, Why.CLASS_VOTES)
-    guesses = _guess_columns(table, hinted(texts, "guess"))
     if _sharing_labels(table, guesses):
         yield Offer(guesses, Why.GUESSES)
     marks = [name for name in texts if is_marks(table, name)]
@@ -93,6 +96,13 @@ def _offers(table: Table, free: list[str], known: set[str], by_content: bool) ->
         suits = not known or known.intersection(map(str.casefold, class_names(group or [""])))
         if len(group) > 1 and suits and amounts(table, group) is not None:
             yield Offer(group, Why.CLASS_VOTES)
+
+
+def _share_any(table: Table, first: list[str], second: list[str]) -> bool:
+    words = [
+        {label for name in names for label in _labels(table, name)} for names in (first, second)
+    ]
+    return not words[0].isdisjoint(words[1])
 
 
 def _annotators(table: Table, named: list[str], texts: list[str]) -> Offer:

@@ -9,6 +9,10 @@ from lalo.io.table import Table
 from lalo.wording import listing
 
 PREVIEW_LINES = 200  # enough to meet a few different values
+SAMPLE_ITEMS = 5_000
+MIN_PAIRS = 50  # fewer pairs of lines agree or differ by chance
+# Agreement this far above chance is no accident, and less than this is none.
+CLEARLY, UNRELATED = 0.2, 0.08
 
 
 class Lines:
@@ -53,6 +57,39 @@ class Lines:
         if annotator is None or self.repeats(annotator) < 0.5:
             return False
         return not self.varies(name, annotator)
+
+    def _pairs(self, item: str, *names: str) -> float:
+        """How many pairs of one item's lines are alike in these columns, among the first items."""
+        sample = self.codes(item) < SAMPLE_ITEMS
+        alike = pd.DataFrame({n: self.codes(n)[sample] for n in (item, *names)}).value_counts()
+        return float((alike * (alike - 1)).sum() / 2)
+
+    def _chance(self, name: str) -> float:
+        shares = np.bincount(self.codes(name)) / len(self.table)
+        return float(shares @ shares)
+
+    def is_judgement(self, name: str, item: str) -> bool:
+        """Whether an item's lines agree in this column clearly more often than by chance."""
+        pairs = self._pairs(item)
+        return pairs >= MIN_PAIRS and self._pairs(item, name) / pairs > self._chance(name) + CLEARLY
+
+    def divider(self, item: str, label: str, annotator: str | None) -> str | None:
+        """A column, such as a batch or a question, across which an item's answers are unrelated."""
+        for name in self.table.plain_names():
+            if name in (item, label, annotator) or not self.varies(name, item):
+                continue
+            # A code for the answer, or an annotator's town, divides answers and not items.
+            if not self.varies(label, name) or self.describes(name, annotator):
+                continue
+            within = self._pairs(item, name)
+            across = self._pairs(item) - within
+            if min(within, across) < MIN_PAIRS:
+                continue
+            agree = self._pairs(item, name, label)
+            agree_across = (self._pairs(item, label) - agree) / across
+            if agree_across < min(self._chance(label) + UNRELATED, agree / within - CLEARLY):
+                return name
+        return None
 
 
 def preview(table: Table, name: str) -> str:

@@ -97,7 +97,9 @@ def _find_ids(table: Table, roles: Draft) -> None:
         cells = start.text(name)
         hinted = suggests(name, "id if unique")
         too_few_rows = len(table) < MIN_ROWS_FOR_UNIQUE and not hinted
-        if too_few_rows or not _is_unique(cells) or len(roles.free()) < 2:
+        # Votes need no features, so beside them even the last column may be the id.
+        only_feature = len(roles.free()) < 2 and not (hinted and roles.named("annotator"))
+        if too_few_rows or only_feature or not _is_unique(cells):
             continue
         if cells.str.fullmatch(r"\d{1,18}").all():
             if hinted or _counts_rows(table.text(name)):

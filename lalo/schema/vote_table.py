@@ -48,6 +48,21 @@ def from_answers(
                 f"{count(again, 'vote')} came from an annotator who had already answered that "
                 "row. Together they are one answer that names several classes."
             )
+        if count_name is not None:
+            remarks.warn(
+                f"Each line counts as many times as its {quote(count_name)} says, although it "
+                "names an annotator. If a line is one person's answer, remove that column."
+            )
+    divider = (
+        None
+        if answers.tool
+        else Lines(table).divider(answers.item, answers.label, answers.annotator)
+    )
+    if divider is not None:
+        remarks.warn(
+            f"Answers for one item that differ in {quote(divider)} seem to be about different "
+            "things, and were pooled. If so, keep the lines of one of its values in each file."
+        )
     entries = said.entries(classes)
     votes = as_votes(rows, entries, annotators, names)
     if count_name is not None:
@@ -70,9 +85,10 @@ def count_column(answers: Answers, has_features: bool) -> str | None:
     """The column that says how many votes a line stands for.
 
     A name such as ``word_count`` may describe the item instead, and so may ``weight`` in a file
-    that ``has_features``. Those count only if they differ between an item's lines.
+    that ``has_features``. Those count only if they differ between an item's lines. There, a line
+    that names its annotator is one person's answer, and its count is of something else.
     """
-    if answers.tool is not None:
+    if answers.tool is not None or (has_features and answers.annotator is not None):
         return None
     table = answers.table
     for name in table.plain_names():
