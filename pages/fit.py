@@ -3,7 +3,11 @@ import streamlit as st
 from lalo.ui.shell import page
 from lalo.ui.views import controls, results
 
-with page("Fit", "Move a slider and watch the label distributions settle.") as session:
+with page(
+    "Fit",
+    "Move a slider and watch the label distributions settle.",
+    "Watch the label distributions settle as the annotators are weighed.",
+) as session:
     left, right = st.columns([5, 11], gap="large")
     with left:
         controls.controls(session)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from lalo.data import samples
 from lalo.data.origin import Origin
-from lalo.errors import LaloError
+from lalo.errors import LaloError, Question
 from lalo.io.source import Source
 from lalo.models.fitting import estimate
 from lalo.models.problem import Problem
@@ -59,6 +59,7 @@ class Draft:
     origin: Origin
     schema: Schema
     message: str
+    question: Question | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,8 +158,8 @@ class Session(Saving):
         try:
             data = origin.read()
         except LaloError as error:
-            known = error.schema if isinstance(error, ReadError) else Schema()
-            self.draft = Draft(origin, known, str(error))
+            known = error if isinstance(error, ReadError) else ReadError(str(error))
+            self.draft = Draft(origin, known.schema, str(error), known.question)
             self.generation += 1
             return
         old = self.project
@@ -199,6 +200,14 @@ class Session(Saving):
     def key(self, name: str) -> str:
         """A widget key that starts afresh with other data."""
         return f"{name}-{self.generation}"
+
+    @property
+    def has_features(self) -> bool:
+        return Problem.of(self.project.data).has_features
+
+    @property
+    def goes_by_votes(self) -> bool:
+        return Problem.of(self.project.data).goes_by_votes(self.project.settings)
 
     def set_sizes(self) -> NDArray:
         return self.remember("sizes", lambda: self.project.data.candidates.sum(axis=1))

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import streamlit as st
 
 from lalo.paths import ASSETS
+from lalo.project.annotators import has_annotators
 from lalo.ui import text
 from lalo.ui.jobs import explain
 from lalo.ui.session import Session, current_session, sample_project
@@ -21,8 +22,11 @@ logging.getLogger("streamlit.runtime.app_session").addFilter(
 
 
 @contextmanager
-def page(title: str, purpose: str) -> Iterator[Session]:
-    """Every page starts here, because a deep link skips ``app.py``."""
+def page(title: str, purpose: str, without_features: str | None = None) -> Iterator[Session]:
+    """Every page starts here, because a deep link skips ``app.py``.
+
+    ``without_features`` is the page's purpose for data that has none, if that differs.
+    """
     st.set_page_config(
         f"{title} · LALO", str(ASSETS / "icon.svg"), "wide", initial_sidebar_state=210
     )
@@ -36,7 +40,7 @@ def page(title: str, purpose: str) -> Iterator[Session]:
         st.query_params.from_dict(session.address())
     _sidebar(session)
     st.title(title, anchor=False)
-    st.caption(purpose)
+    st.caption(purpose if session.has_features else without_features or purpose)
     with st.container():
         _messages(session, title)
         _other_tabs(session)
@@ -51,7 +55,8 @@ def _sidebar(session: Session) -> None:
     data = session.project.data
     with st.sidebar:
         for name in PAGES:
-            link(session, name)
+            if name != "Annotators" or has_annotators(data):
+                link(session, name)
         st.divider()
         st.text(data.name)
         saved = (
@@ -123,7 +128,11 @@ def _elsewhere(session: Session, title: str) -> None:
             if same
             else f"{failed.name} could not be read, so this page still shows {name}."
         )
-        text.warnings([f"{what} The Data page says why."])
+        if draft.question is None:
+            text.warnings([f"{what} The Data page says why."])
+        else:
+            waiting = f"The Data page has a question about {failed.name}."
+            text.warnings([f"{waiting} Until you answer, this page shows {name} as it was."])
     if title == "Fit":
         return
     if "tune" in session.lasting_jobs:

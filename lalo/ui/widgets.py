@@ -16,6 +16,7 @@ PAGES = {
     "Data": ("app.py", "table"),
     "Fit": ("pages/fit.py", "tune"),
     "Inspect": ("pages/inspect.py", "search"),
+    "Annotators": ("pages/annotators.py", "groups"),
     "Review": ("pages/review.py", "checklist"),
     "Compare": ("pages/compare.py", "leaderboard"),
     "Export": ("pages/export.py", "download"),

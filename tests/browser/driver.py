@@ -160,7 +160,7 @@ class Tab:
         return self.idle()
 
     def fitted(self, run):
-        return self.sees(re.compile(rf"^Run {run}: .*Solver"))
+        return self.sees(re.compile(rf"^Run {run}: .*(Solver|Annotators weighed)"))
 
     def metric(self, label):
         return (

@@ -79,6 +79,18 @@ def confusion(truth: NDArray, labels: NDArray, classes: NDArray) -> go.Figure:
     )
 
 
+def answers_by_class(counts: NDArray, classes: NDArray) -> go.Figure:
+    """One annotator's confusion table. A share of an answer still shows, as one."""
+    return _heat_map(
+        np.ceil(counts.round(6)).astype(int),
+        counts.sum(axis=0) + counts.sum(axis=1),
+        classes,
+        "Others say %{customdata[0]}, answered %{customdata[1]}: %{z:,}",
+        "Their answer",
+        "What the others say",
+    )
+
+
 def false_listing(rates: NDArray, distractors: NDArray, classes: NDArray) -> go.Figure:
     order = np.argsort(-rates, kind="stable")[:MOST_CLASSES]
     bars = go.Bar(

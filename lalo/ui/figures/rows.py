@@ -39,7 +39,9 @@ def _spread(heights: NDArray, low: float, high: float) -> NDArray:
     return np.maximum(places, low + gap / 2 + room[::-1])
 
 
-def distribution_lines(history: Trace, row: int, names: NDArray) -> go.Figure:
+def distribution_lines(
+    history: Trace, row: int, names: NDArray, by_votes: bool = False
+) -> go.Figure:
     """A line for each class, named at its end, on an axis that spans just these shares."""
     classes, shares = _leading(history, row)
     inks = inks_for(classes.tolist(), len(names))
@@ -66,7 +68,7 @@ def distribution_lines(history: Trace, row: int, names: NDArray) -> go.Figure:
             showarrow=False,
             font={"size": 12},
         )
-    styled(mark_turns(figure, history.frames), 320, "Iteration", "Share")
+    styled(mark_turns(figure, history.frames, by_votes), 320, "Iteration", "Share")
     longest = max(len(trace.name) for trace in figure.data)
     return (
         figure.update_yaxes(range=[low, high], tickformat=".1~%")

@@ -18,7 +18,7 @@ DASHES = ("dot", "dash", "dashdot", "longdash", "longdashdot")
 
 
 def by_stage(stages: Sequence[int], *series: Sequence) -> list[list]:
-    """The series with a gap between stages: the second starts afresh, and no line may join them."""
+    """The series with a gap between stages, which have different objectives."""
     runs = [[at for at, _ in run] for _, run in groupby(enumerate(stages), lambda pair: pair[1])]
     return [
         [value for run in runs for value in (*(values[at] for at in run), None)][:-1]
@@ -26,7 +26,9 @@ def by_stage(stages: Sequence[int], *series: Sequence) -> list[list]:
     ]
 
 
-def mark_turns(figure: go.Figure, path: Sequence[Step | Frame]) -> go.Figure:
+def mark_turns(
+    figure: go.Figure, path: Sequence[Step | Frame], by_votes: bool = False
+) -> go.Figure:
     """Mark where the decisions come in, and where the second stage begins.
 
     The two marks lie close together, so their words go to opposite sides, or one after the other
@@ -39,7 +41,8 @@ def mark_turns(figure: go.Figure, path: Sequence[Step | Frame]) -> go.Figure:
             anchor, shift = ("left", WORDS_PIXELS) if early else ("right", 0)
             _mark(figure, before.iteration, "decisions applied", DECISIONS, anchor)
         if after.stage > before.stage:
-            _mark(figure, before.iteration, "stage 2 starts afresh", MUTED, "left", shift)
+            words = "the features join" if by_votes else "stage 2 starts afresh"
+            _mark(figure, before.iteration, words, MUTED, "left", shift)
     return figure
 
 
@@ -65,6 +68,7 @@ def convergence(
     earlier: Sequence[tuple[str, Sequence[Step]]],
     objective: bool,
     tolerance: float,
+    by_votes: bool = False,
 ) -> go.Figure:
     def line(label: str, run: Sequence[Step], **style: object) -> go.Scatter:
         values = [s.objective if objective else max(s.change, 1e-16) for s in run]
@@ -86,7 +90,7 @@ def convergence(
             marker={"size": 4},
         )
     )
-    mark_turns(figure, steps)
+    mark_turns(figure, steps, by_votes)
     if not objective:
         figure.update_yaxes(type="log", exponentformat="power", dtick=1)
         if tolerance > 0 and steps:
@@ -105,7 +109,10 @@ def convergence(
 
 
 def accuracy_by_iteration(
-    frames: Sequence[Frame], accuracies: list[float], floors: dict[str, float]
+    frames: Sequence[Frame],
+    accuracies: list[float],
+    floors: dict[str, float],
+    by_votes: bool = False,
 ) -> go.Figure:
     iterations = [frame.iteration for frame in frames]
     x, y = by_stage([frame.stage for frame in frames], iterations, accuracies)
@@ -120,7 +127,7 @@ def accuracy_by_iteration(
             mode="lines",
             line={"color": MUTED, "dash": dash},
         )
-    return styled(mark_turns(figure, frames), 340, "Iteration", "Accuracy").update_yaxes(
+    return styled(mark_turns(figure, frames, by_votes), 340, "Iteration", "Accuracy").update_yaxes(
         tickformat=".0%"
     )
 

@@ -123,7 +123,7 @@ def _card(session: Session, audit: Audit) -> None:
             left, right = st.columns(2, gap="large")
             with left:
                 st.subheader(text.escape(f"Check {number + 1}: row {data.ids[row]}"), anchor=False)
-                one_row.evidence(data, row)
+                one_row.evidence(session.project, row)
             with right:
                 st.caption(
                     "Which is right? Click, or press the grey number. “Can't tell” counts as a "

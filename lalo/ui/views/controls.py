@@ -47,47 +47,65 @@ def _widget(session: Session, knob: Knob) -> None:
                 st.caption(knob.about)
 
 
-def controls(session: Session) -> None:
-    settings = session.project.settings
-
+def _mode(session: Session) -> None:
     def preset(name: str) -> Settings:
         """The mode as it was left. What is no part of a recipe comes along."""
         now = session.project.settings
         session.left_modes[now.preset] = now
         left = session.left_modes.get(name) or Settings.of(name)
-        return replace(left, allow_outside=now.allow_outside, solver=now.solver)
+        return replace(
+            left, allow_outside=now.allow_outside, solver=now.solver, left_out=now.left_out
+        )
 
+    recommended = (
+        "weighs the annotators, and then the features as far as they help"
+        if session.project.data.votes is not None
+        else "scales the features, sharpens the distributions and discounts distractors"
+    )
     st.segmented_control(
         "Mode",
         ["recommended", "paper"],
         format_func=str.capitalize,
         required=True,
         width="stretch",
-        help="Recommended scales the features, sharpens the distributions and discounts "
-        "distractors. Paper is the published method, exactly.",
+        help=f"Recommended {recommended}. Paper is the published method, exactly.",
         **_bound(session, "preset", preset),
     )
-    for knob in KNOBS:
+
+
+def controls(session: Session) -> None:
+    settings = session.project.settings
+    knobs = [knob for knob in KNOBS if knob.applies(session.has_features, session.goes_by_votes)]
+    if session.has_features:
+        _mode(session)
+    else:
+        st.caption(
+            "This data has no features, so the labels come from the votes alone. Each annotator "
+            "counts by how reliable they prove to be, and there is little to set."
+        )
+    for knob in knobs:
         if not knob.advanced:
             _widget(session, knob)
+    usual = Settings.of(settings.preset, left_out=settings.left_out)
     with st.container(horizontal=True):
-        st.button(
-            "Tune for me",
-            icon=":material/auto_fix_high:",
-            on_click=guarded(session, _start_tuning, session),
-            disabled="tune" in session.lasting_jobs,
-            help="Searches for better settings on held-out rows, without true labels. It takes "
-            "up to a minute or two.",
-        )
+        if session.has_features:
+            st.button(
+                "Tune for me",
+                icon=":material/auto_fix_high:",
+                on_click=guarded(session, _start_tuning, session),
+                disabled="tune" in session.lasting_jobs,
+                help="Searches for better settings on held-out rows, without true labels. It takes "
+                "up to a minute or two.",
+            )
         st.button(
             "Reset",
             icon=":material/restart_alt:",
             on_click=session.set,
-            args=(Settings.of(settings.preset),),
-            disabled=not settings.changes(),
+            args=(usual,),
+            disabled=settings == usual,
         )
     with st.expander("Advanced"):
-        for knob in KNOBS:
+        for knob in knobs:
             if knob.advanced:
                 _widget(session, knob)
 

@@ -1,13 +1,16 @@
 """Getting data in: uploads, samples and recent projects."""
 
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
 from lalo.data.origin import Origin
 from lalo.data.samples import EXAMPLE
+from lalo.errors import Question
 from lalo.io.source import Source
 from lalo.project.autosave import Entry
+from lalo.schema.find_answers import NOT_GROUPED
 from lalo.ui import text
 from lalo.ui.session import Session, sample_project
 from lalo.ui.widgets import guarded
@@ -15,6 +18,18 @@ from lalo.wording import count
 
 RECENT_SHOWN = 30
 EARLIER_SHOWN = 3
+# By option and value. Any other choice is shown as it is, such as a column's name.
+CHOICE_WORDS = {
+    ("date_order", "dmy"): "The day",
+    ("date_order", "mdy"): "The month",
+    ("decimal", ","): "A decimal comma",
+    ("decimal", "."): "A thousands comma",
+    ("numbers", "counts"): "One number for each class",
+    ("numbers", "classes"): "Names of classes",
+    ("label_separator", "none"): "One name",
+    **{("label_separator", mark): f"Several, split at “{mark}”" for mark in ",;|/+&"},
+    ("votes_id", NOT_GROUPED): "None: each line is a row",
+}
 
 
 def uploaded(key: str) -> Source | None:
@@ -49,10 +64,12 @@ def choose(session: Session) -> None:
                 session.take(source)
 
     st.file_uploader(
-        "Your file: CSV, TSV, xlsx, Parquet, JSON Lines, ARFF, npz, MATLAB, or a LALO project",
+        "Your file: CSV, TSV, xlsx, Parquet, JSON, ARFF, npz, MATLAB, a labelling tool's export, "
+        "or a LALO project",
         key=key,
         on_change=guarded(session, take),
-        help="One row per item, with feature columns and its candidates, such as `cat|dog`.",
+        help="One row per item, with feature columns and its candidates, such as `cat|dog`. "
+        "Or one crowd answer to a line, which needs no features.",
     )
     with st.container(horizontal=True):
         with st.popover("Crowd votes", icon=":material/groups:"):
@@ -78,7 +95,9 @@ def choose(session: Session) -> None:
             icon=":material/download:",
             help="A small file to use as a template.",
         )
-    if session.draft is not None:
+    if session.draft is not None and session.draft.question is not None:
+        _ask(session, session.draft.origin, session.draft.question)
+    elif session.draft is not None:
         text.error(session.draft.message)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(
@@ -87,6 +106,27 @@ def choose(session: Session) -> None:
             st.button("Back to my current work", on_click=session.drop_draft)
     elif not session.conflict:
         _earlier(session)
+
+
+def _ask(session: Session, origin: Origin, question: Question) -> None:
+    """One click on a choice reads the file that way."""
+    with st.container(border=True):
+        st.caption(text.escape(f"A question about {origin.source.name}"))
+        st.subheader(text.escape(question.prompt), anchor=False)
+        for at, (choice, preview) in enumerate(question.choices.items()):
+            answer: dict[str, Any] = {question.option: choice}
+            answered = replace(origin, options=replace(origin.options, **answer))
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.button(
+                    text.escape(CHOICE_WORDS.get((question.option, choice), choice)),
+                    key=session.key(f"choice-{at}"),
+                    on_click=guarded(session, session.read, answered),
+                    width=240,
+                )
+                st.text(preview, width="stretch")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption("If none fits, correct the reading below. Your current work is unchanged.")
+            st.button("Back to my current work", on_click=session.drop_draft, type="tertiary")
 
 
 def _about(entry: Entry) -> str:
@@ -123,9 +163,9 @@ def _votes(session: Session) -> None:
 
     st.text(f"The votes are added to {origin.source.name}.")
     st.caption(
-        "Upload the features first. Then add a table with one answer to a line: the row's id, "
-        "the label, and the annotator if known. For one column per annotator, give those columns "
-        "the role *annotator* instead."
+        "A file of answers needs nothing else: upload it as your file. If the features or the "
+        "truths are in another file, upload one there and the other here. For one column per "
+        "annotator, give those columns the role *annotator* instead."
     )
     st.file_uploader("Votes", key=key, on_change=guarded(session, take))
     if origin.votes is not None:

@@ -30,18 +30,26 @@ def show(session: Session, result: Result) -> None:
     left, right = st.columns(2, gap="medium")
     with left, st.container(gap="xsmall"):
         row_table.show(session, result, rows)
-        _map(session, result, keep)
+        if session.has_features:
+            _map(session, result, keep)
+        elif session.selected is not None:
+            _bars(result, session.selected)
     if (row := session.selected) is None:
         return
     with right, st.container(gap="xsmall"):
         _story(session, result, row)
-    left, right = st.columns(2, gap="medium")
-    with left:
-        one_row.neighbours(session.project, row)
-    if result.trace.frames:
+    if session.has_features:
+        left, right = st.columns(2, gap="medium")
+        with left:
+            one_row.neighbours(session.project, row)
         with right:
-            st.caption("Its distribution, one iteration at a time")
-            chart(figures.distribution_bars(result.trace, row, result.classes), f"bars-{row}")
+            _bars(result, row)
+
+
+def _bars(result: Result, row: int) -> None:
+    if result.trace.frames:
+        st.caption("Its distribution, one iteration at a time")
+        chart(figures.distribution_bars(result.trace, row, result.classes), f"bars-{row}")
 
 
 def _follow(session: Session, chosen: filters.Filter, rows: NDArray) -> None:
@@ -134,7 +142,7 @@ def _story(session: Session, result: Result, row: int) -> None:
     elif result.preferred[row] >= 0:
         preferred = quote(result.classes[result.preferred[row]])
         text.warnings([f"The model strongly prefers {preferred}, which is not a candidate."])
-    one_row.evidence(data, row)
+    one_row.evidence(session.project, row)
 
 
 def _distribution(result: Result, row: int) -> None:
@@ -147,4 +155,4 @@ def _distribution(result: Result, row: int) -> None:
     if len(history.of_row(row)[0]) > figures.MOST_CANDIDATES:
         words += f" The {figures.MOST_CANDIDATES} leading classes are shown."
     st.caption(words)
-    chart(figures.distribution_lines(history, row, result.classes), "lines")
+    chart(figures.distribution_lines(history, row, result.classes, result.run.by_votes), "lines")

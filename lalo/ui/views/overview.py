@@ -12,9 +12,11 @@ from lalo.schema.label_lists import candidate_cells
 from lalo.ui import text
 from lalo.ui.figures import classes as figures
 from lalo.ui.session import Session
+from lalo.ui.views.votes import tallies
 from lalo.ui.widgets import chart, ordered_table, paged
 
 PREVIEW_COLUMNS = 30
+PROMINENT = ("answers left out", "join")  # of the reader's decisions, those that can lose votes
 
 
 def enlarged(image: NDArray, size: int = 96) -> NDArray:
@@ -36,15 +38,19 @@ def summary(session: Session) -> None:
         "Ambiguous rows": f"{(sizes > 1).mean():.0%}",
         "Truth known": "no" if data.truth is None else f"{(data.truth >= 0).mean():.0%}",
     }
-    for column, (name, value) in zip(st.columns(6), figures_shown.items(), strict=True):
+    if data.votes is not None:
+        del figures_shown["Candidates a row"]
+        figures_shown["Votes"] = f"{data.votes.weights.sum():,.0f}"
+        if data.votes.names:
+            figures_shown["Annotators"] = f"{len(data.votes.names):,}"
+    columns = st.columns(len(figures_shown))
+    for column, (name, value) in zip(columns, figures_shown.items(), strict=True):
         column.metric(name, value)
-    st.caption(
-        text.escape(
-            " · ".join(
-                f"{what.capitalize()}: {value}" for what, value in data.report.decided.items()
-            )
-        )
-    )
+    facts = {what: f"{what.capitalize()}: {value}" for what, value in data.report.decided.items()}
+    prominent = [facts.pop(what) for what in PROMINENT if what in facts]
+    st.caption(text.escape(" · ".join(facts.values())))
+    if prominent:
+        st.info(text.escape(". ".join(prominent) + "."), icon=":material/groups:")
     text.warnings(data.report.warnings)
     if data.report.notes:
         with st.expander(
@@ -62,7 +68,10 @@ def summary(session: Session) -> None:
 
 def _preview(data: Dataset, rows: NDArray) -> pd.DataFrame:
     columns: dict[str, object] = {data.id_name: data.ids[rows]}
-    add_column(columns, "candidates", candidate_cells(data.candidates[rows], data.classes))
+    if data.votes is None:
+        add_column(columns, "candidates", candidate_cells(data.candidates[rows], data.classes))
+    else:
+        add_column(columns, "votes", tallies(data, rows))
     if data.truth is not None:
         add_column(columns, "truth", names_of(data.classes, data.truth[rows]))
     table = data.table.take(rows)

@@ -44,7 +44,9 @@ def status(session: Session, result: Result) -> None:
     columns[2].metric(
         "Other labels changed",
         "–" if moved is None else f"{moved:,}",
-        help="By the last refit, which spreads your decisions to similar rows.",
+        help="By the last refit, which spreads your decisions to similar rows."
+        if session.has_features
+        else "By the last refit, which learns from your decisions whom to trust.",
     )
     with columns[3], st.container(height=80, border=False, vertical_alignment="center"):
         job = session.fit_job
@@ -173,10 +175,13 @@ def _row(session: Session, result: Result, row: int) -> None:
         _act(session, shown, lambda p: p.rule_out(row_id, label), then=row)
 
     key = f"{row}-{len(shown.done)}"
-    left, right = st.columns(2, gap="large")
+    if result.neighbours is None:
+        left = right = st.container()
+    else:
+        left, right = st.columns(2, gap="large")
     with left:
         st.subheader(text.escape(f"Row {row_id}"), anchor=False)
-        one_row.evidence(data, row)
+        one_row.evidence(session.project, row)
         if len(names) == 1:
             st.caption("Is its only candidate right? Press 1 if so, or choose another class.")
         else:

@@ -20,8 +20,13 @@ TEXT_OPTIONS = {
     "label_separator": "Between the labels in a cell. Also `space`, or `none`.",
     "no_answer": "The cell that means an annotator gave no answer, such as `-1`.",
 }
+ABOUT_NUMBERS = (
+    "Whether numbers among the candidates count the votes for each class, or name classes."
+)
 VOTE_OPTIONS = {
-    f"votes_{what}": f"The votes file's {what} column." for what in ("id", "label", "annotator")
+    "votes_id": "The column of the items that were answered. With `none`, each line stays a row.",
+    "votes_label": "The column of the answers, or the question of a tool's export.",
+    "votes_annotator": "The column that says who answered.",
 }
 
 
@@ -55,17 +60,22 @@ def options(session: Session) -> None:
     if (origin := in_hand(session)) is None:
         return
     now, report = origin.options, worded(schema_in_hand(session), Remarks())
+    failed = session.draft is not None and session.draft.question is None
+    detected = dict(report.decided)
+    if (votes := schema_in_hand(session).vote_table) is not None:
+        detected |= {"votes id": votes.id, "votes label": votes.label}
+        detected["votes annotator"] = votes.annotator or "detect"
     with (
-        st.expander("Reading options", expanded=session.draft is not None),
+        st.expander("Reading options", expanded=failed),
         st.form(session.key("options"), border=False),
     ):
         chosen: dict[str, Any] = {}
-        typed = TEXT_OPTIONS | (VOTE_OPTIONS if origin.votes else {})
+        typed = TEXT_OPTIONS | VOTE_OPTIONS
         if schema_in_hand(session).layout.holds_arrays:
             typed = {"transpose": "The name of a square matrix that lies the other way."}
         with st.container(horizontal=True):
             for name, about in typed.items():
-                found = report.decided.get(name.replace("_", " "), "detect")
+                found = detected.get(name.replace("_", " "), "detect")
                 chosen[name] = (
                     st.text_input(
                         name.replace("_", " ").capitalize(),
@@ -90,6 +100,7 @@ def options(session: Session) -> None:
                 for name, choices in (
                     ("decimal", [".", ","]),
                     ("date_order", ["dmy", "mdy"]),
+                    ("numbers", ["counts", "classes"]),
                     ("sheet", report.sheets),
                 ):
                     if choices:
@@ -103,6 +114,7 @@ def options(session: Session) -> None:
                             choices,
                             at,
                             placeholder=report.decided.get(name, "detect"),
+                            help=ABOUT_NUMBERS if name == "numbers" else None,
                             width=180,
                         )
                 chosen["merge_case"] = st.checkbox(
@@ -115,6 +127,8 @@ def options(session: Session) -> None:
 def generator(session: Session) -> None:
     data, origin = session.project.data, in_hand(session)
     if origin is None or not is_labelled(data):
+        return
+    if not session.has_features and origin.noise is None:  # nothing could tell the false ones
         return
     noise, unambiguous = origin.noise or Noise(), bool((data.candidates.sum(axis=1) == 1).all())
     with (

@@ -7,27 +7,30 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from lalo.data.dataset import Dataset
-from lalo.models.crowd import agreement, majority, majority_accuracy
+from lalo.models.crowd import majority, majority_accuracy
 from lalo.models.result import Result
 from lalo.models.settings import Settings
 from lalo.progress import Step
 from lalo.ui import text
 from lalo.ui.figures import classes, runs
 from lalo.ui.session import Run, Session
-from lalo.ui.widgets import chart, fit_prompt, link, watch
+from lalo.ui.widgets import chart, fit_prompt, guarded, link, watch
 from lalo.wording import count, listing
 
 SLOW_SECONDS = 3
 EARLIER_SHOWN = 3
 
 
-def _name(settings: Settings) -> str:
-    return f"{settings.preset}, k {settings.k}, λ {settings.lam:g}, μ {settings.mu:g}"
+def _name(session: Session, settings: Settings) -> str:
+    name = "votes alone"
+    if session.has_features:
+        name = f"{settings.preset}, k {settings.k}, λ {settings.lam:g}, μ {settings.mu:g}"
+    return f"{name}, {len(settings.left_out):,} left out" if settings.left_out else name
 
 
-def _run_name(run: Run) -> str:
-    decided = f", {count(run.n_decided, 'decision')}" * bool(run.n_decided)
-    return f"Run {run.number}: {_name(run.settings)}{decided}"
+def _run_name(session: Session, run: Run) -> str:
+    decided = f", {count(run.n_decided, 'decision')}" if run.n_decided else ""
+    return f"Run {run.number}: {_name(session, run.settings)}{decided}"
 
 
 def curve(session: Session) -> Result | None:
@@ -54,9 +57,14 @@ def curve(session: Session) -> Result | None:
     earlier = (session.runs[:-1] if result else session.runs)[::-1][:EARLIER_SHOWN]
 
     def draw(steps: Sequence[Step]) -> None:
-        before = [(_run_name(run), run.steps) for run in earlier]
+        before = [(_run_name(session, run), run.steps) for run in earlier]
         tolerance = project.settings.tolerance(len(project.data))
-        chart(runs.convergence("This run", steps, before, objective, tolerance), "convergence")
+        chart(
+            runs.convergence(
+                "This run", steps, before, objective, tolerance, session.goes_by_votes
+            ),
+            "convergence",
+        )
 
     if result is not None:
         with status:
@@ -64,7 +72,7 @@ def curve(session: Session) -> Result | None:
         draw(result.trace.steps)
         _details(session, result)
     elif job is not None and (job.running or job.value is not None):
-        status.caption(f"Fitting: {_name(project.settings)}.")
+        status.caption(f"Fitting: {_name(session, project.settings)}.")
         watch(job, "fit", lambda: draw(list(job.steps)))
     else:
         with status:
@@ -115,15 +123,20 @@ def _headline(session: Session, result: Result) -> None:
 
 def _details(session: Session, result: Result) -> None:
     how = result.run
+    method = "Annotators weighed" if how.by_votes else f"Solver: {how.solver}"
     facts = [
-        f"{_run_name(session.runs[-1])}. Solver: {how.solver}, {result.seconds:.1f} s.",
+        f"{_run_name(session, session.runs[-1])}. {method}, {result.seconds:.1f} s.",
         *how.notes,
     ]
     if any(step.stage > 1 for step in result.trace.steps):
         facts.append(
-            "Stage 1 is a plain fit that finds what misleads. Stage 2 discounts that, with an "
+            "Stage 1 uses the votes alone. Stage 2 goes on from there and adds the features."
+            if how.by_votes
+            else "Stage 1 is a plain fit that finds what misleads. Stage 2 discounts that, with an "
             "objective of its own."
         )
+    if (on_features := result.on_features()) is not None:
+        facts.append(on_features)
     if result.pins_key and not result.trace.before_decisions().steps:
         facts.append(
             "This project was saved without the path before its decisions. A refit shows it."
@@ -146,6 +159,8 @@ def _details(session: Session, result: Result) -> None:
             "candidates. Inspect and the export mark them.",
             icon=":material/logout:",
         )
+    elif result.truth_often_outside:
+        _offer_outside(session, result)
     elif flagged := int((result.preferred >= 0).sum()):
         st.info(
             f"In {count(flagged, 'row')} the model strongly prefers a class that is not a "
@@ -153,6 +168,19 @@ def _details(session: Session, result: Result) -> None:
             icon=":material/flag:",
         )
     link(session, "Inspect", "Next: see why each row got its label")
+
+
+def _offer_outside(session: Session, result: Result) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        share = f"{result.run.outside_share:.0%}"
+        text.warnings(
+            [f"The truth seems to lie outside the candidates in {share} of rows or more."]
+        )
+        st.button(
+            "Allow labels outside",
+            icon=":material/logout:",
+            on_click=guarded(session, session.set, replace(result.settings, allow_outside=True)),
+        )
 
 
 def findings(session: Session, result: Result) -> None:
@@ -176,23 +204,13 @@ def findings(session: Session, result: Result) -> None:
                 "confusion",
             )
     if (votes := data.votes) is not None:
-        st.subheader("Annotators", anchor=False)
         top = session.remember("majority", lambda: majority(votes, data.candidates.shape))
         st.caption(
-            "Our label differs from the majority vote in "
-            f"{count(((top >= 0) & (top != result.labels)).sum(), 'row')}. Agreement is the share "
-            "of an annotator's answers that match our labels."
+            "The label differs from the majority vote in "
+            f"{count(((top >= 0) & (top != result.labels)).sum(), 'row')}."
         )
         if votes.names:
-            bar = st.column_config.ProgressColumn(
-                min_value=0, max_value=1, format="%.2f", color="blue"
-            )
-            st.dataframe(
-                agreement(votes, result.labels),
-                hide_index=True,
-                height=283,
-                column_config={"agreement": bar},
-            )
+            link(session, "Annotators", "See how good each annotator is")
     else:
         st.subheader("Distractors", anchor=False)
         found = result.distractors()
@@ -228,4 +246,4 @@ def _accuracy_figure(data: Dataset, result: Result) -> go.Figure:
         "Majority vote": majority_accuracy(data),
     }
     known = {name: value for name, value in floors.items() if value is not None}
-    return runs.accuracy_by_iteration(frames, accuracies, known)
+    return runs.accuracy_by_iteration(frames, accuracies, known, result.run.by_votes)

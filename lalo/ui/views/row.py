@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from lalo.data.dataset import Dataset
 from lalo.models.crowd import majority
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, add_column, labels_table
@@ -15,6 +14,7 @@ from lalo.project.work import checked, latest
 from lalo.review.queue import evidence_columns
 from lalo.schema.classes import Classes
 from lalo.ui import scripts, text
+from lalo.ui.views import votes
 from lalo.ui.views.overview import enlarged
 from lalo.ui.widgets import ordered_table
 from lalo.wording import count
@@ -24,8 +24,9 @@ NUMBER_KEYS = 9
 MOST_BUTTONS = 30  # further classes are quicker to find in a list that can be searched
 
 
-def evidence(data: Dataset, row: int) -> None:
+def evidence(project: Project, row: int) -> None:
     """What a person can judge the row by. Nothing here comes from the model."""
+    data = project.data
     if data.images is not None:
         st.image(enlarged(data.images[row], 144), output_format="PNG")
     table, kinds = data.table.take(np.array([row])), data.preparation.kinds
@@ -39,12 +40,7 @@ def evidence(data: Dataset, row: int) -> None:
     ]:
         st.text("\n".join(facts))
     if data.votes is not None:
-        counts = data.votes.take(np.array([row])).counts((1, len(data.classes)))[0]
-        ranked = [c for c in np.argsort(-counts, kind="stable") if counts[c]]
-        st.text(
-            "Votes: "
-            + (", ".join(f"{data.classes[c]} × {counts[c]:.3g}" for c in ranked) or "none")
-        )
+        votes.of_row(data, row, project.settings.left_out)
     elif data.images is None and not names:
         st.caption("This file has only numeric features. Look the row up by its id.")
 
