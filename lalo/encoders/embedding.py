@@ -21,7 +21,7 @@ from lalo.wording import count, duration, quote
 
 NOUNS = {"image": "picture", "audio": "clip", "text": "text"}
 # The default models on one core. Progress reports give the real pace.
-SECONDS_EACH = {"image": 0.13, "audio": 0.35, "text": 0.01}
+SECONDS_EACH = {"image": 0.25, "audio": 0.7, "text": 0.01}
 REPORT_EVERY = 200  # rows
 SAVE_SECONDS = 2.0  # the most work that a crash can lose
 

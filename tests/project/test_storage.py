@@ -145,7 +145,8 @@ def test_diagnostics_and_later_keys_are_optional(project):
 
 def test_every_setting_and_option_is_stored():
     assert set(model_part.SETTINGS) == {f.name for f in fields(lalo.Settings)}
-    assert {*data_part.OPTIONS, *data_part.OPTIONS_BY_COLUMN} == {
+    apart = {"media"}  # stored with the media, since an upload must not bring a path to follow
+    assert {*data_part.OPTIONS, *data_part.OPTIONS_BY_COLUMN, *apart} == {
         f.name for f in fields(ReadOptions)
     }
 
