@@ -181,7 +181,9 @@ def _summarise(project: Project, result: Result, console: Console) -> None:
         console.say(f"Ties, which go to the first class: {count(tied, 'row')}.")
     if settings.left_out:
         console.say(f"Annotators left out: {listing(settings.left_out)}.")
-    if data.votes is not None and len(annotators := agreement(data.votes, result.labels)):
+    # With one answer to a row, everybody agrees with the labels.
+    votes = data.votes if data.votes is not None and len(data.votes.rows) > len(data) else None
+    if votes is not None and len(annotators := agreement(votes, result.labels)):
         lowest = [
             f"{quote(name)} {share:.0%} of {n}" for name, n, share in annotators.to_numpy()[:3]
         ]

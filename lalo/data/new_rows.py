@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from lalo.data.dataset import Dataset
 from lalo.encoders.embedding import Watcher
 from lalo.errors import LaloError
+from lalo.io.answers import Answers
 from lalo.io.inputs import Input, name_of, opened, read_content
 from lalo.io.names import matching
 from lalo.io.options import ReadOptions
 from lalo.io.source import Source
 from lalo.io.table import Table
+from lalo.io.tools import answers_in, answers_of
 from lalo.media.places import table_and_files
 from lalo.schema.arrays.matrices import as_table, is_matrix
 from lalo.schema.arrays.normalise import normalised
@@ -21,8 +23,10 @@ from lalo.schema.candidates import from_columns
 from lalo.schema.classes import Classes, strings
 from lalo.schema.draft import Draft
 from lalo.schema.ids import row_ids
+from lalo.schema.items import grouped
 from lalo.schema.roles import detect_roles
-from lalo.schema.schema import Schema
+from lalo.schema.schema import Column, Schema
+from lalo.schema.vote_table import from_answers
 from lalo.wording import Remarks, listing
 
 # These can also be part of a name, so a few new rows might not prove what the project's did.
@@ -38,6 +42,7 @@ class NewRows:
     candidates: NDArray
     classes: NDArray
     schema: Schema
+    table: Table
     remarks: Remarks
 
 
@@ -61,11 +66,16 @@ def read_new_rows(
         source, files = table_and_files(source, options)
         if files is None and not isinstance(source, Source) and data.media is not None:
             files = data.media.files  # a DataFrame has no place of its own
-        content, roles.layout = read_content(source, options, remarks)
-        if isinstance(content, dict):
-            found = _from_arrays(
-                normalised(content, options, remarks), data, roles, options, remarks
-            )
+        content: Answers | Table | dict
+        exported = answers_of(source, options, remarks)
+        content, roles.layout = exported or read_content(source, options, remarks)
+        if isinstance(content, Table):
+            content = answers_in(content, options, remarks) or _as_answers(content, data) or content
+        if isinstance(content, Answers):
+            found = _from_answers(content, roles, options, remarks)
+        elif isinstance(content, dict):
+            variables = normalised(content, options, remarks)
+            found = _from_arrays(variables, data, roles, options, remarks)
         else:
             found = _from_table(content, data, roles, options, remarks)
         X = data.preparation.transform(found.table, options, remarks, files, watcher)
@@ -76,7 +86,7 @@ def read_new_rows(
     candidates = np.zeros((len(X), len(index.names)), dtype=bool)
     for name, rows in zip(names, found.listing_rows.values(), strict=True):
         candidates[:, index.position(name)] |= rows
-    return NewRows(X, ids, candidates, strings(index.names), roles.schema(), remarks)
+    return NewRows(X, ids, candidates, strings(index.names), roles.schema(), found.table, remarks)
 
 
 def _as_known(spelled: list[str], classes: Classes, remarks: Remarks) -> list[str]:
@@ -91,6 +101,24 @@ def _as_known(spelled: list[str], classes: Classes, remarks: Remarks) -> list[st
             f"The model has never seen the candidates {listing(unknown)}, so it scores them 0."
         )
     return names
+
+
+def _as_answers(table: Table, data: Dataset) -> Answers | None:
+    """A table with the columns of the project's own list of answers is another such list."""
+    known = data.schema.vote_table
+    if known is None or known.annotator is None:
+        return None
+    if not {known.id, known.label, known.annotator} <= set(table.plain_names()):
+        return None
+    return Answers(table, known.id, known.label, known.annotator)
+
+
+def _from_answers(answers: Answers, roles: Draft, options: ReadOptions, remarks: Remarks) -> _Found:
+    """One row for each item, whose candidates are the classes that got a vote."""
+    items = grouped(answers, None, ReadOptions(), remarks)
+    roles.begin([Column(answers.item, "id")], ReadOptions())
+    voted = from_answers(answers, None, items.rows, len(items.table), options, remarks)
+    return _Found(items.table, dict(zip(voted.classes.names, voted.mask.T, strict=True)))
 
 
 def _from_table(

@@ -12,15 +12,12 @@ from scipy import sparse
 from lalo.data.new_rows import NewRows, read_new_rows
 from lalo.encoders.embedding import Watcher
 from lalo.errors import LaloError
-from lalo.io.inputs import Input, opened, read_content
+from lalo.io.inputs import Input, opened
 from lalo.io.layout import Layout
 from lalo.io.options import ReadOptions
-from lalo.media.places import table_and_files
 from lalo.models.result import STRONG_RIVAL, Result
 from lalo.project.tables import SHARE_DIGITS, ExportOptions, add_column, label_columns, with_id
 from lalo.project.work import Work, fitted
-from lalo.schema.arrays.matrices import as_table
-from lalo.schema.arrays.normalise import normalised
 from lalo.schema.classes import names_of
 from lalo.wording import Remarks
 
@@ -46,7 +43,7 @@ def predict(
             "together with the old ones."
         )
     result, source, export = fitted(work), opened(source), export or ExportOptions()
-    new, used = _read(work, source, options, watcher)
+    new = _read(work, source, options, watcher)
     labelling = result.label_new(new.X, new.candidates)
     columns = label_columns(labelling, new.classes, new.candidates, np.arange(len(new.X)))
     by_model = columns["source"] == "model"
@@ -60,8 +57,9 @@ def predict(
         P = labelling.P.toarray().round(SHARE_DIGITS)
         columns |= {f"p_{name}": P[:, column] for column, name in enumerate(new.classes)}
     if export.keep_columns:
-        for name, cells in _own_columns(source, used, new).items():
-            add_column(columns, name, cells)
+        for name, values in new.table.columns.items():
+            if name not in new.schema.named("id") and not sparse.issparse(values):
+                add_column(columns, name, new.table.as_shown(name))
     return Prediction(with_id(new.schema.id_name, new.ids, columns), new.schema.layout, new.remarks)
 
 
@@ -76,23 +74,7 @@ def _preferred(result: Result, new: NewRows, labels: NDArray) -> NDArray:
     return np.where(strong & (rival != labels), rival, -1)
 
 
-def _own_columns(source: Input, options: ReadOptions, new: NewRows) -> dict[str, pd.Series]:
-    table, _ = read_content(table_and_files(opened(source), options)[0], options, Remarks())
-    if isinstance(table, dict):
-        variables = normalised(table, options, Remarks())
-        table = as_table(variables)
-        if len(table) != len(new.X):  # fewer rows than features, so the matrix was turned
-            table = as_table(variables, len(table))
-    return {
-        name: table.text(name)
-        for name, values in table.columns.items()
-        if name not in new.schema.named("id") and not sparse.issparse(values)
-    }
-
-
-def _read(
-    work: Work, source: Input, given: dict[str, Any], watcher: Watcher | None
-) -> tuple[NewRows, ReadOptions]:
+def _read(work: Work, source: Input, given: dict[str, Any], watcher: Watcher | None) -> NewRows:
     """The project's reading options carry over, unless the file plainly needs none of them."""
     classes = fitted(work).classes
     used = work.origin.options if work.origin else ReadOptions()
@@ -108,6 +90,5 @@ def _read(
             new = read_new_rows(source, work.data, classes, replace(options, **given), watcher)
             is_unicode = (new.schema.layout.encoding or "utf").startswith("utf")
             if is_unicode or used.encoding is None:
-                return new, replace(options, **given)
-    options = replace(about_bytes, **given)
-    return read_new_rows(source, work.data, classes, options, watcher), options
+                return new
+    return read_new_rows(source, work.data, classes, replace(about_bytes, **given), watcher)

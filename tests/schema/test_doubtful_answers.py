@@ -82,3 +82,19 @@ def test_the_only_other_column_beside_annotators_can_be_the_id():
     )
     data = lalo.load(wide.assign(item=range(40)))
     assert (data.ids[0], data.X.shape[1]) == ("0", 0)
+
+
+@pytest.mark.parametrize("as_export", [False, True])
+def test_new_answers_are_grouped_like_the_old(as_export):
+    frame = answers().assign(size=np.repeat(np.arange(40) / 7, 3))
+    if as_export:
+        names = {
+            "item": "HITId",
+            "worker": "WorkerId",
+            "label": "Answer.kind",
+            "size": "Input.size",
+        }
+        frame = frame.rename(columns=names).assign(AssignmentStatus="Approved")
+    project = lalo.Project(lalo.load(frame))
+    new, old = project.predict(frame), project.labels()
+    pd.testing.assert_frame_equal(new.iloc[:, [0, 4]], old.iloc[:, [0, 4]])
