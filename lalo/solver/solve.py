@@ -25,6 +25,7 @@ from lalo.votes import Votes
 # Where the sets say less than this in all (in nats), or classes have fewer rows than this, even
 # good features often fail to prove themselves. They then get the benefit of the doubt.
 MIN_INFORMATION, MIN_ROWS_PER_CLASS = 200, 20
+MIN_GAIN_FOR_SETS = 3.0  # half of that for votes, since sets have nothing to fall back on
 SAMPLE_ROWS = 20_000
 
 
@@ -150,7 +151,7 @@ def _feature_weight(model: Model, candidates: NDArray) -> float | None:
     rows = np.flatnonzero(telling)[sample_rows(int(telling.sum()), SAMPLE_ROWS, seed=0)]
     scores = held_out(model, sparse.csr_array(uniform))[rows] - means
     weighing = weigh(candidates[rows] / sizes[rows, None], np.log(means + TINY), scores)
-    return weighing.weight if weighing.features_help else 0.0
+    return weighing.weight if weighing.gain >= MIN_GAIN_FOR_SETS else 0.0
 
 
 def _class_means(support: Support) -> Smoother:

@@ -15,11 +15,13 @@ from lalo.solver.geometry import sample_rows
 
 MAX_WEIGHT = 40.0  # a lead of a tenth in the scores is then worth 50 to 1
 # The features count only if they raise the log-likelihood by this much. Noise does so in about one
-# file of a hundred.
-MIN_GAIN = 3.0
+# file of a hundred: that takes twice the usual gain, since two like rows each foretell the other.
+MIN_GAIN = 6.0
 # With one answer to a row, a poor annotator and weak features look alike, and believing the
 # features would be ruinous. So at most this share of such answers is taken to be a guess.
 MAX_GUESSING = 0.2
+# People mistake a class for its look-alikes, as features do, so the likeliest share runs low.
+HIDDEN_MISTAKES = 1.3
 SAMPLE_CELLS = 200_000  # rows × classes; plenty for two numbers
 TINY = 1e-300
 
@@ -59,6 +61,6 @@ def weigh(
     if alone.any():
         bounds = [(0, MAX_WEIGHT), (0, 1)]
         both = minimize(lambda pair: loss(*pair), [1.0, 0.05], bounds=bounds, tol=1e-7)
-        guessing = min(float(both.x[1]), MAX_GUESSING)
+        guessing = min(HIDDEN_MISTAKES * float(both.x[1]), MAX_GUESSING)
     best = minimize_scalar(loss, bounds=(0, MAX_WEIGHT), args=(guessing,), options={"xatol": 0.01})
     return Weighing(float(best.x), guessing, len(rows) * (loss(0, guessing) - best.fun))
