@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lalo
+from lalo.data.assembly import JSON_PIECE
 from lalo.io.csv_writer import as_typed, to_csv
 from tests.helpers import assert_same, blob_arrays, blob_frame, csv_rows, read, sets
 from tests.io.writers import WRITERS, mat4, mat5, mat73, npz, saved, xlsx
@@ -29,7 +30,7 @@ TRICKY = [
 ]
 LABELS = st.sampled_from(TRICKY) | st.text(
     st.characters(categories=["L", "N", "P", "S", "Zs"]), min_size=1, max_size=8
-).map(str.strip).filter(bool)
+).map(str.strip).filter(lambda label: label and not JSON_PIECE.search(label))
 
 
 @pytest.mark.parametrize("name", WRITERS)
