@@ -3,7 +3,7 @@
 import streamlit as st
 
 from lalo.ui.shell import page
-from lalo.ui.views import files, overview, reading, roles
+from lalo.ui.views import encoding, files, overview, reading, roles
 from lalo.ui.widgets import link
 
 with page(
@@ -16,6 +16,7 @@ with page(
         roles.roles(session)
     else:
         overview.summary(session)
+        encoding.offers(session)
         link(session, "Fit", "Next: fit the model")
         left, right = st.columns([4, 3], gap="medium")
         with left:

@@ -1,21 +1,26 @@
 """Labels from pictures and sound, and the speed of encoding.
 
-python benchmarks/media.py [accuracy] [speed]
+python benchmarks/media.py [accuracy] [speed] [dashboard]
 
 Accuracy uses the ordinary cache, so only its first run takes minutes. Speed uses an empty one.
 """
 
+import io
 import os
 import sys
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from common import data_path, show
+import psutil
+from common import ROOT, data_path, show
+from PIL import Image
 
 import lalo
 from lalo.data.dataset import Dataset
@@ -23,6 +28,7 @@ from lalo.encoders.hub import DEFAULTS, Model
 from lalo.models.crowd import majority_accuracy
 
 SPEED_ROWS, SPEED_ROUNDS = 32, 3
+MANY = 20_000
 
 
 def scored(work: str, data: Dataset, target: float, **settings: bool) -> dict:
@@ -82,6 +88,44 @@ def speed() -> None:
     show("Seconds a picture", rows)
 
 
+def dashboard() -> None:
+    """20,000 small pictures in Chromium. A number is their feature, so no model is needed."""
+    sys.path.insert(0, str(ROOT))
+    from tests.browser.driver import Server, Tab, chromium
+
+    def until_new_picture(tab: Tab, act: Callable[[], object]) -> float:
+        first = "document.querySelector('[data-testid=stMain] [data-testid=stImage] img')"
+        before, began = tab.idle().page.evaluate(f"{first}.src"), time.perf_counter()
+        act()
+        changed = f"old => {first}?.complete && {first}.src !== old"
+        tab.page.wait_for_function(changed, arg=before, polling=20)
+        return time.perf_counter() - began
+
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as home, Server(Path(home)) as server, chromium() as window:
+        lines = ["file,x,candidates"]
+        with zipfile.ZipFile(Path(home) / "many.zip", "w") as archive:
+            for row in range(MANY):
+                content = io.BytesIO()
+                Image.fromarray(rng.integers(256, size=(32, 32, 3), dtype=np.uint8)).save(
+                    content, "JPEG"
+                )
+                archive.writestr(f"{row}.jpg", content.getvalue())
+                truth, other = rng.permutation(5)[:2]
+                lines.append(f"{row}.jpg,{truth + rng.normal(0, 0.4):.3f},c{truth}|c{other}")
+            archive.writestr("rows.csv", "\n".join(lines))
+        tab = Tab(window.new_context(viewport={"width": 1366, "height": 768}), server)
+        tab.open().upload(Path(home) / "many.zip").go("Review").sees("Which is right?")
+        press = partial(tab.page.keyboard.press, "1")
+        rows = [until_new_picture(tab, press) for _ in range(5)]
+        tab.click("Gallery", "radio").sees("least sure first.")
+        accept = tab.page.get_by_role("button", name="Accept the unmarked").click
+        pages = [until_new_picture(tab, accept) for _ in range(5)]
+        memory = psutil.Process(server.process.pid).memory_info().rss / 1e9
+    row = {"Next row, s": np.median(rows), "Next page, s": np.median(pages), "Server, GB": memory}
+    show("After a decision, with its refit under way: the median of five", [row])
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["accuracy", "speed"]:
-        {"accuracy": accuracy, "speed": speed}[part]()
+    for part in sys.argv[1:] or ["accuracy", "speed", "dashboard"]:
+        {"accuracy": accuracy, "speed": speed, "dashboard": dashboard}[part]()

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from lalo.ui.shell import page
-from lalo.ui.views import audit, queue
+from lalo.ui.views import audit, gallery, media, queue
 from lalo.ui.widgets import current_result, link
 
 with page(
@@ -16,10 +16,13 @@ with page(
         queue.status(session, result)
         parts = {
             "Queue": queue.card,
+            "Gallery": gallery.gallery,
             "Accept in bulk": queue.bulk,
             "Audit": audit.audit,
             "Files": queue.files,
         }
+        if not media.has_pictures(session.project.data):
+            del parts["Gallery"]
         part = st.segmented_control(
             "Part",
             list(parts),
@@ -29,5 +32,5 @@ with page(
             persist_state="session",
             label_visibility="collapsed",
         )
-        parts[part](session, result)
+        parts.get(part, queue.card)(session, result)
         link(session, "Export", "Next: export the labels")

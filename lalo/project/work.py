@@ -124,3 +124,16 @@ def imported(work: Work, source: Input) -> Remarks:
     else:
         remarks.note(summary)
     return remarks
+
+
+def sort_out(work: Work, label: str, rows: list[int], wrong: list[int]) -> list[int]:
+    """Give ``rows`` the label, except the ``wrong`` ones, as one step.
+
+    Those have it ruled out. Returns those that would then have no candidate, and so stay open.
+    """
+    stuck = [row for row in wrong if not set(open_candidates(work, row)) - {label}]
+    if settled := tuple(row for row in rows if row not in stuck):
+        ruled_out = frozenset(wrong).difference(stuck)
+        step = Action("label", settled, (label,) * len(settled), wrong=ruled_out)
+        work.decisions = work.decisions.then(step)
+    return stuck

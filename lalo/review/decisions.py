@@ -13,6 +13,7 @@ class Action:
 
     ``kind`` is "label", "rule out" or "skip"; skips have no labels. The step that ends an audit
     has ``ends_audit``, and while it is done it keeps that ``audit`` for an undo to bring back.
+    A step that labels rows rules the label out for those of them that are ``wrong``.
     """
 
     kind: str
@@ -20,6 +21,7 @@ class Action:
     labels: tuple[str, ...] = ()
     ends_audit: bool = False
     audit: Audit | None = field(default=None, compare=False)
+    wrong: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Decisions:
         ruled_out: dict[int, frozenset[str]] = {}
         for action in self.done:
             for row, label in zip(action.rows, action.labels, strict=False):
-                if action.kind == "label":
+                if action.kind == "label" and row not in action.wrong:
                     labels[row] = label
                 else:
                     ruled_out[row] = ruled_out.get(row, frozenset()) | {label}

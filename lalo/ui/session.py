@@ -12,7 +12,11 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from lalo.data import samples
+from lalo.data.dataset import Dataset
+from lalo.data.encoding import Unencoded
 from lalo.data.origin import Origin
+from lalo.encoders.embedding import Job as Task
+from lalo.encoders.embedding import Watcher
 from lalo.errors import LaloError, Question
 from lalo.io.source import Source
 from lalo.models.fitting import estimate
@@ -35,6 +39,7 @@ from lalo.ui.saving import Saving, with_warnings
 T = TypeVar("T")
 
 AUTOMATIC_SECONDS = 20
+UNASKED_ENCODING_SECONDS = 10
 KEPT_RUNS = 6
 # Keyed by content and never changed in place, so all tabs can share it.
 CACHE = Cache(min(6 * 1024**3, free_memory() // 3))
@@ -60,6 +65,9 @@ class Draft:
     schema: Schema
     message: str
     question: Question | None = None
+    # A file that was read, and waits for leave to download a model or to encode for long.
+    unencoded: Unencoded | None = None
+    tasks: tuple[Task, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,12 +164,42 @@ class Session(Saving):
 
     def _read(self, origin: Origin, save: bool) -> None:
         try:
-            data = origin.read()
+            unencoded = origin.prepare()
+            tasks = tuple(unencoded.jobs())
+            if any(task.download_mb or task.seconds > UNASKED_ENCODING_SECONDS for task in tasks):
+                self.drop_draft()
+                self.draft = Draft(origin, unencoded.data.schema, "", None, unencoded, tasks)
+                return
+            data = unencoded.finish()
         except LaloError as error:
             known = error if isinstance(error, ReadError) else ReadError(str(error))
             self.draft = Draft(origin, known.schema, str(error), known.question)
             self.generation += 1
             return
+        self._adopt(origin, data, save)
+
+    @property
+    def encoding_job(self) -> Job[Dataset] | None:
+        job = self.jobs.get("encode")
+        return job if job is not None and job.key is self.draft else None
+
+    def start_encoding(self) -> None:
+        draft, job = self.draft, self.encoding_job
+        if draft is None or (unencoded := draft.unencoded) is None or (job and job.running):
+            return
+        self.jobs["encode"] = Job(
+            draft, lambda callback: unencoded.finish(Watcher(callback)), self.jobs.get("encode")
+        )
+
+    def _take_up_encoding(self) -> None:
+        if (job := self.jobs.get("encode")) is None:
+            return
+        if self.draft is None or job is not self.encoding_job:
+            job.cancel()
+        elif job.value is not None:
+            self._adopt(self.draft.origin, job.value, save=True)
+
+    def _adopt(self, origin: Origin, data: Dataset, save: bool) -> None:
         old = self.project
         if old.origin is None or old.origin.source is not origin.source:
             self.open(Project(data, origin=origin), save=save)
@@ -257,6 +295,7 @@ class Session(Saving):
         with self.lock:
             self.is_outdated()
             self._take_up_tuning()
+            self._take_up_encoding()
             if (job := self.jobs.get("fit")) is None:
                 return
             if job is not self.fit_job:

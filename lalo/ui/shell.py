@@ -128,7 +128,11 @@ def _elsewhere(session: Session, title: str) -> None:
             if same
             else f"{failed.name} could not be read, so this page still shows {name}."
         )
-        if draft.question is None:
+        if draft.tasks:
+            text.warnings(
+                [f"{failed.name} is not encoded yet, so this page shows {name}. See the Data page."]
+            )
+        elif draft.question is None:
             text.warnings([f"{what} The Data page says why."])
         else:
             waiting = f"The Data page has a question about {failed.name}."

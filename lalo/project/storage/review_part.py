@@ -36,6 +36,8 @@ def write_decisions(decisions: Decisions, ids: NDArray) -> Document:
             "ids": ids[list(step.rows)].tolist(),
             "labels": list(step.labels),
         }
+        if step.wrong:
+            stored["wrong"] = ids[sorted(step.wrong)].tolist()
         if step.ends_audit:
             stored["ends_audit"] = True
         if step.audit is not None:
@@ -58,6 +60,7 @@ def read_decisions(stored: Document, index: pd.Index) -> Decisions:
             tuple(step["labels"]),
             ends_audit=step.get("ends_audit", False),
             audit=read_audit(step.get("audit"), step.get("answers", {}), index),
+            wrong=frozenset(_rows(step.get("wrong", []), index).tolist()),
         )
 
     return Decisions(tuple(map(action, stored["done"])), tuple(map(action, stored["undone"])))

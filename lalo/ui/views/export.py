@@ -9,6 +9,8 @@ from pathlib import PurePath
 import numpy as np
 import streamlit as st
 
+from lalo.encoders.embedding import Job, Watcher
+from lalo.errors import LaloError
 from lalo.io.csv_writer import to_csv
 from lalo.models.result import Result
 from lalo.project.command import run_command
@@ -87,9 +89,9 @@ def labels(session: Session, result: Result) -> ExportOptions:
 
 
 def _project_and_input(project: Project) -> None:
-    def project_file() -> bytes:
+    def project_file(media: bool = False) -> bytes:
         stream = io.BytesIO()
-        write_project(stream, project)
+        write_project(stream, project, media)
         return stream.getvalue()
 
     download(
@@ -98,6 +100,13 @@ def _project_and_input(project: Project) -> None:
         f"{_stem(project)}.lalo",
         help="The data, roles, settings, model, decisions and audit in one file.",
     )
+    if (media := project.data.media) is not None and media.location is not None:
+        download(
+            "Project with its media",
+            lambda: project_file(media=True),
+            f"{_stem(project)}.lalo",
+            help="Also holds the pictures or clips, which otherwise stay in their folder.",
+        )
     if (origin := project.origin) is not None:
         download("Input file", lambda: origin.source.data, origin.source.name)
 
@@ -142,6 +151,14 @@ def record(session: Session, result: Result, options: ExportOptions) -> None:
     st.code(command, language="bash", wrap_lines=True)
 
 
+def _no_download(task: Job) -> None:
+    if task.download_mb:
+        raise LaloError(
+            f"The project's encoder, {task.model}, is not on this machine. To download it "
+            f"({task.download_mb:,} MB) and label these rows, use the command lalo predict."
+        )
+
+
 def new_rows(session: Session, result: Result, options: ExportOptions) -> None:
     st.subheader("Label new rows", anchor=False)
     key = session.key("new-rows")
@@ -157,7 +174,9 @@ def new_rows(session: Session, result: Result, options: ExportOptions) -> None:
 
     def label() -> Prediction:
         with st.spinner("Labelling…"):
-            return predict(session.project, source, {"sheet": sheet}, options)
+            return predict(
+                session.project, source, {"sheet": sheet}, options, Watcher(announce=_no_download)
+            )
 
     new = session.remember("predicted", label, result, equal=(file.file_id, sheet, options))
     table, sheets = new.table, new.layout.sheets

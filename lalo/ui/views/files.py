@@ -13,6 +13,7 @@ from lalo.project.autosave import Entry
 from lalo.schema.find_answers import NOT_GROUPED
 from lalo.ui import text
 from lalo.ui.session import Session, sample_project
+from lalo.ui.views import encoding
 from lalo.ui.widgets import guarded
 from lalo.wording import count
 
@@ -65,7 +66,7 @@ def choose(session: Session) -> None:
 
     st.file_uploader(
         "Your file: CSV, TSV, xlsx, Parquet, JSON, ARFF, npz, MATLAB, a labelling tool's export, "
-        "or a LALO project",
+        "a zip of a table with its pictures or sound, or a LALO project",
         key=key,
         on_change=guarded(session, take),
         help="One row per item, with feature columns and its candidates, such as `cat|dog`. "
@@ -95,7 +96,9 @@ def choose(session: Session) -> None:
             icon=":material/download:",
             help="A small file to use as a template.",
         )
-    if session.draft is not None and session.draft.question is not None:
+    if session.draft is not None and session.draft.tasks:
+        encoding.ask(session, session.draft)
+    elif session.draft is not None and session.draft.question is not None:
         _ask(session, session.draft.origin, session.draft.question)
     elif session.draft is not None:
         text.error(session.draft.message)

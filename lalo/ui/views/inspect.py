@@ -13,7 +13,7 @@ from lalo.ui.figures.row_map import row_map
 from lalo.ui.figures.style import MOST_COLOURED
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session
-from lalo.ui.views import filters, row_table
+from lalo.ui.views import filters, media, row_table
 from lalo.ui.views import row as one_row
 from lalo.ui.widgets import chart, watch
 from lalo.wording import quote
@@ -119,7 +119,9 @@ def _map(session: Session, result: Result, keep: NDArray) -> None:
 def _story(session: Session, result: Result, row: int) -> None:
     project, data = session.project, session.project.data
     line = labels_table(project, ExportOptions(), np.array([row])).iloc[0]
-    st.subheader(text.escape(f"Row {data.ids[row]}: {line['label']}"), anchor=False)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(text.escape(f"Row {data.ids[row]}: {line['label']}"), anchor=False)
+        media.glimpse(data, row)
     _distribution(result, row)
     invitations = {
         "given": "This was its only candidate. Know the answer? Decide it here.",

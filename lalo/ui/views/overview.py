@@ -12,16 +12,12 @@ from lalo.schema.label_lists import candidate_cells
 from lalo.ui import text
 from lalo.ui.figures import classes as figures
 from lalo.ui.session import Session
+from lalo.ui.views import media
 from lalo.ui.views.votes import tallies
 from lalo.ui.widgets import chart, ordered_table, paged
 
 PREVIEW_COLUMNS = 30
 PROMINENT = ("answers left out", "join")  # of the reader's decisions, those that can lose votes
-
-
-def enlarged(image: NDArray, size: int = 96) -> NDArray:
-    factor = max(1, size // image.shape[0])
-    return image.repeat(factor, axis=0).repeat(factor, axis=1)
 
 
 def summary(session: Session) -> None:
@@ -57,13 +53,8 @@ def summary(session: Session) -> None:
             f"Notes from the reader ({len(data.report.notes)})", expanded=len(data.report.notes) < 3
         ):
             st.text("\n".join(data.report.notes[:500]))
-    if data.images is not None:
-        rows = np.arange(min(12, len(data)))
-        with st.container(horizontal=True):
-            for row, cell in zip(
-                rows, candidate_cells(data.candidates[rows], data.classes), strict=True
-            ):
-                st.image(enlarged(data.images[row], 64), text.escape(cell), output_format="PNG")
+    rows = np.arange(min(media.MOST_PICTURES, len(data)))
+    media.of_several(data, rows, candidate_cells(data.candidates[rows], data.classes))
 
 
 def _preview(data: Dataset, rows: NDArray) -> pd.DataFrame:

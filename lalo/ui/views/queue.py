@@ -63,6 +63,9 @@ def status(session: Session, result: Result) -> None:
 
 
 def _describe(project: Project, action: Action) -> str:
+    if action.wrong:
+        right = count(len(action.rows) - len(action.wrong), "row")
+        return f"{right} accepted, and {len(action.wrong):,} marked wrong"
     if len(action.rows) > 1:
         return f"{count(len(action.rows), 'row')} labelled at once"
     verb = {"label": "is", "rule out": "is not", "skip": "skipped"}[action.kind]
@@ -75,14 +78,14 @@ def card(session: Session, result: Result) -> None:
     # The row changes only when the reviewer acts, never because a refit has reordered the queue.
     if session.on_screen is None or session.on_screen in checked(project).labels:
         session.on_screen = next(map(int, open_rows(project, suspects=order != ORDERS[0])), None)
-    _mind_the_audit(project)
+    mind_the_audit(project)
     with st.container(border=True):
         if session.on_screen is None:
             st.success("No row is left in this queue.", icon=":material/done_all:")
         else:
             _row(session, result, session.on_screen)
     with st.container(horizontal=True, vertical_alignment="center"):
-        _undo_and_redo(session)
+        undo_and_redo(session)
         # Buttons, since a select box would keep the focus and swallow the number keys.
         st.segmented_control(
             "Order",
@@ -96,7 +99,7 @@ def card(session: Session, result: Result) -> None:
         )
 
 
-def _undo_and_redo(session: Session) -> None:
+def undo_and_redo(session: Session) -> None:
     project = session.project
     done, undone = project.decisions.done, project.decisions.undone
     taken_back = done[-1].rows[0] if done and len(done[-1].rows) == 1 else None
@@ -125,7 +128,7 @@ def _undo_and_redo(session: Session) -> None:
     scripts.run("keys.js")
 
 
-def _mind_the_audit(project: Project) -> None:
+def mind_the_audit(project: Project) -> None:
     if project.audit is not None and not project.audit_is_stale:
         st.info(
             "An audit is under way. A decision here refits the model, which makes the audit stale.",
@@ -220,7 +223,7 @@ def bulk(session: Session, result: Result) -> None:
         "Accept the model's label for every open row that matches. They are exported as checked "
         "by you, and one Undo takes them all back."
     )
-    _mind_the_audit(project)
+    mind_the_audit(project)
     keep = filters.matching(session, result, filters.ask(session, result, "bulk", (0.95, 1.0)))
     rows = open_rows(project)
     ids = project.data.ids[rows[keep[rows]]]
@@ -232,7 +235,7 @@ def bulk(session: Session, result: Result) -> None:
             on_click=_act,
             args=(session, project.decisions, lambda p: p.is_current and p.accept(ids)),
         )
-        _undo_and_redo(session)
+        undo_and_redo(session)
 
 
 class Upload(NamedTuple):
@@ -271,7 +274,7 @@ def files(session: Session, result: Result) -> None:
             "decisions.csv",
             disabled=not checked(project).labels,
         )
-    _mind_the_audit(project)
+    mind_the_audit(project)
     st.file_uploader(
         "Decisions, with the columns id and label", key=key, on_change=guarded(session, take)
     )
@@ -282,4 +285,4 @@ def files(session: Session, result: Result) -> None:
             st.info(text.escape(note), icon=":material/info:")
         text.warnings(last.remarks.warnings)
     with st.container(horizontal=True, vertical_alignment="center"):
-        _undo_and_redo(session)
+        undo_and_redo(session)

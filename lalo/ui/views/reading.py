@@ -60,7 +60,7 @@ def options(session: Session) -> None:
     if (origin := in_hand(session)) is None:
         return
     now, report = origin.options, worded(schema_in_hand(session), Remarks())
-    failed = session.draft is not None and session.draft.question is None
+    failed = session.draft is not None and not (session.draft.question or session.draft.tasks)
     detected = dict(report.decided)
     if (votes := schema_in_hand(session).vote_table) is not None:
         detected |= {"votes id": votes.id, "votes label": votes.label}

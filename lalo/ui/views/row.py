@@ -14,8 +14,7 @@ from lalo.project.work import checked, latest
 from lalo.review.queue import evidence_columns
 from lalo.schema.classes import Classes
 from lalo.ui import scripts, text
-from lalo.ui.views import votes
-from lalo.ui.views.overview import enlarged
+from lalo.ui.views import media, votes
 from lalo.ui.widgets import ordered_table
 from lalo.wording import count
 
@@ -27,8 +26,7 @@ MOST_BUTTONS = 30  # further classes are quicker to find in a list that can be s
 def evidence(project: Project, row: int) -> None:
     """What a person can judge the row by. Nothing here comes from the model."""
     data = project.data
-    if data.images is not None:
-        st.image(enlarged(data.images[row], 144), output_format="PNG")
+    media.of_row(data, row)
     table, kinds = data.table.take(np.array([row])), data.preparation.kinds
     names = evidence_columns(data)
     for name in (name for name in names if kinds.get(name) == "text"):
@@ -41,7 +39,7 @@ def evidence(project: Project, row: int) -> None:
         st.text("\n".join(facts))
     if data.votes is not None:
         votes.of_row(data, row, project.settings.left_out)
-    elif data.images is None and not names:
+    elif data.images is None and data.media is None and not names:
         st.caption("This file has only numeric features. Look the row up by its id.")
 
 
@@ -61,10 +59,7 @@ def neighbours(project: Project, row: int) -> None:
     cells = data.table.take(near)
     for name in evidence_columns(data, 2):
         add_column(columns, name, cells.text(name))
-    if data.images is not None:
-        with st.container(horizontal=True, gap="xsmall"):
-            for other, label in zip(near[:10], table["label"], strict=False):
-                st.image(enlarged(data.images[other], 32), text.escape(label), output_format="PNG")
+    media.of_several(data, near, table["label"])
     ordered_table(
         pd.DataFrame(columns),
         f"neighbours-{row}",

@@ -1,0 +1,97 @@
+"""Pictures and sound on the pages."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+import lalo
+from lalo.data.origin import Origin
+from lalo.encoders import embedding, hub
+from lalo.io.source import Source
+from lalo.project.carry import carried_over
+from lalo.project.work import checked, sort_out
+from tests.ui.test_pages import App
+
+
+@pytest.fixture
+def project(photos):
+    """With a number as its feature, so that no model is needed."""
+    frame = pd.read_csv(photos / "photos.csv").assign(hue=np.arange(30) % 3 + np.arange(30) / 99)
+    frame.loc[0, "candidates"] = "red"
+    frame.to_csv(photos / "photos.csv", index=False)
+    origin = Origin(Source.from_path(photos / "photos.csv"))
+    return lalo.Project(origin.read(), lalo.Settings.of(solver="projection"), origin)
+
+
+def captions(page):
+    return " ".join(caption.value for caption in page.caption).replace("\\", "")
+
+
+def test_a_gallery_step_is_one_step_that_is_saved_and_carried(project, tmp_path):
+    assert sort_out(project, "red", [0, 3, 6], wrong=[0, 3]) == [0]
+    expected = {6: "red", 3: "blue"}
+    project.save(tmp_path / "p.lalo")
+    again = carried_over(project, project.origin, project.origin.read())
+    for version in (project, lalo.Project.open(tmp_path / "p.lalo"), again):
+        assert checked(version).labels == expected
+        version.undo()
+        assert not checked(version).labels
+
+
+def test_the_gallery_accepts_all_but_the_marked(project):
+    app = App(project)
+    app.show("pages/review.py").segmented_control(key="part").set_value("Gallery")
+    app.show().selectbox[0].set_value("red")
+    marks = {int(box.key.split("-")[2]): box for box in app.show().checkbox}
+    assert sorted(marks) == list(range(0, 30, 3))
+    marks[3].check()
+    app.press("Accept the unmarked")
+    labels = checked(app.session.project).labels
+    assert labels == dict.fromkeys(marks, "red") | {3: "blue"}
+
+
+def test_lost_files_are_named_and_can_be_found_again(project, photos):
+    app = App(project)
+    shutil.move(photos, photos.with_name("moved"))
+    project.save(photos.with_name("p.lalo"))
+    app.session.open(lalo.Project.open(photos.with_name("p.lalo")), save=False)
+    assert "No picture" in captions(app.show("pages/review.py"))
+    app.show("app.py").text_input(key=app.session.key("media-folder")).set_value(
+        str(photos.with_name("moved"))
+    )
+    app.show()
+    app.press("Look there")
+    assert "No picture" not in captions(app.show("pages/review.py"))
+    assert len(app.show("pages/export.py").get("download_button")) == 6
+
+
+def test_a_visitor_cannot_name_a_folder(project, photos, monkeypatch):
+    monkeypatch.setenv("LALO_SHARED", "1")
+    project.save(photos / "p.lalo")
+    app = App(lalo.Project.open((photos / "p.lalo").read_bytes()))
+    assert "No picture" in captions(app.show())
+    assert not [box for box in app.test.text_input if "folder" in box.label]
+
+
+def test_the_page_asks_before_it_encodes(photos, network, blobs, monkeypatch):
+    monkeypatch.setitem(embedding.SECONDS_EACH, "image", 1.0)
+    app = App(lalo.Project(blobs))
+    app.session.take(Source.from_path(photos / "photos.csv"))
+    assert hub.DEFAULTS["image"] in app.show().text[0].value
+    assert network.encoded == 0 and app.session.project.data is blobs
+    app.press("Encode")
+    assert network.encoded == len(app.session.project.data) == 30
+    app.session.take(Source.from_path(photos / "photos.csv"))
+    assert app.session.draft is None and network.encoded == 30
+
+
+def test_clips_play_with_a_spectrogram(tmp_path):
+    for row in range(6):
+        soundfile.write(tmp_path / f"{row}.wav", np.sin(np.arange(4000) * (1 + row % 2)), 8000)
+    rows = {"file": [f"{row}.wav" for row in range(6)], "x": np.arange(6) / 4, "candidates": "a|b"}
+    app = App(lalo.Project(lalo.load(pd.DataFrame(rows), media=tmp_path)))
+    page = app.show("pages/review.py")
+    assert len(page.get("audio")) == 4 and "heatmap" in page.get("plotly_chart")[0].proto.spec
