@@ -1,18 +1,20 @@
 """Accuracy: the paper's figures, the recommended recipe, doing no harm, and tuning.
 
-python benchmarks/accuracy.py [paper] [recipe] [harm] [tuning]
+python benchmarks/accuracy.py [paper] [recipe] [groups] [order] [harm] [tuning]
 """
 
 import sys
 from dataclasses import replace
 
 import numpy as np
-from common import REAL, UCI, crowd, labelled, real, show, truth_of
+import pandas as pd
+from common import REAL, UCI, crowd, data_path, labelled, real, show, truth_of
 from joblib import Parallel, delayed
 
+import lalo
 from lalo.data.dataset import Dataset
 from lalo.data.generate import Noise, with_generated
-from lalo.evaluation.comparison import halves
+from lalo.evaluation.splits import halves
 from lalo.evaluation.tuning import tune
 from lalo.models.fitting import fit
 from lalo.models.problem import Problem
@@ -96,6 +98,62 @@ def recipe() -> None:
     show("Test / training rows over ten splits; then one fit on all rows", rows)
 
 
+def photos(n_photos: int = 400, people: int = 20) -> pd.DataFrame:
+    """Generated faces. Each lists the names in its photo's caption, of which one may be absent."""
+    rng, rows = np.random.default_rng(0), []
+    looks, fame = rng.normal(size=(people, 12)), 1 / np.arange(2, people + 2)
+    for photo in range(n_photos):
+        named = rng.choice(people, rng.integers(2, 6), replace=False, p=fame / fame.sum())
+        caption = [f"name {person}" for person in named]
+        for person in rng.permutation(named)[rng.integers(2) :]:
+            face = looks[person] + 2 * rng.normal(size=12)
+            rows.append(
+                {"photo": photo, "x": face, "candidates": caption, "truth": f"name {person}"}
+            )
+    return pd.DataFrame(rows)
+
+
+def groups() -> None:
+    rows = []
+    for name, source, column, rule in (
+        ("MSRCv2", data_path("groups/msrc-v2.csv"), "picture", "cover"),
+        ("Generated faces", photos(), "photo", "distinct"),
+    ):
+        data, row = lalo.load(source, group=column), {"Data": name, "Rule": rule}
+        for title, used in (("Without groups", None), ("With them", data.groups)):
+            problem = replace(Problem.of(data), groups=used)
+            labels = fit(problem, replace(RECIPE, group_rule=rule)).labels
+            row[title] = data.accuracy(labels)
+            if rule == "distinct":
+                repeats = pd.DataFrame({"group": data.groups, "label": labels}).duplicated().sum()
+                print(f"{title}: {repeats} of {len(data):,} faces repeat a name in their photo")
+        rows.append(row)
+    show("Groups, in one fit on all rows", rows)
+
+
+def order() -> None:
+    web = {"source": data_path("votes/web-truth.csv"), "votes": data_path("votes/web.csv")}
+    rows = []
+    for name, given in (("FG-NET", {"source": data_path("benchmarks/fg-net.mat")}), ("web", web)):
+        for ordered in (False, True):
+            data = lalo.load(**given, ordered=ordered)
+            truth = truth_of(data)
+            off = np.abs(fit(Problem.of(data), RECIPE).labels - truth)[truth >= 0]
+            row = {
+                "Data": name,
+                "Ordered": ordered,
+                "Exact": (off == 0).mean(),
+                "Mean error": off.mean(),
+            }
+            if data.X.shape[1]:
+                row |= {
+                    "Within 3": (off <= 3).mean(),
+                    "Test rows within 3": ten_splits(data, RECIPE)[2],
+                }
+            rows.append(row)
+    show("Ordered classes, in one fit on all rows; test rows over ten splits", rows)
+
+
 def harm_once(data: Dataset, condition: str, repeat: int) -> list[list[float]]:
     if condition == "skewed":  # the first class keeps all its rows, the others a quarter
         data = data.take(
@@ -150,6 +208,13 @@ def tuning() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"paper": paper, "recipe": recipe, "harm": harm, "tuning": tuning}
+    parts = {
+        "paper": paper,
+        "recipe": recipe,
+        "groups": groups,
+        "order": order,
+        "harm": harm,
+        "tuning": tuning,
+    }
     for part in sys.argv[1:] or parts:
         parts[part]()

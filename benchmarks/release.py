@@ -1,4 +1,4 @@
-"""Check that this checkout exports the same labels as an earlier release.
+"""Check that this checkout exports the same labels by the paper's method as an earlier release.
 
     git worktree add ../released 1e8cc47
     python benchmarks/release.py ../released
@@ -17,7 +17,8 @@ from pathlib import Path
 import pandas as pd
 from common import ROOT, data_path, show
 
-PRESETS = ("recommended", "paper")
+# The recommended recipe may improve from release to release, and stored projects keep theirs.
+PRESETS = ("paper",)
 # Each set's file, and its file of votes if it has one.
 SETS = {
     "Lost": ("benchmarks/lost.mat", None),

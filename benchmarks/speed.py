@@ -2,11 +2,10 @@
 
 python benchmarks/speed.py [lost] [usps] [letter] [yahoo] [million] [reading] [neighbours] [browser]
 
-Every measured fit runs in a fresh process. ``neighbours`` also measures usearch if it is
-installed, and ``browser`` needs the test extra and Chromium.
+Every measured fit runs in a fresh process. ``million`` also measures the checkout that
+``LALO_RELEASE`` names, if any. ``browser`` needs the test extra and Chromium.
 """
 
-import importlib.util
 import os
 import re
 import subprocess
@@ -15,20 +14,21 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import ROOT, data_path, labelled, real, show, truth_of
+from common import REAL, ROOT, data_path, labelled, real, show, truth_of
 from dense import dense_lalo
 
 import lalo
 from lalo.data.generate import Noise, false_candidates
 from lalo.models.estimator import LALO
 from lalo.schema.label_lists import candidate_cells
-from lalo.solver import neighbours
+from lalo.solver import cells, neighbours
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -152,10 +152,10 @@ def read_once(path: Path) -> tuple[float, float]:
     return timed(lambda: load(path)), peak_gb()
 
 
-def run_once(path: Path) -> tuple[float, float, str]:
+def run_once(path: Path, checkout: Path = ROOT) -> tuple[float, float, str]:
     began = time.perf_counter()
     command = [sys.executable, "-m", "lalo", "run", str(path), "-o", str(path.with_name("out.csv"))]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=ROOT) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=checkout) as process:
         assert process.stderr is not None
         notes = process.stderr.read()
         usage = os.wait4(process.pid, 0)[2]
@@ -184,6 +184,12 @@ def by_size(title: str, measure: Callable) -> None:
     )
 
 
+def million() -> None:
+    by_size("lalo run", run_once)
+    if release := os.environ.get("LALO_RELEASE"):
+        by_size("The same in the other checkout", partial(run_once, checkout=Path(release)))
+
+
 def recall() -> None:
     rows = []
     for name, X in (
@@ -192,9 +198,10 @@ def recall() -> None:
         ("generated", generated(100_000)[0]),
         ("generated", generated(1_000_000)[0]),
     ):
-        searches = {"faiss": lambda X=X: neighbours.approximate(X, 11)}
-        if importlib.util.find_spec("usearch") and len(X) < 1_000_000:
-            searches["usearch"] = lambda X=X: with_usearch(X)
+        searches = {
+            "ours": lambda X=X: neighbours.approximate(X, 11),
+            "IndexIVFFlat": lambda X=X: with_ivf(X),
+        }
         limit = np.linalg.norm(X[neighbours.exact(X, X[:300], 11)[:, -1]] - X[:300], axis=1)
         for library, search in searches.items():
             began, found = time.perf_counter(), search()
@@ -210,19 +217,16 @@ def recall() -> None:
     show("Approximate neighbours, k = 10", rows)
 
 
-def with_usearch(X: np.ndarray) -> np.ndarray:
-    from usearch.index import Index
+def with_ivf(X: np.ndarray) -> np.ndarray:
+    """faiss's own inverted file, with the same cells and as many probes as ours."""
+    import faiss
 
-    index = Index(
-        ndim=X.shape[1],
-        metric="l2sq",
-        dtype="f32",
-        connectivity=16,
-        expansion_add=40,
-        expansion_search=32,
-    )
-    index.add(np.arange(len(X)), X.astype(np.float32))
-    return index.search(X.astype(np.float32), 11).keys.astype(int)
+    points, n_cells = X.astype(np.float32), max(1, len(X) // cells.CELL_ROWS)
+    index = faiss.IndexIVFFlat(faiss.IndexFlatL2(X.shape[1]), X.shape[1], n_cells)
+    index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 8, 40, cells.PROBES
+    index.train(points)
+    index.add(points)
+    return index.search(points, 11)[1]
 
 
 def browser() -> None:
@@ -240,17 +244,20 @@ def browser() -> None:
 
     rows = []
     with tempfile.TemporaryDirectory() as home, Server(Path(home)) as server, chromium() as window:
-        for mode, solver in product(("Recommended", "Paper"), ("cvxpy", "projection")):
+        for name, mode, solver in product(
+            ("Lost", "FG-NET"), ("Recommended", "Paper"), ("auto", "projection")
+        ):
             tab = Tab(window.new_context(viewport={"width": 1366, "height": 1100}), server)
-            tab.open().upload(data_path("benchmarks/lost.mat")).go("Fit").fitted(1)
+            tab.open().upload(data_path(f"benchmarks/{REAL[name]}")).go("Fit").fitted(1)
             tab.page.get_by_text("Advanced").click()
-            tab.select("Solver", solver).fitted(2)
+            if solver != "auto":
+                tab.select("Solver", solver).fitted(2)
             if mode == "Paper":
-                tab.click(mode, "radio").fitted(3)
+                tab.click(mode, "radio").fitted(2 if solver == "auto" else 3)
             seconds = float(np.median([move(tab) for _ in range(5)]))
-            rows.append({"Mode": mode, "Solver": solver, "Seconds": seconds})
+            rows.append({"Data": name, "Mode": mode, "Solver": solver, "Seconds": seconds})
             tab.page.close()
-    show("From a move of μ to the finished curve in Chromium, on Lost: median of five", rows)
+    show("From a move of μ to the finished curve in Chromium: median of five", rows)
 
 
 if __name__ == "__main__":
@@ -259,7 +266,7 @@ if __name__ == "__main__":
         "usps": lambda: uci("usps"),
         "letter": lambda: uci("letter"),
         "yahoo": yahoo,
-        "million": lambda: by_size("lalo run", run_once),
+        "million": million,
         "reading": lambda: by_size("lalo.load", read_once),
         "neighbours": recall,
         "browser": browser,

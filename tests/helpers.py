@@ -63,3 +63,18 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def photo_frame(n_photos=150, people=8, spread=1.3, seed=0):
+    """Faces, each of which lists the names in its photo's caption."""
+    looks, rng = np.random.default_rng(99).normal(size=(people, 6)), np.random.default_rng(seed)
+    rows = []
+    for photo in range(n_photos):
+        present = rng.choice(people, rng.integers(2, 5), replace=False)
+        caption = "|".join(f"name {chr(97 + person)}" for person in present)
+        for person in present:
+            face = (looks[person] + spread * rng.normal(size=6)).round(2)
+            names = {"candidates": caption, "truth": f"name {chr(97 + person)}"}
+            own = {"id": f"f{len(rows)}", "photo": f"p{photo}"}
+            rows.append(own | {f"x{at}": x for at, x in enumerate(face)} | names)
+    return pd.DataFrame(rows)

@@ -19,7 +19,7 @@ from tests.helpers import EXAMPLE, ROOT, blob_frame, csv_rows
 def test_csv_on_stdout_and_notes_on_stderr(run):
     out, err = run("run data.csv")
     assert out == to_csv(lalo.Project(lalo.load("data.csv")).labels())
-    assert "solver cvxpy" in err and "Accuracy" in err and "truth: “truth”" in err
+    assert "cvxpy for the last step" in err and "Accuracy" in err and "truth: “truth”" in err
     assert run("run data.csv -q") == (out, "")
     assert "differs by at most" in run("run data.csv --solver projection --verify")[1]
 

@@ -18,9 +18,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             from lalo.cli.app import serve
 
             return serve(args)
-        from lalo.cli import commands
+        if args.command == "compare":
+            from lalo.cli.compare import compare
 
-        getattr(commands, args.command)(args)
+            compare(args)
+        else:
+            from lalo.cli import commands
+
+            getattr(commands, args.command)(args)
     except LaloError as error:
         print(f"lalo: error: {error}", file=sys.stderr)
         return 2

@@ -42,6 +42,13 @@ def _number_or(kind: type, *words: str) -> Callable[[str], Any]:
     return number
 
 
+def _numbers(text: str) -> list[float]:
+    try:
+        return [abs(float(part)) for part in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError("write numbers with commas between, like 1,2") from None
+
+
 def _noise(text: str) -> dict[str, float]:
     kinds = {"p": float, "r": int, "eps": float, "seed": int}
     try:
@@ -57,15 +64,18 @@ def _add_reading(parser: argparse.ArgumentParser, fitting: bool = True) -> None:
     add("--candidates", metavar="COL", help="a column, a glob such as 'guess_*', or a list a,b,c")
     add("--id", metavar="COL", help="names the rows in the output")
     add("--truth", metavar="COL", help="true labels; used only to report accuracy")
+    add("--group", metavar="COL", help="says which rows come from one picture or recording")
     add(
         "--role",
         metavar="COL=ROLE",
         type=_pair,
         action="append",
         default=[],
-        help="feature, candidates, annotator, id, truth or ignored; repeatable",
+        help="feature, candidates, annotator, id, truth, group or ignored; repeatable",
     )
     if fitting:
+        add("--ordered", action="store_true", help="the classes are ordered by their numbers")
+        add("--order", metavar="LIST", help="the classes from lowest to highest: low,mid,high")
         add(
             "--kind",
             metavar="COL=KIND",
@@ -274,9 +284,10 @@ def build_parser() -> Parser:
     add("--repeats", type=int, default=10, metavar="N", help="random 50/50 splits (default: 10)")
     add("--own-splits", action="store_true", help="use the file's own splits")
     add(
-        "--ordered",
-        action="store_true",
-        help="classes are ordered: add accuracy within 3 and within 5",
+        "--within",
+        type=_numbers,
+        metavar="LIST",
+        help="for ordered classes, the errors that still count as right (default: 3,5)",
     )
     add(
         "--study",
@@ -285,6 +296,7 @@ def build_parser() -> Parser:
         help="the data as given (default), generated candidates against eps or p with r = 1, 2, "
         "3, or sensitivity; repeatable",
     )
+    add("--group-rule", choices=["cover", "distinct", "both"], help="as for run; default: cover")
     add("--max-rows", type=int, metavar="N", help="use a seeded sample of the rows")
     add(
         "--format",

@@ -66,7 +66,7 @@ class Console:
         self.say("  " + "; ".join(f"{what}: {value}" for what, value in report.decided.items()))
         roles = [
             f"{role}: {listing(names, 4)}"
-            for role in ("id", "candidates", "annotator", "truth", "feature")
+            for role in ("id", "candidates", "annotator", "truth", "group", "feature")
             if (names := report.named(role))
         ]
         self.say("  " + "; ".join(roles))

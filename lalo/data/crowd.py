@@ -195,7 +195,7 @@ def _beside_truths(
     )
     settled = [column for column in settled if column.name not in names] + theirs
     items = Items(table, np.argsort(order)[items.rows], settled)
-    options = replace(options, id=None, truth=None, roles={})
+    options = replace(options, id=None, truth=None, group=None, roles={})
     return _from_items(items, answers, count_name, roles, options, remarks)
 
 

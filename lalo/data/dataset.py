@@ -1,6 +1,7 @@
 """The data as the solver needs it, together with where it came from."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +11,12 @@ from lalo.io.options import ReadOptions
 from lalo.io.table import Table
 from lalo.media.media import Media
 from lalo.schema.classes import UNKNOWN
+from lalo.schema.groups import group_numbers
+from lalo.schema.order import places
 from lalo.schema.report import Report, worded
 from lalo.schema.schema import Schema
 from lalo.votes import Votes
-from lalo.wording import Remarks, count
+from lalo.wording import Remarks, count, listing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +34,10 @@ class Dataset:
         Class indices, −1 where unknown. For scoring only.
     votes : Votes or None
         Crowd answers, to pass to ``LALO.fit``.
+    groups : int ndarray of shape (rows,), or None
+        Each row's group, −1 for none, to pass to ``LALO.fit``.
+    ordered : bool
+        Whether ``classes`` stand in an order that means something.
     report : Report
         What the reader decided.
     preparation : Preparation
@@ -57,6 +64,14 @@ class Dataset:
     remarks: Remarks = field(default_factory=Remarks)
     media: Media | None = None
 
+    @property
+    def ordered(self) -> bool:
+        return self.schema.ordered
+
+    @cached_property
+    def groups(self) -> NDArray | None:
+        return group_numbers(self.table, self.schema)
+
     def __len__(self) -> int:
         return len(self.X)
 
@@ -74,6 +89,15 @@ class Dataset:
         if self.truth is None or not (known := self.truth != UNKNOWN).any():
             return None
         return float((labels == self.truth)[known].mean())
+
+    def mean_error(self, labels: NDArray) -> float | None:
+        """For ordered classes, how far the labels lie from the truth, on average."""
+        if not self.ordered or self.truth is None:
+            return None
+        known = (self.truth != UNKNOWN) & (labels < len(self.classes))  # a decision can add one
+        at = places(self.classes)
+        errors = np.abs(at[labels[known]] - at[self.truth[known]])
+        return float(errors.mean()) if known.any() else None
 
     def random_pick_accuracy(self) -> float | None:
         """The accuracy expected from picking one of each row's candidates at random."""
@@ -138,6 +162,13 @@ def _remarks_on_candidates(data: Dataset) -> Remarks:
             "another column, give it that role (--candidates). If they are in another file, add it "
             "as crowd votes (--votes). To experiment, generate false candidates (--generate)."
         )
+    if data.ordered:
+        remarks.note(f"The classes are ordered, from the lowest: {listing(data.classes, 12)}.")
+    if (groups := data.groups) is not None:
+        sizes = np.bincount(groups[groups >= 0], minlength=1)
+        remarks.note(f"There are {count(int((sizes > 0).sum()), 'group')} of rows.")
+        if sizes.max() < 2:
+            remarks.warn("No two rows are in the same group. Check which column has that role.")
     if data.truth is not None:
         known = np.flatnonzero(data.truth != UNKNOWN)
         if len(known) < len(data):

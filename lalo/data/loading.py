@@ -9,6 +9,7 @@ from lalo.data.assembly import assemble, labelled
 from lalo.data.crowd import from_one_file, from_two_files
 from lalo.data.dataset import Dataset
 from lalo.data.encoding import Unencoded
+from lalo.data.structure import in_order
 from lalo.errors import LaloError
 from lalo.io.answers import Answers
 from lalo.io.inputs import Input, name_of, opened, read_content, read_table
@@ -50,9 +51,13 @@ def load(source: Input, *, votes: Input | None = None, **options: Any) -> Datase
     candidates, annotators : str, optional
         A column, a glob such as ``"guess_*"``, or a comma-separated list.
     id, truth : str, optional
+    group : str, optional
+        The column that says which rows belong together, as the regions of one picture do.
+    ordered : bool or list, default=False
+        Whether the classes have an order: that of the numbers in their names, or the one listed.
     roles, kinds : dict, optional
-        By column: "feature", "candidates", "annotator", "id", "truth" or "ignored"; and
-        "number", "boolean", "category", "date", "text", "vector", "image" or "audio".
+        By column: "feature", "candidates", "annotator", "id", "truth", "group" or "ignored";
+        and "number", "boolean", "category", "date", "text", "vector", "image" or "audio".
     media : path, optional
         The folder or zip archive of the pictures or clips that a column names. By default they
         are looked for beside ``source``, or inside it if it is a zip archive.
@@ -88,6 +93,7 @@ def read_unencoded(
         _check(options)
         table, roles.files = table_and_files(source, options, files)
         data = _read(table, None if votes is None else opened(votes), roles, options, remarks)
+        data = in_order(data, options.ordered)
     return replace(data, name=name_of(source))
 
 

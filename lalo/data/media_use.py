@@ -25,7 +25,7 @@ def find_media(table: Table, roles: Draft, options: ReadOptions) -> list[MediaCo
     kinds = _by_column(options.kinds, table, roles)
     names = [
         name
-        for name in roles.named("feature", "id", "ignored")
+        for name in roles.named("feature", "id", "group", "ignored")
         if name in table.columns and kinds.get(name, "image") in MEDIA_KINDS
     ]
     chosen = {name: kind for name, kind in kinds.items() if kind in MEDIA_KINDS}

@@ -128,6 +128,7 @@ def _from_table(
     schema = data.schema
     overruled = {
         "id": options.id,
+        "group": options.group,
         "candidates": options.candidates,
         "annotator": options.annotators,
     }

@@ -1,12 +1,11 @@
 """The paper's protocol: methods × conditions × repeated 50/50 splits, one cell at a time."""
 
-import json
 import time
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,14 +15,17 @@ from lalo.baselines.voting import dawid_skene, majority_vote
 from lalo.data.dataset import Dataset
 from lalo.data.generate import Noise, with_generated
 from lalo.errors import LaloError
+from lalo.evaluation.splits import divided, halves
 from lalo.evaluation.workers import Workers
 from lalo.models.fitting import fit
 from lalo.models.problem import Problem
 from lalo.models.settings import Settings
 from lalo.progress import Callback, report
-from lalo.solver.cache import digest
-from lalo.solver.geometry import sample_rows
+from lalo.schema.order import places
 from lalo.wording import listing
+
+if TYPE_CHECKING:
+    from lalo.evaluation.checkpoint import Checkpoint
 
 PAPER, RECOMMENDED = "LALO", "LALO recommended"
 BASELINES = {
@@ -47,6 +49,7 @@ STUDIES = ("table", "eps", "p1", "p2", "p3", *SENSITIVITY)
 GENERATED = STUDIES[1:5]
 AGREEMENT_ROWS = 2_000
 MIN_ROWS = 4
+TOLERANCES = (3, 5)  # the paper's, in years of age
 
 
 @dataclass(frozen=True)
@@ -73,19 +76,21 @@ class Cell:
 class Outcome:
     """A cell's measurements by name, or why it failed.
 
-    ``guesses`` are its first test predictions or, without features, its first labels.
+    ``guesses`` are its first test predictions or, without features, its first labels. ``misses``
+    holds, for ordered classes, each distance from the truth with its share of those predictions.
     """
 
     scores: dict[str, float] = field(default_factory=dict)
     guesses: list[int] = field(default_factory=list)
     error: str = ""
+    misses: list[list[float]] = field(default_factory=list)
 
 
 def at_most(data: Dataset, n_rows: int | None) -> Dataset:
     """A seeded sample of the rows, if there are more than that."""
     if n_rows is None or n_rows >= len(data):
         return data
-    return data.take(np.sort(sample_rows(len(data), max(n_rows, 1), seed=0)))
+    return data.take(np.sort(divided(len(data), max(n_rows, 1), 0, data.groups)[0]))
 
 
 def own_splits(data: Dataset) -> int:
@@ -132,28 +137,16 @@ def plan_cells(
     return cells
 
 
-def halves(n_rows: int, repeat: int) -> tuple[NDArray, NDArray]:
-    order = np.random.default_rng(repeat).permutation(n_rows)
-    return order[: n_rows // 2], order[n_rows // 2 :]
-
-
-def class_values(classes: NDArray) -> NDArray:
-    """Where ordered classes lie: their names if those are numbers, else their positions."""
-    try:
-        return np.array([float(name) for name in classes])
-    except ValueError:
-        return np.arange(len(classes), dtype=float)
-
-
-def run_cell(data: Dataset, cell: Cell) -> Outcome:
+def run_cell(data: Dataset, cell: Cell, recipe: dict[str, Any] | None = None) -> Outcome:
+    """``recipe`` changes the recommended settings."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _measure(data, cell)
+            return _measure(data, cell, recipe or {})
     except Exception as error:  # one failing method must not lose the others
         return Outcome(error=f"{type(error).__name__}: {error}"[:300])
 
 
-def _measure(data: Dataset, cell: Cell) -> Outcome:
+def _measure(data: Dataset, cell: Cell, recipe: dict[str, Any]) -> Outcome:
     if (noise := cell.noise()) is not None:
         data = with_generated(data, noise)
     if cell.own and data.holdout is not None:
@@ -161,7 +154,7 @@ def _measure(data: Dataset, cell: Cell) -> Outcome:
         truth: NDArray | None = test_truth
     else:
         train, test = data.split(
-            *(data.folds[cell.repeat] if cell.own else halves(len(data), cell.repeat))
+            *(data.folds[cell.repeat] if cell.own else halves(len(data), cell.repeat, data.groups))
         )
         test_X, test_candidates, truth = test.X, test.candidates, test.truth
 
@@ -177,8 +170,14 @@ def _measure(data: Dataset, cell: Cell) -> Outcome:
         labels, guesses = listed[model.transduction_], listed[model.predict(test_X)]
     else:
         change: dict[str, Any] = {cell.study: cell.value} if cell.study in SENSITIVITY else {}
-        preset = "paper" if cell.method == PAPER else "recommended"
-        result = fit(Problem.of(train), Settings.of(preset, solver="projection", **change))
+        problem = Problem.of(train)
+        if cell.method == PAPER:  # which knows neither groups nor an order
+            problem, settings = replace(problem, groups=None, ordered=False), Settings.of("paper")
+        else:
+            settings = Settings.of("recommended", **recipe)
+        if cell.own or noise is not None:  # groups are then cut, or no longer share candidates
+            problem = replace(problem, groups=None)
+        result = fit(problem, replace(settings, solver="projection", **change))
         seconds = result.seconds
         labels = result.labels
         if test_X.shape[1]:
@@ -188,75 +187,28 @@ def _measure(data: Dataset, cell: Cell) -> Outcome:
         "seconds": seconds,
         "train": train.accuracy(labels),
         "random pick": train.random_pick_accuracy(),
+        "train error": train.mean_error(labels),
     }
+    misses = []
     if guesses is not None and test_candidates is not None:
         scores["covering"] = test_candidates[np.arange(len(guesses)), guesses].mean()
     if guesses is not None and truth is not None and (known := truth >= 0).any():
-        values = class_values(data.classes)
+        values = places(data.classes, data.ordered)
         distance = np.abs(values[guesses] - values[truth])[known]
         scores |= {
             "test": (guesses == truth)[known].mean(),
-            "within 3": (distance <= 3).mean(),
-            "within 5": (distance <= 5).mean(),
+            **{f"within {most}": (distance <= most).mean() for most in TOLERANCES},
         }
+        if data.ordered:
+            sizes, times = np.unique(distance.round(9), return_counts=True)
+            scores["error"] = distance.mean()
+            misses = np.column_stack([sizes, times / len(distance)]).tolist()
     compared = guesses if test_X.shape[1] else labels
     kept = (
         compared[:AGREEMENT_ROWS].tolist() if compared is not None and cell.study == "table" else []
     )
-    return Outcome(
-        {name: float(value) for name, value in scores.items() if value is not None}, kept
-    )
-
-
-def fingerprint(data: Dataset) -> str:
-    parts = [
-        data.X,
-        data.candidates,
-        data.truth,
-        *(data.holdout or ()),
-        *(p for fold in data.folds for p in fold),
-    ]
-    if data.votes is not None:
-        parts += [data.votes.rows, data.votes.classes, data.votes.annotators]
-    return digest(*(part for part in parts if part is not None))
-
-
-class Checkpoint:
-    """Finished cells in a JSON Lines file, so that a stopped comparison can go on."""
-
-    def __init__(self, path: Path, data: Dataset) -> None:
-        self.path = path
-        self.header = {"format": "lalo-comparison", "version": 1, "data": fingerprint(data)}
-
-    def read(self) -> dict[Cell, Outcome]:
-        if not self.path.exists() or not self.path.stat().st_size:
-            self._append(self.header, "")
-            return {}
-        header, *lines = self.path.read_bytes().splitlines()
-        if header.decode("utf-8", "replace") != json.dumps(self.header):
-            raise LaloError(
-                f"{self.path.name} is not a checkpoint of this data. Name another file."
-            )
-        done = {}
-        for line in lines:
-            try:
-                entry = json.loads(line)
-                done[Cell(**entry["cell"])] = Outcome(**entry["outcome"])
-            except (ValueError, KeyError, TypeError):
-                continue  # a line cut short by a crash: its cell is run again
-        return done
-
-    def add(self, cell: Cell, outcome: Outcome) -> None:
-        self._append({"cell": asdict(cell), "outcome": asdict(outcome)}, "\n")
-
-    def _append(self, entry: dict, before: str) -> None:
-        try:
-            with self.path.open("a", encoding="utf-8") as stream:
-                stream.write(before + json.dumps(entry))
-        except OSError as error:
-            raise LaloError(
-                f"Cannot write {self.path}: {error.strerror}. Check the folder."
-            ) from error
+    measured = {name: float(value) for name, value in scores.items() if value is not None}
+    return Outcome(measured, kept, misses=misses)
 
 
 def compare(
@@ -265,21 +217,24 @@ def compare(
     done: dict[Cell, Outcome] | None = None,
     workers: Workers | None = None,
     callback: Callback | None = None,
-    checkpoint: Checkpoint | None = None,
+    checkpoint: "Checkpoint | None" = None,
+    group_rule: str = "cover",
 ) -> dict[Cell, Outcome]:
     """Run the cells that ``done`` lacks, adding each to it as it finishes.
 
     Failed cells are retried.
     """
     done = {} if done is None else done
+    recipe: dict[str, Any] = {"group_rule": group_rule}
     if checkpoint is not None:
         done |= checkpoint.read()
+        recipe |= checkpoint.recipe
     missing = [cell for cell in cells if cell not in done or done[cell].error]
     finished = len(cells) - len(missing)
     report(callback, "Comparing", finished, len(cells))
     if missing:
         with (workers or Workers()).sharing(replace(data, images=None)) as run:
-            for cell, outcome in run(run_cell, missing):
+            for cell, outcome in run(partial(run_cell, recipe=recipe), missing):
                 done[cell] = outcome
                 if checkpoint is not None:
                     checkpoint.add(cell, outcome)

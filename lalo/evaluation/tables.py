@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 
 import numpy as np
@@ -16,12 +16,13 @@ Outcomes = Mapping[Cell, Outcome]
 
 MEASURES = {
     "test": "Test accuracy",
-    "within 3": "Test, within 3",
-    "within 5": "Test, within 5",
+    "error": "Test, mean error",
     "train": "Training-row accuracy",
+    "train error": "Training rows, mean error",
     "covering": "Covering rate",
     "seconds": "Fit time (s)",
 }
+ERRORS = ("error", "train error")  # the measures of which less is better
 STUDY_NAMES = {
     "table": "as given",
     "eps": "vary ε (p = 1, r = 1)",
@@ -82,16 +83,30 @@ def verdict(ours: pd.Series, theirs: pd.Series) -> int:
     return int(np.sign(round(ours.mean() - theirs.mean(), 12))) if significant else 0
 
 
-def summary(outcomes: Outcomes, ordered: bool = False) -> pd.DataFrame:
-    """Mean ± standard deviation, a method to a row. ● marks the reference as better, ○ as worse."""
-    table = scores(outcomes)
+def _within(outcome: Outcome, most: float) -> float | None:
+    if not outcome.misses:  # as in a checkpoint of version 1, which has only its own tolerances
+        return outcome.scores.get(f"within {most:g}")
+    return sum(share for distance, share in outcome.misses if distance <= most)
+
+
+def summary(outcomes: Outcomes, within: Sequence[float] = ()) -> pd.DataFrame:
+    """Mean ± standard deviation, a method to a row. ● marks the reference as better, ○ as worse.
+
+    ``within`` holds the tolerances for ordered classes.
+    """
+    table, titles = scores(outcomes), {"test": MEASURES["test"]}
+    for most in within:
+        table[name := f"within {most:g}"] = pd.Series(
+            [_within(outcome, most) for outcome in outcomes.values() if not outcome.error],
+            dtype=float,
+        )
+        titles[name] = f"Test, {name}"
+    titles |= MEASURES
     table = table[table["study"] == "table"].dropna(axis=1, how="all") if len(table) else table
     if table.empty:
         return pd.DataFrame()
     hidden = {"covering"} if "test" in table else set()
-    measures = [
-        m for m in MEASURES if m in table and m not in hidden and (ordered or "within" not in m)
-    ]
+    measures = [m for m in titles if m in table and m not in hidden]
     base = table[table["method"] == reference(outcomes)]
 
     def spread(values: pd.Series) -> str:
@@ -103,8 +118,9 @@ def summary(outcomes: Outcomes, ordered: bool = False) -> pd.DataFrame:
     for method in _methods(table):
         own, row = table[table["method"] == method], {"Method": method}
         for m in measures:
-            mark = ["", " ●", " ○"][verdict(base[m].dropna(), own[m].dropna())]
-            row[MEASURES[m]] = (
+            better = -1 if m in ERRORS else 1
+            mark = ["", " ●", " ○"][better * verdict(base[m].dropna(), own[m].dropna())]
+            row[titles[m]] = (
                 f"{own[m].mean():.2f}" if m == "seconds" else spread(own[m].dropna()) + mark
             )
         rows.append(row | {"Splits": str(len(own))})
@@ -176,11 +192,11 @@ def agreement(outcomes: Outcomes) -> pd.DataFrame:
     )
 
 
-def all_tables(outcomes: Outcomes, ordered: bool = False) -> dict[str, pd.DataFrame]:
+def all_tables(outcomes: Outcomes, within: Sequence[float] = ()) -> dict[str, pd.DataFrame]:
     """Every table that the finished cells support, by title."""
     if (table := scores(outcomes)).empty:
         return {}
-    found = {"Results": summary(outcomes, ordered), "Win/tie/loss": win_tie_loss(outcomes)}
+    found = {"Results": summary(outcomes, within), "Win/tie/loss": win_tie_loss(outcomes)}
     if lacks_truth(outcomes):
         found["Agreement"] = agreement(outcomes)
     for study in (s for s in STUDIES[1:] if s in set(table["study"])):

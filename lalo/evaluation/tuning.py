@@ -16,14 +16,14 @@ from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset
 from lalo.errors import LaloError
+from lalo.evaluation.splits import divided, folds
 from lalo.evaluation.workers import Runner, Workers
 from lalo.models.fitting import fit
 from lalo.models.problem import Problem
 from lalo.models.result import Result
-from lalo.models.settings import Settings
+from lalo.models.settings import FIRST_RECIPE, Settings
 from lalo.progress import Callback, report
 from lalo.solver.cache import Cache
-from lalo.solver.geometry import sample_rows
 
 FOLDS = 3
 MAX_ITER = 50  # later iterations hardly change which setting is best
@@ -31,7 +31,10 @@ MAX_ROWS, MIN_ROWS = 2_400, 30
 # A change needs this gain in score, and this many standard errors of it. Going back to the preset
 # is a single test and not the best of many, so it needs less.
 MIN_GAIN, MIN_Z, MIN_Z_FOR_PRESET = 0.02, 3.0, 2.0
-SEARCHED = ("k", "lam", "mu", "bandwidth", "sharpness", "distractor_penalty", "vote_weight")
+SEARCHED = (
+    *("k", "lam", "mu", "bandwidth", "sharpness", "distractor_penalty", "vote_weight"),
+    *("contrast", "balance"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +102,13 @@ def _cache(token: str) -> Cache:
     return Cache(2**29)
 
 
+def _folds(problem: Problem) -> NDArray:
+    return folds(len(problem), FOLDS, problem.groups)
+
+
 def _predict_fold(search: _Search, task: tuple[Settings, int]) -> NDArray:
     settings, fold = task
-    held = np.arange(len(search.problem)) % FOLDS == fold
+    held = _folds(search.problem) == fold
     result = search.fit(np.flatnonzero(~held), settings)
     return result.scores(search.problem.X[held]).argmax(axis=1)
 
@@ -123,12 +130,10 @@ def _moves(problem: Problem, start: Settings) -> Iterator[Callable[[Settings], l
     yield lambda s: [{"mu": mu, "k": k} for mu, k in ((0.0, s.k), (0.5, 5), (0.5, 20))]
     if problem.goes_by_votes(start):
         return
-    yield (
-        lambda s: (
-            [{"sharpness": v} for v in (0.0, 0.15, 0.3, 0.5)]
-            + [{"distractor_penalty": v} for v in (0.03, 0.08)]
-        )
-    )
+    sharper: list[dict] = [{"sharpness": v} for v in (0.0, 0.15, 0.3, 0.5)]
+    if start.contrast:
+        sharper = [{"contrast": 1.5}, {"contrast": 6.0}, {"balance": 0.0}, {"balance": 0.12}]
+    yield lambda s: sharper + [{"distractor_penalty": v} for v in (0.03, 0.08)]
     if problem.votes is not None:
         yield lambda s: [{"vote_weight": v} for v in (0.05, 0.3)]
 
@@ -148,7 +153,7 @@ def tune(
         raise LaloError("Without features there is nothing to tune. Keep the preset.")
     if len(data) < MIN_ROWS:
         raise LaloError(f"Tuning needs at least {MIN_ROWS} rows to hold some out. Keep the preset.")
-    problem = Problem.of(data).take(sample_rows(len(data), MAX_ROWS, seed=0))
+    problem = Problem.of(data).take(divided(len(data), MAX_ROWS, 0, data.groups)[0])
     tuning = tuning or Tuning()
     try:
         with (workers or Workers(jobs=1)).sharing(_Search(problem, uuid.uuid4().hex)) as run:
@@ -161,13 +166,13 @@ def tune(
 def _search(
     problem: Problem, start: Settings, run: Runner, tuning: Tuning, callback: Callback | None
 ) -> Settings:
-    usual = Settings.of(start.preset)
+    usual = Settings.of(start.preset, **(FIRST_RECIPE if start.is_first_recipe else {}))
     preset = replace(start, **{name: getattr(usual, name) for name in SEARCHED})
     moves = list(_moves(problem, start))
     total = 2 + sum(len(move(start)) for move in moves)
     report(callback, "Tuning", 0, total)
     ((_, rates),) = run(_rates, [Settings.of("paper", scaling="recommended")])
-    rates = np.minimum(rates, 0.8)
+    rates, fold_of = np.minimum(rates, 0.8), _folds(problem)
 
     def attempt(options: list[Settings]) -> list[Trial]:
         known = {trial.settings: trial for trial in tuning.trials}
@@ -176,7 +181,7 @@ def _search(
         for (settings, fold), guess in run(
             _predict_fold, [(s, f) for s in fresh for f in range(FOLDS)]
         ):
-            guesses[settings][fold::FOLDS] = guess
+            guesses[settings][fold_of == fold] = guess
             for ready in fresh:  # in a fixed order, whichever finished first
                 if (guess := guesses[ready]).min() < 0:
                     break

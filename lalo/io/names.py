@@ -1,5 +1,7 @@
 """What a column's name suggests. Names are hints: content decides where it can."""
 
+import csv
+import io
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -103,3 +105,15 @@ def find_one(wanted: str, names: Iterable[str]) -> str:
     if len(found) > 1:
         raise LaloError(f"{quote(wanted)} matches {listing(found)}. Name one of them exactly.")
     return found[0]
+
+
+def separated(text: str) -> list[str]:
+    """The names in a list such as ``low, mid, "high, or more"``."""
+    return [name.strip() for line in csv.reader([text], skipinitialspace=True) for name in line]
+
+
+def joined(names: Iterable[str]) -> str:
+    """What ``separated`` reads back."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="").writerow(names)
+    return text.getvalue()

@@ -1,9 +1,13 @@
 """Everything about reading a file that the user can overrule."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-ROLES = ("feature", "candidates", "annotator", "id", "truth", "ignored")
+from lalo.errors import LaloError
+
+ROLES = ("feature", "candidates", "annotator", "id", "truth", "group", "ignored")
+SINGLE_ROLES = ("id", "truth", "group")  # each has an option of the same name
 MEDIA_KINDS = ("image", "audio")
 KINDS = ("number", "boolean", "category", "date", "text", "vector", *MEDIA_KINDS)
 
@@ -35,6 +39,19 @@ class ReadOptions:
     table: str | None = None
     media: str | os.PathLike | None = None
     encoders: dict[str, str] = field(default_factory=dict)
+    group: str | None = None
+    ordered: bool | Sequence[str] = False
+
+    def __post_init__(self) -> None:
+        if isinstance(self.ordered, str):
+            raise LaloError("ordered must be True, or a list of the classes in their order.")
+        if not isinstance(self.ordered, bool):
+            object.__setattr__(self, "ordered", tuple(map(str, self.ordered)) or False)
+
+    @property
+    def single_roles(self) -> dict[str, str]:
+        """The columns that the options ``id``, ``truth`` and ``group`` name, with that role."""
+        return {getattr(self, r): r for r in SINGLE_ROLES if getattr(self, r) is not None}
 
 
 def how_to_set(option: str) -> str:

@@ -1,7 +1,8 @@
 """The scikit-learn face of the solver."""
 
 import warnings
-from dataclasses import fields
+from collections.abc import Sequence
+from dataclasses import fields, replace
 from numbers import Integral
 from typing import Any
 
@@ -18,6 +19,8 @@ from lalo.models.problem import Problem
 from lalo.models.result import Result
 from lalo.models.settings import Settings
 from lalo.progress import Callback
+from lalo.schema.groups import numbered
+from lalo.schema.order import ranking
 from lalo.solver.cache import Cache
 from lalo.solver.params import Params
 from lalo.votes import Votes
@@ -43,7 +46,9 @@ class LALO(PartialLabelClassifier):
         Stop when ‖P(t) − P(t−1)‖_F falls below this. "auto" is 0.001·√rows. 0 runs exactly
         ``max_iter`` iterations.
     solver : {"auto", "cvxpy", "projection"}, default="auto"
-        For the label step. "auto" is cvxpy up to 10,000 candidate entries.
+        For the label step. Up to 10,000 candidate entries, "auto" is cvxpy for every step of the
+        paper's method. With the recipe's additions or very wide rows, it is cvxpy for the last
+        step and projection for the others.
     rank : "auto", None or int, default="auto"
         None is the exact kernel, and a number is the rank of an approximation. "auto" is exact
         up to 4,000 rows.
@@ -65,6 +70,13 @@ class LALO(PartialLabelClassifier):
         "weighed" lets the data decide how much the features count. With votes, it fits a model of
         the annotators, in which ``solver``, ``sharpness``, ``distractor_penalty`` and
         ``vote_weight`` play no part.
+    contrast : float, default=0.0
+        Above 0, each row is judged by the other rows alone, whose scores are multiplied by this.
+    balance : float, default=0.0
+        In a second stage, favours small classes as far as large ones are listed wrongly more often.
+    group_rule : {"cover", "distinct", "both"}, default="cover"
+        What the ``groups`` of ``fit`` obey. Cover: each listed class is some row's label.
+        Distinct: no two rows have the same label.
     random_state : int, RandomState or None, default=None
         Seeds the low-rank model's sample. None means 0, so fits repeat.
 
@@ -81,7 +93,8 @@ class LALO(PartialLabelClassifier):
         Each iteration's ‖P(t) − P(t−1)‖_F, objective, and stage (1 or 2).
     false_listing_rates_ : ndarray of shape (classes,)
         How often each class seems to be listed in rows of other classes.
-    solver_ : str
+    solver_, last_solver_ : str
+        What solved the label steps, and what the very last of them.
     rank_ : int or None
     solver_gap_ : float or None
     feature_weight_ : float or None
@@ -105,6 +118,9 @@ class LALO(PartialLabelClassifier):
         allow_outside: bool = False,
         verify: bool = False,
         evidence: str = "fixed",
+        contrast: float = 0.0,
+        balance: float = 0.0,
+        group_rule: str = "cover",
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.k = k
@@ -121,6 +137,9 @@ class LALO(PartialLabelClassifier):
         self.allow_outside = allow_outside
         self.verify = verify
         self.evidence = evidence
+        self.contrast = contrast
+        self.balance = balance
+        self.group_rule = group_rule
         self.random_state = random_state
 
     def fit(
@@ -131,6 +150,8 @@ class LALO(PartialLabelClassifier):
         votes: Votes | None = None,
         callback: Callback | None = None,
         cache: Cache | None = None,
+        groups: ArrayLike | None = None,
+        ordered: bool | Sequence = False,
     ) -> "LALO":
         """Find each row's distribution over its candidates.
 
@@ -146,6 +167,10 @@ class LALO(PartialLabelClassifier):
             Called with a ``Progress`` as the work goes on. Returning True raises ``Cancelled``.
         cache : Cache, optional
             Keeps the graph and the kernel for later fits on the same X.
+        groups : array-like of shape (rows,), optional
+            Each row's group, whose labels then obey ``group_rule``. None, "" and −1 mean no group.
+        ordered : bool or list, default=False
+            Whether the classes have an order: their sorted one, or the one listed.
         """
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Params)})
         if hasattr(self, "transduction_"):  # a fit that fails must not look like the last one
@@ -160,10 +185,17 @@ class LALO(PartialLabelClassifier):
                 "The votes are for other rows or classes. For some of the rows, use "
                 "votes.take(rows)."
             )
-        problem = Problem(features, candidates, self.classes_, votes)
+        if not isinstance(ordered, bool):
+            old = ranking(self.classes_.astype(str), list(map(str, ordered)))
+            self.classes_, candidates = self.classes_[old], candidates[:, old]
+            votes = votes and replace(votes, classes=np.argsort(old)[votes.classes])
+        numbers = None if groups is None else numbered(groups)
+        if numbers is not None and len(numbers) != len(features):
+            raise LaloError(f"X has {len(features)} rows, but groups has {len(numbers)}.")
+        problem = Problem(features, candidates, self.classes_, votes, numbers, ordered is not False)
         result = fit(problem, settings, cache=cache, callback=callback, seed=self._seed())
         self._publish(result)
-        for message in result.run.warnings:
+        for message in (*result.run.warnings, *result.on_relaxed()):
             warnings.warn(message, LaloWarning, stacklevel=2)
         if result.stopped_early:
             warnings.warn(
@@ -186,7 +218,7 @@ class LALO(PartialLabelClassifier):
         self.stages_ = np.array([step.stage for step in steps])
         self.false_listing_rates_ = result.false_listing_rates
         self.solver_, self.rank_, self.solver_gap_ = run.solver, run.rank, run.gap
-        self.feature_weight_ = run.feature_weight
+        self.last_solver_, self.feature_weight_ = run.last_solver, run.feature_weight
         self.label_distributions_ = result.P.toarray()
         self.transduction_ = self.classes_[result.labels]
 

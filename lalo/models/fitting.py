@@ -1,12 +1,12 @@
 """The one fit, for the estimator, the dashboard, the command line, tuning and comparisons."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
 
 from scipy import sparse
 
 from lalo.errors import LaloError
+from lalo.models.labelling import assigned
 from lalo.models.problem import Pins, Problem
 from lalo.models.result import Result, Run
 from lalo.models.scaling import Scaling
@@ -17,9 +17,9 @@ from lalo.progress import Callback, Progress, report
 from lalo.solver.cache import Cache
 from lalo.solver.evidence import feasible
 from lalo.solver.history import History
-from lalo.solver.plan import Plan, Size, make_plan
-from lalo.solver.solution import Solution
+from lalo.solver.plan import Plan, Size, choose_solvers, make_plan
 from lalo.solver.solve import solve
+from lalo.solver.task import Task
 from lalo.solver.voting import solve_votes
 from lalo.votes import Votes
 from lalo.wording import listing
@@ -29,12 +29,12 @@ UNLIMITED_BYTES = 2**40  # for a cache that lives only as long as one fit
 
 def estimate(problem: Problem, settings: Settings, cache: Cache | None = None) -> Plan:
     """The time and memory that a fit will need. Raises if it cannot fit in memory."""
-    size = Size.of(
-        problem.X,
-        feasible(problem.candidates, settings.allow_outside),
-        problem.goes_by_votes(settings),
-    )
-    return make_plan(size, settings, 0 if cache is None else cache.nbytes)
+    return make_plan(_size(problem, settings), settings, 0 if cache is None else cache.nbytes)
+
+
+def _size(problem: Problem, settings: Settings) -> Size:
+    mask = feasible(problem.candidates, settings.allow_outside)
+    return Size.of(problem.X, mask, problem.goes_by_votes(settings), problem.groups is not None)
 
 
 def fit(
@@ -85,8 +85,10 @@ def _first_stage(problem: Problem, settings: Settings) -> tuple[Problem, Setting
     """A fit that is the same in its first stage, and has no second."""
     if problem.goes_by_votes(settings):
         return replace(problem, X=problem.X[:, :0]), settings
-    if settings.distractor_penalty:
-        return problem, replace(settings, distractor_penalty=0.0, sharpness=0.0, verify=False)
+    if settings.has_second_stage or problem.is_ordered:
+        usual = choose_solvers(_size(problem, settings), settings).usual
+        plain = replace(settings, distractor_penalty=0, balance=0, sharpness=0, contrast=0)
+        return replace(problem, ordered=False), replace(plain, solver=usual, verify=False)
     return problem, settings
 
 
@@ -105,19 +107,20 @@ def _solved(
         classes, candidates, allowed = pins.apply(problem)
         start = sparse.csr_array((start.data, start.indices, start.indptr), allowed.shape)
     scaling = Scaling.fit(problem.X, settings.scaling if problem.has_features else "none")
-    method: Callable[..., Solution] = solve_votes if problem.goes_by_votes(settings) else solve
-    solution = method(
+    task = Task(
         scaling.apply(problem.X),
         candidates,
-        settings,
+        listed=problem.candidates,
         votes=_counted(problem.votes, settings.left_out),
         allowed=allowed,
-        listed=problem.candidates,
         start=start,
+        groups=problem.groups,
+        ordered=problem.is_ordered,
         seed=seed,
-        cache=cache,
-        callback=callback,
     )
+    method = solve_votes if problem.goes_by_votes(settings) else solve
+    solution = method(task, settings, cache or Cache(0), callback)
+    rules = solution.rules
     run = Run(
         solver=solution.solver,
         rank=solution.rank,
@@ -128,10 +131,13 @@ def _solved(
         warnings=solution.warnings,
         outside_share=solution.outside_share,
         feature_weight=solution.feature_weight,
+        last_solver=solution.last_solver,
+        relaxed=() if rules is None else tuple(rules.relaxed.tolist()),
     )
     return Result(
         P=solution.support.sparse(solution.values),
         targets=solution.targets,
+        assigned=assigned(rules, solution.values, solution.targets),
         settings=settings,
         pins_key="",
         classes=classes,

@@ -4,9 +4,14 @@
 """
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-# What a knob needs to have any effect: nothing, features, or the label step of LALO itself.
-NOTHING, FEATURES, LABEL_STEP = "nothing", "features", "label step"
+if TYPE_CHECKING:
+    from lalo.models.problem import Problem
+    from lalo.models.settings import Settings
+
+# What a knob needs to have any effect: nothing, features, the label step of LALO itself, or groups.
+NOTHING, FEATURES, LABEL_STEP, GROUPS = "nothing", "features", "label step", "groups"
 EXACT = "exact"  # how people write the rank None
 
 
@@ -23,8 +28,13 @@ class Knob:
     advanced: bool = True
     needs: str = FEATURES
 
-    def applies(self, has_features: bool, by_votes: bool) -> bool:
-        return {NOTHING: True, FEATURES: has_features, LABEL_STEP: not by_votes}[self.needs]
+    def applies(self, problem: "Problem", settings: "Settings") -> bool:
+        return {
+            NOTHING: True,
+            FEATURES: problem.has_features,
+            LABEL_STEP: not problem.goes_by_votes(settings),
+            GROUPS: problem.groups is not None,
+        }[self.needs]
 
     @property
     def flag(self) -> str:
@@ -80,6 +90,16 @@ KNOBS = (
         needs=NOTHING,
     ),
     Knob(
+        "group_rule",
+        "Rule within a group",
+        "Cover: each listed class is the label of some row in the group. Distinct: no two of its "
+        "rows have the same label.",
+        str,
+        words=("cover", "distinct", "both"),
+        advanced=False,
+        needs=GROUPS,
+    ),
+    Knob(
         "scaling",
         "Scaling",
         "How the features are scaled before distances are measured.",
@@ -96,8 +116,8 @@ KNOBS = (
     Knob(
         "solver",
         "Solver",
-        "Both give the same answer. Auto is cvxpy up to 10,000 candidate entries; projection is "
-        "faster.",
+        "Both give the same answer. Auto uses cvxpy where that is quick: for every step of the "
+        "paper's method, and for the last step of any other.",
         str,
         words=("auto", "cvxpy", "projection"),
         needs=LABEL_STEP,
@@ -137,6 +157,20 @@ KNOBS = (
         "Kernel width",
         "A factor on the mean distance between rows.",
         stops=(0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0, 1.5, 2.0, 3.0),
+    ),
+    Knob(
+        "contrast",
+        "Contrast (g)",
+        "Judges each row by the other rows alone, and multiplies their scores. 0 turns that off.",
+        stops=(0.0, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 7.0, 10.0),
+        needs=LABEL_STEP,
+    ),
+    Knob(
+        "balance",
+        "Balance (t)",
+        "Favours small classes, as far as large ones are listed wrongly more often.",
+        stops=_fractions(100, 15),
+        needs=LABEL_STEP,
     ),
     Knob(
         "sharpness",

@@ -1,12 +1,13 @@
 """From distributions to labels, for fitted rows and for new rows alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from lalo.solver.groups import Rules
 from lalo.solver.support import Support
 
 TIE = 1e-4  # a smaller lead is below what the export shows of a confidence
@@ -19,21 +20,30 @@ def support_of(P: sparse.csr_array) -> Support:
     return Support(P.indptr, P.indices, P.shape[1])
 
 
+def assigned(rules: Rules | None, values: NDArray, targets: NDArray) -> NDArray | None:
+    """Each row's entry under the groups' rules, which the rows' own largest shares can break."""
+    if rules is None:
+        return None
+    return rules.assign(rules.support.best(values), values + TIE_BREAK * targets)
+
+
 @dataclass(frozen=True, eq=False)
 class Labelling:
     """``P`` stores an entry, perhaps 0, for each class that a row may have.
 
     ``targets`` holds the score that each entry was projected from. It ranks those that are 0.
+    ``assigned`` names each row's entry, where that need not be its largest.
     """
 
     P: sparse.csr_array
     targets: NDArray
+    assigned: NDArray | None = field(default=None, kw_only=True)
 
     @cached_property
     def _entries(self) -> tuple[NDArray, NDArray]:
         """Each row's best entry and its second best."""
         support = support_of(self.P)
-        best = support.best(self.P.data)
+        best = support.best(self.P.data) if self.assigned is None else self.assigned
         rest = self.P.data + TIE_BREAK * self.targets
         rest[best] = -np.inf
         return best, support.best(rest, ROUNDING)
@@ -63,7 +73,7 @@ class Labelling:
 
     @cached_property
     def tied(self) -> NDArray:
-        return self.lead < TIE
+        return np.abs(self.lead) < TIE
 
     def shares(self, row: int) -> dict[int, float]:
         """One row's distribution, by class."""

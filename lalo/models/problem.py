@@ -23,10 +23,12 @@ class Problem:
     candidates: NDArray
     classes: NDArray
     votes: Votes | None = None
+    groups: NDArray | None = None
+    ordered: bool = False
 
     @classmethod
     def of(cls, data: "Dataset") -> "Problem":
-        return cls(data.X, data.candidates, data.classes, data.votes)
+        return cls(data.X, data.candidates, data.classes, data.votes, data.groups, data.ordered)
 
     def __len__(self) -> int:
         return len(self.candidates)
@@ -35,6 +37,11 @@ class Problem:
     def has_features(self) -> bool:
         return self.X.shape[1] > 0
 
+    @property
+    def is_ordered(self) -> bool:
+        """Two classes are as near in any order."""
+        return self.ordered and bool(self.candidates.any(axis=0).sum() > 2)
+
     def goes_by_votes(self, settings: "Settings") -> bool:
         """Whether the fit models the annotators, in place of LALO's two steps."""
         has_votes = self.votes is not None and len(self.votes.rows) > 0
@@ -42,7 +49,10 @@ class Problem:
 
     def take(self, rows: NDArray) -> "Problem":
         votes = None if self.votes is None else self.votes.take(rows)
-        return replace(self, X=self.X[rows], candidates=self.candidates[rows], votes=votes)
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(
+            self, X=self.X[rows], candidates=self.candidates[rows], votes=votes, groups=groups
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,14 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.models.labelling import Labelling
+from lalo.models.labelling import Labelling, assigned
 from lalo.models.scaling import Scaling
 from lalo.models.scorer import Scorer
 from lalo.models.settings import Settings
 from lalo.models.trace import Frame, Trace
+from lalo.schema.groups import group_names
 from lalo.solver import voting
+from lalo.solver.groups import Rules
+from lalo.solver.ruled_projection import RuledProjection
 from lalo.solver.support import Support
-from lalo.wording import count
+from lalo.wording import count, listing
 
 if TYPE_CHECKING:
     from lalo.data.dataset import Dataset
@@ -28,6 +31,7 @@ DISTRACTOR_FACTOR, DISTRACTOR_MARGIN = 2, 0.03
 # However small η is, a new row's candidates count this much against classes outside them.
 MIN_PULL = 0.2
 OFTEN_OUTSIDE = 0.04  # the estimate reaches a percent or two where the truth is always listed
+NAMED_GROUPS = 5
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Run:
 
     ``feature_weight`` is 0 where the features were found to say nothing, and None where that was
     not measured. ``outside_share`` estimates how often the truth is not among the candidates.
+    ``last_solver`` solved the very last step. The groups in ``relaxed`` could not obey their rule.
     """
 
     solver: str
@@ -47,10 +52,19 @@ class Run:
     warnings: tuple[str, ...] = ()
     outside_share: float = 0.0
     feature_weight: float | None = None
+    last_solver: str | None = None
+    relaxed: tuple[int, ...] = ()
 
     @property
     def by_votes(self) -> bool:
         return self.solver == voting.SOLVER
+
+    @property
+    def solvers(self) -> str:
+        """In words, which did what."""
+        if self.last_solver in (None, self.solver):
+            return self.solver
+        return f"{self.solver}, and {self.last_solver} for the last step"
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +105,9 @@ class Result(Labelling):
     def scores(self, X: NDArray) -> NDArray:
         return self.scorer.scores(X)
 
-    def label_new(self, X: NDArray, listed: NDArray | None = None) -> Labelling:
+    def label_new(
+        self, X: NDArray, listed: NDArray | None = None, groups: NDArray | None = None
+    ) -> Labelling:
         """Label new rows. ``listed`` holds their candidates, and may add classes, which score 0."""
         if listed is None:
             listed = np.zeros((len(X), len(self.classes)), dtype=bool)
@@ -104,7 +120,11 @@ class Result(Labelling):
         if outside:
             sizes = np.maximum(listed.sum(axis=1), 1)[support.rows]
             scores += max(self.settings.eta(True), MIN_PULL) * support.gather(listed) / sizes
-        return Labelling(support.sparse(support.project(scores)), scores)
+        if groups is None:
+            return Labelling(support.sparse(support.project(scores)), scores)
+        rules = Rules.of(support, groups, listed, self.settings.group_rule)
+        values = RuledProjection(rules)(scores)
+        return Labelling(support.sparse(values), scores, assigned=assigned(rules, values, scores))
 
     def outside(self, data: "Dataset") -> NDArray:
         """The rows whose label is not among the candidates that the file gave them."""
@@ -137,9 +157,24 @@ class Result(Labelling):
         labels = count(changed, "label")
         return f"The features help here. {cause} changed {labels} from what the votes alone give."
 
-    def remarks(self) -> list[str]:
+    def on_relaxed(self, data: "Dataset | None" = None) -> list[str]:
+        """A warning, if some groups could not obey their rule. ``data`` gives their names."""
+        if not (relaxed := self.run.relaxed):
+            return []
+        named = ""
+        if data is not None and data.groups is not None:
+            firsts = (data.groups[:, None] == relaxed[:NAMED_GROUPS]).argmax(axis=0)
+            names = listing(group_names(data.table, data.schema, firsts))
+            named = f" ({names}{' and others' if len(relaxed) > NAMED_GROUPS else ''})"
+        return [
+            f"The rule “{self.settings.group_rule}” cannot hold in {count(len(relaxed), 'group')}"
+            f"{named}, so it was relaxed there. Check their candidates and decisions, and whether "
+            "this is the right rule."
+        ]
+
+    def remarks(self, data: "Dataset | None" = None) -> list[str]:
         """The warnings that a person should see."""
-        remarks = list(self.run.warnings)
+        remarks = [*self.run.warnings, *self.on_relaxed(data)]
         if self.run.feature_weight == 0:
             rest = (
                 "The labels come from the votes alone."

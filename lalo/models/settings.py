@@ -12,16 +12,28 @@ from lalo.solver.params import Params
 PRESETS: dict[str, dict[str, Any]] = {
     "recommended": {
         "scaling": "recommended",
-        "lam": 0.15,
+        "lam": 0.1,
         "mu": 0.05,
         "bandwidth": 0.7,
-        "sharpness": 0.35,
-        "distractor_penalty": 0.055,
+        "contrast": 3.0,
+        "distractor_penalty": 0.03,
+        "balance": 0.07,
         "vote_weight": 0.05,
         "max_iter": 150,
         "evidence": "weighed",
     },
     "paper": {},
+}
+# What "recommended" meant in release 0.1.0. Its projects and comparisons go on with it.
+FIRST_RECIPE: dict[str, Any] = {
+    "lam": 0.15,
+    "mu": 0.05,
+    "bandwidth": 1.0,
+    "sharpness": 0.35,
+    "contrast": 0.0,
+    "distractor_penalty": 0.055,
+    "balance": 0.0,
+    "evidence": "fixed",
 }
 
 
@@ -50,6 +62,17 @@ class Settings(Params):
     @classmethod
     def of(cls, preset: str = "recommended", **changes: Any) -> "Settings":
         return cls(**{**PRESETS.get(preset, {}), **changes, "preset": preset})
+
+    @property
+    def is_first_recipe(self) -> bool:
+        """Whether these began as the recipe of release 0.1.0, however they were tuned since."""
+        return self.preset == "recommended" and not (
+            self.contrast or self.balance or self.evidence == "weighed"
+        )
+
+    def as_preset(self, preset: str) -> "Settings":
+        """A preset's values, with what the user has said about the data."""
+        return Settings.of(preset, left_out=self.left_out, group_rule=self.group_rule)
 
     def changes(self) -> dict[str, Any]:
         """The values that differ from the preset's."""

@@ -4,6 +4,7 @@ import shlex
 from dataclasses import asdict
 
 from lalo.data.origin import Origin
+from lalo.io.names import joined
 from lalo.models.knobs import as_shown
 from lalo.models.settings import Settings
 from lalo.project.tables import ExportOptions
@@ -30,6 +31,8 @@ def run_command(
     flags: dict[str, object] = {}
     if isinstance(origin, Origin):
         flags |= asdict(origin.options)
+        if not isinstance(order := origin.options.ordered, bool):
+            flags |= {"ordered": False, "order": joined(order)}
         flags |= {"votes": origin.votes and origin.votes.name, "generate": origin.noise}
         flags |= {"preset": settings.preset}
         flags |= {name: as_shown(value) for name, value in settings.changes().items()}

@@ -19,6 +19,7 @@ from lalo.models.result import STRONG_RIVAL, Result
 from lalo.project.tables import SHARE_DIGITS, ExportOptions, add_column, label_columns, with_id
 from lalo.project.work import Work, fitted
 from lalo.schema.classes import names_of
+from lalo.schema.groups import group_numbers
 from lalo.wording import Remarks
 
 
@@ -44,7 +45,7 @@ def predict(
         )
     result, source, export = fitted(work), opened(source), export or ExportOptions()
     new = _read(work, source, options, watcher)
-    labelling = result.label_new(new.X, new.candidates)
+    labelling = result.label_new(new.X, new.candidates, group_numbers(new.table, new.schema))
     columns = label_columns(labelling, new.classes, new.candidates, np.arange(len(new.X)))
     by_model = columns["source"] == "model"
     columns["label"][(columns["confidence"] < export.min_confidence) & by_model] = ""

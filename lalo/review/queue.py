@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset
 from lalo.models.result import Result
+from lalo.review.teaching import by_teaching
 from lalo.schema.schema import Why
 from lalo.votes import Votes
 
@@ -54,7 +55,7 @@ def queue_order(
     skipped: Sequence[int],
     suspects: bool = False,
 ) -> NDArray:
-    """Ambiguous rows and doubtful ones with one candidate: least sure first, skipped rows last.
+    """Ambiguous rows and doubtful ones with one candidate: most useful first, skipped rows last.
 
     With ``suspects``, the rows whose model prefers a class outside their candidates instead.
     """
@@ -69,7 +70,11 @@ def queue_order(
     later = np.array([row for row in skipped if is_open[row]], dtype=int)
     is_open[later] = False
     rows = np.flatnonzero(is_open)
-    return np.concatenate([rows[np.argsort(rank[rows], kind="stable")], later])
+    rows = rows[np.argsort(rank[rows], kind="stable")]
+    # A fit from votes learns little about a row from one decided neighbour.
+    if not suspects and not result.run.by_votes:
+        rows = by_teaching(result, rows, rank[rows])
+    return np.concatenate([rows, later])
 
 
 def evidence_columns(data: Dataset, most: int = 8) -> list[str]:
@@ -85,4 +90,4 @@ def evidence_columns(data: Dataset, most: int = 8) -> list[str]:
     if sum(column.kind == "number" for column in shown) > MOST_NUMBERS:
         shown = [column for column in shown if column.kind != "number"]
     shown.sort(key=lambda column: EVIDENCE_ORDER.index(column.kind))
-    return [column.name for column in shown[:most]]
+    return [*(column.name for column in shown), *data.schema.named("group")][:most]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from lalo.errors import LaloError, Question
 from lalo.io.layout import Layout, LayoutError
 from lalo.io.names import find, find_one, suggests
-from lalo.io.options import ROLES, ReadOptions
+from lalo.io.options import ROLES, SINGLE_ROLES, ReadOptions
 from lalo.media.files import Files
 from lalo.schema.report import ReadError
 from lalo.schema.schema import Column, Schema, Why
@@ -27,19 +27,17 @@ class Draft:
         self.columns = {column.name: column for column in columns}
         names = list(self.columns)
         chosen = {find_one(name, names): role for name, role in options.roles.items()}
-        for role, wanted in (("id", options.id), ("truth", options.truth)):
-            if wanted is not None:
-                chosen[find_one(wanted, names)] = role
+        chosen |= {find_one(name, names): role for name, role in options.single_roles.items()}
         for role, wanted in (("candidates", options.candidates), ("annotator", options.annotators)):
             for name in [] if wanted is None else find(wanted, names):
-                if name == wanted and chosen.get(name) in ("id", "truth"):
+                if name == wanted and chosen.get(name) in SINGLE_ROLES:
                     raise LaloError(f"{quote(name)} cannot be both {chosen[name]} and {role}.")
                 chosen.setdefault(name, role)
         for name, role in chosen.items():
             if role not in ROLES:
                 raise LaloError(f"{quote(role)} is not a role. Choose from {listing(ROLES)}.")
             self.give([name], role, Why.CHOSEN)
-        for role in ("id", "truth"):
+        for role in SINGLE_ROLES:
             if len(taken := self.named(role)) > 1:
                 raise LaloError(f"Only one column can be the {role}, not {listing(taken)}.")
 

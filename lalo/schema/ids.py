@@ -26,6 +26,7 @@ def row_ids(table: Table, roles: Draft) -> NDArray:
         raise LaloError(
             f"Duplicate id {quote(value)} in column {quote(named[0])}, on "
             f"{table.place((ids == value).argmax())} and {table.place(again.argmax())}. Give each "
-            f"row its own id, {remedy}"
+            f"row its own id, {remedy} If rows with the same value belong together, give it the "
+            "role “group” (--group COLUMN)."
         )
     return strings(ids.tolist())

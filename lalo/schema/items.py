@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from lalo.errors import LaloError
 from lalo.io.answers import Answers
 from lalo.io.names import matching, suggests
-from lalo.io.options import ReadOptions
+from lalo.io.options import SINGLE_ROLES, ReadOptions
 from lalo.io.table import Table
 from lalo.schema.answer_columns import without
 from lalo.schema.lines import Lines
@@ -80,14 +80,13 @@ def grouped(answers: Answers, count: str | None, options: ReadOptions, remarks: 
 
 
 def _wanted(table: Table, options: ReadOptions) -> dict[str, str]:
-    """The columns that the user made features, the truth or the id."""
-    single = {options.truth: "truth", options.id: "id"}
-    chosen = options.roles | {name: role for name, role in single.items() if name}
+    """The columns that the user made features, the truth, the id or the group."""
+    chosen = options.roles | options.single_roles
     return {
         name: role
         for given, role in chosen.items()
         for name in matching(given, table.columns)[:1]
-        if role in ("feature", "truth", "id")
+        if role in ("feature", *SINGLE_ROLES)
     }
 
 

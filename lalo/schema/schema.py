@@ -141,6 +141,7 @@ class Schema:
     date_order: str | None = None
     join: Join | None = None
     media: tuple[MediaUse, ...] = ()
+    ordered: bool = False
 
     def named(self, role: str) -> list[str]:
         return [column.name for column in self.columns if column.role == role]

@@ -20,6 +20,9 @@ ERROR_PRIOR = 0.5  # no confusion of two classes is impossible
 # Where annotators err together, their tables explain the errors away and lose to majority vote.
 # So this much of a vote's weight depends on its annotator's accuracy alone.
 PLAIN_SHARE = 0.25
+# With ordered classes, this much more depends on the distance alone. How an annotator answers about
+# one class tells of those within this share of the crowd's usual miss.
+DISTANCE_SHARE, HABIT_REACH, LEAST_MISS = 0.15, 0.75, 0.01
 # In the classes' shares, an annotator counts half after this many answers and never more than one,
 # so that the habit of one prolific annotator does not pass for a fact about the data.
 HALF_VOICE = 4.0
@@ -40,9 +43,10 @@ class Crowd:
     annotator: NDArray
     answer: NDArray
     counts: NDArray
+    ordered: bool
 
     @classmethod
-    def of(cls, votes: Votes, shape: tuple[int, int]) -> "Crowd":
+    def of(cls, votes: Votes, shape: tuple[int, int], ordered: bool = False) -> "Crowd":
         named = votes.annotators >= 0
         n_named = int(votes.annotators.max(initial=-1)) + 1
         who = np.where(named, votes.annotators, n_named).astype(np.int64)
@@ -55,7 +59,7 @@ class Crowd:
         pairs, pair = np.unique(who * shape[1] + votes.classes, return_inverse=True)
         by_row = sparse.csr_array((weights, (votes.rows, pair)), (shape[0], len(pairs)))
         counts = Votes(votes.rows, votes.classes, weights, who).counts(shape)
-        return cls(by_row, pairs // shape[1], pairs % shape[1], counts)
+        return cls(by_row, pairs // shape[1], pairs % shape[1], counts, ordered)
 
     def shares(self) -> NDArray:
         """Each row's votes as a distribution, or zeros if it has none."""
@@ -91,12 +95,30 @@ class Crowd:
         errors /= np.maximum(errors.sum(axis=0), ERROR_PRIOR)
         expected = (1 - accuracy[:, None]) * errors[self.answer]
         expected[pairs, self.answer] = accuracy
-        table = (seen + TABLE_PRIOR * expected) / (totals[self.annotator] + TABLE_PRIOR)
-
-        evidence = (1 - PLAIN_SHARE) * np.log(table)
+        if self.ordered:
+            evidence = self._on_a_scale(seen, totals, expected)
+        else:
+            table = (seen + TABLE_PRIOR * expected) / (totals[self.annotator] + TABLE_PRIOR)
+            evidence = (1 - PLAIN_SHARE) * np.log(table)
         odds = accuracy * max(n_classes - 1, 1) / (1 - accuracy)
         evidence[pairs, self.answer] += PLAIN_SHARE * np.log(odds)
         return evidence
+
+    def _on_a_scale(self, seen: NDArray, totals: NDArray, expected: NDArray) -> NDArray:
+        """For ordered classes: habits carry over to near classes, and far misses are unlikely."""
+        places = np.cumsum(self.counts.any(axis=0))  # a class without a vote takes no room
+        gaps = np.abs(places[:, None] - places)
+        misses = (seen * gaps[self.answer]).sum(axis=1)
+        usual = max(misses.sum() / seen.sum(), LEAST_MISS)
+        near, prior = np.exp(-gaps / (HABIT_REACH * usual)), TABLE_PRIOR * expected
+        due = expected * totals[self.annotator]
+        table = expected * (seen @ near + prior) / (due @ near + prior)
+        table /= 1 + _sum_by(self.annotator, table - expected, len(totals))[self.annotator]
+        own = np.bincount(self.annotator, misses) + ACCURACY_PRIOR * usual
+        # The rate of a two-sided geometric distribution with each annotator's mean miss.
+        rates = np.arcsinh((totals.sum(axis=1) + ACCURACY_PRIOR) / own)[self.annotator, None]
+        by_distance = -rates * gaps[self.answer]
+        return (1 - PLAIN_SHARE - DISTANCE_SHARE) * np.log(table) + DISTANCE_SHARE * by_distance
 
 
 def _sum_by(keys: NDArray, values: NDArray, size: int) -> NDArray:

@@ -20,6 +20,7 @@ RATE_NOISE, NOISY_ROWS = 0.1, 110
 TELLING_LEAD, HIDDEN_PER_TELLING = 0.2, 6
 SURE_SCORE = 0.7  # above this, a held-out score is wrong about once in a hundred
 MIN_SURE_ROWS = 50
+SMALL_CLASS = 0.1  # of the mean size; below this, sizes are too rough to compare
 # Votes say more about a row than a bare list does, so one κ serves both only with this factor.
 VOTE_SCALE = 1.8
 RELIABILITY_ROUNDS = 3
@@ -53,6 +54,20 @@ def false_listing_rates(support: Support, values: NDArray, candidates: NDArray) 
     mass = np.bincount(support.cols, values, support.n_classes)
     listed_mass = np.bincount(support.cols, values * support.gather(candidates), support.n_classes)
     return (candidates[telling].sum(axis=0) - listed_mass + 1) / (telling.sum() - mass + 2)
+
+
+def popularity(support: Support, values: NDArray, rates: NDArray) -> float:
+    """From 0 to 1, how far classes are listed wrongly in proportion to their size.
+
+    At 1, as with names from captions, that a listed class is common says nothing for it. At 0, as
+    with false candidates drawn at random, it says a lot.
+    """
+    masses = np.bincount(support.cols, values, support.n_classes)
+    used = np.bincount(support.cols, minlength=support.n_classes) > 0
+    sizes = np.log(masses[used] + SMALL_CLASS * masses[used].mean())
+    sizes -= sizes.mean()
+    # The added 1 keeps the slope near 0 where the sizes hardly differ.
+    return float(np.clip(sizes @ np.log(rates[used]) / (sizes @ sizes + 1), 0, 1))
 
 
 def outside_share(rival_lead: NDArray) -> float:

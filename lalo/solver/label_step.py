@@ -1,4 +1,4 @@
-"""The label step: minimise ‖P − T‖² + μ tr(Pᵀ(I − N)P) over the rows' simplices.
+"""The label step: minimise D·(P − T)² + μ tr(Pᵀ(I − N)P) over the rows' simplices.
 
 Both solvers take the target T and the previous P as flat vectors on the support.
 """
@@ -7,6 +7,7 @@ import signal
 import threading
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.errors import LaloError
+from lalo.solver.groups import Rules
+from lalo.solver.ruled_projection import RuledProjection
 from lalo.solver.support import Support
 
 LabelStep = Callable[[NDArray, NDArray], NDArray]
 
-CVXPY_MAX_ENTRIES = 10_000
 ACCURACY = 1e-7
 OSQP_OPTIONS = {
     "eps_rel": 0.0,
@@ -28,72 +30,103 @@ OSQP_OPTIONS = {
     "check_dualgap": False,
     "polishing": False,
 }
-# While it solves, OSQP replaces the process's handler for Ctrl-C and keeps the old one in a single
-# global. Two solves at once would leave its own handler in place for ever.
-OSQP_LOCK = threading.Lock()
-OSQP_INTERRUPTED = 10
+SCS_OPTIONS = {
+    "use_indirect": True,
+    "eps_rel": 0.0,
+    "max_iters": 20_000,
+    "scale": 5.0,
+    "normalize": False,
+}
+FINEST = 1e-11  # rounding keeps a solver from getting closer
+OSQP_MAX_WIDTH = 10  # its factor fills in between the entries of a row, and along the graph
+# While it solves, OSQP or SCS replaces the process's handler for Ctrl-C and keeps the old one in a
+# single global. Two solves at once would leave its own handler in place for ever.
+SOLVER_LOCK = threading.Lock()
+OSQP_INTERRUPTED, SCS_INTERRUPTED = 10, -5
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """All of a label step but its target. The paper's has a ``stiffness`` D of 1, and no rules."""
+
+    support: Support
+    affinity: sparse.csr_array
+    mu: float
+    stiffness: NDArray | float = 1.0
+    rules: Rules | None = None
 
 
 class ProjectionStep:
     """Projected gradient with Nesterov's momentum for strongly convex problems.
 
-    The Hessian's spectrum lies in [1, 1 + 2μ], which fixes the step, the momentum and the
-    error bound that ends the loop.
+    The Hessian lies between D and D + 2μ, which fixes the step, the momentum and the error bound
+    that ends the loop.
     """
 
-    def __init__(self, support: Support, affinity: sparse.csr_array, mu: float) -> None:
-        self.support, self.affinity, self.mu = support, affinity, mu
+    def __init__(self, program: Program) -> None:
+        self.affinity, self.mu = program.affinity, program.mu / program.stiffness
+        self.project: Callable[[NDArray], NDArray] = program.support.project
+        if program.rules is not None:
+            self.project = RuledProjection(program.rules, program.stiffness + 2 * program.mu)
 
     def __call__(self, target: NDArray, previous: NDArray) -> NDArray:
-        mu, root = self.mu, np.sqrt(1 + 2 * self.mu)
+        mu, most = self.mu, np.max(self.mu)
+        root = np.sqrt(1 + 2 * most)
         momentum = (root - 1) / (root + 1)
         ahead = previous
         for _ in range(int(50 * root)):
             pulled = (target + mu * (ahead + self.affinity @ ahead)) / (1 + 2 * mu)
-            current = self.support.project(pulled)
-            if 2 * mu * np.abs(current - ahead).max() <= ACCURACY:
+            current = self.project(pulled)
+            if 2 * most * np.abs(current - ahead).max() <= ACCURACY:
                 break
             ahead, previous = current + momentum * (current - previous), current
         return current
 
 
 class CvxpyStep:
-    """The same quadratic program in cvxpy, with one variable per entry, solved by OSQP.
+    """The same quadratic program in cvxpy, with one variable per entry.
 
     Only the linear term changes between iterations. So the problem is compiled once and that
     term is replaced in the compiled data: a Parameter needs memory quadratic in its length.
+
+    OSQP factorises the program, which pays off over many steps. SCS does not, so it takes a step
+    that is solved ``once``, and programs whose factor would fill in.
     """
 
-    def __init__(self, support: Support, affinity: sparse.csr_array, mu: float) -> None:
+    def __init__(self, program: Program, once: bool = False) -> None:
         import cvxpy as cp
 
-        n = support.n_entries
-        # Dividing by 1 + μ keeps the problem well scaled for any μ.
-        self.support, self.scale = support, 1 / (1 + mu)
-        hessian = sparse.csc_array(sparse.eye_array(n) - mu * self.scale * affinity)
+        support, mu, n = program.support, program.mu, program.support.n_entries
+        # This unit keeps the problem well scaled for any μ.
+        unit = np.mean(program.stiffness) + mu
+        self.support, self.weights = support, np.full(n, program.stiffness / unit)
+        self.scale = self.weights.mean()
+        diagonal = sparse.diags_array(self.weights + mu / unit)
+        hessian = sparse.csc_array(diagonal - mu / unit * program.affinity)
         row_sums = sparse.csr_array((np.ones(n), np.arange(n), support.indptr))
         self.last_target: NDArray | None = None
         self.p = cp.Variable(n)
         # N's spectrum lies in [−1, 1], so the Hessian is positive definite by construction.
         objective = cp.Minimize(cp.quad_form(self.p, hessian, assume_PSD=True))
-        self.problem = cp.Problem(objective, [row_sums @ self.p == 1, self.p >= 0])
-        self.data, self.chain, self.inverse = self.problem.get_problem_data(cp.OSQP)
-        if self.data["q"].shape != (n,):
+        constraints = [row_sums @ self.p == 1, self.p >= 0]
+        if (rules := program.rules) is not None:
+            totals = rules.matrix()
+            if (due := rules.low > 0).any():
+                constraints.append(totals[due] @ self.p >= 1)
+            if (capped := np.isfinite(rules.high)).any():
+                constraints.append(totals[capped] @ self.p <= 1)
+        self.problem = cp.Problem(objective, constraints)
+        self.by_osqp = not once and rules is None and width(support.sizes) <= OSQP_MAX_WIDTH
+        solver, self.linear = (cp.OSQP, "q") if self.by_osqp else (cp.SCS, "c")
+        self.data, self.chain, self.inverse = self.problem.get_problem_data(solver)
+        if self.data[self.linear].shape != (n,):
             raise LaloError("This version of cvxpy is not supported. Use the projection solver.")
 
     def __call__(self, target: NDArray, previous: NDArray) -> NDArray:
         import cvxpy as cp
 
-        data = {**self.data, "q": -2 * self.scale * target}
-        # A warm start is off by about as much as the target moved. Asking for a fixed number of
-        # digits beyond that keeps early steps cheap and late steps exact.
-        moved = 0.0 if self.last_target is None else np.abs(target - self.last_target).max()
-        accuracy = max(self.scale * np.clip(3e-4 * moved, ACCURACY / 100, 1e-5), 1e-11)
-        options = OSQP_OPTIONS | {"eps_abs": accuracy}
-        if self.last_target is None:  # setting rho again would repeat the factorisation
-            options |= {"rho": 2.0, "scaling": 0, "adaptive_rho": self.scale < 0.5}
+        raw = self._solve({**self.data, self.linear: -2 * self.weights * target}, target)
         self.last_target = target
-        raw = self._solve(data, options)
         try:
             with warnings.catch_warnings(action="ignore", category=UserWarning):
                 self.problem.unpack_results(raw, self.chain, self.inverse)
@@ -108,25 +141,37 @@ class CvxpyStep:
         values = np.clip(self.p.value, 0, 1)
         return values / self.support.row_sums(values)[self.support.rows]
 
-    def _solve(self, data: dict, options: dict) -> Any:
+    def _options(self, target: NDArray) -> dict:
+        if not self.by_osqp:
+            return SCS_OPTIONS | {"eps_abs": max(self.scale * ACCURACY, FINEST)}
+        # A warm start is off by about as much as the target moved. Asking for a fixed number of
+        # digits beyond that keeps early steps cheap and late steps exact.
+        moved = 0.0 if self.last_target is None else np.abs(target - self.last_target).max()
+        accuracy = max(self.scale * np.clip(3e-4 * moved, ACCURACY / 100, 1e-5), FINEST)
+        options = OSQP_OPTIONS | {"eps_abs": accuracy}
+        if self.last_target is None:  # setting rho again would repeat the factorisation
+            options |= {"rho": 2.0, "scaling": 0, "adaptive_rho": self.scale < 0.5}
+        return options
+
+    def _solve(self, data: dict, target: NDArray) -> Any:
         while True:
-            with OSQP_LOCK:
+            with SOLVER_LOCK:
                 raw = self.chain.solve_via_data(
-                    self.problem, data, warm_start=True, solver_opts=options
+                    self.problem, data, warm_start=True, solver_opts=self._options(target)
                 )
-                if raw.info.status_val != OSQP_INTERRUPTED:
+                status = raw.info.status_val if self.by_osqp else raw["info"]["status_val"]
+                if status != (OSQP_INTERRUPTED if self.by_osqp else SCS_INTERRUPTED):
                     return raw
-                # OSQP caught a Ctrl-C that was meant for the program. If that goes on, so do we.
+                # The solver caught a Ctrl-C meant for the program. If that goes on, so do we.
                 signal.raise_signal(signal.SIGINT)
 
 
-SOLVERS: dict[str, Callable[[Support, sparse.csr_array, float], LabelStep]] = {
+def width(sizes: NDArray) -> float:
+    """How many classes the row of an average entry has."""
+    return float(sizes @ sizes / sizes.sum())
+
+
+SOLVERS: dict[str, Callable[[Program], LabelStep]] = {
     "cvxpy": CvxpyStep,
     "projection": ProjectionStep,
 }
-
-
-def choose_solver(solver: str, n_entries: int) -> str:
-    if solver != "auto":
-        return solver
-    return "cvxpy" if n_entries <= CVXPY_MAX_ENTRIES else "projection"

@@ -1,10 +1,11 @@
 """The solver's settings, and their one validator."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 
 from lalo.errors import LaloError
+from lalo.solver.groups import RULES
 
 # The default tolerance is this much movement per row, in root mean square.
 TOL_PER_ROW = 1e-3
@@ -30,7 +31,11 @@ class Params:
     vote_weight: float = 0.0
     allow_outside: bool = False
     verify: bool = False
-    evidence: str = field(default="fixed", kw_only=True)  # Settings has positional fields after it
+    _: KW_ONLY  # Settings has positional fields after these
+    evidence: str = "fixed"
+    contrast: float = 0.0
+    balance: float = 0.0
+    group_rule: str = "cover"
 
     def __post_init__(self) -> None:
         self._check("k", Integral, 1, math.inf)
@@ -40,12 +45,14 @@ class Params:
         self._check("tol", Real, 0, math.inf, "auto")
         self._check("rank", Integral, 1, math.inf, "auto", None)
         self._check("bandwidth", Real, 1e-3, 1e3)
-        for name in ("sharpness", "distractor_penalty", "vote_weight"):
+        for name in ("sharpness", "distractor_penalty", "vote_weight", "contrast", "balance"):
             self._check(name, Real, 0, 100)
         if self.solver not in ("auto", "cvxpy", "projection"):
             raise LaloError(f"solver must be 'auto', 'cvxpy' or 'projection', not {self.solver!r}.")
         if self.evidence not in ("fixed", "weighed"):
             raise LaloError(f"evidence must be 'fixed' or 'weighed', not {self.evidence!r}.")
+        if self.group_rule not in RULES:
+            raise LaloError(f"group_rule must be one of {RULES}, not {self.group_rule!r}.")
 
     def _check(self, name: str, kind: type, low: float, high: float, *special: str | None) -> None:
         value = getattr(self, name)
@@ -56,6 +63,15 @@ class Params:
             span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
             others = "".join(f" or {option!r}" for option in special)
             raise LaloError(f"{name} must be {number} {span}{others}, not {value!r}.")
+
+    @property
+    def has_second_stage(self) -> bool:
+        return bool(self.distractor_penalty or self.balance)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether this is the paper's iteration, with none of the recipe's additions."""
+        return not (self.has_second_stage or self.sharpness or self.contrast)
 
     def tolerance(self, n_rows: int) -> float:
         return TOL_PER_ROW * math.sqrt(n_rows) if isinstance(self.tol, str) else self.tol

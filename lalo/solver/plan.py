@@ -3,13 +3,14 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
 from lalo.solver.history import MAX_BYTES
-from lalo.solver.label_step import choose_solver
+from lalo.solver.label_step import OSQP_MAX_WIDTH, width
 from lalo.solver.neighbours import is_approximate
 from lalo.solver.params import Params
 from lalo.wording import duration
@@ -20,6 +21,10 @@ LOWER_RANKS = (700, 500, 250, 100)  # for when memory is short
 # The higher rank is for kernels that RANK misses much of, while its features stay this small.
 HIGH_RANK_MAX_BYTES = 2**29
 USABLE_MEMORY = 0.85  # of what is free, since the estimate is rough and others need some too
+
+# Up to these sizes cvxpy takes a few seconds for all of the paper's steps, and a fraction of one
+# for a last step. The groups' rules slow it down.
+CVXPY_MAX_ENTRIES, CVXPY_MAX_ENTRIES_IN_GROUPS = 10_000, 2_000
 
 # The cost model, from measured fits on two cores. It only has to be right within a small factor.
 FLOPS = 3e10
@@ -46,10 +51,32 @@ class Size:
     classes: int
     entries: int
     by_votes: bool = False
+    width: float = 1.0
+    has_groups: bool = False
 
     @classmethod
-    def of(cls, X: NDArray, mask: NDArray, by_votes: bool = False) -> "Size":
-        return cls(len(X), X.shape[1], mask.shape[1], int(mask.sum()), by_votes)
+    def of(
+        cls, X: NDArray, mask: NDArray, by_votes: bool = False, has_groups: bool = False
+    ) -> "Size":
+        sizes = mask.sum(axis=1)
+        shape = len(X), X.shape[1], mask.shape[1]
+        return cls(*shape, int(sizes.sum()), by_votes, width(sizes), has_groups)
+
+
+class Solvers(NamedTuple):
+    """Who solves the label steps, and who the very last of them."""
+
+    usual: str
+    last: str
+
+
+def choose_solvers(size: Size, params: Params) -> Solvers:
+    if params.solver != "auto":
+        return Solvers(params.solver, params.solver)
+    if size.entries > (CVXPY_MAX_ENTRIES_IN_GROUPS if size.has_groups else CVXPY_MAX_ENTRIES):
+        return Solvers("projection", "projection")
+    is_ordinary = size.width <= OSQP_MAX_WIDTH and not size.has_groups
+    return Solvers("cvxpy" if params.is_plain and is_ordinary else "projection", "cvxpy")
 
 
 @dataclass(frozen=True)
@@ -86,7 +113,7 @@ def _bytes(size: Size, params: Params, rank: int | None) -> int:
     per_entry = BYTES_PER_ENTRY + BYTES_PER_LINK * k
     if size.by_votes:
         per_row, per_entry = per_row + BYTES_PER_BELIEF * size.classes, BYTES_PER_ENTRY
-    elif choose_solver(params.solver, size.entries) == "cvxpy":
+    elif choose_solvers(size, params).usual == "cvxpy":
         per_entry += CVXPY_BYTES_PER_ENTRY
     return model + history + m * per_row + size.entries * per_entry
 
@@ -94,7 +121,7 @@ def _bytes(size: Size, params: Params, rank: int | None) -> int:
 def _seconds(size: Size, params: Params, rank: int | None) -> float:
     m, d = size.rows, size.features
     iterations = min(params.max_iter, USUAL_ITERATIONS)
-    if params.distractor_penalty:
+    if params.has_second_stage:
         iterations *= SECOND_STAGE_FACTOR
     by_votes = iterations * m * size.classes * BELIEF_SECONDS
     if not d:
@@ -114,7 +141,7 @@ def _seconds(size: Size, params: Params, rank: int | None) -> float:
         step = 3 * m * rank * min(size.classes + 10, 60)
     if size.by_votes:
         label = by_votes / iterations
-    elif choose_solver(params.solver, size.entries) == "cvxpy":
+    elif choose_solvers(size, params).usual == "cvxpy":
         label = CVXPY_CALL_SECONDS + CVXPY_FILL_SECONDS * size.entries**2
     else:
         label = size.entries * PROJECTION_SECONDS * (1 + params.mu) ** 0.5

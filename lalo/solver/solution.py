@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from numpy.typing import NDArray
 
+from lalo.solver.groups import Rules
 from lalo.solver.history import History
 from lalo.solver.kernel import Predictor
 from lalo.solver.support import Support
@@ -29,12 +30,14 @@ class Solution:
     rival: NDArray
     rival_lead: NDArray
     solver: str
+    last_solver: str
     rank: int | None
     gap: float | None
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     outside_share: float
-    feature_weight: float | None = None
+    feature_weight: float | None
+    rules: Rules | None
 
     @property
     def support(self) -> Support:

@@ -8,17 +8,20 @@ from scipy import sparse
 
 from lalo.progress import Callback, report
 from lalo.solver import evidence
-from lalo.solver.alternation import Objective, Stage, alternate
+from lalo.solver.alternation import Stage, alternate
 from lalo.solver.cache import Cache
 from lalo.solver.geometry import sample_rows
 from lalo.solver.history import History
 from lalo.solver.kernel import Model, Smoother, held_out
-from lalo.solver.label_step import SOLVERS, choose_solver
+from lalo.solver.label_step import SOLVERS, CvxpyStep, Program, ProjectionStep
+from lalo.solver.objective import Objective
+from lalo.solver.order import blurred, order_bonus
 from lalo.solver.params import Params
 from lalo.solver.parts import Parts
-from lalo.solver.plan import Size, make_plan
+from lalo.solver.plan import Size, choose_solvers, make_plan
 from lalo.solver.solution import Solution
 from lalo.solver.support import Support
+from lalo.solver.task import Task
 from lalo.solver.weighing import TINY, weigh
 from lalo.votes import Votes
 
@@ -27,93 +30,78 @@ from lalo.votes import Votes
 MIN_INFORMATION, MIN_ROWS_PER_CLASS = 200, 20
 MIN_GAIN_FOR_SETS = 3.0  # half of that for votes, since sets have nothing to fall back on
 SAMPLE_ROWS = 20_000
+MAX_LEVERAGE = 0.99  # a row that is unlike all others must still feel its own candidates
 
 
-def solve(
-    X: NDArray,
-    candidates: NDArray,
-    params: Params,
-    *,
-    votes: Votes | None = None,
-    allowed: NDArray | None = None,
-    listed: NDArray | None = None,
-    start: sparse.csr_array | None = None,
-    seed: int = 0,
-    cache: Cache | None = None,
-    callback: Callback | None = None,
-) -> Solution:
-    """Fit LALO. ``start`` warms up the first stage; ``allowed`` rules classes out of rows.
-
-    ``listed`` holds the candidates before any decision, so that decisions keep the cached kernel.
-    """
-    cache = cache or Cache(0)
-    mask = evidence.feasible(candidates, params.allow_outside, allowed)
-    plan = make_plan(Size.of(X, mask), params, cache.nbytes)
+def solve(task: Task, params: Params, cache: Cache, callback: Callback | None) -> Solution:
+    candidates = task.candidates
+    mask = evidence.feasible(candidates, params.allow_outside, task.allowed)
+    size = Size.of(task.X, mask, has_groups=task.groups is not None)
+    plan, solvers = make_plan(size, params, cache.nbytes), choose_solvers(size, params)
     support = Support.from_mask(mask)
-    parts = Parts(X, cache, callback)
+    rules = task.rules(support, params.group_rule)
+    parts = Parts(task.X, cache, callback)
     graph, affinity = parts.graph(params.k, support)
-    model, rank = parts.model(params, plan, candidates if listed is None else listed, seed)
+    model, rank = parts.model(params, plan, task.listed, task.seed)
 
-    votes = votes if votes is not None and len(votes.rows) else None
-    feature_weight = None
-    if params.evidence == "weighed":
-        feature_weight = _feature_weight(model, candidates if listed is None else listed)
+    votes = task.votes if task.votes is not None and len(task.votes.rows) else None
+    feature_weight = _feature_weight(model, task.listed) if params.evidence == "weighed" else None
     if feature_weight == 0:
-        params, smooth = replace(params, mu=0.0), _class_means(support)
-    else:
-        smooth = model.smoother(support)
-    eta, solver = params.eta(votes is not None), choose_solver(params.solver, support.n_entries)
-    label_step = SOLVERS[solver](support, affinity, params.mu / (1 + eta))
+        params = replace(params, mu=0.0, contrast=0.0, balance=0.0)
+    smooth = _class_means(support) if feature_weight == 0 else model.smoother(support)
     history = History(support)
     uniform = support.normalised(support.gather(candidates).astype(float), support.uniform())
-    shares = (
-        uniform
-        if votes is None
-        else support.normalised(support.gather(votes.counts(support.shape)), uniform)
-    )
+    shares = uniform
+    if votes is not None:
+        shares = support.normalised(support.gather(votes.counts(support.shape)), uniform)
+    plain = Objective(support, smooth, affinity, params.mu, params.eta(votes is not None), shares)
+    sharp = replace(plain, sharpness=params.sharpness)
+    if params.contrast:
+        leverage = np.minimum(model.leverage(), MAX_LEVERAGE)[support.rows]
+        sharp = replace(sharp, contrast=params.contrast, leverage=leverage)
 
-    def run(
-        stage: int, begin: NDArray, shares: NDArray, sharpness: float, bonus: NDArray | float
-    ) -> Stage:
-        objective = Objective(smooth, affinity, params.mu, eta, shares, sharpness, bonus)
+    def program(objective: Objective) -> Program:
+        return Program(support, affinity, objective.mu, objective.stiffness, rules)
+
+    def run(stage: int, objective: Objective, begin: NDArray, is_last: bool) -> Stage:
+        hands_over = is_last and solvers.last != solvers.usual
         return alternate(
             objective,
-            label_step,
+            SOLVERS[solvers.usual](program(objective)),
             begin,
+            last_step=CvxpyStep(program(objective), once=True) if hands_over else None,
             max_iter=params.max_iter,
-            tol=params.tolerance(len(X)),
+            tol=params.tolerance(len(candidates)),
             stage=stage,
             history=history,
             callback=callback,
         )
 
-    begin = (
-        uniform if start is None else support.normalised(start[support.rows, support.cols], uniform)
-    )
-    first = last = run(
-        1, begin, shares, 0.0 if params.distractor_penalty else params.sharpness, 0.0
-    )
+    begin = uniform
+    if task.start is not None:
+        begin = support.normalised(task.start[support.rows, support.cols], uniform)
+    two_stages = params.has_second_stage or task.ordered
+    first = last = run(1, plain if two_stages else sharp, begin, is_last=not two_stages)
     rates = evidence.false_listing_rates(support, first.values, candidates)
-    if params.distractor_penalty:
-        P = support.sparse(first.values)
-        scores = held_out(model, P)
-        if votes is None:
-            outside = evidence.outside_share(evidence.rivals(scores, candidates)[1])
-            likelihood = evidence.set_evidence(support, candidates, rates, outside)
-        else:
-            likelihood = support.gather(evidence.vote_evidence(votes, P.toarray(), scores))
-            shares = support.normalised(np.exp(likelihood), uniform)
-        last = run(2, uniform, shares, params.sharpness, params.distractor_penalty * likelihood)
+    if two_stages:
+        sharp = _informed(sharp, first.values, rates, model, candidates, votes, params)
+        if task.ordered:
+            useful = None if feature_weight == 0 else model
+            bonus = order_bonus(support, candidates, first.values, useful)
+            sharp = replace(sharp, bonus=sharp.bonus + bonus, balance=0.0)
+        last = run(2, sharp, uniform, is_last=True)
 
     gap = None
     if params.verify:
         report(callback, "Checking the last step with cvxpy")
-        checked = SOLVERS["cvxpy"](support, affinity, params.mu / (1 + eta))(
-            last.last_target, uniform
-        )
-        gap = float(np.abs(checked - last.values).max())
+        # Where cvxpy has just taken that step over, its answer is set against the projection's.
+        handed_over = solvers.last != solvers.usual
+        other = ProjectionStep(program(sharp)) if handed_over else CvxpyStep(program(sharp), True)
+        gap = float(np.abs(other(last.last_target, uniform) - last.last_answer).max())
     P = support.sparse(last.values)
-    scores = held_out(model, P)
+    scores, predictor = held_out(model, P), model.predictor(P, parts.axes)
+    if task.ordered:
+        predictor = blurred(predictor, P, scores)
     missed = evidence.sure_misses(scores, candidates)
     rival, rival_lead = evidence.rivals(scores, candidates)
     return Solution(
@@ -122,18 +110,47 @@ def solve(
         first_stage=first.values,
         history=history,
         converged=last.converged,
-        predictor=model.predictor(P, parts.axes),
+        predictor=predictor,
         neighbours=graph.neighbours,
         false_listing_rates=rates,
         rival=rival,
         rival_lead=rival_lead,
-        solver=solver,
+        solver=solvers.usual,
+        last_solver=solvers.last,
         rank=rank,
         gap=gap,
         notes=tuple(parts.notes),
         warnings=tuple(parts.warnings),
         outside_share=missed,
         feature_weight=feature_weight,
+        rules=rules,
+    )
+
+
+def _informed(
+    objective: Objective,
+    values: NDArray,
+    rates: NDArray,
+    model: Model,
+    candidates: NDArray,
+    votes: Votes | None,
+    params: Params,
+) -> Objective:
+    """The second stage's objective, with what the first stage's ``values`` show to mislead."""
+    support, shares = objective.support, objective.shares
+    P = support.sparse(values)
+    scores = held_out(model, P)
+    if votes is None:
+        outside = evidence.outside_share(evidence.rivals(scores, candidates)[1])
+        likelihood = evidence.set_evidence(support, candidates, rates, outside)
+    else:
+        likelihood = support.gather(evidence.vote_evidence(votes, P.toarray(), scores))
+        shares = support.normalised(np.exp(likelihood), shares)
+    return replace(
+        objective,
+        shares=shares,
+        bonus=params.distractor_penalty * likelihood,
+        balance=params.balance * evidence.popularity(support, values, rates),
     )
 
 

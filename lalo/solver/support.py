@@ -71,6 +71,10 @@ class Support:
         totals = self.row_sums(weights)[self.rows]
         return np.divide(weights, totals, out=otherwise.copy(), where=totals > 0)
 
+    def softmax(self, logs: NDArray) -> NDArray:
+        weights = np.exp(logs - np.maximum.reduceat(logs, self.indptr[:-1])[self.rows])
+        return weights / self.row_sums(weights)[self.rows]
+
     def best(self, values: NDArray, tolerance: float = 1e-6) -> NDArray:
         """Each row's largest entry.
 

@@ -12,18 +12,20 @@ from lalo.progress import Callback, Step, report
 from lalo.solver import evidence
 from lalo.solver.annotators import Crowd
 from lalo.solver.cache import Cache
+from lalo.solver.groups import Rules
 from lalo.solver.history import History
 from lalo.solver.kernel import Model, Predictor, held_out
 from lalo.solver.params import MAX_LAM, Params
 from lalo.solver.parts import Parts
 from lalo.solver.plan import Size, make_plan
+from lalo.solver.ruled_projection import tilted
 from lalo.solver.solution import Solution
 from lalo.solver.support import Support
+from lalo.solver.task import Task
 from lalo.solver.weighing import TINY, Weighing, weigh, with_guessing
-from lalo.votes import Votes
 
 SOLVER = "annotators"  # each step has a closed form, so no quadratic program is solved
-SMOOTHER = 3.0  # times λ: held-out scores must be right, while LALO's only nudge P
+SMOOTHER = 4.5  # times λ: held-out scores must be right, while LALO's only nudge P
 # In the second stage the features could come to teach only what they said themselves. So the
 # votes keep this share in what the tables learn from, and the first stage in what the kernel does.
 ANCHOR = 0.25
@@ -37,6 +39,7 @@ class _Path:
     """Beliefs range over all classes. P is their part on the support, and is what is recorded."""
 
     support: Support
+    rules: Rules | None
     ruled_out: NDArray
     params: Params
     history: History
@@ -54,7 +57,9 @@ class _Path:
             logs[self.ruled_out] = -np.inf
             totals = logsumexp(logs, axis=1, keepdims=True)
             logs -= totals
-            belief, values = np.exp(logs), _on_support(self.support, logs)
+            belief, values = np.exp(logs), self.support.softmax(self.support.gather(logs))
+            if self.rules is not None:
+                values = tilted(self.rules, values)
             change = float(np.linalg.norm(values - self.values))
             # With one candidate to a row, P cannot move while the beliefs still do.
             self.converged = max(change, float(np.linalg.norm(belief - self.belief))) < tolerance
@@ -66,12 +71,6 @@ class _Path:
             if self.converged:
                 break
         return logs
-
-
-def _on_support(support: Support, logs: NDArray) -> NDArray:
-    own = support.gather(logs)
-    weights = np.exp(own - np.maximum.reduceat(own, support.indptr[:-1])[support.rows])
-    return weights / support.row_sums(weights)[support.rows]
 
 
 class _WithFeatures:
@@ -108,30 +107,22 @@ class _WithFeatures:
         return prior + np.log(with_guessing(likelihood, self.lone, self.weighing.guessing) + TINY)
 
 
-def solve_votes(
-    X: NDArray,
-    candidates: NDArray,
-    params: Params,
-    votes: Votes,
-    *,
-    allowed: NDArray | None = None,
-    listed: NDArray | None = None,
-    start: sparse.csr_array | None = None,
-    seed: int = 0,
-    cache: Cache | None = None,
-    callback: Callback | None = None,
-) -> Solution:
-    """The arguments are those of ``solve``. X may have no columns."""
-    cache, mask = cache or Cache(0), evidence.feasible(candidates, params.allow_outside, allowed)
+def solve_votes(task: Task, params: Params, cache: Cache, callback: Callback | None) -> Solution:
+    """X may have no columns."""
+    X, candidates, votes = task.X, task.candidates, task.votes
+    allowed, start = task.allowed, task.start
+    assert votes is not None
+    mask = evidence.feasible(candidates, params.allow_outside, allowed)
     plan = make_plan(Size.of(X, mask, by_votes=True), params, cache.nbytes)
-    support, crowd = Support.from_mask(mask), Crowd.of(votes, mask.shape)
+    support, crowd = Support.from_mask(mask), Crowd.of(votes, mask.shape, task.ordered)
     values = support.normalised(support.gather(candidates).astype(float), support.uniform())
     belief = shares = crowd.shares()
     if start is not None:
         values = support.normalised(start[support.rows, support.cols], values)
         belief = support.dense(values)
     possible = evidence.feasible(candidates, allow_outside=True, allowed=allowed)
-    path = _Path(support, ~possible, params, History(support), callback, values, belief)
+    rules = task.rules(support, params.group_rule)
+    path = _Path(support, rules, ~possible, params, History(support), callback, values, belief)
     log_prior = crowd.log_prior()
     # A vote helps to make the belief that judges it, so with few answers to a row, one of several
     # equal annotators would soon seem perfect. The fewer they are, the more the plain shares teach.
@@ -154,7 +145,7 @@ def solve_votes(
     if X.shape[1]:
         parts = Parts(X, cache, callback)
         graph, smoother = parts.neighbours(params.k), replace(params, lam=_smoother(params.lam))
-        model, rank = parts.model(smoother, plan, candidates if listed is None else listed, seed)
+        model, rank = parts.model(smoother, plan, task.listed, task.seed)
         step = _WithFeatures(crowd, path.belief, model, graph.averaging(), params.mu)
         weight = 0.0
         if step.weighing.features_help:
@@ -176,12 +167,14 @@ def solve_votes(
         rival=rival,
         rival_lead=rival_lead,
         solver=SOLVER,
+        last_solver=SOLVER,
         rank=rank,
         gap=None,
         notes=tuple(notes),
         warnings=tuple(warnings),
         outside_share=float((unlisted > 0.5).mean()),
         feature_weight=weight,
+        rules=rules,
     )
 
 

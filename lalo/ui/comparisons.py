@@ -2,13 +2,16 @@
 
 import json
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 import numpy as np
 
 from lalo.data.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.evaluation.comparison import ALL_METHODS, Cell, Checkpoint, Outcome, fingerprint
+from lalo.evaluation.checkpoint import Checkpoint, fingerprint, is_version_1
+from lalo.evaluation.comparison import ALL_METHODS, Cell, Outcome
 from lalo.io.atomic import atomic_write
+from lalo.models.settings import Settings
 from lalo.project.autosave import COMPARISONS, Slot
 from lalo.solver.cache import digest
 
@@ -52,11 +55,22 @@ def keep_choices(slot: Slot, choices: Choices) -> None:
         stream.write(json.dumps(asdict(choices)).encode())
 
 
-def checkpoint_of(slot: Slot, data: Dataset) -> Checkpoint:
-    """One file for each sample of the rows and each way of reading them."""
+def checkpoint_of(slot: Slot, data: Dataset, settings: Settings) -> Checkpoint:
+    """One file for each sample of the rows and each way of reading them.
+
+    One of version 1 serves until the project takes the newer recipe.
+    """
     # The names count too, since "within 3" is measured on them.
-    name = digest(np.array([fingerprint(data), *data.classes], dtype=str))
-    return Checkpoint(slot.folder / COMPARISONS / f"{name}.jsonl", data)
+    facts = [fingerprint(data), *data.classes]
+
+    def named(*more: object) -> Path:
+        return slot.folder / COMPARISONS / f"{digest(np.array([*facts, *more], dtype=str))}.jsonl"
+
+    has_moved_on = data.ordered or (settings.preset != "paper" and not settings.is_first_recipe)
+    if is_version_1(named()) and not has_moved_on:
+        return Checkpoint(named(), data)
+    rule = "" if data.groups is None else settings.group_rule
+    return Checkpoint(named(data.ordered, rule), data, settings.group_rule)
 
 
 def finished(checkpoint: Checkpoint | None) -> dict[Cell, Outcome]:

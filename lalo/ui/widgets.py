@@ -47,6 +47,13 @@ def guarded(session: Session, action: Callable, *args: Any) -> Callable[[], None
     return callback
 
 
+def offer(message: str, label: str, action: Callable[[], None]) -> None:
+    """A suggestion, and the button that follows it."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.info(text.escape(message), icon=":material/lightbulb:")
+        st.button(label, on_click=action)
+
+
 def chart(figure: go.Figure, key: str, **options: Any) -> None:
     config = {
         "displaylogo": False,

@@ -6,7 +6,8 @@ import pytest
 
 import lalo
 from lalo.evaluation import comparison, tables
-from lalo.evaluation.comparison import PAPER, Cell, Checkpoint, Outcome, compare, plan_cells
+from lalo.evaluation.checkpoint import Checkpoint
+from lalo.evaluation.comparison import PAPER, Cell, Outcome, compare, plan_cells
 from lalo.evaluation.tuning import tune
 from lalo.evaluation.workers import Workers
 
@@ -42,7 +43,7 @@ def test_a_cancelled_run_resumes_without_redoing_cells(blobs, tmp_path, monkeypa
         file.write('\n{"cell": {"stu')
     ran, original = [], comparison.run_cell
     monkeypatch.setattr(
-        comparison, "run_cell", lambda data, cell: ran.append(cell) or original(data, cell)
+        comparison, "run_cell", lambda data, cell, recipe: ran.append(cell) or original(data, cell)
     )
     assert len(compare(blobs, cells, None, HERE, None, Checkpoint(path, blobs))) == 6
     assert ran == cells[4:]

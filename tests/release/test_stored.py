@@ -83,6 +83,9 @@ def assert_as_released(project, name):
         if table == "queue":  # that release left out every row with one candidate
             ambiguous = project.data.ids[project.result.runner_up >= 0]
             found = found[found["id"].isin(ambiguous)]
+            # The same rows, which today's queue ranks in its own way.
+            order = read_cells(V1 / name / "queue.csv")["id"].tolist()
+            found = found.sort_values("id", key=lambda ids, order=order: ids.map(order.index))
         # Two classes score within 1e-7 of each other there, and such ties go to the first.
         tied = ["runner_up"] if (name, table) == ("wide_sparse", "predicted") else []
         assert_table(found, V1 / name / f"{table}.csv", without=["accepted", *tied])

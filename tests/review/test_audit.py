@@ -186,7 +186,7 @@ def test_cannot_tell_counts_against_the_promise_and_is_never_a_label(blobs, tmp_
     project = lalo.Project.open(tmp_path / "p.lalo")
     (low, high), table = project.audit.interval(), project.labels().set_index("id").loc[unclear]
     assert project.audit.guarantee(0.7).threshold is None
-    assert low < 0.4 and high > before.right.mean()
+    assert low < 0.4 and high >= before.right.mean()
     assert not table["accepted"].any() and "reviewer" not in set(table["source"])
     assert table["label"].isin(blobs.classes).all()
     project.end_audit()

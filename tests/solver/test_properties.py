@@ -21,6 +21,8 @@ def problems(draw):
         "solver": draw(st.sampled_from(["cvxpy", "projection"])),
         "sharpness": draw(st.sampled_from([0, 0.3])),
         "distractor_penalty": draw(st.sampled_from([0, 0.05])),
+        "contrast": draw(st.sampled_from([0, 3])),
+        "balance": draw(st.sampled_from([0, 0.1])),
     }
     return rng.normal(size=(m, draw(st.integers(1, 5)))), Y, lalo.LALO(tol=0, max_iter=8, **options)
 

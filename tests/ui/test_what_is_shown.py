@@ -143,7 +143,7 @@ def test_each_mode_keeps_its_sliders(tab):
 def test_a_comparison_outlasts_a_reload_and_a_restart(tab, monkeypatch):
     ran, waiting, gate, run_cell = [], threading.Event(), threading.Event(), comparison.run_cell
 
-    def third_waits(data, cell):
+    def third_waits(data, cell, recipe):
         ran.append(cell)
         if len(ran) == 3:
             waiting.set()

@@ -157,7 +157,7 @@ def _items(export: Export, options: ReadOptions) -> tuple[str, pd.Series]:
 
 
 def _mentioned(options: ReadOptions) -> Container[str | None]:
-    return {options.id, options.truth, *options.roles, *options.kinds}
+    return {*options.single_roles, *options.roles, *options.kinds}
 
 
 def _short_names(names: Iterable[str], options: ReadOptions) -> dict[str, str]:

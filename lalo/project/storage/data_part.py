@@ -23,13 +23,13 @@ from lalo.wording import Remarks
 OPTIONS = (
     *("candidates", "id", "truth", "annotators", "votes_id", "votes_label", "votes_annotator"),
     *("no_answer", "separator", "encoding", "header_row", "sheet", "decimal", "date_order"),
-    *("label_separator", "merge_case", "transpose", "numbers", "table"),
+    *("label_separator", "merge_case", "transpose", "numbers", "table", "group", "ordered"),
 )
 # Stored as lists of pairs, so that no key in the file is a user's text.
 OPTIONS_BY_COLUMN = ("roles", "kinds", "encoders")
 NOISE = ("p", "r", "eps", "seed")
 LAYOUT = ("format", "encoding", "separator", "header_row", "sheet")
-CONVENTIONS = ("label_separator", "generated", "decimal", "date_order")
+CONVENTIONS = ("label_separator", "generated", "decimal", "date_order", "ordered")
 VOTE_TABLE = ("lines", "id", "label", "annotator", "count", "tool", "left_out")
 JOIN = ("column", "votes", "rows", "table_rows")
 MEDIA_USE = ("column", "kind", "model")

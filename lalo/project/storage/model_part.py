@@ -16,10 +16,14 @@ from lalo.schema.classes import strings
 SETTINGS = (
     *("preset", "scaling", "k", "lam", "mu", "max_iter", "tol", "solver", "rank", "bandwidth"),
     *("sharpness", "distractor_penalty", "vote_weight", "allow_outside", "verify", "evidence"),
-    "left_out",
+    *("contrast", "balance", "group_rule", "left_out"),
 )
-ARRAYS = ("targets", "rival", "rival_lead", "false_listing_rates", "neighbours")
-RUN = ("solver", "rank", "converged", "seconds", "gap", "outside_share", "feature_weight")
+ARRAYS = ("targets", "rival", "rival_lead", "false_listing_rates", "neighbours", "assigned")
+RUN = (
+    *("solver", "last_solver", "rank", "converged", "seconds", "gap", "outside_share"),
+    "feature_weight",
+)
+LISTS = ("notes", "warnings", "relaxed")
 STEP = ("stage", "iteration", "change", "objective", "decided")
 
 
@@ -45,7 +49,7 @@ def write_model(result: Result | None) -> Document | None:
         "undecided": from_matrix(result.unpinned),
         **pick(result, ARRAYS),
         "scorer": result.scorer.state(),
-        "run": pick(result.run, (*RUN, "notes", "warnings")),
+        "run": pick(result.run, (*RUN, *LISTS)),
         "steps": [pick(step, STEP) for step in trace.steps],
         "frames": [
             pick(frame, ("stage", "iteration", "decided")) | {"data": frame.P.data}
@@ -61,6 +65,7 @@ def read_model(stored: Document, data: Dataset) -> Result:
         to_matrix(stored["undecided"]),
         stored["run"],
     )
+    lists: Document = {key: tuple(run.get(key, ())) for key in LISTS}
     result = Result(
         P=P,
         settings=read_settings(stored["settings"]),
@@ -68,7 +73,7 @@ def read_model(stored: Document, data: Dataset) -> Result:
         classes=strings(stored["classes"]),
         scorer=Scorer.from_state(stored["scorer"]),
         unpinned=undecided,
-        run=Run(**pick(run, RUN), notes=tuple(run["notes"]), warnings=tuple(run["warnings"])),
+        run=Run(**pick(run, RUN), **lists),
         trace=_trace(stored, P, undecided),
         **pick(stored, ARRAYS),
     )
@@ -76,6 +81,7 @@ def read_model(stored: Document, data: Dataset) -> Result:
         P.shape == (len(data), len(result.classes)),
         (np.diff(P.indptr) > 0).all(),
         len(result.targets) == len(P.data),
+        len(result.labels) == len(data),
         result.scores(data.X[:1]).shape == (1, len(result.classes)),
     )
     return result

@@ -107,6 +107,7 @@ class Recogniser:
                 "A square matrix does not show which way it lies. To turn one, set "
                 f"{how_to_set('transpose')}."
             )
+        columns |= {name: self._vector(name, n_rows) for name in self.roles.named("group")}
         found = Arrays(
             Table.of(columns | self._ids(n_rows), n_rows), mask, self._class_names(n_classes)
         )
@@ -312,13 +313,17 @@ class Recogniser:
                 return name, cells
         return None
 
+    def _vector(self, name: str, n_rows: int) -> pd.Series:
+        if (vector := as_vector(self.variables[name], n_rows)) is None:
+            raise LaloError(
+                f"The variable {quote(name)} cannot be the {self.roles.columns[name].role}: that "
+                f"needs {n_rows:,} values."
+            )
+        return cells_text(vector.tolist())
+
     def _ids(self, n_rows: int) -> dict[str, pd.Series]:
         for name in self.roles.named("id"):
-            if (vector := as_vector(self.variables[name], n_rows)) is None:
-                raise LaloError(
-                    f"The variable {quote(name)} cannot be the id: that needs {n_rows:,} values."
-                )
-            return {name: cells_text(vector.tolist())}
+            return {name: self._vector(name, n_rows)}
         if (found := self._distinct_text(n_rows, ("id", "ids"))) is None:
             return {}
         self._claim(found[0], "id", Why.UNIQUE)

@@ -8,6 +8,7 @@ from scipy import sparse
 from lalo.ui.figures.style import ACCENT, HEAT, MUTED, class_axis, colour, plain, styled
 
 MOST_CLASSES = 30
+MOST_IN_ORDER = 120  # a scale is shown whole, since a gap in it would mislead
 
 
 def set_sizes(candidates: NDArray) -> go.Figure:
@@ -25,10 +26,18 @@ def set_sizes(candidates: NDArray) -> go.Figure:
 
 
 def _heat_map(
-    counts: NDArray, weight: NDArray, classes: NDArray, hover: str, x: str = "", y: str = ""
+    counts: NDArray,
+    weight: NDArray,
+    classes: NDArray,
+    hover: str,
+    x: str = "",
+    y: str = "",
+    ordered: bool = False,
 ) -> go.Figure:
     """With many classes, only those with the most ``weight``."""
-    shown = np.sort(np.argsort(-weight, kind="stable")[:MOST_CLASSES])
+    shown = np.sort(
+        np.argsort(-weight, kind="stable")[: MOST_IN_ORDER if ordered else MOST_CLASSES]
+    )
     names, counts = [plain(name) for name in classes[shown]], counts[np.ix_(shown, shown)]
     heat = go.Heatmap(
         z=counts,
@@ -37,8 +46,8 @@ def _heat_map(
         textfont={"size": 10},
         colorscale=HEAT,
         zmin=0,
-        xgap=1,
-        ygap=1,
+        xgap=int(len(shown) <= MOST_CLASSES),
+        ygap=int(len(shown) <= MOST_CLASSES),
         colorbar={"thickness": 10},
         customdata=[[[row, column] for column in names] for row in names],
         hovertemplate=hover + "<extra></extra>",
@@ -52,20 +61,26 @@ def _heat_map(
             "yaxis": class_axis(classes[shown], autorange="reversed"),
         },
     )
-    return styled(figure, max(340, 17 * len(shown) + 80), x, y)
+    return styled(figure, max(340, 17 * min(len(shown), MOST_CLASSES) + 80), x, y)
 
 
-def co_occurrence(candidates: NDArray, classes: NDArray) -> go.Figure:
+def co_occurrence(candidates: NDArray, classes: NDArray, ordered: bool = False) -> go.Figure:
     telling = candidates[~candidates.all(axis=1)] if len(classes) > 3 else candidates
     listed = sparse.csr_array(telling).astype(np.int32)
     counts = (listed.T @ listed).toarray()
     np.fill_diagonal(counts, 0)
     return _heat_map(
-        counts, counts.sum(axis=0), classes, "%{customdata[0]} and %{customdata[1]}: %{z:,} rows"
+        counts,
+        counts.sum(axis=0),
+        classes,
+        "%{customdata[0]} and %{customdata[1]}: %{z:,} rows",
+        ordered=ordered,
     )
 
 
-def confusion(truth: NDArray, labels: NDArray, classes: NDArray) -> go.Figure:
+def confusion(
+    truth: NDArray, labels: NDArray, classes: NDArray, ordered: bool = False
+) -> go.Figure:
     n, known = len(classes), truth >= 0
     counts = np.bincount(truth[known] * n + labels[known], minlength=n * n).reshape(n, n)
     mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
@@ -76,6 +91,7 @@ def confusion(truth: NDArray, labels: NDArray, classes: NDArray) -> go.Figure:
         "Truth %{customdata[0]}, label %{customdata[1]}: %{z:,} rows",
         "Label",
         "Truth",
+        ordered,
     )
 
 
@@ -91,8 +107,11 @@ def answers_by_class(counts: NDArray, classes: NDArray) -> go.Figure:
     )
 
 
-def false_listing(rates: NDArray, distractors: NDArray, classes: NDArray) -> go.Figure:
-    order = np.argsort(-rates, kind="stable")[:MOST_CLASSES]
+def false_listing(
+    rates: NDArray, distractors: NDArray, classes: NDArray, ordered: bool = False
+) -> go.Figure:
+    order = np.argsort(-rates, kind="stable")
+    order = np.sort(order[:MOST_IN_ORDER]) if ordered else order[:MOST_CLASSES]
     bars = go.Bar(
         y=rates[order],
         marker_color=[colour(c) if c in distractors else MUTED for c in order],

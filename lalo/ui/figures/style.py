@@ -17,6 +17,7 @@ PALETTE = (
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "star")
 ACCENT, MUTED = "#2f86c5", "#8c8c8c"
 MOST_COLOURED = 24  # with more classes, a key is too long and its colours too alike
+MOST_TICKS = 30  # more names along an axis overlap
 # Steep at the start, so that a few mistakes show beside a large diagonal.
 HEAT = [[0, "rgba(47,134,197,0.04)"], [0.02, "rgba(47,134,197,0.22)"], [1, "rgba(47,134,197,1)"]]
 
@@ -64,10 +65,11 @@ def plain(name: object, longest: int = 28) -> str:
 def class_axis(names: Iterable[object], **options: Any) -> dict:
     """An axis with names at the positions 0, 1, 2, …, so that ``007`` is never read as a number."""
     labels = [plain(name, 16) for name in names]
+    every = math.ceil(len(labels) / MOST_TICKS) or 1
     return {
         "tickmode": "array",
-        "tickvals": list(range(len(labels))),
-        "ticktext": labels,
+        "tickvals": list(range(0, len(labels), every)),
+        "ticktext": labels[::every],
         "showgrid": False,
         "zeroline": False,
         **options,

@@ -4,11 +4,13 @@ import time
 from functools import partial
 from typing import cast
 
+import pandas as pd
 import streamlit as st
 
 from lalo.data.dataset import Dataset
 from lalo.data.generate import is_labelled
 from lalo.evaluation import comparison, tables
+from lalo.evaluation.checkpoint import ON_FIRST_RECIPE
 from lalo.evaluation.comparison import GENERATED, SENSITIVITY, STUDIES, Cell, Outcome
 from lalo.models.fitting import estimate
 from lalo.models.problem import Problem
@@ -19,9 +21,10 @@ from lalo.ui.figures.runs import study as study_figure
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session
 from lalo.ui.widgets import chart, download, guarded, watch
-from lalo.wording import count, duration
+from lalo.wording import count, duration, listing
 
 MIN_SAMPLE, MAX_REPEATS = 100, 100
+TOLERANCES_OFFERED = (1, 2, 3, 5, 10)
 FORMS = {"CSV": ("csv", "csv"), "Markdown": ("markdown", "md"), "LaTeX": ("latex", "tex")}
 AXES = {"eps": "ε", "k": "k", "lam": "λ", "mu": "μ"}
 # A typical method's fit takes about this many times as long as the paper's LALO.
@@ -85,12 +88,16 @@ def _choose(session: Session, job: Job | None) -> Choices:
             and n_rows == len(full)
             and st.checkbox("Use the file's own splits", last.own, **kept("own"))
         )
-        st.checkbox(
-            "Classes are ordered",
-            help="Such as ages. Adds accuracy within 3 and within 5.",
-            key=session.key("ordered"),
-            persist_state="session",
-        )
+        if full.ordered and session.has_features:
+            st.multiselect(
+                "Also count as right within",
+                TOLERANCES_OFFERED,
+                comparison.TOLERANCES,
+                accept_new_options=True,
+                key=session.key("within"),
+                persist_state="session",
+                width=320,
+            )
     return Choices(tuple(methods), tuple(s for s in STUDIES if s in studies), repeats, n_rows, own)
 
 
@@ -100,12 +107,23 @@ def _start(session: Session, choices: Choices, data: Dataset, cells: list[Cell])
     if earlier is not None and earlier.running:  # begun in another tab, and now shown here
         return
     comparisons.keep_choices(slot, choices)
-    checkpoint = comparisons.checkpoint_of(slot, data)
+    settings = session.project.settings
+    checkpoint = comparisons.checkpoint_of(slot, data, settings)
     session.lasting_jobs["compare"] = session.jobs["compare"] = Job(
         _to_do(cells, comparisons.finished(checkpoint)),
-        lambda callback: comparison.compare(data, cells, None, None, callback, checkpoint),
+        lambda callback: comparison.compare(
+            data, cells, None, None, callback, checkpoint, settings.group_rule
+        ),
         after=earlier,  # a cancelled job may still be writing its last fit
     )
+
+
+def _tolerances(session: Session) -> list[float]:
+    typed = pd.Series(st.session_state.get(session.key("within"), ()), dtype=object)
+    numbers = pd.to_numeric(typed, errors="coerce")
+    if numbers.hasnans:
+        text.warnings([f"A tolerance must be a number, unlike {listing(typed[numbers.isna()])}."])
+    return sorted(set(numbers.dropna().abs()))
 
 
 def _to_do(cells: list[Cell], done: dict[Cell, Outcome]) -> int:
@@ -122,13 +140,19 @@ def compare(session: Session) -> None:
     if not choices.methods or not choices.studies:
         st.info("Choose at least one method, and what to compare them on.")
         return
-    n_rows, ordered = choices.rows, st.session_state[session.key("ordered")]
+    n_rows, settings = choices.rows, session.project.settings
     data = session.remember(f"sample {n_rows}", lambda: comparison.at_most(full, n_rows))
     checkpoint = session.remember(
         f"checkpoint {n_rows}",
-        lambda: None if slot is None else comparisons.checkpoint_of(slot, data),
+        lambda: None if slot is None else comparisons.checkpoint_of(slot, data, settings),
         slot,
+        settings,
     )
+    within = _tolerances(session)
+    if checkpoint is not None and checkpoint.recipe:
+        st.caption(f"{ON_FIRST_RECIPE} The Fit page offers the newer one.")
+        if st.checkbox("Classes are ordered", help="Adds accuracy within 3 and within 5."):
+            within = list(comparison.TOLERANCES)
     cells = comparison.plan_cells(
         data, choices.studies, choices.methods, choices.repeats, choices.own
     )
@@ -141,7 +165,7 @@ def compare(session: Session) -> None:
 
         def so_far() -> None:
             _time_left(job)
-            _results(finished(), ordered, downloads=False)
+            _results(finished(), within, downloads=False)
 
         watch(job, "compare", so_far, every=1.5)
         return
@@ -169,7 +193,7 @@ def compare(session: Session) -> None:
                 f"{duration(5 + missing * RELATIVE_COST * plan.seconds)}, and "
                 f"{0.3 + plan.bytes / 1e9:.1f} GB for each core. Finished fits are never redone."
             )
-    _results(outcomes, ordered, downloads=True)
+    _results(outcomes, within, downloads=True)
 
 
 def _time_left(job: Job) -> None:
@@ -186,9 +210,9 @@ def _time_left(job: Job) -> None:
     )
 
 
-def _results(outcomes: dict[Cell, Outcome], ordered: bool, downloads: bool) -> None:
+def _results(outcomes: dict[Cell, Outcome], within: list[float], downloads: bool) -> None:
     text.warnings(tables.failures(outcomes))
-    if not (found := tables.all_tables(outcomes, ordered)):
+    if not (found := tables.all_tables(outcomes, within)):
         return
     measure = tables.main_measure(tables.scores(outcomes))
     if caution := tables.lacks_truth(outcomes):

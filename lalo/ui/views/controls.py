@@ -8,11 +8,14 @@ import streamlit as st
 
 from lalo.evaluation.tuning import Tuning, tune
 from lalo.models.knobs import KNOBS, Knob, as_shown, as_value
+from lalo.models.problem import Problem
 from lalo.models.settings import Settings
 from lalo.ui import text
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session
-from lalo.ui.widgets import guarded, watch
+from lalo.ui.widgets import guarded, offer, watch
+
+ACROSS_MODES = ("allow_outside", "solver", "left_out", "group_rule")
 
 
 def _bound(
@@ -53,9 +56,7 @@ def _mode(session: Session) -> None:
         now = session.project.settings
         session.left_modes[now.preset] = now
         left = session.left_modes.get(name) or Settings.of(name)
-        return replace(
-            left, allow_outside=now.allow_outside, solver=now.solver, left_out=now.left_out
-        )
+        return replace(left, **{name: getattr(now, name) for name in ACROSS_MODES})
 
     recommended = (
         "weighs the annotators, and then the features as far as they help"
@@ -75,7 +76,8 @@ def _mode(session: Session) -> None:
 
 def controls(session: Session) -> None:
     settings = session.project.settings
-    knobs = [knob for knob in KNOBS if knob.applies(session.has_features, session.goes_by_votes)]
+    problem = Problem.of(session.project.data)
+    knobs = [knob for knob in KNOBS if knob.applies(problem, settings)]
     if session.has_features:
         _mode(session)
     else:
@@ -86,7 +88,7 @@ def controls(session: Session) -> None:
     for knob in knobs:
         if not knob.advanced:
             _widget(session, knob)
-    usual = Settings.of(settings.preset, left_out=settings.left_out)
+    usual = settings.as_preset(settings.preset)
     with st.container(horizontal=True):
         if session.has_features:
             st.button(
@@ -108,6 +110,18 @@ def controls(session: Session) -> None:
         for knob in knobs:
             if knob.advanced:
                 _widget(session, knob)
+
+
+def newer_recipe(session: Session) -> None:
+    settings = session.project.settings
+    if settings.is_first_recipe:
+        newer = replace(settings.as_preset("recommended"), allow_outside=settings.allow_outside)
+        offer(
+            "This project keeps the recipe of release 0.1.0, and so its labels. The newer recipe "
+            "is usually more accurate.",
+            "Use the newer recipe",
+            guarded(session, session.set, newer),
+        )
 
 
 def _start_tuning(session: Session) -> None:

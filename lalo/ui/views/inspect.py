@@ -144,7 +144,8 @@ def _story(session: Session, result: Result, row: int) -> None:
     elif result.preferred[row] >= 0:
         preferred = quote(result.classes[result.preferred[row]])
         text.warnings([f"The model strongly prefers {preferred}, which is not a candidate."])
-    one_row.evidence(session.project, row)
+    one_row.evidence(project, row)
+    one_row.group(project, row)
 
 
 def _distribution(result: Result, row: int) -> None:

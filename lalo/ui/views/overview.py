@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from lalo.data.dataset import Dataset
 from lalo.project.tables import add_column
 from lalo.schema.classes import names_of
+from lalo.schema.groups import group_names
 from lalo.schema.label_lists import candidate_cells
 from lalo.ui import text
 from lalo.ui.figures import classes as figures
@@ -63,6 +64,8 @@ def _preview(data: Dataset, rows: NDArray) -> pd.DataFrame:
         add_column(columns, "candidates", candidate_cells(data.candidates[rows], data.classes))
     else:
         add_column(columns, "votes", tallies(data, rows))
+    if data.groups is not None:
+        add_column(columns, "group", group_names(data.table, data.schema, rows))
     if data.truth is not None:
         add_column(columns, "truth", names_of(data.classes, data.truth[rows]))
     table = data.table.take(rows)
@@ -96,7 +99,8 @@ def charts(session: Session) -> None:
             return
         chart(
             session.remember(
-                "together", lambda: figures.co_occurrence(data.candidates, data.classes)
+                "together",
+                lambda: figures.co_occurrence(data.candidates, data.classes, data.ordered),
             ),
             "together",
         )

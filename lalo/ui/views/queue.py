@@ -19,7 +19,7 @@ from lalo.ui.views.files import uploaded
 from lalo.ui.widgets import download, fit_prompt, guarded, watch
 from lalo.wording import Remarks, count, quote
 
-ORDERS = ("Least sure first", "Model prefers another class")
+ORDERS = ("Most useful first", "Model prefers another class")
 
 
 def status(session: Session, result: Result) -> None:
@@ -214,6 +214,7 @@ def _row(session: Session, result: Result, row: int) -> None:
                     st.caption("Which is wrong?")
                     one_row.label_buttons(names, f"not-{key}", rule_out, keys=False)
     with right:
+        one_row.group(project, row)
         one_row.neighbours(project, row)
 
 

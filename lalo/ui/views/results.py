@@ -93,7 +93,8 @@ def _headline(session: Session, result: Result) -> None:
         ),
         result,
     )
-    columns = st.columns(4)
+    error = data.mean_error(result.labels)
+    columns = st.columns(4 if error is None else [4, 3, 3, 4, 3])
     columns[0].metric(
         "Iterations to converge" if result.run.converged else "Iterations, not converged",
         len(result.trace.steps),
@@ -101,6 +102,8 @@ def _headline(session: Session, result: Result) -> None:
     columns[1].metric(
         "Labels changed", "–" if changed is None else f"{changed:,}", help="Since the previous run."
     )
+    if error is not None:
+        columns[4].metric("Mean error", f"{error:.2f}", help="How far a label is from the truth.")
     if (accuracy := data.accuracy(result.labels)) is None:
         columns[2].metric(
             "Mean confidence",
@@ -123,7 +126,7 @@ def _headline(session: Session, result: Result) -> None:
 
 def _details(session: Session, result: Result) -> None:
     how = result.run
-    method = "Annotators weighed" if how.by_votes else f"Solver: {how.solver}"
+    method = "Annotators weighed" if how.by_votes else f"Solver: {how.solvers}"
     facts = [
         f"{_run_name(session, session.runs[-1])}. {method}, {result.seconds:.1f} s.",
         *how.notes,
@@ -152,7 +155,7 @@ def _details(session: Session, result: Result) -> None:
             on_click=session.set,
             args=(replace(result.settings, solver="projection"),),
         )
-    text.warnings(result.remarks())
+    text.warnings(result.remarks(session.project.data))
     if result.settings.allow_outside:
         st.info(
             f"{count(result.outside(session.project.data).sum(), 'label')} left the row's "
@@ -198,7 +201,7 @@ def findings(session: Session, result: Result) -> None:
             chart(
                 session.remember(
                     "confusion",
-                    lambda: classes.confusion(truth, result.labels, result.classes),
+                    lambda: classes.confusion(truth, result.labels, result.classes, data.ordered),
                     result,
                 ),
                 "confusion",
@@ -228,7 +231,7 @@ def findings(session: Session, result: Result) -> None:
             )
         )
         chart(
-            classes.false_listing(result.false_listing_rates, found, result.classes),
+            classes.false_listing(result.false_listing_rates, found, result.classes, data.ordered),
             "distractors",
         )
 

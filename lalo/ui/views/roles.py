@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from lalo.io.options import KINDS, ROLES, ReadOptions
+from lalo.io.options import KINDS, ROLES, SINGLE_ROLES, ReadOptions
 from lalo.schema.report import worded
 from lalo.ui import scripts
 from lalo.ui.session import Session
@@ -16,11 +16,11 @@ from lalo.ui.widgets import guarded
 from lalo.wording import Remarks
 
 SLOW_BYTES = 10_000_000  # a larger file takes seconds to read, which is too long for every edit
-SINGLE_ROLES = ("id", "truth")
 ROLE_OF_OPTION = {
     "candidates": "candidates",
     "id": "id",
     "truth": "truth",
+    "group": "group",
     "annotators": "annotator",
 }
 
@@ -98,8 +98,8 @@ def roles(session: Session) -> None:
     scripts.run("edits.js")
     if session.unread is None:
         st.caption(
-            "Double-click a role or a kind to change it. Only features and candidates reach the "
-            "fit."
+            "Double-click a role or a kind to change it. The truth and ignored columns never "
+            "reach the fit."
         )
         return
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -13,14 +13,20 @@ from lalo.project.tables import ExportOptions, add_column, labels_table
 from lalo.project.work import checked, latest
 from lalo.review.queue import evidence_columns
 from lalo.schema.classes import Classes
+from lalo.schema.groups import group_names
 from lalo.ui import scripts, text
 from lalo.ui.views import media, votes
-from lalo.ui.widgets import ordered_table
-from lalo.wording import count
+from lalo.ui.widgets import PAGE_ROWS, ordered_table
+from lalo.wording import count, quote
 
 LONGEST_TEXT = 3_000
 NUMBER_KEYS = 9
 MOST_BUTTONS = 30  # further classes are quicker to find in a list that can be searched
+RULE_WORDS = {
+    "cover": "Each listed class is the label of one of them, or of this row.",
+    "distinct": "No two have the same label.",
+    "both": "Each listed class is the label of exactly one row in it.",
+}
 
 
 def evidence(project: Project, row: int) -> None:
@@ -43,6 +49,33 @@ def evidence(project: Project, row: int) -> None:
         st.caption("This file has only numeric features. Look the row up by its id.")
 
 
+def group(project: Project, row: int) -> None:
+    """The rows that this one belongs with, and their labels."""
+    data = project.data
+    if data.groups is None or data.groups[row] < 0:
+        return
+    others = np.setdiff1d(np.flatnonzero(data.groups == data.groups[row]), [row])
+    (name,) = group_names(data.table, data.schema, np.array([row]))
+    words = f"Its group {quote(name)} has {count(len(others), 'other row')}."
+    if data.groups[row] in latest(project).run.relaxed:
+        words += " The rule cannot hold here, so it was relaxed."
+    elif others.size:
+        words += f" {RULE_WORDS[project.settings.group_rule]}"
+    st.caption(text.escape(words))
+    if others.size:
+        table = labels_table(project, ExportOptions(), others[:PAGE_ROWS])
+        _rows_table(table[[table.columns[0], "label", "confidence", "source"]], f"group-{row}")
+
+
+def _rows_table(table: pd.DataFrame, key: str) -> None:
+    ordered_table(
+        table,
+        key,
+        height=min(283, 35 * len(table) + 38),
+        column_config={"confidence": st.column_config.NumberColumn(format="%.2f")},
+    )
+
+
 def neighbours(project: Project, row: int) -> None:
     graph = latest(project).neighbours
     if graph is None or not graph.size:
@@ -60,12 +93,7 @@ def neighbours(project: Project, row: int) -> None:
     for name in evidence_columns(data, 2):
         add_column(columns, name, cells.text(name))
     media.of_several(data, near, table["label"])
-    ordered_table(
-        pd.DataFrame(columns),
-        f"neighbours-{row}",
-        height=min(283, 35 * len(near) + 38),
-        column_config={"confidence": st.column_config.NumberColumn(format="%.2f")},
-    )
+    _rows_table(pd.DataFrame(columns), f"neighbours-{row}")
 
 
 def _once(choose: Callable[[str], None]) -> Callable[[str], None]:

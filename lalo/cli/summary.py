@@ -1,0 +1,94 @@
+"""What a command says about a fit."""
+
+from lalo.cli.console import Console
+from lalo.data.dataset import Dataset
+from lalo.data.structure import likely_group, may_be_ordered
+from lalo.models.crowd import agreement, majority_accuracy
+from lalo.models.knobs import GROUPS, KNOBS
+from lalo.models.problem import Problem
+from lalo.models.result import Result
+from lalo.models.settings import Settings
+from lalo.project.project import Project
+from lalo.wording import count, listing, quote
+
+
+def suggest(project: Project, is_stored: bool, console: Console) -> None:
+    """What may give better labels, but is for the user to decide."""
+    if project.settings.is_first_recipe and is_stored:
+        console.say(
+            "This project keeps the recipe of release 0.1.0. For the newer one, add --preset "
+            "recommended."
+        )
+    if is_stored or console.quiet:
+        return
+    if (column := likely_group(project.data)) is not None:
+        console.say(
+            f"Rows with the same {quote(column)} have the same candidates. If they come from one "
+            "picture or recording, name that column with --group."
+        )
+    if may_be_ordered(project.data):
+        console.say("The classes are numbers. If near misses count, as with ages, add --ordered.")
+
+
+def _warn_of_idle_flags(data: Dataset, settings: Settings, console: Console) -> None:
+    changed, problem = settings.changes(), Problem.of(data)
+    idle = [knob for knob in KNOBS if knob.name in changed and not knob.applies(problem, settings)]
+    if any(knob.needs == GROUPS for knob in idle):
+        console.warn("--group-rule does nothing without groups. Name their column with --group.")
+    flags = [knob.flag for knob in idle if knob.needs != GROUPS]
+    if flags and not settings.is_first_recipe:
+        remedy = "add --evidence fixed" if problem.has_features else "add features"
+        console.warn(f"A fit from votes has no use for {', '.join(flags)}. To use that, {remedy}.")
+
+
+def summarise(project: Project, result: Result, console: Console) -> None:
+    data, settings, how = project.data, result.settings, result.run
+    chosen = f"Preset {settings.preset} (k {settings.k}, lam {settings.lam:g}, mu {settings.mu:g})"
+    method = f"{chosen}, solver {how.solvers}"
+    if how.by_votes:
+        method = f"{chosen}, annotators weighed" if data.X.shape[1] else "Annotators weighed"
+    steps = count(len(result.trace.steps), "iteration")
+    console.say(f"{method}: {steps} in {result.seconds:.1f} s.", *how.notes)
+    if (on_features := result.on_features()) is not None:
+        console.say(on_features)
+    _warn_of_idle_flags(data, settings, console)
+    if how.gap is not None:
+        console.say(f"cvxpy's answer to the last step differs by at most {how.gap:.1e}.")
+    if settings.distractor_penalty and data.votes is None and (found := result.distractors()).size:
+        console.say(f"Distractors, often listed wrongly: {listing(result.classes[found])}.")
+    if settings.allow_outside:
+        console.say(f"Labels outside their candidates: {result.outside(data).sum():,}.")
+    elif result.truth_often_outside:
+        console.warn(
+            f"The truth seems to lie outside the candidates in {how.outside_share:.0%} of "
+            "the rows or more. To let labels leave them, add --allow-outside."
+        )
+    elif flagged := int((result.preferred >= 0).sum()):
+        console.say(
+            f"In {count(flagged, 'row')} the model strongly prefers a class that is not a "
+            "candidate (see --details, --allow-outside)."
+        )
+    if tied := int(result.tied.sum()):
+        console.say(f"Ties, which go to the first class: {count(tied, 'row')}.")
+    if settings.left_out:
+        console.say(f"Annotators left out: {listing(settings.left_out)}.")
+    # With one answer to a row, everybody agrees with the labels.
+    votes = data.votes if data.votes is not None and len(data.votes.rows) > len(data) else None
+    if votes is not None and len(annotators := agreement(votes, result.labels)):
+        lowest = [
+            f"{quote(name)} {share:.0%} of {n}" for name, n, share in annotators.to_numpy()[:3]
+        ]
+        console.say(
+            f"Lowest agreement among {count(len(annotators), 'annotator')}: {', '.join(lowest)}."
+        )
+    if (accuracy := data.accuracy(result.labels)) is not None:
+        vote = majority_accuracy(data)
+        console.say(
+            f"Accuracy {accuracy:.3f}; a random candidate gives {data.random_pick_accuracy():.3f}"
+            + ("." if vote is None else f", majority vote {vote:.3f}.")
+        )
+    if (error := data.mean_error(result.labels)) is not None:
+        console.say(f"Mean error {error:.2f}.")
+    if project.audit_is_stale:
+        console.warn("The project's audit is stale: the model has changed since it began.")
+    console.warn(*result.remarks(data))

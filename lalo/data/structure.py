@@ -1,0 +1,83 @@
+"""Groups of rows and an order of classes: putting classes in order, and suggesting either."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from lalo.data.dataset import Dataset, described
+from lalo.schema.classes import UNKNOWN
+from lalo.schema.groups import numbered
+from lalo.schema.order import numbers_in, ranking
+from lalo.schema.schema import Form
+
+SAMPLE_ROWS = 20_000
+MIN_GROUPS = 10  # in fewer, rows share their candidates by chance
+MAX_MEAN_GROUP = 30  # a value that more rows share is a category, not a picture or a recording
+# Of the rows that repeat a value, so many have the candidates of the first, beyond chance.
+SHARED_SETS = 0.8
+MIN_ORDERED_CLASSES = 3
+NEAR = 0.5  # candidates that lie this close, against any two classes, speak of an order
+
+
+def in_order(data: Dataset, order: bool | Sequence[str]) -> Dataset:
+    """The data with its classes from lowest to highest, if there is an ``order``."""
+    if not order:
+        return data
+    old = ranking(data.classes, order)
+    new = np.append(np.argsort(old), UNKNOWN)
+    data = replace(
+        data,
+        classes=data.classes[old],
+        candidates=np.ascontiguousarray(data.candidates[:, old]),
+        truth=None if data.truth is None else new[data.truth],
+        votes=data.votes and replace(data.votes, classes=new[data.votes.classes]),
+        holdout=data.holdout and (data.holdout[0], new[data.holdout[1]]),
+    )
+    return described(data, replace(data.schema, ordered=True))
+
+
+def likely_group(data: Dataset) -> str | None:
+    """A column whose repeated values mark rows with the same several candidates."""
+    if data.groups is not None:
+        return None
+    rows = np.flatnonzero(data.candidates.sum(axis=1) > 1)[:SAMPLE_ROWS]
+    table = data.table.take(rows)
+    sets = pd.factorize(np.array([row.tobytes() for row in data.candidates[rows]], object))[0]
+    chance = ((np.bincount(sets) / max(len(sets), 1)) ** 2).sum()
+    found = {}
+    for column in data.schema.columns:
+        if column.role not in ("feature", "ignored") or column.name not in table.plain_names():
+            continue
+        cells = table.columns[column.name]
+        if cells.dtype.kind == "f" and (cells % 1 > 0).any():  # measurements name nothing
+            continue
+        groups = numbered(cells)
+        repeats = pd.Series(groups).duplicated().to_numpy() & (groups >= 0)
+        n_groups = len(np.unique(groups[repeats]))
+        if n_groups >= MIN_GROUPS and repeats.sum() <= MAX_MEAN_GROUP * n_groups:
+            firsts = pd.Series(sets).groupby(groups).transform("first").to_numpy()
+            if (sets == firsts)[repeats].mean() >= chance + SHARED_SETS * (1 - chance):
+                found[column.name] = repeats.sum()
+    return max(found, key=found.__getitem__, default=None)
+
+
+def may_be_ordered(data: Dataset) -> bool:
+    """Whether the classes are named by numbers that may be ages, grades or ratings."""
+    numbers = numbers_in(data.classes)
+    if data.ordered or numbers is None or len(numbers) < MIN_ORDERED_CLASSES:
+        return False
+    if data.schema.generated is not None or data.images is not None:
+        return False
+    if data.schema.form is not Form.MATRIX:
+        return True
+    # A matrix numbers any classes, so there the candidates must show the order.
+    listed = data.candidates[:SAMPLE_ROWS].astype(np.float32)
+    pairs, gaps = listed.T @ listed, np.abs(numbers[:, None] - numbers)
+    by_chance = np.outer(pairs.diagonal(), pairs.diagonal())
+
+    def mean_gap(weights: np.ndarray) -> float:
+        return float((weights * gaps).sum() / max(weights[gaps > 0].sum(), 1))
+
+    return 0 < mean_gap(pairs) < NEAR * mean_gap(by_chance)
