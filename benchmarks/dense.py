@@ -18,8 +18,8 @@ def project(V: NDArray, Y: NDArray) -> NDArray:
 
 
 def cholesky(K: NDArray) -> tuple[NDArray, bool]:
-    """In place, for ``cho_solve``. OpenBLAS's own threaded routine crashes at 23,000 rows."""
-    if len(K) <= 20_000:
+    """In place, for ``cho_solve``. OpenBLAS's own threaded routine crashes on large matrices."""
+    if len(K) <= 14_000:
         return linalg.cho_factor(K.T, lower=True, overwrite_a=True, check_finite=False)
     for at in range(0, len(K), 1024):
         panel, below = slice(at, at + 1024), slice(at + 1024, None)

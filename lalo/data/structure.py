@@ -9,7 +9,7 @@ import pandas as pd
 from lalo.data.dataset import Dataset, described
 from lalo.schema.classes import UNKNOWN
 from lalo.schema.groups import numbered
-from lalo.schema.order import numbers_in, ranking
+from lalo.schema.order import NUMBER, numbers_in, ranking
 from lalo.schema.schema import Form
 
 SAMPLE_ROWS = 20_000
@@ -69,6 +69,8 @@ def may_be_ordered(data: Dataset) -> bool:
     if data.ordered or numbers is None or len(numbers) < MIN_ORDERED_CLASSES:
         return False
     if data.schema.generated is not None or data.images is not None:
+        return False
+    if not all(map(NUMBER.match, data.classes)):  # names such as class_7 are only numbered
         return False
     if data.schema.form is not Form.MATRIX:
         return True

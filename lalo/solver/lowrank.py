@@ -8,10 +8,12 @@ from lalo.progress import Callback, report
 from lalo.solver.geometry import Axes, blocks, gaussian, sample_rows, squared_distances
 from lalo.solver.kernel import Matrix, Predictor, Smoother, invert
 from lalo.solver.support import Support
+from lalo.solver.threads import ONE_BLAS_THREAD, threads
 
 # Keeps the landmarks' kernel invertible, and its inverse root tame enough for single precision.
 JITTER = 1e-5
-CHUNK_CELLS = 2**22
+CHUNK_CELLS = 2**21
+DENSE_SPEED = 20  # a dense product does this many multiply-adds in the time of one sparse
 
 
 def choose_landmarks(X: NDArray, rank: int, seed: int) -> NDArray:
@@ -49,8 +51,9 @@ def class_landmarks(X: NDArray, candidates: NDArray, most: int) -> NDArray:
 def _whitening(landmarks: NDArray, width: float) -> NDArray:
     kernel = gaussian(landmarks, landmarks, width)
     np.fill_diagonal(kernel, 1 + JITTER)
-    root = linalg.cholesky(kernel, lower=True, overwrite_a=True, check_finite=False)
-    return linalg.lapack.dtrtri(root, lower=1, overwrite_c=1)[0]
+    with ONE_BLAS_THREAD:  # SciPy's threads would fight NumPy's, which are still spinning
+        root = linalg.cholesky(kernel, lower=True, overwrite_a=True, check_finite=False)
+        return linalg.lapack.dtrtri(root, lower=1, overwrite_c=1)[0]
 
 
 def unexplained(X: NDArray, width: float, rank: int, seed: int) -> float:
@@ -85,24 +88,32 @@ class Basis:
         landmarks = _lifted(self.landmarks / width)[:, [*range(X.shape[1]), -1, -2]]
         whitening = self.whitening.astype(np.float32)
         self.features = np.empty((len(X), rank), dtype=np.float32)
-        total, explained = np.zeros(rank), 0.0
-        for block in blocks(len(X), rank, CHUNK_CELLS):
-            report(callback, "Building the kernel", block.start, 2 * len(X))
+        parts = list(blocks(len(X), rank, CHUNK_CELLS))
+        total, self.gram = np.zeros(rank), np.zeros((rank, rank))
+
+        def fill(block: slice) -> NDArray:
             kernel = _lifted(X[block] / width) @ landmarks.T
             np.exp(np.minimum(kernel, 0, out=kernel), out=kernel)
             part = self.features[block]
             for band in blocks(rank, 1, 256):  # the whitening is triangular: skip its zeros
                 np.matmul(kernel[:, : band.stop], whitening[band, : band.stop].T, out=part[:, band])
-            total += np.ones(len(part), dtype=np.float32) @ part
-            explained += float(np.einsum("ij,ij->i", part, part).sum())
-        self.unexplained = max(0.0, 1 - explained / len(X))
-        self.mean = (total / len(X)).astype(np.float32)
-        self.gram = np.zeros((rank, rank))
-        for block in blocks(len(X), rank, CHUNK_CELLS):
-            report(callback, "Building the kernel", len(X) + block.start, 2 * len(X))
+            return np.ones(len(part), dtype=np.float32) @ part
+
+        def centre(block: slice) -> NDArray:
             part = self.features[block]
             part -= self.mean
-            self.gram += part.T @ part
+            return part.T @ part
+
+        with threads() as pool:
+            for at, sums in enumerate(pool.map(fill, parts)):
+                report(callback, "Building the kernel", at, 2 * len(parts))
+                total += sums
+            self.mean = (total / len(X)).astype(np.float32)
+            for at, gram in enumerate(pool.map(centre, parts), len(parts)):
+                report(callback, "Building the kernel", at, 2 * len(parts))
+                self.gram += gram
+        explained = np.trace(self.gram) / len(X) + self.mean @ self.mean
+        self.unexplained = max(0.0, 1 - float(explained))
 
     @property
     def nbytes(self) -> int:
@@ -128,12 +139,11 @@ class LowRankModel:
     def _weights(self, P: Matrix) -> tuple[NDArray, NDArray]:
         features = self.basis.features
         moments = np.zeros((P.shape[1], features.shape[1]))
-        for block in blocks(len(features), features.shape[1], 4 * CHUNK_CELLS):
-            part = sparse.csr_array(P[block], dtype=np.float32, copy=True)
-            part.eliminate_zeros()
-            # A dense product does about five times the multiply-adds of a sparse one per second.
-            dense = 5 * part.nnz > np.prod(part.shape)
-            moments += (part.toarray() if dense else part).T @ features[block]
+        for block in blocks(*features.shape, 8 * CHUNK_CELLS):
+            part = P[block].astype(np.float32)
+            if sparse.issparse(part) and DENSE_SPEED * part.nnz > np.prod(part.shape):
+                part = part.toarray()
+            moments += part.T @ features[block]
         return self.inverse @ moments.T, np.asarray(P.sum(axis=0)) / len(features)
 
     def smoother(self, support: Support) -> Smoother:

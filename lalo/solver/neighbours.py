@@ -7,7 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 from lalo.progress import Callback, report
 from lalo.solver.cells import PHASE, search_cells
 from lalo.solver.geometry import blocks
-from lalo.solver.threads import ONE_BLAS_THREAD
+from lalo.solver.threads import ONE_BLAS_THREAD, threads
 
 SMALL = 4_000
 TREE_MAX_FEATURES = 5
@@ -73,12 +73,18 @@ def _single_precision(X: NDArray, n: int, callback: Callback | None) -> NDArray:
     targets[:-1, : len(X)] = -2 * X.T
     targets[-1] = 1e30  # the padding is never near
     targets[-1, : len(X)] = np.einsum("ij,ij->i", X, X)
-    found = np.empty((len(X), n), dtype=np.int64)
-    for block in blocks(len(X), len(X), 2**22):
-        report(callback, PHASE, block.start, len(X))
-        scores = np.pad(X[block].astype(np.float32), ((0, 0), (0, 1)), constant_values=1) @ targets
+    queries = np.pad(X.astype(np.float32), ((0, 0), (0, 1)), constant_values=1)
+
+    def search(block: slice) -> NDArray:
+        scores = queries[block] @ targets
         groups = np.argpartition(scores.reshape(-1, GROUP, n_groups).min(axis=1), n - 1)[:, :n]
         near = (groups[:, :, None] + n_groups * np.arange(GROUP)).reshape(len(scores), -1)
         best = np.argpartition(np.take_along_axis(scores, near, 1), n - 1)[:, :n]
-        found[block] = np.take_along_axis(near, best, 1)
-    return found
+        return np.take_along_axis(near, best, 1)
+
+    parts, found = list(blocks(len(X), len(X), 2**21)), []
+    with threads() as pool:
+        for block, nearest_rows in zip(parts, pool.map(search, parts), strict=True):
+            report(callback, PHASE, block.start, len(X))
+            found.append(nearest_rows)
+    return np.concatenate(found)

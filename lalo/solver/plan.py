@@ -18,6 +18,8 @@ from lalo.wording import duration
 EXACT_MAX_ROWS = 4_000  # the exact kernel's cost is cubic, and passes the low-rank one's here
 RANK, HIGH_RANK = 1_000, 1_600
 LOWER_RANKS = (700, 500, 250, 100)  # for when memory is short
+# Past 600,000 rows the rank falls, since its features are then most of a fit's time and memory.
+FEATURES_BYTES, LEAST_USUAL_RANK = 2_400_000_000, 500
 # The higher rank is for kernels that RANK misses much of, while its features stay this small.
 HIGH_RANK_MAX_BYTES = 2**29
 USABLE_MEMORY = 0.85  # of what is free, since the estimate is rough and others need some too
@@ -153,7 +155,8 @@ def make_plan(size: Size, params: Params, reusable_bytes: int = 0) -> Plan:
     free = USABLE_MEMORY * (free_memory() + reusable_bytes)
     if params.rank == "auto":
         ranks: list[int | None] = [None] if size.rows <= EXACT_MAX_ROWS else []
-        ranks += [rank for rank in (RANK, *LOWER_RANKS) if rank < size.rows]
+        usual = min(RANK, max(FEATURES_BYTES // (4 * size.rows), LEAST_USUAL_RANK))
+        ranks += [r for r in (usual, *LOWER_RANKS) if r <= usual and r < size.rows]
     else:
         ranks = [None if params.rank is None else min(int(params.rank), size.rows)]
     higher_fits = (

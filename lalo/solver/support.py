@@ -41,6 +41,11 @@ class Support:
         return np.repeat(np.arange(self.shape[0], dtype=np.int32), self.sizes)
 
     @cached_property
+    def _adding(self) -> sparse.csr_array:
+        """Rows × entries. A product with it is several times as quick as ``np.bincount``."""
+        return sparse.csr_array((np.ones(self.n_entries), np.arange(self.n_entries), self.indptr))
+
+    @cached_property
     def by_class(self) -> list[NDArray]:
         """The entries of each class that has any, in row order."""
         order = np.argsort(self.cols, kind="stable")
@@ -64,7 +69,7 @@ class Support:
         return matrix
 
     def row_sums(self, values: NDArray) -> NDArray:
-        return np.bincount(self.rows, values, self.shape[0])
+        return self._adding @ values
 
     def normalised(self, weights: NDArray, otherwise: NDArray) -> NDArray:
         """Rows scaled to sum to 1. A row with no weight takes its values from ``otherwise``."""

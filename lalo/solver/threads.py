@@ -1,10 +1,19 @@
 """Limits on threads that are safe when several fits share a process, as browser tabs do."""
 
+import sys
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
+
+
+@lru_cache(maxsize=1)
+def _blas(n_modules: int) -> ThreadpoolController:
+    """Looking for the libraries takes milliseconds, and only an import can bring another."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 class _SharedLimit:
@@ -16,8 +25,7 @@ class _SharedLimit:
     def __enter__(self) -> None:
         with self.lock:
             if not self.holders:
-                blas = ThreadpoolController().select(user_api="blas")
-                self.restore.enter_context(blas.limit(limits=1))
+                self.restore.enter_context(_blas(len(sys.modules)).limit(limits=1))
             self.holders += 1
 
     def __exit__(self, *exception: object) -> None:
@@ -36,3 +44,15 @@ def one_thread() -> Iterator[None]:
     """For OpenMP too, whose setting belongs to the calling thread."""
     with ONE_BLAS_THREAD, ThreadpoolController().select(user_api="openmp").limit(limits=1):
         yield
+
+
+@contextmanager
+def threads() -> Iterator[ThreadPoolExecutor]:
+    """As many threads as BLAS may use, in its place, for work that is only partly its products."""
+    sizes = [library["num_threads"] for library in _blas(len(sys.modules)).info()]
+    pool = ThreadPoolExecutor(max(sizes, default=1), "lalo")
+    with ONE_BLAS_THREAD:
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)

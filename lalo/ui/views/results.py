@@ -19,6 +19,8 @@ from lalo.wording import count, listing
 
 SLOW_SECONDS = 3
 EARLIER_SHOWN = 3
+# Seconds to wait for a fit before drawing it live. That would double the time of a brief one.
+PATIENCE, BRIEF_PATIENCE = 0.4, 1.5
 
 
 def _name(session: Session, settings: Settings) -> str:
@@ -35,7 +37,9 @@ def _run_name(session: Session, run: Run) -> str:
 
 def curve(session: Session) -> Result | None:
     """Draw the curve, live while a fit runs. Returns the result if it is current."""
-    session.fit_if_quick(patience=0.4)
+    last = session.project.result
+    is_brief = last is not None and last.seconds < SLOW_SECONDS
+    session.fit_if_quick(BRIEF_PATIENCE if is_brief else PATIENCE)
     project, job = session.project, session.fit_job
     result = project.result if project.is_current else None
     status = (
