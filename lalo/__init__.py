@@ -1,7 +1,7 @@
 """LALO: clean labels from rows that each have several candidates.
 
-The public interface is the names below, and ``lalo.baselines``. They load on first use, so that
-the command line starts at once.
+The public interface is the names below, ``lalo.baselines`` and ``lalo.plots``. They load on first
+use, so that the command line starts at once.
 """
 
 from importlib import import_module
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from lalo.errors import Cancelled, LaloError, LaloWarning
     from lalo.models.estimator import LALO
     from lalo.models.settings import Settings, recommended
+    from lalo.notebook import disambiguate
     from lalo.project.project import Project
     from lalo.solver.cache import Cache
 
@@ -26,6 +27,7 @@ __all__ = [
     "LaloWarning",
     "Project",
     "Settings",
+    "disambiguate",
     "load",
     "recommended",
 ]
@@ -39,18 +41,19 @@ _HOMES = {
     "LaloWarning": "errors",
     "Project": "project.project",
     "Settings": "models.settings",
+    "disambiguate": "notebook",
     "load": "data.loading",
     "recommended": "models.settings",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name == "baselines":
-        return import_module("lalo.baselines")
+    if name in ("baselines", "plots"):
+        return import_module(f"lalo.{name}")
     if name in _HOMES:
         return getattr(import_module(f"lalo.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'lalo' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "baselines"]
+    return [*__all__, "baselines", "plots"]

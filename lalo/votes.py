@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ class Votes:
     """Parallel arrays of row index, class index, weight and annotator index (−1 if unnamed).
 
     An answer that names n classes is n entries of weight 1/n. ``names`` names the annotators.
+    ``shape`` and indexing go by the data's ``n_rows``, so that scikit-learn can split the votes.
     """
 
     rows: NDArray
@@ -19,6 +21,14 @@ class Votes:
     weights: NDArray
     annotators: NDArray
     names: tuple[str, ...] = ()
+    n_rows: int = 0
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (max(self.n_rows, int(self.rows.max(initial=-1)) + 1),)
+
+    def __getitem__(self, rows: Any) -> "Votes":
+        return self.take(np.arange(self.shape[0])[rows])
 
     def counts(self, shape: tuple[int, int]) -> NDArray:
         """The votes for each class, rows × classes."""
@@ -36,6 +46,7 @@ class Votes:
             self.weights[keep],
             self.annotators[keep],
             self.names,
+            self.n_rows,
         )
 
     def take(self, rows: NDArray) -> "Votes":
@@ -49,4 +60,5 @@ class Votes:
             classes=self.classes[keep],
             weights=self.weights[keep],
             annotators=self.annotators[keep],
+            n_rows=len(rows),
         )

@@ -5,12 +5,10 @@ from lalo.ui.widgets import current_result
 with page(
     "Export",
     "Take your labels, keep the project, or label new rows.",
-    "Take your labels, or keep the project.",
 ) as session:
     if (result := current_result(session)) is not None:
         options = export.labels(session, result)
         export.record(session, result, options)
-        if session.has_features:
-            export.new_rows(session, result, options)
+        export.new_rows(session, result, options)
     else:
         export.unfitted(session)

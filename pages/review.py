@@ -1,7 +1,7 @@
 import streamlit as st
 
 from lalo.ui.shell import page
-from lalo.ui.views import audit, gallery, media, queue
+from lalo.ui.views import audit, gallery, media, queue, review_files
 from lalo.ui.widgets import current_result, link
 
 with page(
@@ -19,18 +19,20 @@ with page(
             "Gallery": gallery.gallery,
             "Accept in bulk": queue.bulk,
             "Audit": audit.audit,
-            "Files": queue.files,
+            "Files": review_files.files,
         }
         if not media.has_pictures(session.project.data):
             del parts["Gallery"]
-        part = st.segmented_control(
-            "Part",
-            list(parts),
-            default="Queue",
-            required=True,
-            key="part",
-            persist_state="session",
-            label_visibility="collapsed",
-        )
+        with st.container(horizontal=True, horizontal_alignment="distribute"):
+            part = st.segmented_control(
+                "Part",
+                list(parts),
+                default="Queue",
+                required=True,
+                key="part",
+                persist_state="session",
+                label_visibility="collapsed",
+            )
+            queue.sign(session)
         parts.get(part, queue.card)(session, result)
         link(session, "Export", "Next: export the labels")

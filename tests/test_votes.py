@@ -129,7 +129,9 @@ def test_one_file_of_answers_on_the_command_line(run):
     out, err = run("run answers.csv --k 3 --project p.lalo")
     assert [row["label"] for row in csv_rows(out)] == list("ab" * 6)
     assert "no use for --k" in err and "Accuracy" not in err
-    assert "no features" in run("predict p.lalo answers.csv", expect=2)[1]
+    predicted = csv_rows(run("predict p.lalo answers.csv")[0])
+    assert [row["label"] for row in predicted] == list("ab" * 6)
+    assert "new rows need votes" in run("predict p.lalo data.csv --role candidates=ignored", 2)[1]
 
 
 @given(

@@ -20,7 +20,11 @@ EXAMPLES = """examples:
   lalo run songs.csv --votes answers.csv     candidates from crowd answers
   lalo run photos.csv --project work.lalo    keep the model, then:
   lalo predict work.lalo new-photos.csv      label new rows
+  lalo add work.lalo week2.csv               let the project grow
   lalo compare lost.mat                      LALO against five other methods"""
+
+
+TABLE = ".csv, .parquet or .xlsx; default: CSV on standard output"
 
 
 class Parser(argparse.ArgumentParser):
@@ -104,19 +108,14 @@ def _add_reading(parser: argparse.ArgumentParser, fitting: bool = True) -> None:
             help="a pretrained model's hub name or folder, 'default' or 'none'; repeatable",
         )
     add = parser.add_argument_group("crowd votes").add_argument
-    if fitting:
-        add("--votes", metavar="FILE", type=Path, help="a second file, of crowd answers")
-        add(
-            "--votes-id",
-            metavar="COL",
-            help="the column of items, in the votes or else in FILE; 'none' for a row per line",
-        )
-        add(
-            "--votes-label",
-            metavar="COL",
-            help="the column of answers, or the question of an export",
-        )
-        add("--votes-annotator", metavar="COL", help="the column of annotators")
+    add("--votes", metavar="FILE", type=Path, help="a second file, of crowd answers")
+    add(
+        "--votes-id",
+        metavar="COL",
+        help="the column of items, in the votes or else in FILE; 'none' for a row per line",
+    )
+    add("--votes-label", metavar="COL", help="the column of answers, or the question of an export")
+    add("--votes-annotator", metavar="COL", help="the column of annotators")
     add(
         "--annotators",
         metavar="GLOB",
@@ -187,7 +186,9 @@ def build_parser() -> Parser:
     parser.add_argument("--version", action="version", version=f"lalo {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, *files: tuple[str, str]) -> argparse.ArgumentParser:
+    def command(
+        name: str, summary: str, *files: tuple[str, str], about_output: str = TABLE
+    ) -> argparse.ArgumentParser:
         sub = commands.add_parser(
             name,
             help=summary,
@@ -197,9 +198,7 @@ def build_parser() -> Parser:
         for file, about in files:
             sub.add_argument(file, type=Path, metavar=file.upper(), help=about)
         if files:
-            sub.add_argument(
-                "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
-            )
+            sub.add_argument("-o", "--output", type=Path, metavar="FILE", help=about_output)
             sub.add_argument(
                 "-q", "--quiet", action="store_true", help="print only warnings and errors"
             )
@@ -217,7 +216,7 @@ def build_parser() -> Parser:
     )
     app.add_argument("--no-browser", action="store_true", help="do not open a browser")
 
-    run = command("run", "give each row one label, as CSV", data)
+    run = command("run", "give each row one label", data)
     _add_reading(run)
     _add_settings(run)
     add = run.add_argument_group("review").add_argument
@@ -227,7 +226,15 @@ def build_parser() -> Parser:
         metavar="FILE",
         action="append",
         default=[],
-        help="checked labels, with the columns id and label; repeatable",
+        help="checked labels, with the columns id and label, or a tool's export; repeatable",
+    )
+    add(
+        "--reviewer",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="who made the decisions that name nobody: once, or once for each file; without "
+        "decisions, whom the queue is for",
     )
     add(
         "--queue",
@@ -235,6 +242,7 @@ def build_parser() -> Parser:
         metavar="FILE",
         help="write the rows to check, most useful first, to fill in",
     )
+    add("--split", metavar="NAMES", help="deal the queue into one file each for ann,bo")
     add(
         "--project",
         type=Path,
@@ -243,12 +251,17 @@ def build_parser() -> Parser:
     )
     add("--with-media", action="store_true", help="put the pictures and clips inside the project")
     add = run.add_argument_group("output").add_argument
+    add(
+        "--format",
+        choices=["label-studio"],
+        help="write the rows and the queue as .json tasks, with their configuration as .xml",
+    )
     add("--distributions", action="store_true", help="add one column per class")
     add("--keep-columns", action="store_true", help="add the input's other columns")
     add(
         "--details",
         action="store_true",
-        help="add ties, the model's outside preference and majority vote",
+        help="add ties, the model's outside preference, majority vote, and who decided when",
     )
     add(
         "--min-confidence",
@@ -273,7 +286,25 @@ def build_parser() -> Parser:
     )
     _add_reading(predict, fitting=False)
 
-    compare = command("compare", "compare LALO with other methods, by the paper's protocol", data)
+    adding = command(
+        "add",
+        "add new rows or votes to a project, and refit it",
+        ("project", "a .lalo file, which is updated in place"),
+        ("file", "new rows, more answers, or a tool's whole export again"),
+        about_output="also write all labels, as .csv, .parquet or .xlsx",
+    )
+    add = adding.add_argument
+    add("--dry-run", action="store_true", help="only show what would be added or changed")
+    add("--changes", type=Path, metavar="FILE", help="write the old rows whose label changed")
+    add("--order", metavar="LIST", help="all ordered classes, if the file brings new names")
+    _add_reading(adding, fitting=False)
+
+    compare = command(
+        "compare",
+        "compare LALO with other methods, by the paper's protocol",
+        data,
+        about_output="default: standard output",
+    )
     add = compare.add_argument_group("protocol").add_argument
     add(
         "--methods",

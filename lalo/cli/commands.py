@@ -1,4 +1,4 @@
-"""``lalo run`` and ``lalo predict``."""
+"""``lalo run``, ``lalo predict`` and ``lalo add``."""
 
 import argparse
 from dataclasses import replace
@@ -6,21 +6,23 @@ from typing import Any
 
 from lalo.cli.console import Console
 from lalo.cli.opening import given, open_input, open_project, reading
-from lalo.cli.outputs import check_outputs, holding, protect, write
+from lalo.cli.outputs import check_outputs, holding, misnamed, protect, write
+from lalo.cli.results import Results
 from lalo.cli.summary import suggest, summarise
+from lalo.data.growth.batch import Batch
 from lalo.errors import LaloError
 from lalo.evaluation.workers import Workers
-from lalo.io.csv_writer import to_csv
+from lalo.io.outputs import table_file
 from lalo.models.fitting import estimate
 from lalo.models.knobs import as_value
 from lalo.models.problem import Problem
 from lalo.models.settings import Settings
+from lalo.project import adding
 from lalo.project import predict as prediction
-from lalo.project.tables import ExportOptions, history_table, labels_table
 from lalo.project.work import fitted, imported
-from lalo.wording import count
+from lalo.wording import count, quote
 
-NOT_CSV = (".xlsx", ".parquet", ".mat", ".lalo", ".json", ".jsonl", ".gz")
+CHANGES_SHOWN = 10
 
 
 def _settings(args: argparse.Namespace, current: Settings) -> Settings:
@@ -29,31 +31,24 @@ def _settings(args: argparse.Namespace, current: Settings) -> Settings:
 
 
 def run(args: argparse.Namespace) -> None:
-    inputs = [args.file, args.votes, *args.decisions]
-    updating = (
-        args.project is not None
-        and args.file.suffix.lower() == ".lalo"
-        and args.project.resolve() == args.file.resolve()
-    )
-    outputs = [args.output, args.queue, args.history, None if updating else args.project]
-    check_outputs(outputs, inputs)
+    is_stored = args.file.suffix.lower() == ".lalo"
+    updating = is_stored and args.project and args.project.resolve() == args.file.resolve()
+    results = Results.of(args)
+    outputs = [*results.paths(), None if updating else args.project]
+    check_outputs(outputs, [args.file, args.votes, *args.decisions])
     protected = [] if args.force else outputs
-    if args.output and args.output.suffix.lower() in NOT_CSV:
-        raise LaloError(
-            f"The output is CSV. Give it a name that ends in .csv, not {args.output.suffix}."
-        )
     if args.project and args.project.suffix.lower() != ".lalo":
         raise LaloError(f"A project's name must end in .lalo, unlike {args.project.name}.")
     if args.with_media and not args.project:
         raise LaloError("--with-media puts the files inside a project. Add --project FILE.lalo.")
-    options = ExportOptions(**given(args, ExportOptions))
+    reviewers = _reviewers(args)
     _settings(args, Settings.of())  # a bad setting should not wait for a large file
     with Console(args.quiet) as console, holding(args.project, console.say):
         project = open_input(args, console)
         project.settings = _settings(args, project.settings)
-        suggest(project, args.file.suffix.lower() == ".lalo", console)
-        for file in args.decisions:
-            remarks = imported(project, file)
+        suggest(project, is_stored, console)
+        for file, reviewer in zip(args.decisions, reviewers, strict=True):
+            remarks = imported(project, file, reviewer)
             console.say(*(f"{file.name}: {note}" for note in remarks.notes))
             console.warn(*(f"{file.name}: {warning}" for warning in remarks.warnings))
         protect(protected, project)
@@ -74,25 +69,65 @@ def run(args: argparse.Namespace) -> None:
         ):
             console.say(f"The fit needs roughly {plan}.")
         summarise(project, fitted(project, callback=console.progress), console)
-        table = to_csv(labels_table(project, options))
+        contents = results.contents(project, console)
         protect(protected, project)  # somebody may have saved one of them during the fit
         if args.project:
             project.save(args.project, args.with_media)
-        if args.queue:
-            write(to_csv(project.queue()), args.queue)
-        if args.history:
-            write(to_csv(history_table(fitted(project))), args.history)
-        write(table, args.output)
+        for path, content in contents.items():
+            write(content, path)
+
+
+def _reviewers(args: argparse.Namespace) -> list[str]:
+    """One for each file of decisions."""
+    names, files = args.reviewer or [""], args.decisions
+    if args.reviewer and not files and not args.queue:
+        raise LaloError("--reviewer names who made the --decisions, or who gets the --queue.")
+    if files and len(names) not in (1, len(files)):
+        raise LaloError("Give --reviewer once, or once for each file of --decisions.")
+    return names if len(names) == len(files) else names[:1] * len(files)
 
 
 def predict(args: argparse.Namespace) -> None:
-    check_outputs([args.output], [args.project, args.file])
+    check_outputs([args.output], [args.project, args.file, args.votes])
     protect([] if args.force else [args.output])
     with Console(args.quiet) as console:
         project = open_project(args.project, console).fit(callback=console.progress)
-        new = prediction.predict(project, args.file, reading(args), None, console.watcher())
+        batch = Batch.of(args.file, args.votes, reading(args))
+        new = prediction.predict(project, batch, None, console.watcher())
         console.say(
             f"{args.file.name}: {count(len(new.table), 'row')} labelled.", *new.remarks.notes
         )
-        console.warn(*new.remarks.warnings)
-        write(to_csv(new.table), args.output)
+        console.warn(*new.remarks.warnings, *filter(None, [misnamed(args.output)]))
+        write(table_file(new.table, args.output), args.output)
+
+
+def add(args: argparse.Namespace) -> None:
+    outputs = [args.output, args.changes]
+    check_outputs(outputs, [args.project, args.file, args.votes])
+    if fault := misnamed(args.output) or misnamed(args.changes):
+        raise LaloError(fault)
+    with Console(args.quiet and not args.dry_run) as console, holding(args.project, console.say):
+        project = open_project(args.project, console)
+        protect([] if args.force else outputs, project)
+        batch = Batch.of(args.file, args.votes, reading(args))
+        growth = adding.planned(project, batch, args.force)
+        shown = adding.preview(growth)
+        console.say(f"{args.file.name}:", *(f"  {line}" for line in shown.summary))
+        console.warn(*shown.warnings)
+        if args.dry_run:
+            return
+        changed = shown.changed
+        if not growth.changes_nothing:
+            fits = adding.refitted(project, growth, console.watcher())
+            done = adding.take_in(project, batch, growth, *fits)
+            changed = done.changed
+            console.warn(*done.warnings[len(shown.warnings) :])
+            summarise(project, fitted(project), console)
+            examples = changed.head(CHANGES_SHOWN).map(quote).to_numpy()
+            console.say(*done.outcome, *(f"  {row}: {old} to {new}" for row, old, new in examples))
+        tables = {args.output: args.output and project.labels(), args.changes: changed}
+        contents = {path: table_file(table, path) for path, table in tables.items() if path}
+        if not growth.changes_nothing:
+            project.save(args.project)
+        for path, content in contents.items():
+            write(content, path)

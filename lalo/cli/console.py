@@ -2,10 +2,8 @@
 
 import sys
 
-from tqdm import tqdm
-
+from lalo.bar import Bar
 from lalo.encoders.embedding import Job, Watcher
-from lalo.progress import Progress
 from lalo.schema.report import Report
 from lalo.wording import listing
 
@@ -13,52 +11,30 @@ from lalo.wording import listing
 class Console:
     def __init__(self, quiet: bool) -> None:
         self.quiet = quiet
-        self._bar: tqdm | None = None
-        self._phase = ""
+        self.progress = Bar(hidden=quiet, patience=0)
 
     def __enter__(self) -> "Console":
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._clear()
-
-    def progress(self, progress: Progress) -> None:
-        if self._bar is None or progress.phase != self._phase:
-            self._clear()
-            self._phase = progress.phase
-            self._bar = tqdm(
-                desc=progress.phase,
-                leave=False,
-                disable=self.quiet or None,
-                unit="",
-                dynamic_ncols=True,
-            )
-        self._bar.total = progress.total
-        if progress.step is not None:
-            self._bar.set_postfix_str(f"change {progress.step.change:.2g}", refresh=False)
-        self._bar.update(progress.done - self._bar.n)
+        self.progress.clear()
 
     def watcher(self) -> Watcher:
         return Watcher(self.progress, self._announce)
 
     def _announce(self, job: Job) -> None:
         """A download is told of even when quiet."""
-        self._clear()
+        self.progress.clear()
         if job.download_mb or not self.quiet:
             print(job, file=sys.stderr)
 
-    def _clear(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
-            self._bar = None
-
     def say(self, *lines: str) -> None:
-        self._clear()
+        self.progress.clear()
         for line in () if self.quiet else lines:
             print(line, file=sys.stderr)
 
     def warn(self, *lines: str) -> None:
-        self._clear()
+        self.progress.clear()
         for line in lines:
             print(f"warning: {line}", file=sys.stderr)
 

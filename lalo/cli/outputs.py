@@ -20,6 +20,7 @@ from lalo.review.decision_files import read_decisions
 from lalo.wording import Remarks, count
 
 HEADER_BYTES = 4096
+NEVER_WRITTEN = (".mat", ".lalo", ".json", ".jsonl", ".gz")
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
@@ -33,6 +34,16 @@ def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None
                 f"{path} is already an input or an output of this command. Choose another name."
             )
         taken.add(path.resolve())
+
+
+def misnamed(path: Path | None) -> str:
+    """A message, if a table's name promises a format that is not written."""
+    if path is None or path.suffix.lower() not in NEVER_WRITTEN:
+        return ""
+    return (
+        f"The output is CSV, Parquet or xlsx. Give it a name that ends in .csv, .parquet or .xlsx, "
+        f"not {path.suffix}."
+    )
 
 
 def protect(outputs: list[Path | None], work: Work | None = None) -> None:
@@ -66,7 +77,7 @@ def _loss_of_project(path: Path, work: Work | None) -> str:
 def _decisions(work: Work) -> set[tuple[str, str, bool]]:
     """Each as an id, a class, and whether the row has that class."""
     pins, ids = checked(work), work.data.ids
-    return {(ids[row], label, True) for row, label in pins.labels.items()} | {
+    return {(ids[row], label, True) for row, label in _labels(work)} | {
         (ids[row], label, False)
         for row, labels in pins.ruled_out.items()
         for label in labels
@@ -74,11 +85,19 @@ def _decisions(work: Work) -> set[tuple[str, str, bool]]:
     }
 
 
+def _labels(work: Work) -> set[tuple[int, str]]:
+    """Every label that a person gave to a row and that still counts, also in a disagreement."""
+    disputed = {(row, v.label) for row, own in work.decisions.disputes.items() for v in own}
+    return set(checked(work).labels.items()) | disputed
+
+
 def _loss_of_labels(path: Path, work: Work | None) -> str:
     try:
         source = Source.from_path(path)
         if b"runner_up" in source.data[:HEADER_BYTES] and b"reviewer" not in source.data:
             return ""  # an export that nobody has marked, and perhaps a huge one
+        if b'"completed_by"' in source.data[:HEADER_BYTES]:
+            return "is an export of Label Studio, whose annotations would be lost."
         table = read_table(source, Remarks())
     except LaloError:
         return ""
@@ -92,8 +111,11 @@ def _loss_of_labels(path: Path, work: Work | None) -> str:
     lost = int(filled_in.sum())
     if lost and work is not None:
         try:
-            filled, kept = read_decisions(path, work.data, Remarks()), checked(work).labels
-            lost = min(lost, sum(kept.get(row) != label for row, label in filled.items()))
+            kept, lines = _labels(work), read_decisions(path, work.data, Remarks())
+            kept |= {
+                (row, label) for (row, who), label in work.decisions.last_said().items() if who
+            }
+            lost = min(lost, sum((row, verdict.label) not in kept for row, verdict, _ in lines))
         except LaloError:  # they are about other rows, so all would be lost
             pass
     if not lost:

@@ -89,6 +89,11 @@ def summarise(project: Project, result: Result, console: Console) -> None:
         )
     if (error := data.mean_error(result.labels)) is not None:
         console.say(f"Mean error {error:.2f}.")
+    if disputes := project.decisions.disputes:
+        console.warn(
+            f"Reviewers disagree on {count(len(disputes), 'row')}. Until that is settled in the "
+            "queue, the label there is the model's."
+        )
     if project.audit_is_stale:
         console.warn("The project's audit is stale: the model has changed since it began.")
     console.warn(*result.remarks(data))

@@ -63,6 +63,11 @@ class Dataset:
     schema: Schema = Schema()
     remarks: Remarks = field(default_factory=Remarks)
     media: Media | None = None
+    is_reindexed: bool = False  # it came from a DataFrame whose index is not 0, 1, 2 and so on
+
+    def __post_init__(self) -> None:
+        if self.votes is not None:
+            object.__setattr__(self, "votes", replace(self.votes, n_rows=len(self.candidates)))
 
     @property
     def ordered(self) -> bool:

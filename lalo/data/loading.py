@@ -5,13 +5,16 @@ from typing import Any
 
 import pandas as pd
 
+from lalo.bar import Bar
 from lalo.data.assembly import assemble, labelled
 from lalo.data.crowd import from_one_file, from_two_files
 from lalo.data.dataset import Dataset
 from lalo.data.encoding import Unencoded
 from lalo.data.structure import in_order
+from lalo.encoders.embedding import Watcher
 from lalo.errors import LaloError
 from lalo.io.answers import Answers
+from lalo.io.frames import is_reindexed
 from lalo.io.inputs import Input, name_of, opened, read_content, read_table
 from lalo.io.names import suggests
 from lalo.io.options import KINDS, ReadOptions, how_to_set
@@ -81,7 +84,8 @@ def load(source: Input, *, votes: Input | None = None, **options: Any) -> Datase
 
 
 def read_dataset(source: Input, options: ReadOptions, votes: Input | None = None) -> Dataset:
-    return Unencoded(read_unencoded(source, options, votes)).finish()
+    with Bar() as bar:
+        return Unencoded(read_unencoded(source, options, votes)).finish(Watcher(bar))
 
 
 def read_unencoded(
@@ -94,7 +98,7 @@ def read_unencoded(
         table, roles.files = table_and_files(source, options, files)
         data = _read(table, None if votes is None else opened(votes), roles, options, remarks)
         data = in_order(data, options.ordered)
-    return replace(data, name=name_of(source))
+    return replace(data, name=name_of(source), is_reindexed=is_reindexed(source, len(data)))
 
 
 def _read(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from lalo.data.dataset import Dataset
 from lalo.data.encoding import Unencoded
 from lalo.data.generate import Noise, with_generated
+from lalo.data.growth.batch import Batch
 from lalo.data.loading import read_unencoded
 from lalo.encoders.embedding import Watcher
 from lalo.io.options import ReadOptions
@@ -16,13 +17,17 @@ from lalo.schema.find_answers import NOT_GROUPED
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """``files`` are the media of a reopened project, which no longer lie beside ``source``."""
+    """``files`` are the media of a reopened project, which no longer lie beside ``source``.
+
+    ``batches`` were added later, and are added again.
+    """
 
     source: Source
     options: ReadOptions = field(default_factory=ReadOptions)
     votes: Source | None = None
     noise: Noise | None = None
     files: Files | None = None
+    batches: tuple[Batch, ...] = ()
 
     def read(self, callback: Callback | None = None) -> Dataset:
         return self.prepare().finish(Watcher(callback))
@@ -30,6 +35,8 @@ class Origin:
     def prepare(self) -> Unencoded:
         """The quick part of ``read``, after which one can ask what the rest would take."""
         data = read_unencoded(self.source, self.options, self.votes, self.files)
+        for batch in self.batches:
+            data = batch.growth(data, self.options, force=True).finish()
         if self.noise is None:
             return Unencoded(data)
         answers = data.schema.vote_table

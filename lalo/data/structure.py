@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset, described
 from lalo.schema.classes import UNKNOWN
@@ -25,9 +26,14 @@ def in_order(data: Dataset, order: bool | Sequence[str]) -> Dataset:
     """The data with its classes from lowest to highest, if there is an ``order``."""
     if not order:
         return data
-    old = ranking(data.classes, order)
+    data = arranged(data, ranking(data.classes, order))
+    return described(data, replace(data.schema, ordered=True))
+
+
+def arranged(data: Dataset, old: NDArray) -> Dataset:
+    """The data with the classes that were at the positions ``old``."""
     new = np.append(np.argsort(old), UNKNOWN)
-    data = replace(
+    return replace(
         data,
         classes=data.classes[old],
         candidates=np.ascontiguousarray(data.candidates[:, old]),
@@ -35,7 +41,6 @@ def in_order(data: Dataset, order: bool | Sequence[str]) -> Dataset:
         votes=data.votes and replace(data.votes, classes=new[data.votes.classes]),
         holdout=data.holdout and (data.holdout[0], new[data.holdout[1]]),
     )
-    return described(data, replace(data.schema, ordered=True))
 
 
 def likely_group(data: Dataset) -> str | None:
@@ -79,7 +84,7 @@ def may_be_ordered(data: Dataset) -> bool:
     pairs, gaps = listed.T @ listed, np.abs(numbers[:, None] - numbers)
     by_chance = np.outer(pairs.diagonal(), pairs.diagonal())
 
-    def mean_gap(weights: np.ndarray) -> float:
+    def mean_gap(weights: NDArray) -> float:
         return float((weights * gaps).sum() / max(weights[gaps > 0].sum(), 1))
 
     return 0 < mean_gap(pairs) < NEAR * mean_gap(by_chance)

@@ -104,6 +104,13 @@ class Preparation:
             blocks.append(encoder.transform(feature, step.state))
         return self.joined(blocks)
 
+    def numbers(self, table: Table, options: ReadOptions, remarks: Remarks) -> dict[str, NDArray]:
+        """The values in each column of the kind "number", with NaN for those that are missing."""
+        steps = [step for step in self.steps if step.kind == "number"]
+        unfilled = [replace(step, state=step.state | {"fill": np.nan}) for step in steps]
+        X = Preparation(tuple(unfilled)).transform(table, options, remarks)
+        return {step.column: values for step, values in zip(steps, X.T, strict=True)}
+
     def with_embeddings(
         self, X: NDArray, steps: list[Step], blocks: list[NDArray]
     ) -> tuple["Preparation", NDArray]:

@@ -18,6 +18,7 @@ from lalo.io.options import ReadOptions, how_to_set
 from lalo.io.sheet import Sheet
 from lalo.io.source import open_zip
 from lalo.io.table import Table
+from lalo.io.xlsx_writer import CHOICES_SHEET
 from lalo.wording import Remarks, count, listing, quote
 
 
@@ -64,7 +65,7 @@ def _choose_sheet(book: Any, wanted: str | None, remarks: Remarks) -> Any:
         sheet = book[found[0]]
     else:
         sheet = max(book.worksheets, key=_promise)
-        if others := [title for title in sheets if title != sheet.title]:
+        if others := [title for title in sheets if title not in (sheet.title, CHOICES_SHEET)]:
             remarks.warn(
                 f"Read the sheet {quote(sheet.title)} and not {listing(others)}. "
                 f"To read another, set {how_to_set('sheet')}."

@@ -48,6 +48,13 @@ def read_frame(frame: pd.DataFrame, remarks: Remarks | None = None) -> Table:
     return replace(Table.of(columns, len(frame)), blobs=blobs)
 
 
+def is_reindexed(source: object, n_rows: int) -> bool:
+    """Whether pandas would misalign this frame with a table of its rows, indexed 0, 1, 2 and on."""
+    if not isinstance(source, pd.DataFrame) or len(source) != n_rows:
+        return False
+    return not source.index.equals(pd.RangeIndex(n_rows))
+
+
 def _fields(name: str, values: pd.Series) -> Iterator[tuple[str, pd.Series]]:
     """A column, or the fields of its records. {"cat": 2, "dog": 1} may be votes, and stays."""
     if isinstance(values.dtype, pd.ArrowDtype) and values.dtype.kind in "OS":

@@ -170,6 +170,9 @@ class Archive(Files):
     def _names(self) -> Iterable[str]:
         return self._members
 
+    def contents(self) -> dict[str, bytes]:
+        return {name: self.read(name) for name in self._members}
+
     def checked(self) -> "Archive":
         if not self._members:
             raise LaloError("The media are not a folder or a zip archive with files. Check them.")

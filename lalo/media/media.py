@@ -36,7 +36,8 @@ class MediaColumn:
     """One file to a row, of the ``kind`` "image" or "audio". Files are read only when asked for.
 
     Methods take a row's position, and raise ``Unusable`` with the reason if it has no such file.
-    ``embedded`` says that the table held the files' bytes.
+    ``embedded`` says that the table held the files' bytes. ``added`` holds copies of the files
+    that later batches brought from elsewhere.
     """
 
     name: str
@@ -44,6 +45,7 @@ class MediaColumn:
     cells: pd.Series
     files: Files | None = None
     embedded: bool = False
+    added: Archive | None = None
 
     def thumbnail(self, row: int, side: int = THUMBNAIL_SIDE) -> bytes:
         """PNG or JPEG. A small picture is not enlarged."""
@@ -61,12 +63,12 @@ class MediaColumn:
 
     def content(self, row: int) -> bytes:
         """The file as it is, unchecked."""
-        return self._files().read(self._find(row))
+        return self._files(row).read(self._find(row))
 
     def fault(self, row: int) -> Fault | None:
         """What is wrong, as far as that shows without reading the file."""
         try:
-            size = self._files().size(self._find(row))
+            size = self._files(row).size(self._find(row))
         except Unusable as error:
             return error.fault
         return Fault.LARGE if size and size > MAX_FILE_BYTES else None
@@ -98,17 +100,22 @@ class MediaColumn:
         is_media = pictures.is_picture if self.kind == "image" else sound.is_sound
         for row in range(len(self.cells)):
             with suppress(Unusable):
-                if is_media(content := self.content(row)):
+                if not self.is_added(row) and is_media(content := self.content(row)):
                     yield self._find(row), content
 
-    def _files(self) -> Files:
+    def is_added(self, row: int) -> bool:
+        return self.added is not None and self.added.size(self.cells.iloc[row]) is not None
+
+    def _files(self, row: int) -> Files:
+        if self.added is not None and self.is_added(row):
+            return self.added
         if self.files is None:
             raise Unusable(Fault.NO_FOLDER)
         return self.files
 
     def _find(self, row: int) -> str:
         cell = self.cells.iloc[row]
-        return self._files().find(cell, parts_of(path_in(cell))[-1] in self._shared_names)
+        return self._files(row).find(cell, parts_of(path_in(cell))[-1] in self._shared_names)
 
     @cached_property
     def _shared_names(self) -> set[str]:
@@ -143,7 +150,7 @@ class Media:
     def at(self, place: str | os.PathLike | bytes) -> "Media":
         """The same rows, with their files in another folder or zip archive."""
         moved = self.using(files_at(place))
-        named = [column for column in moved.columns if not column.embedded]
+        named = [replace(column, added=None) for column in moved.columns if not column.embedded]
         if named and not any(column.is_found for column in named):
             raise LaloError(
                 f"None of the files, such as {quote(named[0].cells.max())}, is there. Choose the "

@@ -71,7 +71,11 @@ def _usual(kinds: list[str | None]) -> str | None:
     return next((kind for kind in ("image", "audio") if kinds.count(kind) > len(kinds) / 2), None)
 
 
+def name_by_content(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
 def _embedded(name: str, kind: str, blobs: pd.Series) -> MediaColumn:
-    cells = [hashlib.sha256(blob).hexdigest()[:32] if blob else "" for blob in blobs]
+    cells = [name_by_content(blob) if blob else "" for blob in blobs]
     contents = {cell: blob for cell, blob in zip(cells, blobs, strict=True) if cell}
     return MediaColumn(name, kind, texts(cells), zipped(contents.items()), embedded=True)

@@ -185,6 +185,13 @@ class LALO(PartialLabelClassifier):
                 "The votes are for other rows or classes. For some of the rows, use "
                 "votes.take(rows)."
             )
+        if votes is not None and not candidates[votes.rows, votes.classes].all():
+            warnings.warn(
+                "Some votes are for a class that their row does not list. Votes count the classes "
+                "as the data does, so pass data.candidates as y.",
+                LaloWarning,
+                stacklevel=2,
+            )
         if not isinstance(ordered, bool):
             old = ranking(self.classes_.astype(str), list(map(str, ordered)))
             self.classes_, candidates = self.classes_[old], candidates[:, old]

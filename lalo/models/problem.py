@@ -82,6 +82,9 @@ class Pins:
         allowed = np.ones_like(candidates)
         for row, names in self.ruled_out.items():
             allowed[row, [position[name] for name in names if name in position]] = False
+        # Later votes can take away the only candidate that was not ruled out.
+        stuck = [row for row in self.ruled_out if not (candidates[row] & allowed[row]).any()]
+        candidates[stuck] |= candidates.any(axis=0)
         rows, cols = list(self.labels), [position[name] for name in self.labels.values()]
         allowed[rows] = False
         allowed[rows, cols] = candidates[rows, cols] = True

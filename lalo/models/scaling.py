@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -69,7 +69,7 @@ def _without_wild_values(X: NDArray) -> NDArray:
         return np.clip(X, low - slack, high + slack)
 
 
-class FeatureScaler(TransformerMixin, BaseEstimator):
+class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """``Scaling`` as a scikit-learn transformer."""
 
     def __init__(self, kind: str = "recommended") -> None:
@@ -82,6 +82,11 @@ class FeatureScaler(TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> NDArray:
         check_is_fitted(self)
         return self.scaling_.apply(dense_features(self, X, reset=False))
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
+        """The recommended scaling adds a column."""
+        names = super().get_feature_names_out(input_features)
+        return np.append(names, "lalo_constant") if self.kind == "recommended" else names
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -7,7 +7,6 @@ from lalo.data.origin import Origin
 from lalo.project.project import Project
 from lalo.project.work import open_candidates
 from lalo.review.decision_files import class_name
-from lalo.review.decisions import Action
 from lalo.schema.classes import Classes
 
 
@@ -22,26 +21,24 @@ def carried_over(project: Project, origin: Origin, data: Dataset) -> Project:
     ended = replace(project)
     ended.end_audit()
     # Rows are matched by their place in the file, since the id column may be what changed.
-    row_at = {line: row for row, line in enumerate(data.table.lines.tolist())}
+    places, earlier = data.table.lines, project.data.table.lines
+    if origin.batches and len(data) != len(project.data):  # a grown table only counts its rows
+        if data.id_name != project.data.id_name or not data.schema.named("id"):
+            return new
+        places, earlier = data.ids, project.data.ids
+    row_at = {line: row for row, line in enumerate(places.tolist())}
     classes = Classes(data.classes, origin.options.merge_case)
     for action in ended.decisions.done:
-        lines = project.data.table.lines[list(action.rows)].tolist()
-        rows: list[int] = []
-        labels: list[str] = []
-        wrong = set()
-        for at, line in enumerate(lines):
+        kept = {}
+        for at, line in enumerate(earlier[list(action.rows)].tolist()):
             if line not in row_at:
                 continue
             row, names = row_at[line], [class_name(n, classes) for n in action.labels[at : at + 1]]
-            is_wrong = action.rows[at] in action.wrong
-            rules_out = is_wrong or action.kind == "rule out"
-            if rules_out and not set(open_candidates(new, row)) > set(names):
-                continue  # that would leave the row without a candidate
-            rows.append(row)
-            labels += names
-            if is_wrong:
-                wrong.add(row)
-        if rows:
-            step = Action(action.kind, tuple(rows), tuple(labels), wrong=frozenset(wrong))
-            new.decisions = new.decisions.then(step)
+            rules_out = action.rows[at] in action.wrong or action.kind == "rule out"
+            if not rules_out or set(open_candidates(new, row)) > set(names):  # one must remain
+                kept[at] = row
+        if kept:
+            step = action.moved(kept)
+            labels = tuple(class_name(name, classes) for name in step.labels)
+            new.decisions = new.decisions.then(replace(step, labels=labels))
     return new

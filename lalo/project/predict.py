@@ -1,22 +1,29 @@
 """Label new rows with a project's model."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
-from lalo.data.new_rows import NewRows, read_new_rows
+from lalo.data.growth.batch import Batch
+from lalo.data.growth.growing import Growth
+from lalo.data.incoming import Incoming
+from lalo.data.new_rows import NewRows, prepared
 from lalo.encoders.embedding import Watcher
 from lalo.errors import LaloError
-from lalo.io.inputs import Input, opened
 from lalo.io.layout import Layout
-from lalo.io.options import ReadOptions
+from lalo.models.problem import Problem
 from lalo.models.result import STRONG_RIVAL, Result
-from lalo.project.tables import SHARE_DIGITS, ExportOptions, add_column, label_columns, with_id
+from lalo.project.adding import options_used
+from lalo.project.tables import (
+    SHARE_DIGITS,
+    ExportOptions,
+    keep_columns,
+    label_columns,
+    labels_table,
+    with_id,
+)
 from lalo.project.work import Work, fitted
 from lalo.schema.classes import names_of
 from lalo.schema.groups import group_numbers
@@ -31,21 +38,22 @@ class Prediction:
 
 
 def predict(
-    work: Work,
-    source: Input,
-    options: dict[str, Any],
-    export: ExportOptions | None = None,
-    watcher: Watcher | None = None,
+    work: Work, batch: Batch, export: ExportOptions | None = None, watcher: Watcher | None = None
 ) -> Prediction:
-    """The export's columns for the rows of ``source``, each inside its candidates if it has any."""
+    """The export's columns for the batch's rows, each inside its candidates if it has any."""
+    export, parts = export or ExportOptions(), batch.read(work.data, options_used(work))
+    name, incoming = parts[0]
+    has_votes = incoming.candidates is not None and incoming.candidates.votes is not None
+    if batch.votes is not None or (
+        has_votes and Problem.of(work.data).goes_by_votes(work.settings)
+    ):
+        return _by_votes(work, parts, export, watcher or Watcher())
     if not work.data.X.shape[1]:
-        raise LaloError(
-            "This project has no features, so it has no model for new rows. Run the new votes "
-            "together with the old ones."
-        )
-    result, source, export = fitted(work), opened(source), export or ExportOptions()
-    new = _read(work, source, options, watcher)
-    labelling = result.label_new(new.X, new.candidates, group_numbers(new.table, new.schema))
+        raise LaloError(f"{name}: This project has no features, so new rows need votes.")
+    result, schema, table = fitted(work), incoming.roles.schema(), incoming.table
+    with incoming.roles.explaining(name):
+        new = prepared(incoming, work.data, result.classes, watcher)
+    labelling = result.label_new(new.X, new.candidates, group_numbers(table, schema))
     columns = label_columns(labelling, new.classes, new.candidates, np.arange(len(new.X)))
     by_model = columns["source"] == "model"
     columns["label"][(columns["confidence"] < export.min_confidence) & by_model] = ""
@@ -58,10 +66,8 @@ def predict(
         P = labelling.P.toarray().round(SHARE_DIGITS)
         columns |= {f"p_{name}": P[:, column] for column, name in enumerate(new.classes)}
     if export.keep_columns:
-        for name, values in new.table.columns.items():
-            if name not in new.schema.named("id") and not sparse.issparse(values):
-                add_column(columns, name, new.table.as_shown(name))
-    return Prediction(with_id(new.schema.id_name, new.ids, columns), new.schema.layout, new.remarks)
+        keep_columns(columns, table, schema)
+    return Prediction(with_id(schema.id_name, new.ids, columns), schema.layout, incoming.remarks)
 
 
 def _preferred(result: Result, new: NewRows, labels: NDArray) -> NDArray:
@@ -75,21 +81,17 @@ def _preferred(result: Result, new: NewRows, labels: NDArray) -> NDArray:
     return np.where(strong & (rival != labels), rival, -1)
 
 
-def _read(work: Work, source: Input, given: dict[str, Any], watcher: Watcher | None) -> NewRows:
-    """The project's reading options carry over, unless the file plainly needs none of them."""
-    classes = fitted(work).classes
-    used = work.origin.options if work.origin else ReadOptions()
-    about_labels = ReadOptions(
-        merge_case=used.merge_case, no_answer=used.no_answer, label_separator=used.label_separator
-    )
-    about_table = replace(about_labels, separator=used.separator, header_row=used.header_row)
-    about_bytes = replace(about_table, encoding=used.encoding)
-    for options in (about_labels, about_table):
-        if options == about_bytes:
-            break
-        with suppress(LaloError):
-            new = read_new_rows(source, work.data, classes, replace(options, **given), watcher)
-            is_unicode = (new.schema.layout.encoding or "utf").startswith("utf")
-            if is_unicode or used.encoding is None:
-                return new
-    return read_new_rows(source, work.data, classes, replace(about_bytes, **given), watcher)
+def _by_votes(
+    work: Work, parts: list[tuple[str, Incoming]], export: ExportOptions, watcher: Watcher
+) -> Prediction:
+    """Votes are weighed by a fit of all rows, old and new, which is then thrown away."""
+    n_old, order = len(work.data), options_used(work).ordered or True
+    growth = Growth(work.data, work.data, first=n_old, order=order)
+    for name, incoming in parts:
+        growth = growth.taking(incoming, name)
+    grown = replace(work, data=growth.finish(watcher), result=None, audit=None)
+    fitted(grown, callback=watcher.callback)
+    table = labels_table(grown, export, np.arange(n_old, len(grown.data)))
+    if not work.data.schema.named("id"):
+        table.iloc[:, 0] = [str(row) for row in range(1, len(table) + 1)]
+    return Prediction(table, parts[0][1].roles.layout, growth.remarks)

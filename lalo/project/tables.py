@@ -1,6 +1,9 @@
 """The tables that a project gives out."""
 
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -9,13 +12,19 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.errors import LaloError
+from lalo.io.names import matching
+from lalo.io.outputs import format_of, table_file
+from lalo.io.table import Table
 from lalo.models.crowd import majority
 from lalo.models.labelling import Labelling
 from lalo.models.result import Result
-from lalo.project.work import Work, checked, latest
+from lalo.project.work import Work, checked, latest, open_candidates
+from lalo.review.decision_files import DISAGREEMENT, REVIEWER, WHEN
+from lalo.review.decisions import Verdict, in_words
 from lalo.review.queue import evidence_columns
 from lalo.schema.classes import names_of, strings
 from lalo.schema.label_lists import candidate_cells
+from lalo.schema.schema import Schema
 
 DIGITS = 4  # of a confidence or a probability
 SHARE_DIGITS = 6  # more, so that a whole distribution still sums to 1
@@ -41,6 +50,12 @@ def add_column(columns: dict[str, Any], name: str, values: object, suffix: str =
     while name in columns:
         name += suffix
     columns[name] = values
+
+
+def keep_columns(columns: dict[str, Any], table: Table, schema: Schema) -> None:
+    for name, values in table.columns.items():
+        if name not in schema.named("id") and not sparse.issparse(values):
+            add_column(columns, name, table.as_shown(name))
 
 
 def with_id(name: str, ids: NDArray, columns: dict[str, Any]) -> pd.DataFrame:
@@ -89,9 +104,10 @@ def labels_table(work: Work, options: ExportOptions, rows: NDArray | None = None
         P[by_reviewer] = columns["label"][by_reviewer, None] == result.classes
         columns |= {f"p_{name}": P[:, column] for column, name in enumerate(result.classes)}
     if options.keep_columns:
-        for name, values in table.columns.items():
-            if name not in data.schema.named("id") and not sparse.issparse(values):
-                add_column(columns, name, table.as_shown(name))
+        keep_columns(columns, table, data.schema)
+    if options.details and any(step.by for step in work.decisions.done):
+        for name, values in _reviewer_columns(work, rows).items():
+            add_column(columns, name, values, "_lalo")
     return with_id(data.id_name, data.ids[rows], columns)
 
 
@@ -104,6 +120,22 @@ def _mark_checked(work: Work, rows: NDArray, columns: dict[str, NDArray]) -> Non
         cells = {"label": label, "confidence": 1.0, "runner_up": "", "source": "reviewer"}
         for name, cell in (cells | {"outside": outside}).items():
             columns[name][at] = cell
+
+
+def _reviewer_columns(work: Work, rows: NDArray) -> dict[str, NDArray]:
+    who, when = np.full((2, len(work.data)), "", dtype=object)
+    for row in work.decisions.pins.labels:
+        verdicts = work.decisions.verdicts[row]
+        who[row] = "|".join(verdict.by for verdict in verdicts if verdict.by)
+        when[row] = verdicts[-1].at
+    return {REVIEWER: who[rows], WHEN: when[rows], DISAGREEMENT: _disagreements(work, rows)}
+
+
+def _disagreements(work: Work, rows: NDArray) -> NDArray:
+    cells = np.full(len(work.data), "", dtype=object)
+    for row, verdicts in work.decisions.disputes.items():
+        cells[row] = in_words(verdicts)
+    return cells[rows]
 
 
 def _audit_columns(work: Work) -> dict[str, NDArray]:
@@ -119,8 +151,11 @@ def _audit_columns(work: Work) -> dict[str, NDArray]:
     return {"probability": probability, "accepted": accepted}
 
 
-def queue_table(work: Work, rows: NDArray) -> pd.DataFrame:
-    """The rows with an empty ``label`` column, which ``read_decisions`` reads back."""
+def queue_table(work: Work, rows: NDArray, reviewers: Sequence[str] = ()) -> pd.DataFrame:
+    """The rows with an empty ``label`` column, which ``read_decisions`` reads back.
+
+    They are dealt to the ``reviewers`` in turn, so that each gets some of the most useful.
+    """
     data, result = work.data, latest(work)
     columns: dict[str, object] = {
         "id": data.ids[rows],
@@ -129,16 +164,65 @@ def queue_table(work: Work, rows: NDArray) -> pd.DataFrame:
         "suggested": names_of(result.classes, result.labels[rows]),
         "confidence": result.confidence[rows].round(DIGITS),
     }
+    if work.decisions.disputes:
+        columns[DISAGREEMENT] = _disagreements(work, rows)
+    if reviewers:
+        columns[REVIEWER] = np.resize(strings(_distinct(reviewers)), len(rows))
     table = data.table.take(rows)
     for name in evidence_columns(data):
-        add_column(columns, name, table.as_shown(name))
+        # The user's own column of such a name must not pass for ours when the file comes back.
+        is_ours = bool(matching(name, (REVIEWER, WHEN, DISAGREEMENT)))
+        add_column(columns, f"{name}_input" if is_ours else name, table.as_shown(name))
     return pd.DataFrame(columns)
 
 
+def queue_file(
+    work: Work,
+    rows: NDArray,
+    name: str | PurePath,
+    reviewer: str = "",
+    for_spreadsheets: bool = False,
+) -> bytes:
+    """In a workbook, each row offers its candidates, and what reviewers have said of it."""
+    choices = None
+    if format_of(name) == "xlsx":
+        said = work.decisions.disputes
+        choices = [
+            list(
+                dict.fromkeys([*open_candidates(work, row), *(v.label for v in said.get(row, ()))])
+            )
+            for row in rows.tolist()
+        ]
+    table = queue_table(work, rows, [reviewer] if reviewer else ())
+    return table_file(table, name, choices, for_spreadsheets)
+
+
+def dealt(
+    rows: NDArray, name: PurePath, reviewers: Sequence[str]
+) -> Iterator[tuple[str, str, NDArray]]:
+    """Each reviewer, the name of their file, and their rows. ``queue_table`` deals in this way."""
+    plain = [re.sub(r"\W+", "-", reviewer) for reviewer in _distinct(reviewers)]
+    for at, (reviewer, part) in enumerate(zip(reviewers, _distinct(plain), strict=True)):
+        yield reviewer, f"{name.stem}-{part}{name.suffix}", rows[at :: len(reviewers)]
+
+
+def _distinct(reviewers: Sequence[str]) -> list[str]:
+    names = [str(name).strip() for name in reviewers]
+    if (
+        isinstance(reviewers, str)
+        or not all(names)
+        or len({*map(str.casefold, names)}) < len(names)
+    ):
+        raise LaloError("Give a list of the reviewers, with another name for each.")
+    return names
+
+
 def decisions_table(work: Work) -> pd.DataFrame:
-    labels = checked(work).labels
-    rows = np.array(sorted(labels), dtype=int)
-    return pd.DataFrame({"id": work.data.ids[rows], "label": [labels[row] for row in rows]})
+    """A line for each checked row, and for each reviewer where several have labelled it."""
+    unsigned = {row: (Verdict(label),) for row, label in checked(work).labels.items()}
+    verdicts = sorted((unsigned | work.decisions.verdicts).items())
+    lines = [(work.data.ids[row], *verdict) for row, own in verdicts for verdict in own]
+    return pd.DataFrame(lines, columns=["id", "label", REVIEWER, WHEN])
 
 
 def history_table(result: Result) -> pd.DataFrame:

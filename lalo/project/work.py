@@ -6,6 +6,7 @@ two front ends, and are not public.
 
 from dataclasses import dataclass, field
 
+import numpy as np
 from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset
@@ -18,10 +19,10 @@ from lalo.models.settings import Settings
 from lalo.progress import Callback
 from lalo.review.audit import Audit
 from lalo.review.decision_files import read_decisions
-from lalo.review.decisions import Action, Decisions
+from lalo.review.decisions import Action, Decisions, Verdict, in_words
 from lalo.review.queue import queue_order
 from lalo.solver.cache import Cache
-from lalo.wording import Remarks, count
+from lalo.wording import Remarks, count, listing
 
 
 @dataclass(eq=False, repr=False)
@@ -35,6 +36,7 @@ class Work:
     decisions: Decisions = field(default_factory=Decisions)
     audit: Audit | None = None
     target: float = 0.95
+    reviewer: str = ""  # who is deciding now; only their decisions are stored
 
     @property
     def is_current(self) -> bool:
@@ -91,13 +93,17 @@ def _ruled_down(work: Work) -> dict[int, str]:
 
 
 def open_rows(work: Work, suspects: bool = False) -> NDArray:
-    """The queue."""
+    """The queue. Rows on which reviewers disagree come first, until they are skipped again."""
     settled, skipped = checked(work).labels, work.decisions.skipped
-    return queue_order(latest(work), work.data.votes, settled, skipped, suspects)
+    disputed = [] if suspects else [row for row in work.decisions.disputes if row not in settled]
+    rows = queue_order(latest(work), work.data.votes, [*settled, *disputed], skipped, suspects)
+    first = [row for row in disputed if row not in skipped]
+    last = [row for row in skipped if row in disputed]
+    return np.concatenate([first, rows, last]).astype(int)
 
 
 def outside_audit(work: Work) -> int:
-    """How many unchecked rows the audit never drew from. Early audits left some out."""
+    """How many unchecked rows the audit never drew from, such as those that were added later."""
     drawn = [] if work.audit is None else work.audit.rows.tolist()
     return len(work.data) - len({*drawn, *checked(work).labels})
 
@@ -107,23 +113,49 @@ def open_candidates(work: Work, row: int) -> list[str]:
     return [name for name in work.data.classes[work.data.candidates[row]] if name not in ruled_out]
 
 
-def imported(work: Work, source: Input) -> Remarks:
+def imported(work: Work, source: Input, reviewer: str | None = None) -> Remarks:
     """Apply a table of decisions as one step, and say what that did."""
-    remarks, before = Remarks(), checked(work).labels
-    labels = read_decisions(source, work.data, remarks)
-    decided = work.decisions.pins.labels
-    new = {row: label for row, label in labels.items() if decided.get(row) != label}
-    if new:
-        work.decisions = work.decisions.then(Action("label", tuple(new), tuple(new.values())))
-    replaced = sum(before.get(row, label) != label for row, label in new.items())
+    remarks, before, earlier = Remarks(), checked(work).labels, work.decisions
+    name = work.reviewer if reviewer is None else reviewer
+    lines, said = read_decisions(source, work.data, remarks, name), earlier.last_said()
+    # Who was shown the very disagreement that a row has now settles it.
+    settles = frozenset(
+        line.row
+        for line in lines
+        if line.saw and line.saw == in_words(earlier.disputes.get(line.row, ()))
+    )
+
+    def is_new(row: int, verdict: Verdict) -> bool:
+        is_standing = not verdict.by and earlier.pins.labels.get(row) == verdict.label
+        is_repeat = said.get((row, verdict.by.casefold())) == verdict.label
+        return row in settles or not (is_standing or is_repeat)
+
+    if new := [line for line in lines if is_new(line.row, line.verdict)]:
+        labels, by, at = zip(*(line.verdict for line in new), strict=True)
+        rows = tuple(line.row for line in new)
+        work.decisions = earlier.then(Action("label", rows, labels, by=by, at=at, settles=settles))
+    after = work.decisions.pins.labels
+    replaced = sum(
+        before.get(row, after[row]) != after[row] for row in {n.row for n in new} & after.keys()
+    )
     summary = f"Applied {count(len(new), 'decision')}, of which {replaced:,} replaced earlier ones."
-    if len(new) < len(labels):
-        summary += f" The project already had the other {len(labels) - len(new):,}."
+    if len(new) < len(lines):
+        summary += f" The project already had the other {len(lines) - len(new):,}."
     if replaced:
         remarks.warn(summary)
     else:
         remarks.note(summary)
+    if disputed := sorted(work.decisions.disputes.keys() - earlier.disputes.keys()):
+        remarks.warn(
+            f"Reviewers now disagree on {count(len(disputed), 'row')}: "
+            f"{listing(work.data.ids[disputed], 3)}. Both answers are kept, and such rows come "
+            "first in the queue."
+        )
     return remarks
+
+
+def take_step(work: Work, step: Action) -> None:
+    work.decisions = work.decisions.then(step.signed(work.reviewer))
 
 
 def sort_out(work: Work, label: str, rows: list[int], wrong: list[int]) -> list[int]:
@@ -135,5 +167,5 @@ def sort_out(work: Work, label: str, rows: list[int], wrong: list[int]) -> list[
     if settled := tuple(row for row in rows if row not in stuck):
         ruled_out = frozenset(wrong).difference(stuck)
         step = Action("label", settled, (label,) * len(settled), wrong=ruled_out)
-        work.decisions = work.decisions.then(step)
+        take_step(work, step)
     return stuck

@@ -45,6 +45,12 @@ class Audit:
         scores = sureness(result, votes)[rows]
         return cls(rows, result.labels[rows], scores, result.classes, result.pins_key)
 
+    def of_refit(self, result: Result, votes: Votes | None) -> "Audit":
+        """The same sample and answers, as a test of a model that has not seen those either."""
+        rows = self.rows.copy()  # which is how an autosave knows that there is more to write
+        scores = sureness(result, votes)[rows]
+        return Audit(rows, result.labels[rows], scores, result.classes, self.pins_key, self.answers)
+
     @property
     def next_row(self) -> int | None:
         return int(self.rows[len(self.answers)]) if len(self.answers) < len(self.rows) else None

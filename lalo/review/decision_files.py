@@ -1,20 +1,28 @@
 """Decisions that were made elsewhere, in a table."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import pandas as pd
 
 from lalo.data.dataset import Dataset
+from lalo.data.incoming import exported_answers
 from lalo.errors import LaloError
 from lalo.io.csv_writer import as_typed
 from lalo.io.inputs import Input, name_of, opened, read_table
 from lalo.io.names import matching
+from lalo.io.options import ReadOptions
+from lalo.io.source import Source
 from lalo.io.table import Table
+from lalo.io.tools.cells import parsed
+from lalo.review.decisions import Verdict, now
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
+from lalo.schema.ids import unpadded
 from lalo.wording import Remarks, count, listing, quote
 
 MODEL_SOURCES = ("model", "given")
+REVIEWER, WHEN, DISAGREEMENT = "reviewer", "decided_at", "disagreement"  # optional columns
 
 
 def class_name(label: str, classes: Classes) -> str:
@@ -25,14 +33,24 @@ def class_name(label: str, classes: Classes) -> str:
     return as_typed(label)
 
 
-def read_decisions(source: Input, data: Dataset, remarks: Remarks) -> dict[int, str]:
-    """Checked labels by row, from a table with the columns ``id`` and ``label``.
+class Line(NamedTuple):
+    """``saw`` is what the file showed of a disagreement about the row."""
 
-    Empty labels are passed over.
+    row: int
+    verdict: Verdict
+    saw: str
+
+
+def read_decisions(
+    source: Input, data: Dataset, remarks: Remarks, reviewer: str = ""
+) -> list[Line]:
+    """Checked labels, from a table with the columns ``id`` and ``label`` or from a tool's export.
+
+    Empty labels are passed over. ``reviewer`` made those lines that name nobody.
     """
     source = opened(source)
     with Draft().explaining(name_of(source)):
-        table = read_table(source, remarks)
+        table = _table(source, data, remarks)
         id_names = matching("id", table.columns) or matching(data.id_name, table.columns)
         label_names = matching("label", table.columns)
         if not id_names or not label_names:
@@ -42,25 +60,53 @@ def read_decisions(source: Input, data: Dataset, remarks: Remarks) -> dict[int, 
             )
         labels = _by_a_person(table, table.text(label_names[0]), remarks)
         ids, classes = _Ids(data, table.text(id_names[0]).tolist()), Classes(data.classes)
-        chosen: dict[int, str] = {}
+        who, when, saw = (_cells(table, name) for name in (REVIEWER, WHEN, DISAGREEMENT))
+        chosen: dict[tuple[int, str], Line] = {}
+        today = now()
         for at, typed in labels[labels != ""].items():
             row, label = ids.row(at, table.place(at)), _label(typed, classes, table.place(at))
-            if chosen.setdefault(row, label) != label:
+            verdict = Verdict(label, who[at] or reviewer.strip(), when[at] or today)
+            line = chosen.setdefault((row, verdict.by.casefold()), Line(row, verdict, saw[at]))
+            if line.verdict.label != label:
                 raise LaloError(
-                    f"The id {quote(data.ids[row])} has two labels, {quote(chosen[row])} and, on "
-                    f"{table.place(at)}, {quote(label)}. Keep one."
+                    f"The id {quote(data.ids[row])} has two labels, {quote(line.verdict.label)} "
+                    f"and, on {table.place(at)}, {quote(label)}. Keep one."
                 )
     if ids.stripped:
         remarks.note(
             f"Matched ids that lost their leading zeros, such as {quote(ids.stripped[0])}."
         )
-    if new := sorted({label for label in chosen.values() if label not in classes}):
+    named = {line.verdict.label for line in chosen.values()}
+    if new := sorted(label for label in named if label not in classes):
         remarks.warn(
             f"The decisions add new classes: {listing(new)}. Check that they are not typing errors."
         )
     if not (table.text(label_names[0]) != "").any():
         remarks.warn("The decisions file has no filled-in label.")
-    return chosen
+    return list(chosen.values())
+
+
+def _cells(table: Table, name: str) -> list[str]:
+    found = [column for column in table.plain_names() if column.casefold() == name]
+    return list(map(as_typed, table.text(found[0]))) if found else [""] * len(table)
+
+
+def _table(source: Source | pd.DataFrame, data: Dataset, remarks: Remarks) -> Table:
+    if (exported := exported_answers(source, data, ReadOptions(), remarks)) is None:
+        return read_table(source, remarks)
+    answers = exported[0]
+    table = answers.table
+    if (several := table.text(answers.label).map(lambda c: isinstance(parsed(c), list))).any():
+        raise LaloError(
+            f"The answer on {table.place(several.argmax())} names several classes, so it is no "
+            "decision. Choose one, or add the file to the project as votes."
+        )
+    names = {"id": answers.item, "label": answers.label, REVIEWER: answers.annotator}
+    names[DISAGREEMENT] = DISAGREEMENT
+    columns = {
+        ours: table.text(name) for ours, name in names.items() if name and name in table.columns
+    }
+    return Table(columns, table.lines, table.unit)
 
 
 def is_export(table: Table) -> bool:
@@ -84,7 +130,7 @@ def _label(typed: str, classes: Classes, place: str) -> str:
     label = class_name(typed, classes)
     if label in classes:
         return label
-    if len(padded := [name for name in classes.names if _unpadded(name) == label]) == 1:
+    if len(padded := [name for name in classes.names if unpadded(name) == label]) == 1:
         return padded[0]
     for name in classes.names:
         if name.casefold() == label.casefold():
@@ -93,11 +139,6 @@ def _label(typed: str, classes: Classes, place: str) -> str:
                 f"{quote(name)}. Write it that way."
             )
     return label
-
-
-def _unpadded(name: str) -> str:
-    """What a spreadsheet makes of 007."""
-    return (name.lstrip("0") or "0") if name.isascii() and name.isdigit() else name
 
 
 class _Ids:
@@ -112,7 +153,7 @@ class _Ids:
         self.unpadded = defaultdict(list)
         for row, name in enumerate(data.ids):
             if name.startswith("0"):
-                self.unpadded[_unpadded(name)].append(row)
+                self.unpadded[unpadded(name)].append(row)
         self.stripped = [c for c in self.cells if c not in self.exact and c in self.unpadded]
 
     def row(self, at: int, place: str) -> int:

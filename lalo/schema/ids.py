@@ -9,6 +9,11 @@ from lalo.schema.draft import Draft
 from lalo.wording import quote
 
 
+def unpadded(name: str) -> str:
+    """What a spreadsheet makes of 007."""
+    return (name.lstrip("0") or "0") if name.isascii() and name.isdigit() else name
+
+
 def row_ids(table: Table, roles: Draft) -> NDArray:
     if not (named := roles.named("id")):
         return strings([str(row) for row in range(1, len(table) + 1)])

@@ -1,5 +1,7 @@
 """The model step for many rows: a Nyström approximation, with nothing of size rows × rows."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
@@ -140,7 +142,7 @@ class LowRankModel:
         features = self.basis.features
         moments = np.zeros((P.shape[1], features.shape[1]))
         for block in blocks(*features.shape, 8 * CHUNK_CELLS):
-            part = P[block].astype(np.float32)
+            part: Any = P[block].astype(np.float32)
             if sparse.issparse(part) and DENSE_SPEED * part.nnz > np.prod(part.shape):
                 part = part.toarray()
             moments += part.T @ features[block]

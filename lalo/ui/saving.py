@@ -5,6 +5,8 @@ import threading
 import warnings
 from collections.abc import Callable
 
+import streamlit as st
+
 from lalo.errors import LaloError, LaloWarning
 from lalo.project.autosave import Conflict, Deleted, Slot
 from lalo.project.project import Project
@@ -36,6 +38,7 @@ class Saving:
         self.visitor = access.visitor_key()
         self.store = access.store_for(self.visitor)
         self.slot: Slot | None = None
+        self.reviewer = st.query_params.get("reviewer", "")
         self.conflict, self.deleted, self.unsaved = False, False, ""
         self.problem, self.notices = "", list[str]()
 
@@ -75,6 +78,7 @@ class Saving:
         """
         with self.lock:
             project = copy.copy(self.project)
+            project.reviewer = self.reviewer
             try:
                 edit(project)
             except Exception as error:
@@ -105,4 +109,5 @@ class Saving:
     def address(self) -> dict[str, str]:
         """The query that brings this tab's work back after a refresh or a restart."""
         pairs = {"visitor": self.visitor, "project": self.slot and self.slot.key}
+        pairs["reviewer"] = self.reviewer
         return {name: value for name, value in pairs.items() if value}

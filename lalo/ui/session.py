@@ -24,6 +24,7 @@ from lalo.models.problem import Problem
 from lalo.models.result import Result
 from lalo.models.settings import Settings
 from lalo.progress import Step
+from lalo.project.adding import Addition, take_in
 from lalo.project.autosave import Slot
 from lalo.project.carry import carried_over
 from lalo.project.project import Project
@@ -33,6 +34,7 @@ from lalo.schema.schema import Schema
 from lalo.solver.cache import Cache
 from lalo.solver.plan import Plan, free_memory
 from lalo.ui import lasting
+from lalo.ui.adding import Pending
 from lalo.ui.jobs import Job
 from lalo.ui.saving import Saving, with_warnings
 
@@ -118,6 +120,8 @@ class Session(Saving):
             self.draft: Draft | None = None
             # Edited roles of a file that is too large to read again at every edit.
             self.unread: Origin | None = None
+            self.pending: Pending | None = None
+            self.added: Addition | None = None
             self.conflict, self.deleted, self.unsaved = False, False, ""
             self.notices = []
             self.left_modes: dict[str, Settings] = {}
@@ -198,6 +202,25 @@ class Session(Saving):
             job.cancel()
         elif job.value is not None:
             self._adopt(self.draft.origin, job.value, save=True)
+
+    def start_adding(self) -> None:
+        job = self.jobs.get("add")
+        if self.pending is not None and not (job and job.running):
+            self.jobs["add"] = self.pending.start(self.project, CACHE, job)
+
+    def _take_up_batch(self) -> None:
+        """Decisions that were made meanwhile stay, and the model is then refitted with them."""
+        if (job := self.jobs.get("add")) is None:
+            return
+        if (pending := self.pending) is None or job.key is not pending or pending.growth is None:
+            self.jobs.pop("add").cancel()
+        elif job.value is not None and not self.conflict:
+            project = copy.copy(self.project)
+            added = take_in(project, pending.batch, pending.growth, *job.value)
+            if self._save(project):
+                unsaved = self.unsaved
+                self.open(project, self.slot, save=False)
+                self.added, self.unsaved = added, unsaved
 
     def _adopt(self, origin: Origin, data: Dataset, save: bool) -> None:
         old = self.project
@@ -296,6 +319,7 @@ class Session(Saving):
             self.is_outdated()
             self._take_up_tuning()
             self._take_up_encoding()
+            self._take_up_batch()
             if (job := self.jobs.get("fit")) is None:
                 return
             if job is not self.fit_job:

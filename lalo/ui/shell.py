@@ -11,7 +11,7 @@ from lalo.project.annotators import has_annotators
 from lalo.ui import text
 from lalo.ui.jobs import explain
 from lalo.ui.session import Session, current_session, sample_project
-from lalo.ui.widgets import PAGES, guarded, link, redraw
+from lalo.ui.widgets import PAGES, guarded, link, redraw, watch
 
 LOOK_SECONDS = 2  # about the time that it takes to turn to another tab and find a button
 # A timer that fires while the page is being replaced is dropped. That is harmless, but Streamlit
@@ -137,6 +137,9 @@ def _elsewhere(session: Session, title: str) -> None:
         else:
             waiting = f"The Data page has a question about {failed.name}."
             text.warnings([f"{waiting} Until you answer, this page shows {name} as it was."])
+    if title != "Data" and (adding := session.jobs.get("add")) is not None and adding.running:
+        st.caption("A batch is being added. Until then, this page shows the project without it.")
+        watch(adding, "add", every=1.0)
     if title == "Fit":
         return
     if "tune" in session.lasting_jobs:

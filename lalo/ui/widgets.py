@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
+import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from lalo.errors import LaloError
+from lalo.errors import LaloError, Question
+from lalo.io.outputs import table_file
+from lalo.io.source import Source
 from lalo.models.result import Result
+from lalo.schema.find_answers import NOT_GROUPED
 from lalo.ui import scripts, text
 from lalo.ui.jobs import Job, explain
 from lalo.ui.session import Session, current_session
@@ -23,6 +27,38 @@ PAGES = {
 }
 POLL_SECONDS = 0.3
 PAGE_ROWS = 100
+TABLE_FORMATS = {"CSV": ".csv", "Excel": ".xlsx", "Parquet": ".parquet"}
+# By option and value. Any other choice is shown as it is, such as a column's name.
+CHOICE_WORDS = {
+    ("date_order", "dmy"): "The day",
+    ("date_order", "mdy"): "The month",
+    ("decimal", ","): "A decimal comma",
+    ("decimal", "."): "A thousands comma",
+    ("numbers", "counts"): "One number for each class",
+    ("numbers", "classes"): "Names of classes",
+    ("label_separator", "none"): "One name",
+    **{("label_separator", mark): f"Several, split at “{mark}”" for mark in ",;|/+&"},
+    ("votes_id", NOT_GROUPED): "None: each line is a row",
+}
+
+
+def uploaded(key: str) -> Source | None:
+    """Copy an upload at once: Streamlit drops it on a page switch."""
+    file = st.session_state.get(key)
+    return None if file is None else Source(file.name, file.getvalue())
+
+
+def ask(session: Session, question: Question, answer: Callable[[str], None]) -> None:
+    """A button for each choice, beside a preview of that reading."""
+    for at, (choice, preview) in enumerate(question.choices.items()):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button(
+                text.escape(CHOICE_WORDS.get((question.option, choice), choice)),
+                key=session.key(f"choice-{at}"),
+                on_click=guarded(session, answer, choice),
+                width=240,
+            )
+            st.text(preview, width="stretch")
 
 
 def link(session: Session, name: str, label: str | None = None) -> None:
@@ -75,6 +111,28 @@ def download(label: str, make: Callable[[], bytes], file_name: str, **options: A
     st.download_button(
         label, make_if_current, file_name, on_click="ignore", icon=":material/download:", **options
     )
+
+
+def download_table(
+    label: str, make: Callable[[], pd.DataFrame], file_name: str, **options: Any
+) -> None:
+    download(
+        label, lambda: table_file(make(), file_name, for_spreadsheets=True), file_name, **options
+    )
+
+
+def choose_format(key: str) -> str:
+    """A file's ending, or "" for Label Studio."""
+    chosen = st.segmented_control(
+        "Format",
+        [*TABLE_FORMATS, "Label Studio"],
+        default="CSV",
+        required=True,
+        key=key,
+        persist_state="session",
+        label_visibility="collapsed",
+    )
+    return TABLE_FORMATS.get(chosen, "")
 
 
 def redraw() -> None:

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import lalo
+from lalo.figures import rows, runs
 from lalo.project.tables import history_table
-from lalo.ui.figures import rows, runs
 
 
 @pytest.fixture(params=["paper", "recommended"])

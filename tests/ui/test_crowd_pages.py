@@ -55,7 +55,7 @@ def test_every_page_shows_only_what_applies(features):
     app.show()
     audit = app.press("Start an audit")
     assert "stuck" in words(audit.text) and "%" not in words(audit.text)
-    assert ("Label new rows" in words(app.show("pages/export.py").subheader)) == features
+    assert "Label new rows" in words(app.show("pages/export.py").subheader)
 
 
 def test_spammers_are_left_out_and_brought_back():

@@ -8,8 +8,8 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import lalo
+from lalo.figures import classes, row_map, runs
 from lalo.project import work
-from lalo.ui.figures import classes, row_map, runs
 from lalo.ui.views import overview
 from tests.helpers import ROOT, blob_frame, read
 

@@ -9,11 +9,11 @@ import pytest
 from plotly.colors import hex_to_rgb
 from scipy import sparse
 
+from lalo.figures import rows, runs
+from lalo.figures.row_map import row_map
+from lalo.figures.style import PALETTE, inks_for
 from lalo.models.trace import Frame, Trace
 from lalo.progress import Step
-from lalo.ui.figures import rows, runs
-from lalo.ui.figures.row_map import row_map
-from lalo.ui.figures.style import PALETTE, inks_for
 
 AGES = np.array([str(age) for age in range(78)], dtype=object)
 

@@ -26,7 +26,8 @@ from lalo.io.tools import (
     zooniverse,
 )
 from lalo.io.tools.cells import choices_in
-from lalo.io.tools.export import answers_from
+from lalo.io.tools.export import Export, answers_from
+from lalo.io.tools.questions import find_name, short_name
 from lalo.io.tools.records import read_records, table_of
 from lalo.io.tools.start import start_of
 from lalo.wording import Remarks
@@ -52,7 +53,7 @@ def answers_of(
                     f"The file starts like an export of {tool.NAME}, but {records.place} has "
                     "another shape. Export it again, and leave it unedited."
                 ) from error
-            return answers_from(export, options, remarks), layout
+            return _answers(export, options, remarks), layout
     if not any(tool.wrote(names) for tool in TABLE_TOOLS):
         return None
     if first and label_studio_flat.wrote(names):  # the plain reader would take its cells apart
@@ -71,5 +72,15 @@ def answers_in(table: Table, options: ReadOptions, remarks: Remarks) -> Answers 
     """The same for a table that is already read, such as an export saved as a spreadsheet."""
     for tool in TABLE_TOOLS:
         if tool.wrote(set(table.columns)):
-            return answers_from(tool.read(table), options, remarks)
+            return _answers(tool.read(table), options, remarks)
     return None
+
+
+def _answers(export: Export, options: ReadOptions, remarks: Remarks) -> Answers:
+    """Tasks that LALO wrote come back by its own ids. What they showed describes no item."""
+    ours = find_name(label_studio.OUR_ID, export.table.columns)
+    if ours is None or options.votes_id is not None:
+        return answers_from(export, options, remarks)
+    kept = [name for name in export.data if short_name(name) == label_studio.OUR_DISAGREEMENT]
+    asked = replace(options, votes_label=options.votes_label or label_studio.OUR_QUESTION)
+    return answers_from(replace(export, item=ours, data=kept), asked, remarks)

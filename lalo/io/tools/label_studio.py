@@ -8,6 +8,8 @@ from lalo.io.tools.export import Collector, Export
 from lalo.io.tools.records import Records, flat
 
 NAME = "Label Studio"
+# In the tasks that LALO writes: the row's id, what reviewers said, and the name of the question.
+OUR_ID, OUR_DISAGREEMENT, OUR_QUESTION = "lalo_id", "disagreement", "label"
 
 
 def wrote(first: dict[str, Any]) -> bool:

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from lalo.data.dataset import Dataset, described
 from lalo.data.generate import Noise
+from lalo.data.growth.batch import Batch
 from lalo.data.origin import Origin
 from lalo.encoders.preparation import Preparation, Step
 from lalo.io.layout import Layout
@@ -41,29 +42,36 @@ VOTES = ("rows", "classes", "weights", "annotators")
 def write_inputs(origin: Origin | None) -> list[Document]:
     if origin is None:
         return []
-    options = pick(origin.options, OPTIONS)
-    options |= {name: list(getattr(origin.options, name).items()) for name in OPTIONS_BY_COLUMN}
-    return [
-        {
-            "file": {"name": origin.source.name, "content": origin.source.data},
-            "votes": origin.votes and {"name": origin.votes.name, "content": origin.votes.data},
-            "options": options,
-            "generate": origin.noise and pick(origin.noise, NOISE),
-        }
-    ]
+    first = _input(origin.source, origin.votes, vars(origin.options))
+    first["generate"] = origin.noise and pick(origin.noise, NOISE)
+    return [first, *(_input(batch.source, batch.votes, batch.options) for batch in origin.batches)]
+
+
+def _input(source: Any, votes: Any, options: Document) -> Document:
+    by_column = {name: list(options[name].items()) for name in OPTIONS_BY_COLUMN if name in options}
+    return {
+        "file": {"name": source.name, "content": source.data},
+        "votes": votes and {"name": votes.name, "content": votes.data},
+        "options": pick(options, OPTIONS) | by_column,
+    }
 
 
 def read_inputs(inputs: list[Document]) -> Origin | None:
     if not inputs:
         return None
-    (stored,) = inputs
+    (source, votes, options), *later = map(_read_input, inputs)
+    noise = optional(Noise, inputs[0].get("generate"), NOISE)
+    batches = tuple(Batch(*parts) for parts in later)
+    return Origin(source, ReadOptions(**options), votes, noise, batches=batches)
+
+
+def _read_input(stored: Document) -> tuple[Source, Source | None, Document]:
     file, votes, options = stored["file"], stored.get("votes"), stored["options"]
-    by_column: Document = {name: dict(options.get(name, ())) for name in OPTIONS_BY_COLUMN}
-    return Origin(
+    by_column = {name: dict(options[name]) for name in OPTIONS_BY_COLUMN if name in options}
+    return (
         Source(file["name"], file["content"]),
-        ReadOptions(**pick(options, OPTIONS), **by_column),
         votes and Source(votes["name"], votes["content"]),
-        optional(Noise, stored.get("generate"), NOISE),
+        pick(options, OPTIONS) | by_column,
     )
 
 

@@ -15,6 +15,7 @@ def write_media(media: Media | None, origin: Origin | None) -> Document | None:
     columns = [
         pick(column, ("name", "kind", "cells"))
         | {"content": _content(column.files) if column.embedded else None}
+        | {"added": _content(column.added)}
         for column in media.columns
     ]
     files, content = media.files, _content(media.files)
@@ -60,5 +61,8 @@ def read_media(
         require(len(column["cells"]) == n_rows, column["kind"] in ("image", "audio"))
         embedded = column["content"] is not None
         own = Archive(content=column["content"]) if embedded else files
-        columns.append(MediaColumn(column["name"], column["kind"], column["cells"], own, embedded))
+        added = column.get("added") and Archive(content=column["added"])
+        columns.append(
+            MediaColumn(column["name"], column["kind"], column["cells"], own, embedded, added)
+        )
     return Media(tuple(columns), remembered)

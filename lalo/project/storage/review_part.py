@@ -38,6 +38,10 @@ def write_decisions(decisions: Decisions, ids: NDArray) -> Document:
         }
         if step.wrong:
             stored["wrong"] = ids[sorted(step.wrong)].tolist()
+        if step.settles:
+            stored["settles"] = ids[sorted(step.settles)].tolist()
+        if step.by:
+            stored["by"], stored["at"] = list(step.by), list(step.at)
         if step.ends_audit:
             stored["ends_audit"] = True
         if step.audit is not None:
@@ -61,6 +65,9 @@ def read_decisions(stored: Document, index: pd.Index) -> Decisions:
             ends_audit=step.get("ends_audit", False),
             audit=read_audit(step.get("audit"), step.get("answers", {}), index),
             wrong=frozenset(_rows(step.get("wrong", []), index).tolist()),
+            by=tuple(step.get("by", ())),
+            at=tuple(step.get("at", ())),
+            settles=frozenset(_rows(step.get("settles", []), index).tolist()),
         )
 
     return Decisions(tuple(map(action, stored["done"])), tuple(map(action, stored["undone"])))

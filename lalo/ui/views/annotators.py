@@ -7,15 +7,14 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from lalo.io.csv_writer import to_csv
+from lalo.figures.classes import answers_by_class
 from lalo.models.judging import MIN_FOR_SPAM, Judgement
 from lalo.models.result import Result
 from lalo.project.annotators import annotators_table, has_annotators, judgement, wanted_table
 from lalo.project.work import open_rows
 from lalo.ui import text
-from lalo.ui.figures.classes import answers_by_class
 from lalo.ui.session import Session
-from lalo.ui.widgets import PAGE_ROWS, chart, current_result, download, guarded
+from lalo.ui.widgets import PAGE_ROWS, chart, current_result, download_table, guarded
 from lalo.wording import count, listing
 
 
@@ -125,7 +124,7 @@ def _table(session: Session, table: pd.DataFrame) -> None:
         "by the other annotators and by the rows that you checked, so a mistake that everybody "
         f"makes passes for right. It takes {MIN_FOR_SPAM} such answers to tell a spammer."
     )
-    download("Download this table", lambda: to_csv(table), "annotators.csv")
+    download_table("Download this table", lambda: table, "annotators.csv")
 
 
 def _one(session: Session, result: Result, found: Judgement, table: pd.DataFrame) -> None:
@@ -161,9 +160,9 @@ def _wanted(session: Session) -> None:
         size = st.number_input(
             "How many rows", 1, n_open, min(PAGE_ROWS, n_open), step=10, width=180
         )
-        download(
+        download_table(
             f"Download {count(size, 'row')}",
-            lambda: to_csv(wanted_table(project, size)),
+            lambda: wanted_table(project, size),
             "rows-to-ask-again.csv",
         )
         st.caption("Least sure first. Ask somebody who has not answered the row yet.")

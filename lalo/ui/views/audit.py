@@ -2,12 +2,12 @@
 
 import streamlit as st
 
+from lalo.figures.runs import reliability
 from lalo.models.result import Result
 from lalo.project.project import Project
 from lalo.project.work import checked, open_candidates, outside_audit
 from lalo.review.audit import MIN_FOR_CALIBRATION, Audit
 from lalo.ui import text
-from lalo.ui.figures.runs import reliability
 from lalo.ui.session import Session
 from lalo.ui.views import row as one_row
 from lalo.ui.widgets import chart, guarded
@@ -38,9 +38,9 @@ def audit(session: Session, result: Result) -> None:
     else:
         if left_out := outside_audit(project):
             st.info(
-                "This audit was begun by an earlier LALO, which drew from ambiguous rows only. It "
-                f"says nothing of the {count(left_out, 'row')} with one candidate, and does not "
-                "accept them. A new audit covers them too.",
+                f"This audit did not draw from {count(left_out, 'row')}, which were added later "
+                "or, if an earlier LALO began it, have one candidate. It says nothing of them, and "
+                "does not accept them. A new audit covers them too.",
                 icon=":material/info:",
             )
         _card(session, project.audit)

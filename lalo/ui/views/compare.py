@@ -12,12 +12,12 @@ from lalo.data.generate import is_labelled
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.checkpoint import ON_FIRST_RECIPE
 from lalo.evaluation.comparison import GENERATED, SENSITIVITY, STUDIES, Cell, Outcome
+from lalo.figures.runs import study as study_figure
 from lalo.models.fitting import estimate
 from lalo.models.problem import Problem
 from lalo.models.settings import Settings
 from lalo.ui import comparisons, text
 from lalo.ui.comparisons import USUAL_ROWS, Choices
-from lalo.ui.figures.runs import study as study_figure
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session
 from lalo.ui.widgets import chart, download, guarded, watch

@@ -4,30 +4,37 @@ import copy
 import io
 import json
 from dataclasses import asdict
+from functools import partial
 from pathlib import PurePath
 
 import numpy as np
 import streamlit as st
 
+from lalo.data.dataset import Dataset
+from lalo.data.growth.batch import Batch
 from lalo.encoders.embedding import Job, Watcher
 from lalo.errors import LaloError
-from lalo.io.csv_writer import to_csv
 from lalo.models.result import Result
+from lalo.project import label_studio
 from lalo.project.command import run_command
 from lalo.project.predict import Prediction, predict
 from lalo.project.project import Project
 from lalo.project.storage.files import write_project
 from lalo.project.tables import ExportOptions, history_table, labels_table
 from lalo.project.work import checked
+from lalo.schema.ids import unpadded
 from lalo.ui import text
 from lalo.ui.session import Session
-from lalo.ui.views.files import uploaded
-from lalo.ui.widgets import PAGE_ROWS, download
+from lalo.ui.widgets import PAGE_ROWS, choose_format, download, download_table, uploaded
 from lalo.wording import count
 
 
 def _stem(project: Project) -> str:
     return PurePath(project.data.name.removesuffix(".gz")).stem
+
+
+def _has_padded_names(data: Dataset) -> bool:
+    return any(unpadded(name) != name for name in (*data.ids, *data.classes))
 
 
 def labels(session: Session, result: Result) -> ExportOptions:
@@ -47,8 +54,8 @@ def labels(session: Session, result: Result) -> ExportOptions:
             "Details",
             key="details",
             persist_state="session",
-            help="Ties, the class that the model prefers outside the candidates, and the "
-            "majority vote.",
+            help="Ties, the class that the model prefers outside the candidates, the majority "
+            "vote, and who decided when.",
         ),
         columns[3].slider(
             "Leave blank below this confidence",
@@ -70,16 +77,29 @@ def labels(session: Session, result: Result) -> ExportOptions:
     unsure = result.confidence.round(4) < options.min_confidence
     unsure[list(checked(project).labels)] = False
     with st.container(horizontal=True, vertical_alignment="center"):
-        download(
-            "Download labels",
-            lambda: to_csv(labels_table(project, options)),
-            f"{_stem(project)}-labels.csv",
-            type="primary",
-            mime="text/csv",
-        )
-        st.caption(
-            f"{count(n_rows, 'row')}, {unsure.sum():,} left blank. Confidence is the label's "
-            "share of the row's distribution, not a probability of being right."
+        button, ending = st.container(width="content"), choose_format("labels-format")
+        with button:
+            name = f"{_stem(project)}-labels{ending}"
+            if ending:
+                download_table(
+                    "Download labels", lambda: labels_table(project, options), name, type="primary"
+                )
+            else:
+                tasks = partial(label_studio.tasks, project)
+                download("Download tasks", tasks, f"{name}.json", type="primary")
+        if not ending:
+            configuration = partial(label_studio.configuration, project)
+            download("Labelling configuration", configuration, f"{name}.xml")
+    st.caption(
+        f"{count(n_rows, 'row')}, {unsure.sum():,} left blank. Confidence is the label's share of "
+        "the row's distribution, not a probability of being right."
+    )
+    if ending == ".csv" and session.remember("padded", lambda: _has_padded_names(project.data)):
+        st.caption("A spreadsheet shows the 007 of a CSV file as 7. The Excel format keeps it.")
+    if disputes := project.decisions.disputes:
+        rows = count(len(disputes), "row")
+        text.warnings(
+            [f"Reviewers disagree on {rows}, where the label is the model's. See Review."]
         )
     if project.audit_is_stale:
         text.warnings(
@@ -122,11 +142,11 @@ def unfitted(session: Session) -> None:
 def record(session: Session, result: Result, options: ExportOptions) -> None:
     project = copy.copy(session.project)
     stem, origin = _stem(project), project.origin
-    # Only the project file carries ruled-out candidates and an audit.
-    needs_project = (
-        origin is None or project.audit is not None or bool(project.decisions.pins.ruled_out)
+    # Only the project file carries later batches, ruled-out candidates and an audit.
+    needs_project = bool(
+        origin is None or origin.batches or project.audit or project.decisions.pins.ruled_out
     )
-    decided = bool(project.decisions.pins.labels)
+    decided = bool(project.decisions.verdicts)
     command = run_command(
         f"{stem}.lalo" if needs_project or origin is None else origin,
         result.settings,
@@ -136,9 +156,7 @@ def record(session: Session, result: Result, options: ExportOptions) -> None:
     st.subheader("Keep and repeat", anchor=False)
     with st.container(horizontal=True):
         _project_and_input(project)
-        download(
-            "Convergence history", lambda: to_csv(history_table(result)), f"{stem}-history.csv"
-        )
+        download_table("Convergence history", lambda: history_table(result), f"{stem}-history.csv")
         download(
             "Settings",
             lambda: json.dumps(asdict(result.settings) | {"command": command}, indent=2).encode(),
@@ -163,8 +181,8 @@ def new_rows(session: Session, result: Result, options: ExportOptions) -> None:
     st.subheader("Label new rows", anchor=False)
     key = session.key("new-rows")
     file = st.file_uploader(
-        "A file with the same feature columns. Rows that have candidates get one of them. The "
-        "options above apply here too.",
+        "A file like the first. Its rows get labels and leave the project as it is. The options "
+        "above apply here too.",
         key=key,
     )
     if file is None or (source := uploaded(key)) is None:
@@ -174,9 +192,8 @@ def new_rows(session: Session, result: Result, options: ExportOptions) -> None:
 
     def label() -> Prediction:
         with st.spinner("Labelling…"):
-            return predict(
-                session.project, source, {"sheet": sheet}, options, Watcher(announce=_no_download)
-            )
+            batch = Batch(source, options={"sheet": sheet})
+            return predict(session.project, batch, options, Watcher(announce=_no_download))
 
     new = session.remember("predicted", label, result, equal=(file.file_id, sheet, options))
     table, sheets = new.table, new.layout.sheets
@@ -184,9 +201,9 @@ def new_rows(session: Session, result: Result, options: ExportOptions) -> None:
         st.selectbox("Sheet", sheets, sheets.index(new.layout.sheet), key=sheet_key, width=260)
     text.warnings(new.remarks.warnings + new.remarks.notes)
     st.dataframe(table.head(PAGE_ROWS), hide_index=True, height=min(283, 35 * len(table) + 38))
-    download(
+    download_table(
         f"Download {count(len(table), 'prediction')}",
-        lambda: to_csv(table),
+        lambda: table,
         f"{PurePath(source.name).stem}-labels.csv",
         type="primary",
     )

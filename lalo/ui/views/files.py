@@ -10,33 +10,14 @@ from lalo.data.samples import EXAMPLE
 from lalo.errors import Question
 from lalo.io.source import Source
 from lalo.project.autosave import Entry
-from lalo.schema.find_answers import NOT_GROUPED
 from lalo.ui import text
 from lalo.ui.session import Session, sample_project
-from lalo.ui.views import encoding
-from lalo.ui.widgets import guarded
+from lalo.ui.views import adding, encoding
+from lalo.ui.widgets import ask, guarded, uploaded
 from lalo.wording import count
 
 RECENT_SHOWN = 30
 EARLIER_SHOWN = 3
-# By option and value. Any other choice is shown as it is, such as a column's name.
-CHOICE_WORDS = {
-    ("date_order", "dmy"): "The day",
-    ("date_order", "mdy"): "The month",
-    ("decimal", ","): "A decimal comma",
-    ("decimal", "."): "A thousands comma",
-    ("numbers", "counts"): "One number for each class",
-    ("numbers", "classes"): "Names of classes",
-    ("label_separator", "none"): "One name",
-    **{("label_separator", mark): f"Several, split at “{mark}”" for mark in ",;|/+&"},
-    ("votes_id", NOT_GROUPED): "None: each line is a row",
-}
-
-
-def uploaded(key: str) -> Source | None:
-    """Copy an upload at once: Streamlit drops it on a page switch."""
-    file = st.session_state.get(key)
-    return None if file is None else Source(file.name, file.getvalue())
 
 
 def in_hand(session: Session) -> Origin | None:
@@ -73,6 +54,9 @@ def choose(session: Session) -> None:
         "Or one crowd answer to a line, which needs no features.",
     )
     with st.container(horizontal=True):
+        if session.draft is None and session.project.data.schema.generated is None:
+            with st.popover("Add a batch", icon=":material/library_add:", key=session.key("add")):
+                adding.choose(session)
         with st.popover("Crowd votes", icon=":material/groups:"):
             _votes(session)
         with st.popover("Recent projects", icon=":material/history:"):
@@ -108,25 +92,21 @@ def choose(session: Session) -> None:
             )
             st.button("Back to my current work", on_click=session.drop_draft)
     elif not session.conflict:
+        adding.panel(session)
         _earlier(session)
 
 
 def _ask(session: Session, origin: Origin, question: Question) -> None:
     """One click on a choice reads the file that way."""
+
+    def answer(choice: str) -> None:
+        chosen: dict[str, Any] = {question.option: choice}
+        session.read(replace(origin, options=replace(origin.options, **chosen)))
+
     with st.container(border=True):
         st.caption(text.escape(f"A question about {origin.source.name}"))
         st.subheader(text.escape(question.prompt), anchor=False)
-        for at, (choice, preview) in enumerate(question.choices.items()):
-            answer: dict[str, Any] = {question.option: choice}
-            answered = replace(origin, options=replace(origin.options, **answer))
-            with st.container(horizontal=True, vertical_alignment="center"):
-                st.button(
-                    text.escape(CHOICE_WORDS.get((question.option, choice), choice)),
-                    key=session.key(f"choice-{at}"),
-                    on_click=guarded(session, session.read, answered),
-                    width=240,
-                )
-                st.text(preview, width="stretch")
+        ask(session, question, answer)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption("If none fits, correct the reading below. Your current work is unchanged.")
             st.button("Back to my current work", on_click=session.drop_draft, type="tertiary")

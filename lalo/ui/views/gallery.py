@@ -20,7 +20,7 @@ PAGE_PICTURES, SIDE = 18, 104  # two lines on a laptop's screen, with the button
 def _unchecked(project: Project, result: Result, label: str) -> NDArray:
     """The rows with this label, least sure first."""
     pins, is_open = checked(project), result.classes[result.labels] == label
-    is_open[list(pins.labels)] = False
+    is_open[[*pins.labels, *project.decisions.disputes]] = False
     is_open[[row for row, names in pins.ruled_out.items() if label in names]] = False
     rows = np.flatnonzero(is_open)
     return rows[np.argsort(sureness(result, project.data.votes)[rows], kind="stable")]

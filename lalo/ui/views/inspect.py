@@ -4,13 +4,13 @@ import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
+from lalo.figures import rows as figures
+from lalo.figures.layout import Map
+from lalo.figures.row_map import row_map
+from lalo.figures.style import MOST_COLOURED
 from lalo.models.result import Result
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.ui import scripts, text
-from lalo.ui.embedding import Map
-from lalo.ui.figures import rows as figures
-from lalo.ui.figures.row_map import row_map
-from lalo.ui.figures.style import MOST_COLOURED
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session
 from lalo.ui.views import filters, media, row_table
@@ -125,8 +125,9 @@ def _story(session: Session, result: Result, row: int) -> None:
     _distribution(result, row)
     invitations = {
         "given": "This was its only candidate. Know the answer? Decide it here.",
-        "reviewer": "You checked this row. Change it here, or undo it on the Review page.",
+        "reviewer": "This row was checked. Change it here, or undo it on the Review page.",
     }
+    one_row.verdicts(project, row)
     st.caption(invitations.get(line["source"], "Know the answer? Decide it here."))
 
     def decide(label: str) -> None:

@@ -7,10 +7,10 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset
+from lalo.figures.style import styled
 from lalo.media.media import MediaColumn
 from lalo.media.problems import Unusable
 from lalo.ui import text
-from lalo.ui.figures.style import styled
 from lalo.ui.widgets import chart
 
 ROW_SIDE, SMALL_SIDE = 200, 80  # in pixels on the page; the buttons must stay above the fold

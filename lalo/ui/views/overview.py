@@ -6,12 +6,12 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from lalo.data.dataset import Dataset
+from lalo.figures import classes as figures
 from lalo.project.tables import add_column
 from lalo.schema.classes import names_of
 from lalo.schema.groups import group_names
 from lalo.schema.label_lists import candidate_cells
 from lalo.ui import text
-from lalo.ui.figures import classes as figures
 from lalo.ui.session import Session
 from lalo.ui.views import media
 from lalo.ui.views.votes import tallies

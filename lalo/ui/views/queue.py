@@ -1,23 +1,19 @@
-"""The Review page's queue: one row at a time, then bulk accept and files."""
+"""The Review page's queue: one row at a time, and accepting in bulk."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import streamlit as st
 
-from lalo.io.csv_writer import to_csv
 from lalo.models.result import Result
 from lalo.project.project import Project
-from lalo.project.tables import decisions_table, queue_table
-from lalo.project.work import checked, imported, open_candidates, open_rows
+from lalo.project.work import checked, open_candidates, open_rows
 from lalo.review.decisions import Action, Decisions
 from lalo.ui import scripts, text
 from lalo.ui.session import Session
 from lalo.ui.views import filters
 from lalo.ui.views import row as one_row
-from lalo.ui.views.files import uploaded
-from lalo.ui.widgets import download, fit_prompt, guarded, watch
-from lalo.wording import Remarks, count, quote
+from lalo.ui.widgets import fit_prompt, watch
+from lalo.wording import count, quote
 
 ORDERS = ("Most useful first", "Model prefers another class")
 
@@ -60,6 +56,22 @@ def status(session: Session, result: Result) -> None:
             st.button("Refit with my decisions", on_click=session.start_fit, type="primary")
     if not project.is_current and job is not None and job.error:
         fit_prompt(session)
+
+
+def sign(session: Session) -> None:
+    def named() -> None:
+        session.reviewer = st.session_state["reviewer"].strip()
+
+    st.text_input(
+        "Your name",
+        session.reviewer,
+        key="reviewer",
+        on_change=named,
+        placeholder="Your name, for your decisions",
+        label_visibility="collapsed",
+        icon=":material/person:",
+        width=270,
+    )
 
 
 def _describe(project: Project, action: Action) -> str:
@@ -109,7 +121,7 @@ def undo_and_redo(session: Session) -> None:
         icon=":material/undo:",
         shortcut="Z",
         disabled=not done,
-        on_click=_act,
+        on_click=act,
         args=(session, project.decisions, Project.undo, taken_back),
     )
     st.button(
@@ -118,7 +130,7 @@ def undo_and_redo(session: Session) -> None:
         icon=":material/redo:",
         shortcut="Y",
         disabled=not undone,
-        on_click=_act,
+        on_click=act,
         args=(session, project.decisions, Project.redo),
     )
     saved = "Not saved" if session.unsaved else "Saved"
@@ -136,7 +148,7 @@ def mind_the_audit(project: Project) -> None:
         )
 
 
-def _act(
+def act(
     session: Session, shown: Decisions, edit: Callable[[Project], object], then: int | None = None
 ) -> None:
     """Apply ``edit``, and show the row ``then`` or else the next in the queue.
@@ -164,18 +176,20 @@ def _row(session: Session, result: Result, row: int) -> None:
     project = session.project
     data, shown = project.data, project.decisions
     row_id, names = data.ids[row], open_candidates(project, row)
+    said = [verdict.label for verdict in shown.disputes.get(row, ())]
+    candidates, names = names, list(dict.fromkeys([*names, *said]))
     shares = {result.classes[at]: share for at, share in result.shares(row).items()}
     if len(names) > one_row.NUMBER_KEYS:
         # Ranked once for this row, so that a refit cannot move the number keys.
-        listed = data.classes[data.candidates[row]]
+        listed = dict.fromkeys([*data.classes[data.candidates[row]], *said])
         ranked = sorted(listed, key=lambda name: -shares.get(name, 0))
         names = [name for name in session.remember(f"keys {row}", lambda: ranked) if name in names]
 
     def decide(label: str) -> None:
-        _act(session, shown, lambda p: p.decide(row_id, label))
+        act(session, shown, lambda p: p.decide(row_id, label))
 
     def rule_out(label: str) -> None:
-        _act(session, shown, lambda p: p.rule_out(row_id, label), then=row)
+        act(session, shown, lambda p: p.rule_out(row_id, label), then=row)
 
     key = f"{row}-{len(shown.done)}"
     if result.neighbours is None:
@@ -185,6 +199,7 @@ def _row(session: Session, result: Result, row: int) -> None:
     with left:
         st.subheader(text.escape(f"Row {row_id}"), anchor=False)
         one_row.evidence(session.project, row)
+        one_row.verdicts(project, row)
         if len(names) == 1:
             st.caption("Is its only candidate right? Press 1 if so, or choose another class.")
         else:
@@ -205,14 +220,16 @@ def _row(session: Session, result: Result, row: int) -> None:
                 "Skip",
                 key=f"skip-{key}",
                 shortcut="S",
-                on_click=_act,
+                on_click=act,
                 args=(session, shown, lambda p: p.skip(row_id)),
             )
             one_row.other_class(project, key, decide)
-            if len(names) > 1:
+            if len(candidates) > 1:
                 with st.popover("Rule one out", key=f"rule-{key}"):
                     st.caption("Which is wrong?")
-                    one_row.label_buttons(names, f"not-{key}", rule_out, keys=False)
+                    one_row.label_buttons(
+                        [n for n in names if n in candidates], f"not-{key}", rule_out, keys=False
+                    )
     with right:
         one_row.group(project, row)
         one_row.neighbours(project, row)
@@ -225,7 +242,10 @@ def bulk(session: Session, result: Result) -> None:
         "by you, and one Undo takes them all back."
     )
     mind_the_audit(project)
-    keep = filters.matching(session, result, filters.ask(session, result, "bulk", (0.95, 1.0)))
+    keep = filters.matching(
+        session, result, filters.ask(session, result, "bulk", (0.95, 1.0))
+    ).copy()
+    keep[list(project.decisions.disputes)] = False
     rows = open_rows(project)
     ids = project.data.ids[rows[keep[rows]]]
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -233,57 +253,7 @@ def bulk(session: Session, result: Result) -> None:
             f"Accept {count(len(ids), 'row')}",
             type="primary",
             disabled=not len(ids) or not project.is_current,
-            on_click=_act,
+            on_click=act,
             args=(session, project.decisions, lambda p: p.is_current and p.accept(ids)),
         )
-        undo_and_redo(session)
-
-
-class Upload(NamedTuple):
-    """What an upload had to say, and the decisions that it left."""
-
-    remarks: Remarks
-    decisions: Decisions
-
-
-def files(session: Session, result: Result) -> None:
-    project = session.project
-    key = session.key(f"decisions-{len(project.decisions.done)}")
-    last_key = session.key("last upload")
-
-    def take() -> None:
-        st.session_state.pop(last_key, None)
-        if (source := uploaded(key)) is not None:
-            said: list[Remarks] = []
-            _act(session, project.decisions, lambda p: said.append(imported(p, source)))
-            if said and not session.conflict:
-                st.session_state[last_key] = Upload(said[0], session.project.decisions)
-
-    st.caption(
-        "Download the queue, have its `label` column filled in anywhere, and upload it. Rows "
-        "left empty stay open."
-    )
-    with st.container(horizontal=True):
-        download(
-            "Queue",
-            lambda: to_csv(queue_table(project, open_rows(project))),
-            "queue.csv",
-        )
-        download(
-            "Decisions so far",
-            lambda: to_csv(decisions_table(project)),
-            "decisions.csv",
-            disabled=not checked(project).labels,
-        )
-    mind_the_audit(project)
-    st.file_uploader(
-        "Decisions, with the columns id and label", key=key, on_change=guarded(session, take)
-    )
-    # Kept until the next action, since the refit that follows an upload redraws the page.
-    last = st.session_state.get(last_key)
-    if last is not None and last.decisions is project.decisions:
-        for note in last.remarks.notes:
-            st.info(text.escape(note), icon=":material/info:")
-        text.warnings(last.remarks.warnings)
-    with st.container(horizontal=True, vertical_alignment="center"):
         undo_and_redo(session)

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import plotly.graph_objects as go
 import streamlit as st
 
-from lalo.data.dataset import Dataset
+from lalo.figures import classes, runs
 from lalo.models.crowd import majority, majority_accuracy
 from lalo.models.result import Result
 from lalo.models.settings import Settings
 from lalo.progress import Step
 from lalo.ui import text
-from lalo.ui.figures import classes, runs
 from lalo.ui.session import Run, Session
 from lalo.ui.widgets import chart, fit_prompt, guarded, link, watch
 from lalo.wording import count, listing
@@ -197,7 +195,7 @@ def findings(session: Session, result: Result) -> None:
         with left:
             st.subheader("Accuracy by iteration", anchor=False)
             chart(
-                session.remember("by iteration", lambda: _accuracy_figure(data, result), result),
+                session.remember("by iteration", lambda: runs.accuracy_of(data, result), result),
                 "accuracy",
             )
         with right:
@@ -238,19 +236,3 @@ def findings(session: Session, result: Result) -> None:
             classes.false_listing(result.false_listing_rates, found, result.classes, data.ordered),
             "distractors",
         )
-
-
-def _accuracy_figure(data: Dataset, result: Result) -> go.Figure:
-    trace = result.trace
-    frames = [
-        frame
-        for at, frame in enumerate(trace.frames)
-        if at and frame.stage == trace.frames[at - 1].stage
-    ]
-    accuracies = [data.accuracy(frame.labels()) or 0.0 for frame in frames]
-    floors = {
-        "Random candidate": data.random_pick_accuracy(),
-        "Majority vote": majority_accuracy(data),
-    }
-    known = {name: value for name, value in floors.items() if value is not None}
-    return runs.accuracy_by_iteration(frames, accuracies, known, result.run.by_votes)

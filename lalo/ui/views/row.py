@@ -11,6 +11,7 @@ from lalo.models.crowd import majority
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, add_column, labels_table
 from lalo.project.work import checked, latest
+from lalo.review.decisions import in_words
 from lalo.review.queue import evidence_columns
 from lalo.schema.classes import Classes
 from lalo.schema.groups import group_names
@@ -47,6 +48,15 @@ def evidence(project: Project, row: int) -> None:
         votes.of_row(data, row, project.settings.left_out)
     elif data.images is None and data.media is None and not names:
         st.caption("This file has only numeric features. Look the row up by its id.")
+
+
+def verdicts(project: Project, row: int) -> None:
+    """What named reviewers have decided."""
+    own = project.decisions.verdicts.get(row, ())
+    if row in project.decisions.disputes:
+        text.warnings([f"Reviewers disagree, and your decision settles it. {in_words(own)}."])
+    elif signed := [f"{verdict.by} ({verdict.at[:10]})" for verdict in own if verdict.by]:
+        st.caption(text.escape(f"Decided by {', '.join(signed)}."))
 
 
 def group(project: Project, row: int) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from lalo.ui.figures.style import MOST_COLOURED, MUTED, SYMBOLS, colour, plain, styled, symbol
+from lalo.figures.style import MOST_COLOURED, MUTED, SYMBOLS, colour, plain, styled, symbol
 
 WEBGL_FROM = 2_000
 RING = {"size": 17, "color": "rgba(0,0,0,0)", "line": {"color": "#e4222b", "width": 3}}

@@ -6,10 +6,13 @@ from itertools import groupby, pairwise
 import pandas as pd
 import plotly.graph_objects as go
 
+from lalo.data.dataset import Dataset
 from lalo.evaluation.comparison import METHODS
+from lalo.figures.style import ACCENT, MUTED, SYMBOLS, colour, styled
+from lalo.models.crowd import majority_accuracy
+from lalo.models.result import Result
 from lalo.models.trace import Frame
 from lalo.progress import Step
-from lalo.ui.figures.style import ACCENT, MUTED, SYMBOLS, colour, styled
 
 DECISIONS = "#d55e00"
 WORDS_PIXELS = 88  # the width of "decisions applied"
@@ -106,6 +109,22 @@ def convergence(
     return styled(
         figure, 350, "Iteration", "Objective" if objective else "‖P(t) − P(t−1)‖"
     ).update_layout(showlegend=True)
+
+
+def accuracy_of(data: Dataset, result: Result) -> go.Figure:
+    trace = result.trace
+    frames = [
+        frame
+        for at, frame in enumerate(trace.frames)
+        if at and frame.stage == trace.frames[at - 1].stage
+    ]
+    accuracies = [data.accuracy(frame.labels()) or 0.0 for frame in frames]
+    floors = {
+        "Random candidate": data.random_pick_accuracy(),
+        "Majority vote": majority_accuracy(data),
+    }
+    known = {name: value for name, value in floors.items() if value is not None}
+    return accuracy_by_iteration(frames, accuracies, known, result.run.by_votes)
 
 
 def accuracy_by_iteration(

@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.ui.figures.style import ACCENT, HEAT, MUTED, class_axis, colour, plain, styled
+from lalo.figures.style import ACCENT, HEAT, MUTED, class_axis, colour, plain, styled
 
 MOST_CLASSES = 30
 MOST_IN_ORDER = 120  # a scale is shown whole, since a gap in it would mislead

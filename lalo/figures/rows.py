@@ -4,10 +4,10 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
+from lalo.figures.runs import by_stage, mark_turns
+from lalo.figures.style import MUTED, class_axis, inks_for, plain, styled
 from lalo.models.result import Result
 from lalo.models.trace import Frame, Trace
-from lalo.ui.figures.runs import by_stage, mark_turns
-from lalo.ui.figures.style import MUTED, class_axis, inks_for, plain, styled
 
 MOST_CANDIDATES = 12  # as many as the palette has colours
 NARROWEST_AXIS = 0.02  # a narrower range of shares would magnify rounding

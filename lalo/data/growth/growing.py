@@ -1,0 +1,184 @@
+"""Take in further files quickly, to show what they would change, and then prepare the features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lalo.data.dataset import Dataset, described
+from lalo.data.growth import matching
+from lalo.data.growth.cells import stacked
+from lalo.data.growth.files import Beside
+from lalo.data.growth.labels import merged_labels, with_labels
+from lalo.data.incoming import Incoming
+from lalo.encoders.base import Feature
+from lalo.encoders.embedding import Job, Watcher
+from lalo.encoders.preparation import Preparation, Step
+from lalo.encoders.pretrained import Pretrained
+from lalo.errors import LaloError
+from lalo.io.options import ReadOptions
+from lalo.schema.classes import strings
+from lalo.schema.draft import Draft
+from lalo.wording import Remarks, count, listing, quote
+
+
+@dataclass(frozen=True, eq=False)
+class Growth:
+    """``data`` is ``before`` with the files taken in so far, but its X is not prepared yet.
+
+    Old rows keep their positions. ``edited`` are those with other cells. Only rows from ``first``
+    on are matched, and ``order`` is the user's list of ordered classes, if there is one.
+    """
+
+    before: Dataset
+    data: Dataset
+    first: int = 0
+    order: bool | Sequence[str] = True
+    edited: frozenset[int] = frozenset()
+    added_votes: int = 0
+    replaced: int = 0
+    remarks: Remarks = field(default_factory=Remarks)
+
+    @property
+    def new_rows(self) -> int:
+        return len(self.data) - len(self.before)
+
+    @property
+    def changes_nothing(self) -> bool:
+        return not (self.new_rows or self.edited or self.added_votes or self.replaced)
+
+    def summary(self) -> list[str]:
+        """What is new or other, a sentence for each kind."""
+        before, data = self.before, self.data
+        if self.changes_nothing:
+            return ["The project already has all of this."]
+        known = set(before.classes[before.candidates.any(axis=0)])
+        classes = [name for name in data.classes[data.candidates.any(axis=0)] if name not in known]
+        people, on_old = set(), 0.0
+        if data.votes is not None and before.votes is not None:
+            people = set(data.votes.names) - set(before.votes.names)
+            on_old = data.votes.weights[data.votes.rows < len(before)].sum()
+            on_old -= before.votes.weights.sum()
+        edited = listing(before.ids[sorted(self.edited)], 3)
+        votes = count(self.added_votes, "new vote")
+        if on_old >= 1:
+            votes += f", {on_old:,.0f} of them for old rows"
+        facts = {
+            f"{count(self.new_rows, 'new row')}.": self.new_rows,
+            f"{votes}.": self.added_votes,
+            f"{count(len(classes), 'new class')}: {listing(classes)}.": classes,
+            f"{count(len(people), 'new annotator')}: {listing(sorted(people), 3)}.": people,
+            f"An annotator's earlier answer is replaced {count(self.replaced, 'time')}."
+            if data.votes
+            else f"Other candidates for {count(self.replaced, 'old row')}.": self.replaced,
+            f"Other cells in {count(len(self.edited), 'old row')}: {edited}.": self.edited,
+        }
+        return [sentence for sentence, applies in facts.items() if applies]
+
+    def taking(self, new: Incoming, name: str, force: bool = False) -> "Growth":
+        with Draft().explaining(name):
+            grown = self._taking(new, force)
+        self.remarks.notes += [f"{name}: {note}" for note in new.remarks.notes]
+        self.remarks.warnings += [f"{name}: {warning}" for warning in new.remarks.warnings]
+        return grown
+
+    def _taking(self, new: Incoming, force: bool) -> "Growth":
+        data, schema = self.data, self.data.schema
+        if schema.generated is not None:
+            raise LaloError("The project's candidates are generated, so it cannot take other rows.")
+        cells = stacked(data, new)
+        media = [Beside.of(column, new) for column in (data.media.columns if data.media else ())]
+        features = [step.column for step in (*data.preparation.steps, *data.preparation.embeddings)]
+        files = {pair.ours.name: pair for pair in media if pair.theirs is not None}
+        codes = {name: pair.codes() for name, pair in files.items()} | cells.codes
+        if (found := matching.by_id(data, new, self.first)) is not None:
+            rows, ids = found
+        else:
+            telling = [codes.pop(name) for name in features if name in codes]
+            rows = matching.by_content(telling, [*codes.values()], len(data), self.first, new)
+            ids = strings((len(data) + np.cumsum(rows < 0)).astype(str).tolist())
+        is_new = rows < 0
+        rows[is_new] = len(data) + np.arange(is_new.sum())
+        lacking = [name for name in features if name not in cells.codes and name not in files]
+        if is_new.any() and lacking:
+            raise LaloError(
+                f"{quote(ids[is_new.argmax()])} is a new row, and the file lacks its feature "
+                f"{listing(lacking)}. Add those columns, or give the table of the new rows too."
+            )
+
+        table = cells.merged(rows)
+        differs = {name: cells.differs(name, rows) for name in cells.codes}
+        columns = []
+        for pair in media:
+            column, differs[pair.ours.name] = pair.merged(rows)
+            columns.append(column)
+        if not force:
+            described_by = [differs[name] for name in features if name in differs]
+            matching.refuse_other_rows(described_by, ~is_new, ids)
+        own = [*schema.named("candidates"), *schema.named("annotator")]  # counted as labels
+        edited = np.any(
+            [differs[name] for name in differs if name not in own] or [is_new & False], 0
+        )
+        if schema.id_name in table.columns and not self.first:
+            ids = np.where(is_new, table.as_shown(schema.id_name).to_numpy(object)[rows], ids)
+            if "" in ids[is_new] or not set(ids[is_new]).isdisjoint(data.ids):
+                raise LaloError(f"Each new row needs an id of its own in {quote(schema.id_name)}.")
+        grown = replace(
+            data,
+            X=np.empty((len(table), 0)),
+            ids=np.concatenate([data.ids, ids[is_new]]),
+            table=table,
+            media=data.media and replace(data.media, columns=tuple(columns)),
+        )
+        labels = merged_labels(data, new, rows)
+        return replace(
+            self,
+            data=with_labels(grown, labels, new.options, self.order),
+            edited=self.edited | {int(row) for row in rows[edited] if row < len(self.before)},
+            added_votes=self.added_votes + labels.added,
+            replaced=self.replaced + labels.replaced,
+        )
+
+    def _to_encode(self) -> NDArray:
+        return np.array([*sorted(self.edited), *range(len(self.before), len(self.data))], dtype=int)
+
+    def _feature(self, step: Step) -> Feature:
+        rows, media = self._to_encode(), self.data.media
+        columns = {} if media is None else {c.name: c for c in media.take(rows).columns}
+        table = self.data.table.take(rows)
+        return Feature(
+            table, step.column, ReadOptions(), self.remarks, None, columns.get(step.column)
+        )
+
+    def jobs(self) -> list[Job]:
+        """What ``finish`` would download and encode."""
+        steps = self.before.preparation.embeddings if self._to_encode().size else ()
+        jobs = [
+            Pretrained.of(step.kind, step.state, Watcher()).embedding(self._feature(step)).job()
+            for step in steps
+        ]
+        return [job for job in jobs if job.to_encode or job.download_mb]
+
+    def finish(self, watcher: Watcher | None = None) -> Dataset:
+        """The features are learned from all rows again. A pretrained model sees only the new."""
+        before, data, rows = self.before, self.data, self._to_encode()
+        if self.changes_nothing:
+            return before
+        X, preparation = before.X, before.preparation
+        if rows.size:
+            options = ReadOptions(decimal=data.schema.decimal, date_order=data.schema.date_order)
+            kinds = {step.column: step.kind for step in preparation.steps}
+            preparation, X = Preparation.fit_transform(data.table, kinds, options, Remarks())
+        if rows.size and (steps := list(before.preparation.embeddings)):
+            room = (0, self.new_rows), (0, 0)
+            blocks = [np.pad(block, room) for block in before.preparation.embedded_in(before.X)]
+            for step, block in zip(steps, blocks, strict=True):
+                encoder = Pretrained.of(step.kind, step.state, watcher or Watcher())
+                block[rows] = encoder.transform(self._feature(step), step.state)
+            preparation, X = preparation.with_embeddings(X, steps, blocks)
+        note = "Added later: " + " ".join(self.summary())
+        remarks = replace(data.remarks, notes=[*data.remarks.notes, note])
+        data = replace(data, X=X, preparation=preparation, remarks=remarks, folds=(), holdout=None)
+        images = None if self.new_rows else data.images
+        return described(replace(data, images=images), data.schema)

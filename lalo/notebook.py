@@ -1,0 +1,140 @@
+"""One call from a DataFrame to its labels, in the frame's own terms."""
+
+import warnings
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lalo.data.dataset import Dataset
+from lalo.data.loading import load
+from lalo.errors import LaloError, LaloWarning
+from lalo.io.frames import read_frame
+from lalo.io.inputs import Input
+from lalo.io.options import ReadOptions
+from lalo.io.table import cell_text
+from lalo.models.settings import Settings
+from lalo.project.project import Project
+from lalo.project.tables import ExportOptions, labels_table
+from lalo.project.work import latest
+from lalo.schema.schema import Form
+from lalo.wording import listing
+
+LABEL_COLUMNS = ("label", "runner_up", "model_prefers", "majority_vote")
+COLLECTIONS = (list, tuple, set, frozenset, np.ndarray, dict)
+
+
+def disambiguate(source: Input, *, votes: Input | None = None, **options: Any) -> pd.DataFrame:
+    """One label for each row of a DataFrame or a file.
+
+    For a DataFrame the result has the frame's index, and ids and labels in the frame's own types.
+    A list of answers gives one row for each item, under the index of the item's first line.
+
+    Parameters
+    ----------
+    source, votes : path or DataFrame
+    **options
+        Those of ``lalo.load``, of ``Settings.of`` and of ``Project.labels``.
+    """
+    reading, settings, export = (
+        {field.name: options.pop(field.name) for field in fields(kind) if field.name in options}
+        for kind in (ReadOptions, Settings, ExportOptions)
+    )
+    if options:
+        raise LaloError(f"There is no option {listing(options)}. See help(lalo.disambiguate).")
+    chosen, shown = Settings.of(**settings), ExportOptions(**export)
+    project = Project(load(source, votes=votes, **reading), chosen).fit()
+    data, table = project.data, labels_table(project, shown)
+    for message in (*data.report.warnings, *latest(project).remarks(data)):
+        warnings.warn(message, LaloWarning, stacklevel=2)
+
+    frames = [_columns(frame) for frame in (votes, source) if isinstance(frame, pd.DataFrame)]
+    for name in table.columns.intersection(LABEL_COLUMNS) if frames else ():
+        table[name] = _own_labels(table[name], data, frames)
+    if isinstance(source, pd.DataFrame) and (rows := _positions(source, data)) is not None:
+        own = frames[-1]
+        if data.schema.named("id") and data.id_name in own:
+            table[table.columns[0]] = own[data.id_name].array[rows]
+        elif not data.schema.named("id"):
+            table[table.columns[0]] = np.arange(1, len(table) + 1)
+        for name in data.table.columns if shown.keep_columns else ():
+            kept = f"{name}_input" if f"{name}_input" in table else name
+            if name in own and kept in table.columns[1:]:
+                table[kept] = own[name].array[rows]
+        table.index = source.index[rows]
+    return table
+
+
+def _columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
+    """With the index, and under the names that the reader gives them."""
+    levels = {
+        name or "index": frame.index.get_level_values(at)
+        for at, name in enumerate(frame.index.names)
+    }
+    return {
+        cell_text(name): pd.Series(values) for name, values in (*levels.items(), *frame.items())
+    }
+
+
+def _positions(frame: pd.DataFrame, data: Dataset) -> NDArray | None:
+    """Where each of the data's rows first stands in the frame. None if some come from the votes."""
+    table = read_frame(frame)
+    if data.schema.named("id") and data.id_name in table.columns:
+        ids = table.text(data.id_name).drop_duplicates()
+        found = pd.Index(ids).get_indexer(data.ids)
+        return ids.index.to_numpy()[found] if (found >= 0).all() else None
+    is_own = data.schema.join is None or len(frame) == len(data)
+    return data.table.lines - 1 if is_own else None
+
+
+def _own_labels(names: pd.Series, data: Dataset, frames: list[dict[str, pd.Series]]) -> Any:
+    """Labels as the columns that hold them have them: numbers, booleans, categories or text."""
+    schema = data.schema
+    holders = [*schema.named("candidates"), *schema.named("annotator"), *schema.named("truth")]
+    holders += [schema.vote_table.label] if schema.vote_table else []
+    columns = [frame[name] for name in holders for frame in frames if name in frame]
+    if schema.form in (Form.MARKS, Form.COUNTED_VOTES):  # their cells count, and their names label
+        columns = [pd.Series([cells.name], dtype=object) for cells in columns] + [
+            frame[name] for name in schema.named("truth") for frame in frames if name in frame
+        ]
+    given = names.mask(names == "")
+    found = (value for cells in columns for value in _values(cells.dropna()))
+    distinct = dict.fromkeys(v for v in found if isinstance(v, Hashable) and not isinstance(v, str))
+    typed = {cell_text(value): value for value in distinct if cell_text(value) in data.classes}
+    if typed:
+        kind = type(next(iter(typed.values())))
+        try:
+            given = pd.Series(
+                [typed[n] if n in typed else _as(kind, n) if n else None for n in names],
+                dtype=object,
+            )
+        except (ValueError, TypeError):  # some classes are words
+            return given
+        given = given.convert_dtypes() if given.hasnans else given.infer_objects()
+    for cells in columns:
+        if (
+            isinstance(cells.dtype, pd.CategoricalDtype)
+            and given.dropna().isin(cells.cat.categories).all()
+        ):
+            return given.astype(cells.dtype)
+    return given
+
+
+def _as(kind: type, name: str) -> Any:
+    """A class that stood only inside a text such as 3|7, in the type of the other classes."""
+    value = kind(name)
+    if cell_text(value) != name:
+        raise ValueError(name)
+    return value
+
+
+def _values(cells: pd.Series) -> Iterator[Any]:
+    if cells.dtype != object and cells.dtype.kind != "O":
+        yield from cells.unique().tolist()
+        return
+    for cell in cells:
+        inner: Iterable = cell if isinstance(cell, COLLECTIONS) else [cell]
+        yield from inner
