@@ -88,6 +88,8 @@ def assemble(
         decimal=preparation.learned("decimal") or options.decimal,
         date_order=preparation.learned("order"),
         media=uses,
+        no_answer=options.no_answer,
+        merge_case=options.merge_case,
     )
     names = strings(classes.names)
     table = replace(table, blobs={})  # the media hold them now

@@ -36,7 +36,10 @@ class Addition:
 
 
 def options_used(work: Work) -> ReadOptions:
-    return work.origin.options if work.origin else ReadOptions()
+    if work.origin is not None:
+        return work.origin.options
+    schema = work.data.schema
+    return ReadOptions(no_answer=schema.no_answer, merge_case=schema.merge_case)
 
 
 def planned(work: Work, batch: Batch, force: bool = False) -> Growth:

@@ -142,6 +142,9 @@ class Schema:
     join: Join | None = None
     media: tuple[MediaUse, ...] = ()
     ordered: bool = False
+    # As the user gave them, so that later files are read in the same way.
+    no_answer: str | None = None
+    merge_case: bool = False
 
     def named(self, role: str) -> list[str]:
         return [column.name for column in self.columns if column.role == role]

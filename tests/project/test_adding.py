@@ -92,6 +92,20 @@ def test_an_annotators_later_answer_replaces_the_earlier():
     assert_equal(project, project_of(pd.concat([again, lines[1:]])))
 
 
+def test_bare_votes_about_other_items_with_the_same_ids_are_refused():
+    first, second = (answers(seed=seed)[["id", "worker", "answer"]] for seed in (0, 1))
+    with pytest.raises(lalo.LaloError, match="If it is about other items"):
+        project_of(first).add(second)
+
+
+def test_a_later_file_is_read_with_the_projects_options(tmp_path):
+    lines = answers()
+    project_of(lines[:150], no_answer="?").save(tmp_path / "p.lalo")
+    project = lalo.Project.open(tmp_path / "p.lalo")
+    project.add(lines[150:].replace("fox", "?"))
+    assert "?" not in project.data.classes[project.data.candidates.any(axis=0)]
+
+
 def test_unnamed_votes_are_a_grown_whole_or_further_ones():
     def counts(*rows):
         return pd.DataFrame(rows, columns=["id", "votes_cat", "votes_dog"])

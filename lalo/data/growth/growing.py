@@ -113,6 +113,9 @@ class Growth:
         for pair in media:
             column, differs[pair.ours.name] = pair.merged(rows)
             columns.append(column)
+        labels = merged_labels(data, new, rows)
+        if not force and labels.votes is not None:
+            matching.refuse_other_answers(labels.replaced, labels.repeated)
         if not force:
             described_by = [differs[name] for name in features if name in differs]
             matching.refuse_other_rows(described_by, ~is_new, ids)
@@ -131,7 +134,6 @@ class Growth:
             table=table,
             media=data.media and replace(data.media, columns=tuple(columns)),
         )
-        labels = merged_labels(data, new, rows)
         return replace(
             self,
             data=with_labels(grown, labels, new.options, self.order),

@@ -31,7 +31,7 @@ class Labels:
     """``classes`` begins with the dataset's. A row of ``mask`` is empty if it lists nothing.
 
     ``replaced`` counts answers that an annotator changed or, without votes, rows whose candidates
-    are now others.
+    are now others. ``repeated`` counts answers that came again unchanged.
     """
 
     classes: Classes
@@ -39,6 +39,7 @@ class Labels:
     votes: Votes | None
     added: int = 0
     replaced: int = 0
+    repeated: int = 0
 
 
 def merged_labels(data: Dataset, new: Incoming, rows: NDArray) -> Labels:
@@ -56,8 +57,8 @@ def merged_labels(data: Dataset, new: Incoming, rows: NDArray) -> Labels:
             return Labels(classes, data.votes.counts(shape) > 0, data.votes)
         given = theirs.votes or _as_votes(theirs.mask)
         given = replace(given, rows=rows[given.rows], classes=positions[given.classes])
-        votes, added, replaced = _merged_votes(data.votes, given, new.remarks)
-        return Labels(classes, votes.counts(shape) > 0, votes, added, replaced)
+        votes, *counts = _merged_votes(data.votes, given, new.remarks)
+        return Labels(classes, votes.counts(shape) > 0, votes, *counts)
     if new.is_answers:
         raise LaloError(
             "This file holds votes, and the project has sets of candidates. If the answers were "
@@ -87,8 +88,8 @@ def _as_votes(mask: NDArray) -> Votes:
     return Votes(rows, classes, 1 / mask.sum(axis=1)[rows], np.full(len(rows), -1))
 
 
-def _merged_votes(old: Votes, new: Votes, remarks: Remarks) -> tuple[Votes, int, int]:
-    """An annotator has one answer to a row, the latest. Also counts those added and replaced."""
+def _merged_votes(old: Votes, new: Votes, remarks: Remarks) -> tuple[Votes, int, int, int]:
+    """An annotator has one answer to a row, the latest. The counts are those of ``Labels``."""
     names = pd.Index(sorted({*old.names, *new.names}), dtype=object)
     ours, theirs = _entries(old, names), _entries(new, names)
     gains = pd.concat([theirs, ours.assign(weight=-ours["weight"])])
@@ -100,6 +101,7 @@ def _merged_votes(old: Votes, new: Votes, remarks: Remarks) -> tuple[Votes, int,
     named = changed[changed["who"] >= 0].drop_duplicates("answer")
     dropped, taken = set(named["answer"]), set(named["answer"])
     added, replaced = int((~named["is_old"]).sum()), int(named["is_old"].sum())
+    repeated = gains["answer"][gains["is_old"] & (gains["who"] >= 0)].nunique() - replaced
     # Unnamed votes cannot be told apart, so the file as a whole shows what it is.
     unnamed = gains[gains["who"] < 0]
     shared = unnamed["weight"][unnamed["is_old"]]
@@ -121,7 +123,7 @@ def _merged_votes(old: Votes, new: Votes, remarks: Remarks) -> tuple[Votes, int,
     kept = pd.concat([ours[~ours["answer"].isin(dropped)], theirs[theirs["answer"].isin(taken)]])
     columns = (kept[name].to_numpy(copy=True) for name in ("row", "class", "weight", "who"))
     rows, classes, weights, who = columns
-    return Votes(rows, classes, weights, who, tuple(names)), added, replaced
+    return Votes(rows, classes, weights, who, tuple(names)), added, replaced, repeated
 
 
 def _entries(votes: Votes, names: pd.Index) -> pd.DataFrame:

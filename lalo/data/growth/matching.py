@@ -14,11 +14,12 @@ from lalo.schema.ids import row_ids, unpadded
 from lalo.wording import count, quote
 
 UNKNOWN = -1
+MANY_REPLACED = 10  # annotators do correct a few answers
 TELLING_SHARE = 0.9  # where this many rows have features of their own, those identify a row
 
 
 class OtherRows(LaloError):
-    """Most rows that match by id have other features."""
+    """Most rows that match by id have other features, or other answers from the same people."""
 
 
 def by_id(data: Dataset, new: Incoming, first: int) -> tuple[NDArray, NDArray] | None:
@@ -88,4 +89,14 @@ def refuse_other_rows(differences: list[NDArray], is_old: NDArray, ids: NDArray)
             f"{count(int(is_other.sum()), 'row')}, such as {quote(ids[is_other.argmax()])}, have "
             "the id of a row of the project but other features. If they are new rows, give them "
             "ids of their own. If they are corrections, allow that (--force)."
+        )
+
+
+def refuse_other_answers(replaced: int, repeated: int) -> None:
+    """Without features, only the answers can show that the same ids now name other items."""
+    if replaced >= MANY_REPLACED and replaced > repeated / 2:
+        raise OtherRows(
+            f"The file would replace {replaced:,} answers that the same annotators gave for the "
+            "same ids. If it is about other items, give them ids of their own. If these are "
+            "corrections, allow that (--force)."
         )

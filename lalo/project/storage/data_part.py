@@ -30,7 +30,15 @@ OPTIONS = (
 OPTIONS_BY_COLUMN = ("roles", "kinds", "encoders")
 NOISE = ("p", "r", "eps", "seed")
 LAYOUT = ("format", "encoding", "separator", "header_row", "sheet")
-CONVENTIONS = ("label_separator", "generated", "decimal", "date_order", "ordered")
+CONVENTIONS = (
+    "label_separator",
+    "generated",
+    "decimal",
+    "date_order",
+    "ordered",
+    "no_answer",
+    "merge_case",
+)
 VOTE_TABLE = ("lines", "id", "label", "annotator", "count", "tool", "left_out")
 JOIN = ("column", "votes", "rows", "table_rows")
 MEDIA_USE = ("column", "kind", "model")
