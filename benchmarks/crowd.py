@@ -1,6 +1,6 @@
 """Labels from crowd answers, beside majority vote, crowd-kit and cleanlab.
 
-Needs ``pip install crowd-kit cleanlab``. The parts are bare, features, floor and scale.
+Needs ``pip install crowd-kit cleanlab``. The parts are bare, features, floor, growth, scale.
 """
 
 import sys
@@ -189,6 +189,39 @@ def floor() -> None:
             print(f"{name}, {method}: mean recall per class {recall:.3f}")
 
 
+def growth() -> None:
+    """The weather tweets in two halves, with the first answers that each tweet got."""
+    every = pd.read_csv(data_path("exports/crowdflower-weather.csv"), dtype=str)
+    truth = pd.read_csv(data_path("exports/crowdflower-weather-truth.csv"), dtype=str)
+    item = "_unit_id_"
+    truth_of_item = every.merge(truth, on="tweet_id").groupby(item)["truth"].first()
+    items, rows = every[item].unique(), []
+
+    def accuracy(labels: pd.DataFrame) -> float:
+        found = labels.set_index(item)["label"][items[len(items) // 2 :]]
+        known = found.index.intersection(truth_of_item.index)
+        return (found[known] == truth_of_item[known]).mean()
+
+    for n_answers in (2, 3, 5):
+        lines = every.groupby(item).head(n_answers)
+        is_first = lines[item].isin(items[: len(items) // 2])
+        first, second = lines[is_first], lines[~is_first]
+        project = lalo.Project(lalo.load(first))
+        predicted = project.predict(second)
+        project.add(second)
+        joined = lalo.Project(lalo.load(pd.concat([first, second]))).labels()
+        rows.append(
+            {
+                "Answers a row": n_answers,
+                "predict": accuracy(predicted),
+                "add": accuracy(project.labels()),
+                "One joined file": accuracy(joined),
+                "Same label": (project.labels()["label"] == joined["label"]).mean(),
+            }
+        )
+    show("Accuracy on the second batch", rows)
+
+
 def run_once(path: Path) -> tuple[float, float]:
     began = time.perf_counter()
     assert main(["run", str(path), "-q", "-o", str(path.with_name("labels.csv"))]) == 0
@@ -215,6 +248,6 @@ def scale() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {"bare": bare, "features": features, "floor": floor, "scale": scale}
+    parts = {"bare": bare, "features": features, "floor": floor, "growth": growth, "scale": scale}
     for part in sys.argv[1:] or parts:
         parts[part]()
