@@ -56,7 +56,7 @@ def assert_same(data, expected):
 
 
 def csv_rows(content):
-    return list(csv.DictReader(io.StringIO(content.decode(), newline="")))
+    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline="")))
 
 
 def free_port():

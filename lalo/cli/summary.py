@@ -54,7 +54,8 @@ def summarise(project: Project, result: Result, console: Console) -> None:
     _warn_of_idle_flags(data, settings, console)
     if how.gap is not None:
         console.say(f"cvxpy's answer to the last step differs by at most {how.gap:.1e}.")
-    if settings.distractor_penalty and data.votes is None and (found := result.distractors()).size:
+    is_plain = data.votes is None and not data.ordered
+    if settings.distractor_penalty and is_plain and (found := result.distractors()).size:
         console.say(f"Distractors, often listed wrongly: {listing(result.classes[found])}.")
     if settings.allow_outside:
         console.say(f"Labels outside their candidates: {result.outside(data).sum():,}.")

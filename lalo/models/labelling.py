@@ -75,6 +75,12 @@ class Labelling:
     def tied(self) -> NDArray:
         return np.abs(self.lead) < TIE
 
+    @cached_property
+    def overruled(self) -> NDArray:
+        """The rows whose group's rule gave them another label than their largest share."""
+        best, second = self._entries
+        return self.P.data[best] < self.P.data[second] - TIE
+
     def shares(self, row: int) -> dict[int, float]:
         """One row's distribution, by class."""
         entries = slice(self.P.indptr[row], self.P.indptr[row + 1])

@@ -85,7 +85,7 @@ def guarded(session: Session, action: Callable, *args: Any) -> Callable[[], None
 
 def offer(message: str, label: str, action: Callable[[], None]) -> None:
     """A suggestion, and the button that follows it."""
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.info(text.escape(message), icon=":material/lightbulb:")
         st.button(label, on_click=action)
 

@@ -37,4 +37,4 @@ def test_a_lone_candidate_cannot_tell_and_an_ending_that_is_undone(new_tab, tmp_
 
 def test_an_early_audit_says_which_rows_it_left_out(new_tab):
     tab = open_audit(new_tab(), ROOT / "tests" / "fixtures" / "v1" / "audit" / "project.lalo")
-    tab.sees("drew from ambiguous rows only").sees("the 16 rows with one").sees("Check 31")
+    tab.sees("did not draw from 16 rows").sees("Check 31")

@@ -1,3 +1,4 @@
+import codecs
 import json
 import shlex
 
@@ -41,6 +42,6 @@ def test_from_one_exported_file_to_downloaded_labels(new_tab, tmp_path, monkeypa
     command = tab.go("Export").page.get_by_test_id("stCode").inner_text()
     exported = tab.download("Download labels")
     assert "--leave-out stuck@example.org" in command and main(shlex.split(command)[1:]) == 0
-    assert exported == (tmp_path / "labels.csv").read_bytes()
+    assert exported == codecs.BOM_UTF8 + (tmp_path / "labels.csv").read_bytes()
     truth = frame.drop_duplicates("item")["truth"].to_numpy()
     assert (truth == [row["label"] for row in csv_rows(exported)]).mean() > 0.9

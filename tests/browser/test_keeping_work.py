@@ -63,6 +63,7 @@ def test_a_double_click_deletes_nothing_and_a_deletion_reaches_other_tabs(new_ta
     first = new_tab().open().upload(table.rename(table.with_name("doomed.csv")))
     second = new_tab().open().click("Recent projects")
     delete = second.page.get_by_role("button", name="Delete", exact=True).first
+    delete.hover()  # which waits until the list has slid into place
     box = delete.bounding_box()
     for shown in ("Delete for good", "Delete"):
         second.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)

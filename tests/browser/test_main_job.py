@@ -1,3 +1,4 @@
+import codecs
 import re
 import shlex
 
@@ -24,7 +25,7 @@ def test_upload_tune_inspect_and_export_as_the_command_line_does(new_tab, table,
     command = tab.go("Export").page.get_by_test_id("stCode").inner_text()
     assert "--k 11" in command and main(shlex.split(command)[1:]) == 0
     exported = tab.download("Download labels")
-    assert exported == (table.parent / "labels.csv").read_bytes()
+    assert exported == codecs.BOM_UTF8 + (table.parent / "labels.csv").read_bytes()
 
     least_sure = sorted(csv_rows(exported), key=lambda row: float(row["confidence"]))
     tab.go("Inspect").sees(f"Row {least_sure[0]['id']}: {least_sure[0]['label']}")

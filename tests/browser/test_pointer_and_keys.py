@@ -49,7 +49,7 @@ def test_keys_count_once_and_typing_finds_a_class(new_tab, tmp_path):
     blob_frame(60, names=["great tit", "robin", "wren"]).to_csv(tmp_path / "birds.csv", index=False)
     tab = new_tab().open().upload(tmp_path / "birds.csv").go("Review").sees("Which is right?")
     keyboard = tab.page.keyboard
-    tab.click("Model prefers another class", "radio").click("Least sure first", "radio")
+    tab.click("Model prefers another class", "radio").click("Most useful first", "radio")
     tab.sees("Which is right?").idle()
     keyboard.down("1")
     tab.sees("Saved: row").sees("up to date")

@@ -137,3 +137,10 @@ def test_an_audit_of_grouped_rows_stays_live_when_reopened(photos, tmp_path):
     project.save(tmp_path / "p.lalo")
     assert project.fit().result is before  # the answer spreads to no other row
     assert not lalo.Project.open(tmp_path / "p.lalo").audit_is_stale
+
+
+def test_rows_that_the_rule_moved_from_their_largest_share_are_known(photos):
+    settings = lalo.Settings.of(group_rule="distinct")
+    result = lalo.Project(lalo.load(photos, group="photo"), settings).fit().result
+    behind = result.P.toarray().max(axis=1) - result.confidence > 1e-4
+    assert behind.any() and (result.overruled == behind).all()

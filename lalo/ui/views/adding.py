@@ -22,11 +22,23 @@ def _drop(session: Session) -> None:
     session.generation += 1
 
 
-def choose(session: Session) -> None:
-    rows_key, votes_key = session.key("batch"), session.key("batch-votes")
+def button(session: Session) -> None:
+    # Not a popover, which would cover the preview.
+    key = session.key("adding")
+    st.button(
+        "Add a batch",
+        icon=":material/library_add:",
+        on_click=lambda: st.session_state.update({key: not st.session_state.get(key)}),
+    )
+
+
+def _choose(session: Session) -> None:
+    uploaders = {"The next batch": session.key("batch")}
+    if session.project.data.votes is not None:
+        uploaders["Its votes, if they are in a second file"] = session.key("batch-votes")
 
     def take() -> None:
-        sources = [source for source in map(uploaded, (rows_key, votes_key)) if source is not None]
+        sources = [source for source in map(uploaded, uploaders.values()) if source is not None]
         if sources:
             _look_at(session, Batch(sources[0], sources[1] if len(sources) > 1 else None))
         else:
@@ -36,16 +48,16 @@ def choose(session: Session) -> None:
         "New rows, more votes, or a tool's whole export again. Rows are matched by id, your "
         "decisions stay, and you see what would change first."
     )
-    st.file_uploader("The next batch", key=rows_key, on_change=guarded(session, take))
-    if session.project.data.votes is not None:
-        label = "Its votes, if they are in a second file"
-        st.file_uploader(label, key=votes_key, on_change=guarded(session, take))
+    for column, (label, key) in zip(st.columns(len(uploaders)), uploaders.items(), strict=True):
+        column.file_uploader(label, key=key, on_change=guarded(session, take))
 
 
 def panel(session: Session) -> None:
-    if session.pending is not None:
+    if session.pending is not None or st.session_state.get(session.key("adding")):
         with st.container(border=True):
-            _pending(session, session.pending)
+            _choose(session)
+            if session.pending is not None:
+                _pending(session, session.pending)
     elif (added := session.added) is not None:
         with st.container(border=True):
             st.success(

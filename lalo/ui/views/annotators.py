@@ -165,6 +165,6 @@ def _wanted(session: Session) -> None:
             lambda: wanted_table(project, size),
             "rows-to-ask-again.csv",
         )
-        st.caption("Least sure first. Ask somebody who has not answered the row yet.")
+        st.caption("Most useful first. Ask somebody who has not answered the row yet.")
     preview = wanted_table(project, min(size, PAGE_ROWS))
     st.dataframe(preview, hide_index=True, height=min(248, 35 * len(preview) + 38))

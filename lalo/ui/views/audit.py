@@ -38,9 +38,9 @@ def audit(session: Session, result: Result) -> None:
     else:
         if left_out := outside_audit(project):
             st.info(
-                f"This audit did not draw from {count(left_out, 'row')}, which were added later "
-                "or, if an earlier LALO began it, have one candidate. It says nothing of them, and "
-                "does not accept them. A new audit covers them too.",
+                f"This audit did not draw from {count(left_out, 'row')}, so it says nothing of "
+                "them and does not accept them. They were added later, or had one candidate in "
+                "release 0.1.0. A new audit covers them too.",
                 icon=":material/info:",
             )
         _card(session, project.audit)

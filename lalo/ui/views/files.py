@@ -55,8 +55,7 @@ def choose(session: Session) -> None:
     )
     with st.container(horizontal=True):
         if session.draft is None and session.project.data.schema.generated is None:
-            with st.popover("Add a batch", icon=":material/library_add:", key=session.key("add")):
-                adding.choose(session)
+            adding.button(session)
         with st.popover("Crowd votes", icon=":material/groups:"):
             _votes(session)
         with st.popover("Recent projects", icon=":material/history:"):

@@ -122,6 +122,9 @@ def _story(session: Session, result: Result, row: int) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(text.escape(f"Row {data.ids[row]}: {line['label']}"), anchor=False)
         media.glimpse(data, row)
+    if result.overruled[row]:
+        leader = quote(line["runner_up"])
+        st.caption(text.escape(f"{leader} leads, but the rule of its group calls for this label."))
     _distribution(result, row)
     invitations = {
         "given": "This was its only candidate. Know the answer? Decide it here.",

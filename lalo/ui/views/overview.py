@@ -55,7 +55,7 @@ def summary(session: Session) -> None:
         ):
             st.text("\n".join(data.report.notes[:500]))
     rows = np.arange(min(media.MOST_PICTURES, len(data)))
-    media.of_several(data, rows, candidate_cells(data.candidates[rows], data.classes))
+    media.of_several(data, rows, (", ".join(data.classes[own]) for own in data.candidates[rows]))
 
 
 def _preview(data: Dataset, rows: NDArray) -> pd.DataFrame:

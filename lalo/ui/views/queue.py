@@ -212,6 +212,7 @@ def _row(session: Session, result: Result, row: int) -> None:
                 f"The model prefers **{text.escape(other)}**, which is not a candidate",
                 key=f"prefers-{key}-{other}",
                 shortcut="M",
+                wrap=True,
                 on_click=decide,
                 args=(other,),
             )

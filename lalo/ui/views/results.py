@@ -96,7 +96,7 @@ def _headline(session: Session, result: Result) -> None:
         result,
     )
     error = data.mean_error(result.labels)
-    columns = st.columns(4 if error is None else [4, 3, 3, 4, 3])
+    columns = st.columns(4 if error is None else [9, 8, 6, 8, 7])
     columns[0].metric(
         "Iterations to converge" if result.run.converged else "Iterations, not converged",
         len(result.trace.steps),
@@ -216,7 +216,7 @@ def findings(session: Session, result: Result) -> None:
         )
         if votes.names:
             link(session, "Annotators", "See how good each annotator is")
-    else:
+    elif not data.ordered:  # there a class is listed for being near the truth, not for misleading
         st.subheader("Distractors", anchor=False)
         found = result.distractors()
         used = (
@@ -233,6 +233,6 @@ def findings(session: Session, result: Result) -> None:
             )
         )
         chart(
-            classes.false_listing(result.false_listing_rates, found, result.classes, data.ordered),
+            classes.false_listing(result.false_listing_rates, found, result.classes),
             "distractors",
         )
