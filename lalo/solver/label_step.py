@@ -34,9 +34,12 @@ SCS_OPTIONS = {
     "use_indirect": True,
     "eps_rel": 0.0,
     "max_iters": 20_000,
-    "scale": 5.0,
+    "scale": 3.0,
     "normalize": False,
 }
+# SCS weighs an equality 1,000 times more than a bound, which slows its inner iteration. Writing
+# each row's sum at this length takes that back.
+SCS_SUM_LENGTH = 0.04
 FINEST = 1e-11  # rounding keeps a solver from getting closer
 OSQP_MAX_WIDTH = 10  # its factor fills in between the entries of a row, and along the graph
 # While it solves, OSQP or SCS replaces the process's handler for Ctrl-C and keeps the old one in a
@@ -96,7 +99,8 @@ class CvxpyStep:
     def __init__(self, program: Program, once: bool = False) -> None:
         import cvxpy as cp
 
-        support, mu, n = program.support, program.mu, program.support.n_entries
+        support, mu, rules = program.support, program.mu, program.rules
+        n = support.n_entries
         # This unit keeps the problem well scaled for any μ.
         unit = np.mean(program.stiffness) + mu
         self.support, self.weights = support, np.full(n, program.stiffness / unit)
@@ -108,15 +112,16 @@ class CvxpyStep:
         self.p = cp.Variable(n)
         # N's spectrum lies in [−1, 1], so the Hessian is positive definite by construction.
         objective = cp.Minimize(cp.quad_form(self.p, hessian, assume_PSD=True))
-        constraints = [row_sums @ self.p == 1, self.p >= 0]
-        if (rules := program.rules) is not None:
+        self.by_osqp = not once and rules is None and width(support.sizes) <= OSQP_MAX_WIDTH
+        weight = np.ones(support.shape[0]) if self.by_osqp else SCS_SUM_LENGTH / support.sizes**0.5
+        constraints = [sparse.diags_array(weight) @ row_sums @ self.p == weight, self.p >= 0]
+        if rules is not None:
             totals = rules.matrix()
             if (due := rules.low > 0).any():
                 constraints.append(totals[due] @ self.p >= 1)
             if (capped := np.isfinite(rules.high)).any():
                 constraints.append(totals[capped] @ self.p <= 1)
         self.problem = cp.Problem(objective, constraints)
-        self.by_osqp = not once and rules is None and width(support.sizes) <= OSQP_MAX_WIDTH
         solver, self.linear = (cp.OSQP, "q") if self.by_osqp else (cp.SCS, "c")
         self.data, self.chain, self.inverse = self.problem.get_problem_data(solver)
         if self.data[self.linear].shape != (n,):
