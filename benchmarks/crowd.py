@@ -190,7 +190,7 @@ def floor() -> None:
 
 
 def growth() -> None:
-    """The weather tweets in two halves, with the first answers that each tweet got."""
+    """The weather tweets in two halves, with a seeded choice of each tweet's twenty answers."""
     every = pd.read_csv(data_path("exports/crowdflower-weather.csv"), dtype=str)
     truth = pd.read_csv(data_path("exports/crowdflower-weather-truth.csv"), dtype=str)
     item = "_unit_id_"
@@ -203,7 +203,7 @@ def growth() -> None:
         return (found[known] == truth_of_item[known]).mean()
 
     for n_answers in (2, 3, 5):
-        lines = every.groupby(item).head(n_answers)
+        lines = every.sample(frac=1, random_state=0).groupby(item).head(n_answers).sort_index()
         is_first = lines[item].isin(items[: len(items) // 2])
         first, second = lines[is_first], lines[~is_first]
         project = lalo.Project(lalo.load(first))

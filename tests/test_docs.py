@@ -21,6 +21,11 @@ def fenced(page, language):
     )
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if fenced(page, "(?:python|console|csv)")],
@@ -51,6 +56,17 @@ def test_every_shape_in_the_file_guide_gives_the_same_candidates(tmp_path):
         assert sets(lalo.load(tmp_path / name)) == [{"cat", "dog"}, {"dog"}], name
 
 
+def test_the_readme_shows_the_labels_that_the_example_gets():
+    shown = re.findall(r"^\| (clip-.*) \|$", PAGES[0].read_text(encoding="utf-8"), re.M)
+    labels = lalo.disambiguate(ROOT / "assets" / "example.csv").set_index("id")
+    assert shown
+    for row_id, *_, candidates, label, confidence in (line.split(" | ") for line in shown):
+        row = labels.loc[row_id]
+        assert candidates.split(", ") == row["candidates"].split("|")
+        assert label.strip("*") == row["label"]
+        assert float(confidence) == pytest.approx(row["confidence"], abs=0.01)
+
+
 def test_the_documented_limits_are_the_real_ones():
     text = (ROOT / "docs" / "files.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| (.*) \| ([\d,]+) \|$", text[text.index("## Limits") :], re.M)
@@ -60,8 +76,10 @@ def test_the_documented_limits_are_the_real_ones():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_flags_exist(page):
     text = page.read_text(encoding="utf-8")
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
     commands = build_parser()._subparsers._group_actions[0].choices.values()
     flags = {flag for command in commands for flag in command._option_string_actions}
     assert set(re.findall(r"`(--[a-z-]+)", text)) <= flags

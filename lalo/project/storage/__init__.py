@@ -1,1 +1,1 @@
-"""The stored format, which docs/projects.md describes, and the migration to it."""
+"""The stored format, which docs/format.md describes, and the migration to it."""
