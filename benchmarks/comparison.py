@@ -16,6 +16,7 @@ from lalo.evaluation.comparison import (
     METHODS,
     PAPER,
     RECOMMENDED,
+    TOLERANCES,
     compare,
     halves,
     plan_cells,
@@ -39,10 +40,10 @@ def table3() -> None:
         data = real(name)
         outcomes = compare(data, plan_cells(data, ["table"], METHODS, 10))
         assert not tables.failures(outcomes)
-        summaries[name] = tables.summary(outcomes, ordered=True).set_index("Method")
+        summaries[name] = tables.summary(outcomes, within=TOLERANCES).set_index("Method")
 
     def ours(name: str, measure: str) -> dict:
-        cells = summaries[name][tables.MEASURES[measure]]
+        cells = summaries[name][tables.MEASURES.get(measure, f"Test, {measure}")]
         return {m: cells[m].replace("0.", ".") for m in (*PUBLISHED_METHODS, RECOMMENDED)}
 
     rows = []
