@@ -39,7 +39,7 @@ def from_answers(
     classes = classes_of([said], options, n_rows)
     annotators, names = np.full(len(table), -1), []
     if answers.annotator is not None:
-        voters = table.text(answers.annotator)
+        voters = table.text(answers.annotator).str.normalize("NFC")  # macOS stores é as two signs
         annotators, distinct = pd.factorize(voters.mask(voters == ""), sort=True)
         names = distinct.tolist()
         pairs = np.sort((rows * len(names) + annotators)[annotators >= 0])

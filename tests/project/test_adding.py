@@ -12,6 +12,7 @@ import lalo
 from lalo.project.carry import carried_over
 from tests.helpers import blob_frame, csv_rows, sets
 
+NOTHING_NEW = "The project already has all of this."
 ALL = {"distributions": True, "keep_columns": True}
 
 
@@ -241,3 +242,42 @@ def test_the_second_half_of_a_real_export(real):
     beside = project_of(lines[is_early], votes=truths)
     beside.add(lines)
     assert len(beside.data) == 1000 and len(beside.data.votes.rows) == 3000
+
+
+@pytest.mark.filterwarnings("ignore:.*without the unit")
+@pytest.mark.parametrize("n_first", [10, 50])
+@pytest.mark.parametrize(("ours", "theirs"), [("{}", "{} kg"), ("{} kg", "{}"), ("{}kg", "{} kg")])
+def test_a_batch_with_or_without_a_unit_keeps_every_number(ours, theirs, n_first):
+    weights = np.random.default_rng(0).integers(10, 900, 60) / 10
+    frame = blob_frame(60).assign(weight=weights)
+    first, second = frame[:n_first], frame[n_first:]
+    project = project_of(first.assign(weight=first["weight"].map(ours.format)))
+    batch = second.assign(weight=second["weight"].map(theirs.format))
+    project.add(batch)
+    np.testing.assert_allclose(project.data.X, lalo.load(frame).X)
+    assert project.add(batch).summary[0] == NOTHING_NEW
+
+
+@pytest.mark.parametrize("ours", ["%d/%m/%Y", "%Y-%m-%d"])
+@pytest.mark.parametrize("theirs", ["%m/%d/%Y", "%d/%m/%Y", "%Y-%m-%d"])
+def test_a_batch_may_spell_its_dates_in_another_order(ours, theirs):
+    days = pd.date_range("2024-01-01", periods=60, freq="5D")
+    frame = blob_frame(60).assign(seen=days.strftime("%Y-%m-%d"))
+    project = project_of(frame.assign(seen=days.strftime(ours))[:30])
+    batch = frame.assign(seen=days.strftime(theirs))[30:]
+    project.add(batch)
+    np.testing.assert_allclose(project.data.X, lalo.load(frame).X)
+    assert project.add(batch).summary[0] == NOTHING_NEW
+
+
+def test_names_in_another_unicode_form_are_the_same_rows_and_annotators():
+    lines = answers(20)
+    lines = lines.assign(id="é" + lines["id"], worker="José " + lines["worker"])
+    apart = {name: lines[name].str.normalize("NFD") for name in ("id", "worker")}
+    assert project_of(lines).add(lines.assign(**apart)).summary[0] == NOTHING_NEW
+
+
+def test_a_batch_of_answers_that_are_all_empty_is_refused():
+    lines = answers(20)
+    with pytest.raises(lalo.LaloError, match="No line has an answer"):
+        project_of(lines[:30]).add(lines[30:].assign(answer=""))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.data.dataset import Dataset
+from lalo.data.growth.spelling import dates_like, numbers_like
 from lalo.data.incoming import Incoming
 from lalo.encoders.preparation import Preparation
 from lalo.errors import LaloError
@@ -70,14 +71,13 @@ def stacked(data: Dataset, new: Incoming) -> Stacked:
     present.transform(theirs, new.options, new.remarks)  # a bad cell is named by its own line
     our_numbers = present.numbers(old, ReadOptions(decimal=data.schema.decimal), Remarks())
     their_numbers = present.numbers(theirs, new.options, Remarks())
-    for name, numbers in their_numbers.items():
-        if (
-            old.columns[name].dtype.kind not in "iuf"
-            or theirs.columns[name].dtype.kind not in "iuf"
-        ):
-            theirs.columns[name] = _with_mark(
-                theirs.text(name), numbers, data.schema.decimal or "."
-            )
+    for step in steps:
+        name = step.column
+        if step.kind == "date":
+            theirs.columns[name] = dates_like(step.state, theirs, name, new.options.date_order)
+        elif step.kind == "number" and not all(_is_numeric(t, name) for t in (old, theirs)):
+            cells, mark = theirs.text(name), data.schema.decimal or "."
+            theirs.columns[name] = numbers_like(step.state, mark, cells, their_numbers[name])
     columns = {name: _column(old, theirs, name) for name in old.columns}
     codes = {
         name: pd.factorize(np.concatenate([our_numbers[name], their_numbers[name]]))[0]
@@ -106,10 +106,8 @@ def _under_our_names(data: Dataset, new: Incoming) -> Table:
     return Table(columns, table.lines, table.unit, shown)
 
 
-def _with_mark(cells: pd.Series, numbers: NDArray, mark: str) -> pd.Series:
-    """Numbers as the dataset writes them, since one column cannot have two decimal marks."""
-    is_foreign = cells.str.contains("," if mark == "." else ".", regex=False) & ~np.isnan(numbers)
-    return cells.mask(is_foreign, pd.Series(numbers).astype("str").str.replace(".", mark))
+def _is_numeric(table: Table, name: str) -> bool:
+    return table.columns[name].dtype.kind in "iuf"
 
 
 def _text(table: Table, name: str, shown: bool = False) -> pd.Series:
@@ -142,9 +140,9 @@ def _column(old: Table, new: Table, name: str) -> Any:
 
 def _codes(values: Any) -> NDArray:
     if isinstance(values, pd.Series):
-        return pd.factorize(
-            values.mask(values == "") if values.dtype.kind not in "iuf" else values
-        )[0]
+        if values.dtype.kind not in "iuf":
+            values = values.str.normalize("NFC").mask(values == "")
+        return pd.factorize(values)[0]
     if sparse.issparse(values):
         ends = values.indptr[1:-1]
         rows = zip(np.split(values.indices, ends), np.split(values.data, ends), strict=True)

@@ -45,6 +45,8 @@ class Labels:
 def merged_labels(data: Dataset, new: Incoming, rows: NDArray) -> Labels:
     """The file's rows become ``rows``."""
     classes, theirs = Classes.in_order(data.classes, new.options.merge_case), new.candidates
+    if new.is_answers and theirs is not None and not theirs.mask.any():
+        raise LaloError("No line has an answer. Fill them in, or export the file again.")
     spelled = [] if theirs is None else [classes.twin(name) for name in theirs.classes.names]
     names = as_known(spelled, classes, new.remarks)
     classes.extend(names)

@@ -1,5 +1,7 @@
 """Which of a further file's rows a dataset already has."""
 
+from unicodedata import normalize
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -41,8 +43,10 @@ def by_id(data: Dataset, new: Incoming, first: int) -> tuple[NDArray, NDArray] |
         keys = [*joined, *matching(named[0], data.table.plain_names())]
         key = next((name for name in keys if name in data.table.columns), schema.id_name)
         ours = ours if key == schema.id_name else strings(data.table.text(key).tolist())
-    position = {name: row for row, name in enumerate(ours[first:], first)}
-    rows = np.array([position.get(name, UNKNOWN) for name in ids])
+    # The same text in another Unicode form names the same row, unless a row has exactly that id.
+    known = list(enumerate(ours[first:], first))
+    position = {normalize("NFC", name): row for row, name in known} | {n: row for row, n in known}
+    rows = np.array([position.get(n, position.get(normalize("NFC", n), UNKNOWN)) for n in ids])
     padded = {unpadded(name): name for name in position if name.startswith("0")}
     if lost := next((name for name in ids[rows == UNKNOWN] if name in padded), None):
         raise LaloError(
