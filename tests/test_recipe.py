@@ -9,7 +9,8 @@ import lalo
 from lalo.models.crowd import agreement, majority_accuracy
 from lalo.models.fitting import fit
 from lalo.models.problem import Problem
-from tests.helpers import blob_arrays, blob_frame
+from lalo.models.settings import FIRST_RECIPE
+from tests.helpers import ROOT, blob_arrays, blob_frame
 
 RECIPE = lalo.Settings.of(solver="projection")
 
@@ -64,6 +65,17 @@ def test_truth_outside_is_flagged_or_recovered():
     table = lalo.Project(data, replace(RECIPE, allow_outside=True)).labels()
     assert np.flatnonzero(table["outside"]).tolist() == lost_rows.tolist()
     assert set(table["label"][lost_rows]) == {"cat"}
+
+
+def test_no_breed_swallows_its_look_alike_when_labels_may_leave_their_sets(real):
+    data = lalo.load(real / "crowd" / "dog4.csv")
+    labels = fit(Problem.of(data), replace(RECIPE, allow_outside=True)).labels
+    assert pd.Series(labels == data.truth).groupby(data.truth).mean().min() > 0.5
+
+
+def test_the_first_recipe_is_what_its_release_stored():
+    stored = lalo.Project.open(ROOT / "tests/fixtures/v1/audit/project.lalo").settings
+    assert lalo.Settings.of(**FIRST_RECIPE) == stored
 
 
 def test_a_careful_annotator_outweighs_two_careless_ones():

@@ -62,8 +62,8 @@ class LALO(PartialLabelClassifier):
     vote_weight : float, default=0.0
         η, the pull toward each row's vote shares.
     allow_outside : bool, default=False
-        Let a row take a label that is not among its candidates. This adds 0.15 to η, which
-        then holds rows near their candidates.
+        Let a row take a label that is not among its candidates. This adds 0.15 to η (0.3 with a
+        contrast), which then holds rows near their candidates.
     verify : bool, default=False
         Solve the last label step again with cvxpy, and keep the difference in ``solver_gap_``.
     evidence : {"fixed", "weighed"}, default="fixed"

@@ -28,7 +28,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 FIRST_RECIPE: dict[str, Any] = {
     "lam": 0.15,
     "mu": 0.05,
-    "bandwidth": 1.0,
+    "bandwidth": 0.7,
     "sharpness": 0.35,
     "contrast": 0.0,
     "distractor_penalty": 0.055,

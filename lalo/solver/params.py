@@ -11,6 +11,7 @@ from lalo.solver.groups import RULES
 TOL_PER_ROW = 1e-3
 # Where labels may leave their sets, this much of η holds rows near their candidates.
 OUTSIDE_PULL = 0.15
+OUTSIDE_PULL_WITH_CONTRAST = 0.3  # a row then no longer holds itself in place
 MAX_LAM = 1e12
 
 
@@ -79,5 +80,7 @@ class Params:
     def eta(self, has_votes: bool) -> float:
         """η. Inside the sets and without votes there is nothing for it to pull toward."""
         if self.allow_outside:
-            return self.vote_weight + OUTSIDE_PULL
+            return self.vote_weight + (
+                OUTSIDE_PULL_WITH_CONTRAST if self.contrast else OUTSIDE_PULL
+            )
         return self.vote_weight if has_votes else 0.0

@@ -31,6 +31,9 @@ MIN_INFORMATION, MIN_ROWS_PER_CLASS = 200, 20
 MIN_GAIN_FOR_SETS = 3.0  # half of that for votes, since sets have nothing to fall back on
 SAMPLE_ROWS = 20_000
 MAX_LEVERAGE = 0.99  # a row that is unlike all others must still feel its own candidates
+# Where no row is held by its set, a class can swallow the whole of a look-alike unless this much
+# of the balance resists.
+MIN_BALANCE_OUTSIDE = 0.5
 
 
 def solve(task: Task, params: Params, cache: Cache, callback: Callback | None) -> Solution:
@@ -146,11 +149,14 @@ def _informed(
     else:
         likelihood = support.gather(evidence.vote_evidence(votes, P.toarray(), scores))
         shares = support.normalised(np.exp(likelihood), shares)
+    popularity = evidence.popularity(support, values, rates)
+    if params.allow_outside:
+        popularity = max(popularity, MIN_BALANCE_OUTSIDE)
     return replace(
         objective,
         shares=shares,
         bonus=params.distractor_penalty * likelihood,
-        balance=params.balance * evidence.popularity(support, values, rates),
+        balance=params.balance * popularity,
     )
 
 
