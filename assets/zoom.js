@@ -3,17 +3,30 @@
 if (!window.laloZooms) {
   const zooms = (window.laloZooms = new Map());
   const seen = new WeakSet();
-  const restore = (plot) => {
+  const zoomOf = ({ xaxis, yaxis }) => ({
+    "xaxis.range": [...xaxis.range],
+    "yaxis.range": [...yaxis.range],
+  });
+  const follow = (plot) => {
     const view = plot.layout?.meta?.view;
     if (!view || !plot.on || seen.has(plot)) return;
     seen.add(plot);
-    plot.on("plotly_relayout", () => {
-      const { xaxis, yaxis } = plot.layout;
-      zooms.set(view, { "xaxis.range": [...xaxis.range], "yaxis.range": [...yaxis.range] });
+    const restore = () => {
+      const zoom = zooms.get(view);
+      if (zoom && String(plot.layout.xaxis?.range) !== String(zoom["xaxis.range"])) {
+        window.Plotly.relayout(plot, structuredClone(zoom));
+      }
+    };
+    plot.on("plotly_relayout", (changes) => {
+      // A change of size is a relayout too, and may come before the zoom is back.
+      if (Object.keys(changes).some((name) => /^[xy]axis\./.test(name))) {
+        zooms.set(view, zoomOf(plot.layout));
+      }
     });
-    if (zooms.has(view)) window.Plotly.relayout(plot, zooms.get(view));
+    plot.on("plotly_react", restore); // Streamlit may draw its own figure again a moment later
+    restore();
   };
-  new MutationObserver(() => document.querySelectorAll(".js-plotly-plot").forEach(restore)).observe(
+  new MutationObserver(() => document.querySelectorAll(".js-plotly-plot").forEach(follow)).observe(
     document.body,
     { childList: true, subtree: true },
   );
