@@ -4,6 +4,7 @@ Importing this module imports torch and transformers, which takes seconds.
 """
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -133,4 +134,8 @@ class Sentences:
         return (states * mask).sum(axis=1) / mask.sum(axis=1)
 
 
-NETWORKS: dict[str, Any] = {"image": Pictures, "audio": Sounds, "text": Sentences}
+NETWORKS: dict[str, Callable[[Path], Network]] = {
+    "image": Pictures,
+    "audio": Sounds,
+    "text": Sentences,
+}
