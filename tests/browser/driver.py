@@ -85,6 +85,8 @@ class Tab:
     def idle(self):
         self.page.wait_for_timeout(300)
         self.page.wait_for_selector("[data-test-script-state=notRunning]")
+        # A widget's code is fetched at its first use, and the page shifts when it has come.
+        self.page.get_by_test_id("stSkeleton").first.wait_for(state="detached")
         return self
 
     def sees(self, text):
