@@ -12,13 +12,13 @@ from common import REAL, UCI, crowd, data_path, labelled, real, show, truth_of
 from joblib import Parallel, delayed
 
 import lalo
-from lalo.data.dataset import Dataset
 from lalo.data.generate import Noise, with_generated
+from lalo.dataset import Dataset
 from lalo.evaluation.splits import halves
 from lalo.evaluation.tuning import tune
-from lalo.models.fitting import fit
-from lalo.models.problem import Problem
-from lalo.models.settings import Settings
+from lalo.methods.fitting import fit
+from lalo.methods.problem import Problem
+from lalo.settings import Settings
 
 # Both solvers give the same answer; this one gives it sooner.
 PAPER = Settings.of("paper", solver="projection")

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import lalo
-from lalo.data.dataset import Dataset
+from lalo.dataset import Dataset
 
 ROOT = Path(__file__).parents[1]
 REAL = {"Lost": "lost.mat", "MSRCv2": "msrc-v2.mat", "FG-NET": "fg-net.mat"}

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 from common import REAL, UCI, labelled, real, show
 
-from lalo.data.dataset import Dataset
+from lalo.dataset import Dataset
 from lalo.evaluation import tables
 from lalo.evaluation.comparison import (
     BASELINES,
@@ -21,7 +21,7 @@ from lalo.evaluation.comparison import (
     halves,
     plan_cells,
 )
-from lalo.models.scaling import SCALINGS
+from lalo.methods.scaling import SCALINGS
 
 UCI_ROWS, UCI_REPEATS = 2_000, 10
 PUBLISHED_METHODS = [method for method in METHODS if method != RECOMMENDED]

@@ -20,8 +20,8 @@ from speed import fresh, peak_gb
 import lalo
 from lalo.baselines.voting import majority_vote
 from lalo.cli import main
-from lalo.data.dataset import Dataset
-from lalo.models.crowd import majority_accuracy
+from lalo.dataset import Dataset
+from lalo.methods.crowd import majority_accuracy
 from lalo.votes import Votes
 
 BARE = "duck product dog face relevance rte web weather-cf polarity zencrowd fact-eval leaves16"

@@ -23,9 +23,9 @@ from common import ROOT, data_path, show
 from PIL import Image
 
 import lalo
-from lalo.data.dataset import Dataset
-from lalo.encoders.hub import DEFAULTS, Model
-from lalo.models.crowd import majority_accuracy
+from lalo.dataset import Dataset
+from lalo.features.hub import DEFAULTS, Model
+from lalo.methods.crowd import majority_accuracy
 
 SPEED_ROWS, SPEED_ROUNDS = 32, 3
 MANY = 20_000
@@ -64,7 +64,7 @@ def speed() -> None:
     """A whole ``load``, with decoding and loading the model, against forward passes alone."""
     import torch
 
-    from lalo.encoders.networks import Pictures
+    from lalo.features.networks import Pictures
 
     photos = data_path("media/cifar10n/photos.csv")
     load = partial(lalo.load, pd.read_csv(photos)[:SPEED_ROWS], media=photos.parent)

@@ -17,7 +17,7 @@ from scipy.stats import hypergeom
 
 import lalo
 from lalo import Cache, Project, Settings
-from lalo.data.dataset import Dataset
+from lalo.dataset import Dataset
 from lalo.review.audit import MIN_FOR_CALIBRATION, Audit
 from lalo.review.statistics import INTERVAL_BET, SHARES, evidence, promised, thresholds
 

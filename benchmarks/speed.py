@@ -26,9 +26,9 @@ from dense import dense_lalo
 
 import lalo
 from lalo.data.generate import Noise, false_candidates
-from lalo.models.estimator import LALO
+from lalo.estimator import LALO
+from lalo.methods import cells, neighbours
 from lalo.schema.label_lists import candidate_cells
-from lalo.solver import cells, neighbours
 
 
 def timed(work: Callable[[], object]) -> float:

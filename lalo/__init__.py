@@ -8,14 +8,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lalo.data.dataset import Dataset
     from lalo.data.loading import load
+    from lalo.dataset import Dataset
     from lalo.errors import Cancelled, LaloError, LaloWarning
-    from lalo.models.estimator import LALO
-    from lalo.models.settings import Settings, recommended
+    from lalo.estimator import LALO
+    from lalo.methods.cache import Cache
     from lalo.notebook import disambiguate
     from lalo.project.project import Project
-    from lalo.solver.cache import Cache
+    from lalo.settings import Settings, recommended
 
 __version__ = "0.2.0"
 __all__ = [
@@ -33,17 +33,17 @@ __all__ = [
 ]
 
 _HOMES = {
-    "LALO": "models.estimator",
-    "Cache": "solver.cache",
+    "LALO": "estimator",
+    "Cache": "methods.cache",
     "Cancelled": "errors",
-    "Dataset": "data.dataset",
+    "Dataset": "dataset",
     "LaloError": "errors",
     "LaloWarning": "errors",
     "Project": "project.project",
-    "Settings": "models.settings",
+    "Settings": "settings",
     "disambiguate": "notebook",
     "load": "data.loading",
-    "recommended": "models.settings",
+    "recommended": "settings",
 }
 
 

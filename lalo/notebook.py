@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset
 from lalo.data.loading import load
+from lalo.dataset import Dataset
 from lalo.errors import LaloError, LaloWarning
-from lalo.io.frames import read_frame
-from lalo.io.inputs import Input
-from lalo.io.options import ReadOptions
-from lalo.io.table import cell_text
-from lalo.models.settings import Settings
+from lalo.formats.frames import read_frame
+from lalo.formats.inputs import Input
+from lalo.formats.options import ReadOptions
+from lalo.formats.table import cell_text
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.project.work import latest
 from lalo.schema.schema import Form
+from lalo.settings import Settings
 from lalo.wording import listing
 
 LABEL_COLUMNS = ("label", "runner_up", "model_prefers", "majority_vote")

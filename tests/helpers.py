@@ -10,7 +10,7 @@ import pytest
 
 from lalo.data.generate import Noise, false_candidates
 from lalo.data.loading import load
-from lalo.io.source import Source
+from lalo.formats.source import Source
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "assets" / "example.csv"

@@ -9,7 +9,7 @@ import pytest
 import lalo
 from lalo.cli import main
 from lalo.cli.arguments import build_parser
-from lalo.io.limits import LIMITS
+from lalo.formats.limits import LIMITS
 from tests.helpers import ROOT, sets
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import lalo
 from lalo.evaluation.workers import Workers
-from lalo.solver.threads import ONE_BLAS_THREAD, one_thread
+from lalo.methods.threads import ONE_BLAS_THREAD, one_thread
 from tests.helpers import EXAMPLE, ROOT
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
@@ -46,7 +46,7 @@ time.sleep(2)
 @posix
 def test_ctrl_c_inside_a_solve_is_an_interrupt():
     code = """
-from lalo.solver import label_step
+from lalo.methods import label_step
 label_step.OSQP_OPTIONS |= {"check_termination": 0, "max_iter": 10**8}  # one endless solve
 import cvxpy
 def interrupt(progress):

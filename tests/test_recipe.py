@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 import lalo
-from lalo.models.crowd import agreement, majority_accuracy
-from lalo.models.fitting import fit
-from lalo.models.problem import Problem
-from lalo.models.settings import FIRST_RECIPE
+from lalo.methods.crowd import agreement, majority_accuracy
+from lalo.methods.fitting import fit
+from lalo.methods.problem import Problem
+from lalo.settings import FIRST_RECIPE
 from tests.helpers import ROOT, blob_arrays, blob_frame
 
 RECIPE = lalo.Settings.of(solver="projection")

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lalo
-from lalo.models.crowd import majority_accuracy
-from lalo.models.fitting import fit
-from lalo.models.problem import Problem
+from lalo.methods.crowd import majority_accuracy
+from lalo.methods.fitting import fit
+from lalo.methods.problem import Problem
 from lalo.votes import Votes
 from tests.helpers import blob_arrays, blob_frame, csv_rows
 

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.neighbors import NearestNeighbors
 
 from lalo.errors import LaloError
-from lalo.models.base import PartialLabelClassifier
-from lalo.models.scaling import Scaling
+from lalo.methods.base import PartialLabelClassifier
+from lalo.methods.scaling import Scaling
 
 
 class Baseline(PartialLabelClassifier):

@@ -7,7 +7,7 @@ from scipy.optimize import nnls
 
 from lalo.baselines.common import Baseline, Neighbours
 from lalo.errors import LaloError
-from lalo.solver.geometry import blocks
+from lalo.methods.geometry import blocks
 
 
 class IPAL(Baseline):

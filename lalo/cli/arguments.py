@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from lalo import __version__
-from lalo.models.knobs import KNOBS
+from lalo.methods.knobs import KNOBS
 
 # Help must print on any terminal.
 PLAIN_SYMBOLS = str.maketrans(

@@ -12,14 +12,14 @@ from lalo.cli.summary import suggest, summarise
 from lalo.data.growth.batch import Batch
 from lalo.errors import LaloError
 from lalo.evaluation.workers import Workers
-from lalo.io.outputs import table_file
-from lalo.models.fitting import estimate
-from lalo.models.knobs import as_value
-from lalo.models.problem import Problem
-from lalo.models.settings import Settings
+from lalo.formats.outputs import table_file
+from lalo.methods.fitting import estimate
+from lalo.methods.knobs import as_value
+from lalo.methods.problem import Problem
 from lalo.project import adding
 from lalo.project import predict as prediction
 from lalo.project.work import fitted, imported
+from lalo.settings import Settings
 from lalo.wording import count, quote
 
 CHANGES_SHOWN = 10

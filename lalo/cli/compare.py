@@ -8,13 +8,13 @@ import pandas as pd
 from lalo.cli.console import Console
 from lalo.cli.opening import open_input
 from lalo.cli.outputs import check_outputs, protect, write
-from lalo.data.dataset import Dataset
 from lalo.data.structure import in_order
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.checkpoint import ON_FIRST_RECIPE, Checkpoint, is_version_1
 from lalo.evaluation.workers import Workers
-from lalo.io.names import separated
+from lalo.formats.names import separated
 from lalo.schema.order import numbers_in
 from lalo.wording import listing
 

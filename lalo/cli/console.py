@@ -3,7 +3,7 @@
 import sys
 
 from lalo.bar import Bar
-from lalo.encoders.embedding import Job, Watcher
+from lalo.features.embedding import Job, Watcher
 from lalo.schema.report import Report
 from lalo.wording import listing
 

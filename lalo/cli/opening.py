@@ -10,9 +10,9 @@ from lalo.cli.console import Console
 from lalo.data.generate import Noise
 from lalo.data.origin import Origin
 from lalo.errors import LaloError, LaloWarning
-from lalo.io.names import separated
-from lalo.io.options import ReadOptions
-from lalo.io.source import Source
+from lalo.formats.names import separated
+from lalo.formats.options import ReadOptions
+from lalo.formats.source import Source
 from lalo.project.project import Project
 
 

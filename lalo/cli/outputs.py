@@ -10,10 +10,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from lalo.errors import LaloError
-from lalo.io.atomic import atomic_write
-from lalo.io.inputs import read_table
-from lalo.io.names import matching
-from lalo.io.source import Source
+from lalo.formats.atomic import atomic_write
+from lalo.formats.inputs import read_table
+from lalo.formats.names import matching
+from lalo.formats.source import Source
 from lalo.project.storage.files import read_project
 from lalo.project.work import Work, checked
 from lalo.review.decision_files import read_decisions

@@ -11,9 +11,9 @@ from lalo.cli.console import Console
 from lalo.cli.opening import given
 from lalo.cli.outputs import misnamed
 from lalo.errors import LaloError
-from lalo.io.names import separated
-from lalo.io.outputs import table_file
-from lalo.io.source import EXTENSIONS
+from lalo.formats.names import separated
+from lalo.formats.outputs import table_file
+from lalo.formats.source import EXTENSIONS
 from lalo.project import label_studio
 from lalo.project.tables import ExportOptions, dealt, history_table, labels_table, queue_file
 from lalo.project.work import Work, latest, open_rows

@@ -1,14 +1,14 @@
 """What a command says about a fit."""
 
 from lalo.cli.console import Console
-from lalo.data.dataset import Dataset
 from lalo.data.structure import likely_group, may_be_ordered
-from lalo.models.crowd import agreement, majority_accuracy
-from lalo.models.knobs import GROUPS, KNOBS
-from lalo.models.problem import Problem
-from lalo.models.result import Result
-from lalo.models.settings import Settings
+from lalo.dataset import Dataset
+from lalo.methods.crowd import agreement, majority_accuracy
+from lalo.methods.knobs import GROUPS, KNOBS
+from lalo.methods.problem import Problem
+from lalo.methods.result import Result
 from lalo.project.project import Project
+from lalo.settings import Settings
 from lalo.wording import count, listing, quote
 
 

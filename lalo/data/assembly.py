@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset, described
 from lalo.data.media_use import choose_uses, find_media, name_rows_by_file
-from lalo.encoders.preparation import Preparation
+from lalo.dataset import Dataset, described
 from lalo.errors import LaloError
-from lalo.io import limits
-from lalo.io.options import ReadOptions, how_to_set
-from lalo.io.table import Table
+from lalo.features.preparation import Preparation
+from lalo.formats import limits
+from lalo.formats.options import ReadOptions, how_to_set
+from lalo.formats.table import Table
 from lalo.media.media import Media
 from lalo.schema.candidates import Candidates
 from lalo.schema.classes import Classes, strings

@@ -7,13 +7,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.data.assembly import labelled
-from lalo.data.dataset import Dataset, described
 from lalo.data.join_check import warn_if_unrelated
 from lalo.data.media_use import will_encode
-from lalo.io.answers import Answers
-from lalo.io.names import matching, suggests
-from lalo.io.options import ReadOptions
-from lalo.io.table import Table
+from lalo.dataset import Dataset, described
+from lalo.formats.answers import Answers
+from lalo.formats.names import matching, suggests
+from lalo.formats.options import ReadOptions
+from lalo.formats.table import Table
 from lalo.media.recognise import blobs_of
 from lalo.schema.answer_columns import (
     annotator_column,

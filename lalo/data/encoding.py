@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from lalo.data.dataset import Dataset, described
-from lalo.encoders.base import Feature
-from lalo.encoders.embedding import Job, Watcher
-from lalo.encoders.hub import Model
-from lalo.encoders.preparation import Step
-from lalo.encoders.pretrained import Pretrained
-from lalo.io.options import ReadOptions
+from lalo.dataset import Dataset, described
+from lalo.features.base import Feature
+from lalo.features.embedding import Job, Watcher
+from lalo.features.hub import Model
+from lalo.features.preparation import Step
+from lalo.features.pretrained import Pretrained
+from lalo.formats.options import ReadOptions
 from lalo.progress import Callback
 from lalo.wording import Remarks
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset, described
+from lalo.dataset import Dataset, described
 from lalo.errors import LaloError
 from lalo.schema.classes import UNKNOWN
 

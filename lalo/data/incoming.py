@@ -7,17 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from lalo.data.dataset import Dataset
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.io.answers import Answers
-from lalo.io.inputs import name_of, read_content
-from lalo.io.layout import Layout
-from lalo.io.names import matching
-from lalo.io.options import ReadOptions
-from lalo.io.source import Source
-from lalo.io.table import Table
-from lalo.io.tools import answers_in, answers_of
-from lalo.io.tools.label_studio import OUR_ID
+from lalo.formats.answers import Answers
+from lalo.formats.inputs import name_of, read_content
+from lalo.formats.layout import Layout
+from lalo.formats.names import matching
+from lalo.formats.options import ReadOptions
+from lalo.formats.source import Source
+from lalo.formats.table import Table
 from lalo.media.files import Files
 from lalo.media.places import table_and_files
 from lalo.schema.arrays.matrices import as_table, is_matrix
@@ -30,6 +28,8 @@ from lalo.schema.find_answers import find_answers
 from lalo.schema.items import grouped
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Form
+from lalo.schema.tools import answers_in, answers_of
+from lalo.schema.tools.label_studio import OUR_ID
 from lalo.schema.vote_table import count_column, from_answers
 from lalo.wording import Remarks, listing
 

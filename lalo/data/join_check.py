@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from lalo.data.dataset import Dataset
+from lalo.dataset import Dataset
 from lalo.schema.join import SHORT_NUMBER
 from lalo.wording import Remarks
 

@@ -8,19 +8,18 @@ import pandas as pd
 from lalo.bar import Bar
 from lalo.data.assembly import assemble, labelled
 from lalo.data.crowd import from_one_file, from_two_files
-from lalo.data.dataset import Dataset
 from lalo.data.encoding import Unencoded
 from lalo.data.structure import in_order
-from lalo.encoders.embedding import Watcher
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.io.answers import Answers
-from lalo.io.frames import is_reindexed
-from lalo.io.inputs import Input, name_of, opened, read_content, read_table
-from lalo.io.names import suggests
-from lalo.io.options import KINDS, ReadOptions, how_to_set
-from lalo.io.source import Source
-from lalo.io.table import Table
-from lalo.io.tools import answers_in, answers_of
+from lalo.features.embedding import Watcher
+from lalo.formats.answers import Answers
+from lalo.formats.frames import is_reindexed
+from lalo.formats.inputs import Input, name_of, opened, read_content, read_table
+from lalo.formats.names import suggests
+from lalo.formats.options import KINDS, ReadOptions, how_to_set
+from lalo.formats.source import Source
+from lalo.formats.table import Table
 from lalo.media.files import Files
 from lalo.media.places import table_and_files
 from lalo.schema.arrays.matrices import as_table
@@ -33,6 +32,7 @@ from lalo.schema.find_answers import NOT_GROUPED, find_answers, has_repeated_ite
 from lalo.schema.ids import row_ids
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Form, Why
+from lalo.schema.tools import answers_in, answers_of
 from lalo.wording import Remarks, listing, quote
 
 

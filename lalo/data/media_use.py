@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from lalo.encoders.embedding import NOUNS
-from lalo.encoders.hub import DEFAULTS, HOW_TO_INSTALL, has_extra
-from lalo.encoders.pretrained import none_usable
 from lalo.errors import LaloError
-from lalo.io.names import find_one
-from lalo.io.options import MEDIA_KINDS, ReadOptions
-from lalo.io.table import Table
+from lalo.features.embedding import NOUNS
+from lalo.features.hub import DEFAULTS, HOW_TO_INSTALL, has_extra
+from lalo.features.pretrained import none_usable
+from lalo.formats.names import find_one
+from lalo.formats.options import MEDIA_KINDS, ReadOptions
+from lalo.formats.table import Table
 from lalo.media.media import MediaColumn
 from lalo.media.problems import tell_of
 from lalo.media.recognise import blobs_of, media_columns

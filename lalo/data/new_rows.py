@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset
 from lalo.data.incoming import Incoming
-from lalo.encoders.embedding import Watcher
+from lalo.dataset import Dataset
+from lalo.features.embedding import Watcher
 from lalo.schema.classes import Classes, strings
 from lalo.schema.ids import row_ids
 from lalo.wording import Remarks, listing

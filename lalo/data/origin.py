@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 
-from lalo.data.dataset import Dataset
 from lalo.data.encoding import Unencoded
 from lalo.data.generate import Noise, with_generated
 from lalo.data.growth.batch import Batch
 from lalo.data.loading import read_unencoded
-from lalo.encoders.embedding import Watcher
-from lalo.io.options import ReadOptions
-from lalo.io.source import Source
+from lalo.dataset import Dataset
+from lalo.features.embedding import Watcher
+from lalo.formats.options import ReadOptions
+from lalo.formats.source import Source
 from lalo.media.files import Files
 from lalo.progress import Callback
 from lalo.schema.find_answers import NOT_GROUPED

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lalo.data.dataset import Dataset, described
 from lalo.data.origin import Origin
-from lalo.io.source import Source
+from lalo.dataset import Dataset, described
+from lalo.formats.source import Source
 from lalo.paths import ASSETS
 
 DIGITS = 800  # few enough for cvxpy to follow a slider

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset, described
+from lalo.dataset import Dataset, described
 from lalo.schema.classes import UNKNOWN
 from lalo.schema.groups import numbered
 from lalo.schema.order import NUMBER, numbers_in, ranking

@@ -5,11 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from lalo.data.dataset import Dataset
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.evaluation.comparison import Cell, Outcome
-from lalo.models.settings import FIRST_RECIPE
-from lalo.solver.cache import digest
+from lalo.methods.cache import digest
+from lalo.settings import FIRST_RECIPE
 
 FORMAT, VERSION = "lalo-comparison", 2
 ON_FIRST_RECIPE = (

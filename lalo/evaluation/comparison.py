@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 
 from lalo import baselines
 from lalo.baselines.voting import dawid_skene, majority_vote
-from lalo.data.dataset import Dataset
 from lalo.data.generate import Noise, with_generated
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.evaluation.splits import divided, halves
 from lalo.evaluation.workers import Workers
-from lalo.models.fitting import fit
-from lalo.models.problem import Problem
-from lalo.models.settings import Settings
+from lalo.methods.fitting import fit
+from lalo.methods.problem import Problem
 from lalo.progress import Callback, report
 from lalo.schema.order import places
+from lalo.settings import Settings
 from lalo.wording import listing
 
 if TYPE_CHECKING:

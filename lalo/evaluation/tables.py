@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.stats import ttest_ind
 
 from lalo.evaluation.comparison import GENERATED, PAPER, SENSITIVITY, STUDIES, Cell, Outcome
-from lalo.io.csv_writer import to_csv
+from lalo.formats.csv_writer import to_csv
 
 Outcomes = Mapping[Cell, Outcome]
 

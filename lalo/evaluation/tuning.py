@@ -14,16 +14,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.evaluation.splits import divided, folds
 from lalo.evaluation.workers import Runner, Workers
-from lalo.models.fitting import fit
-from lalo.models.problem import Problem
-from lalo.models.result import Result
-from lalo.models.settings import FIRST_RECIPE, Settings
+from lalo.methods.cache import Cache
+from lalo.methods.fitting import fit
+from lalo.methods.problem import Problem
+from lalo.methods.result import Result
 from lalo.progress import Callback, report
-from lalo.solver.cache import Cache
+from lalo.settings import FIRST_RECIPE, Settings
 
 FOLDS = 3
 MAX_ITER = 50  # later iterations hardly change which setting is best

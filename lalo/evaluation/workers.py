@@ -13,7 +13,7 @@ from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from lalo.errors import LaloError
-from lalo.solver.threads import one_thread
+from lalo.methods.threads import one_thread
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")

@@ -16,7 +16,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from lalo.errors import LaloError
-from lalo.io.bundle import members
+from lalo.formats.bundle import members
 from lalo.media.problems import MAX_FILE_BYTES, Fault, Unusable
 
 ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:/|/")  # a URL, or a path from some machine's root

@@ -4,9 +4,9 @@ import posixpath
 
 import pandas as pd
 
-from lalo.io.bundle import table_in
-from lalo.io.options import ReadOptions
-from lalo.io.source import Source
+from lalo.formats.bundle import table_in
+from lalo.formats.options import ReadOptions
+from lalo.formats.source import Source
 from lalo.media.files import Archive, Files, Folder, files_at
 
 

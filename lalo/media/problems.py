@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from lalo.errors import LaloError
-from lalo.io.table import Table
+from lalo.formats.table import Table
 from lalo.wording import Remarks, count, quote
 
 MAX_FILE_BYTES = 256 * 1024**2  # a file is read whole

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
-from lalo.io.table import Table, texts
+from lalo.formats.table import Table, texts
 from lalo.media import pictures, sound
 from lalo.media.files import Files, path_in, zipped
 from lalo.media.media import MediaColumn

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from lalo.data.dataset import Dataset
 from lalo.data.growth.batch import Batch
 from lalo.data.growth.growing import Growth
-from lalo.encoders.embedding import Watcher
-from lalo.io.options import ReadOptions
-from lalo.io.source import Source
-from lalo.models.result import Result
+from lalo.dataset import Dataset
+from lalo.features.embedding import Watcher
+from lalo.formats.options import ReadOptions
+from lalo.formats.source import Source
+from lalo.methods.cache import Cache
+from lalo.methods.result import Result
 from lalo.project.tables import with_id
 from lalo.project.work import Work, checked, fitted, outside_audit
-from lalo.solver.cache import Cache
 from lalo.wording import count
 
 

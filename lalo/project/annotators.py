@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from lalo.data.dataset import Dataset
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.models.judging import Judgement, judge
+from lalo.methods.judging import Judgement, judge
 from lalo.project.tables import DIGITS, add_column, with_id
 from lalo.project.work import Work, checked, latest
 from lalo.review.queue import evidence_columns, queue_order

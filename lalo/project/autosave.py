@@ -23,8 +23,8 @@ from platformdirs import user_data_path
 
 from lalo.data.origin import Origin
 from lalo.errors import LaloError
-from lalo.io.atomic import atomic_write
-from lalo.io.source import Source
+from lalo.formats.atomic import atomic_write
+from lalo.formats.source import Source
 from lalo.project.project import Project
 from lalo.project.storage.archive import VERSION, Document, write_archive
 from lalo.project.storage.files import (

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from lalo.data.dataset import Dataset
 from lalo.data.origin import Origin
+from lalo.dataset import Dataset
 from lalo.project.project import Project
 from lalo.project.work import open_candidates
 from lalo.review.decision_files import class_name

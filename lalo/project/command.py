@@ -4,10 +4,10 @@ import shlex
 from dataclasses import asdict
 
 from lalo.data.origin import Origin
-from lalo.io.names import joined
-from lalo.models.knobs import as_shown
-from lalo.models.settings import Settings
+from lalo.formats.names import joined
+from lalo.methods.knobs import as_shown
 from lalo.project.tables import ExportOptions
+from lalo.settings import Settings
 
 
 def _flag(name: str, value: object) -> list[str]:

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lalo import __version__
-from lalo.io.tools.label_studio import OUR_DISAGREEMENT, OUR_ID, OUR_QUESTION
 from lalo.media.files import LOCAL_FILES, Folder
 from lalo.media.media import MediaColumn
 from lalo.media.problems import Unusable
@@ -19,6 +18,7 @@ from lalo.project.tables import ExportOptions, labels_table
 from lalo.project.work import Work, checked, latest
 from lalo.review.decisions import in_words
 from lalo.review.queue import evidence_columns
+from lalo.schema.tools.label_studio import OUR_DISAGREEMENT, OUR_ID, OUR_QUESTION
 
 SHOWN = "text"  # the part of a task that the question is about
 TAGS = {"image": "Image", "audio": "Audio"}

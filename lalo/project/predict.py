@@ -10,11 +10,11 @@ from lalo.data.growth.batch import Batch
 from lalo.data.growth.growing import Growth
 from lalo.data.incoming import Incoming
 from lalo.data.new_rows import NewRows, prepared
-from lalo.encoders.embedding import Watcher
 from lalo.errors import LaloError
-from lalo.io.layout import Layout
-from lalo.models.problem import Problem
-from lalo.models.result import STRONG_RIVAL, Result
+from lalo.features.embedding import Watcher
+from lalo.formats.layout import Layout
+from lalo.methods.problem import Problem
+from lalo.methods.result import STRONG_RIVAL, Result
 from lalo.project.adding import options_used
 from lalo.project.tables import (
     SHARE_DIGITS,

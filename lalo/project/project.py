@@ -11,11 +11,12 @@ import pandas as pd
 
 from lalo.bar import Bar
 from lalo.data.growth.batch import Batch
-from lalo.encoders.embedding import Watcher
 from lalo.errors import LaloError, LaloWarning
-from lalo.io.atomic import atomic_write
-from lalo.io.frames import is_reindexed
-from lalo.io.inputs import Input
+from lalo.features.embedding import Watcher
+from lalo.formats.atomic import atomic_write
+from lalo.formats.frames import is_reindexed
+from lalo.formats.inputs import Input
+from lalo.methods.cache import Cache
 from lalo.progress import Callback
 from lalo.project.adding import Addition, planned, preview, refitted, take_in
 from lalo.project.annotators import annotators_table, judgement
@@ -28,7 +29,6 @@ from lalo.review.audit import CANNOT_TELL, Audit
 from lalo.review.decision_files import class_name
 from lalo.review.decisions import Action
 from lalo.schema.classes import Classes
-from lalo.solver.cache import Cache
 from lalo.wording import quote
 
 MISALIGNED = (

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.errors import LaloError
-from lalo.io.names import matching
-from lalo.io.outputs import format_of, table_file
-from lalo.io.table import Table
-from lalo.models.crowd import majority
-from lalo.models.labelling import Labelling
-from lalo.models.result import Result
+from lalo.formats.names import matching
+from lalo.formats.outputs import format_of, table_file
+from lalo.formats.table import Table
+from lalo.methods.crowd import majority
+from lalo.methods.labelling import Labelling
+from lalo.methods.result import Result
 from lalo.project.work import Work, checked, latest, open_candidates
 from lalo.review.decision_files import DISAGREEMENT, REVIEWER, WHEN
 from lalo.review.decisions import Verdict, in_words

@@ -9,19 +9,19 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset
 from lalo.data.origin import Origin
-from lalo.io.inputs import Input
-from lalo.models.fitting import fit
-from lalo.models.problem import Pins, Problem
-from lalo.models.result import Result
-from lalo.models.settings import Settings
+from lalo.dataset import Dataset
+from lalo.formats.inputs import Input
+from lalo.methods.cache import Cache
+from lalo.methods.fitting import fit
+from lalo.methods.problem import Pins, Problem
+from lalo.methods.result import Result
 from lalo.progress import Callback
 from lalo.review.audit import Audit
 from lalo.review.decision_files import read_decisions
 from lalo.review.decisions import Action, Decisions, Verdict, in_words
 from lalo.review.queue import queue_order
-from lalo.solver.cache import Cache
+from lalo.settings import Settings
 from lalo.wording import Remarks, count, listing
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.models.result import Result
+from lalo.methods.result import Result
 from lalo.review.queue import sureness
 from lalo.review.statistics import Guarantee, accept_threshold, accuracy_interval, calibrate
 from lalo.votes import Votes

@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from lalo.data.dataset import Dataset
 from lalo.data.incoming import exported_answers
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.io.csv_writer import as_typed
-from lalo.io.inputs import Input, name_of, opened, read_table
-from lalo.io.names import matching
-from lalo.io.options import ReadOptions
-from lalo.io.source import Source
-from lalo.io.table import Table
-from lalo.io.tools.cells import parsed
+from lalo.formats.csv_writer import as_typed
+from lalo.formats.inputs import Input, name_of, opened, read_table
+from lalo.formats.names import matching
+from lalo.formats.options import ReadOptions
+from lalo.formats.source import Source
+from lalo.formats.table import Table
 from lalo.review.decisions import Verdict, now
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
 from lalo.schema.ids import unpadded
+from lalo.schema.tools.cells import parsed
 from lalo.wording import Remarks, count, listing, quote
 
 MODEL_SOURCES = ("model", "given")

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import cycle
 from typing import NamedTuple
 
-from lalo.models.problem import Pins
+from lalo.methods.problem import Pins
 from lalo.review.audit import Audit
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset
-from lalo.models.result import Result
+from lalo.dataset import Dataset
+from lalo.methods.result import Result
 from lalo.review.teaching import by_teaching
 from lalo.schema.schema import Why
 from lalo.votes import Votes

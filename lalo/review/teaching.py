@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit
 
-from lalo.models.result import Result
+from lalo.methods.result import Result
 
 DOUBT_SCALE = 0.45  # of a lead: a tie is wrong half of the time, and a full lead one time in ten
 NEIGHBOUR_WORTH = 4.0  # a neighbour's doubt stands for that of the rows behind it too

@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
-from lalo.io import limits
-from lalo.io.names import suggests
-from lalo.io.numbers import MISSING
-from lalo.io.options import ReadOptions, how_to_set
-from lalo.io.table import Table
+from lalo.formats import limits
+from lalo.formats.names import suggests
+from lalo.formats.numbers import MISSING
+from lalo.formats.options import ReadOptions, how_to_set
+from lalo.formats.table import Table
 from lalo.schema.class_columns import chosen_counts, class_names, is_marks, marked
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft

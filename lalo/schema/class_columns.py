@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import Question
-from lalo.io.names import plain, suggests
-from lalo.io.numbers import BOOLEANS, is_missing, parse_numbers
-from lalo.io.options import ReadOptions, how_to_set
-from lalo.io.table import Table
+from lalo.formats.names import plain, suggests
+from lalo.formats.numbers import BOOLEANS, is_missing, parse_numbers
+from lalo.formats.options import ReadOptions, how_to_set
+from lalo.formats.table import Table
 from lalo.wording import listing
 
 MARKS = {**BOOLEANS, "": 0.0, "na": 0.0, "x": 1.0, "✓": 1.0, "-1": 0.0, "-1.0": 0.0}

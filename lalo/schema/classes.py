@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.io import limits
+from lalo.formats import limits
 
 UNKNOWN = -1  # in place of a class's position
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pandas as pd
 
 from lalo.errors import Question
-from lalo.io.answers import Answers
-from lalo.io.names import matching, suggests
-from lalo.io.options import ReadOptions, how_to_set
-from lalo.io.table import Table
+from lalo.formats.answers import Answers
+from lalo.formats.names import matching, suggests
+from lalo.formats.options import ReadOptions, how_to_set
+from lalo.formats.table import Table
 from lalo.schema.answer_columns import (
     annotator_column,
     label_column,

@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from lalo.errors import Question
-from lalo.io.names import plain, suggests
-from lalo.io.numbers import as_floats, looks_numeric
-from lalo.io.table import Table
-from lalo.io.vectors import looks_like_vectors
+from lalo.formats.names import plain, suggests
+from lalo.formats.numbers import as_floats, looks_numeric
+from lalo.formats.table import Table
+from lalo.formats.vectors import looks_like_vectors
 from lalo.schema.class_columns import amounts, class_names, is_marks, marked, stem, vote_counts
 from lalo.schema.kinds import detect_kind
 from lalo.schema.label_lists import guess_lists, may_be_a_list

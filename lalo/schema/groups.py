@@ -3,7 +3,7 @@
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from lalo.io.table import Table
+from lalo.formats.table import Table
 from lalo.schema.schema import Schema
 
 

@@ -3,7 +3,7 @@
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
-from lalo.io.table import Table
+from lalo.formats.table import Table
 from lalo.schema.classes import strings
 from lalo.schema.draft import Draft
 from lalo.wording import quote

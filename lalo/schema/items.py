@@ -7,10 +7,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
-from lalo.io.answers import Answers
-from lalo.io.names import matching, suggests
-from lalo.io.options import SINGLE_ROLES, ReadOptions
-from lalo.io.table import Table
+from lalo.formats.answers import Answers
+from lalo.formats.names import matching, suggests
+from lalo.formats.options import SINGLE_ROLES, ReadOptions
+from lalo.formats.table import Table
 from lalo.schema.answer_columns import without
 from lalo.schema.lines import Lines
 from lalo.schema.schema import Column, Why

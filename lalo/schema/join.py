@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError, Question
-from lalo.io.names import plain, suggests, unprefixed
-from lalo.io.options import how_to_set
-from lalo.io.table import Table
+from lalo.formats.names import plain, suggests, unprefixed
+from lalo.formats.options import how_to_set
+from lalo.formats.table import Table
 from lalo.schema.answer_columns import only
 from lalo.schema.find_candidates import is_fractional
 from lalo.schema.lines import preview

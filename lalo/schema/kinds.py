@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lalo.io import dates, numbers, vectors
-from lalo.io.names import find_one
-from lalo.io.options import MEDIA_KINDS, ReadOptions
-from lalo.io.table import Table
+from lalo.formats import dates, numbers, vectors
+from lalo.formats.names import find_one
+from lalo.formats.options import MEDIA_KINDS, ReadOptions
+from lalo.formats.table import Table
 from lalo.schema.draft import Draft
 from lalo.schema.schema import Why
 

@@ -14,10 +14,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError, Question
-from lalo.io.options import how_to_set
-from lalo.io.table import Table
-from lalo.io.tools import choices_in
+from lalo.formats.options import how_to_set
+from lalo.formats.table import Table
 from lalo.schema.classes import Classes, strings
+from lalo.schema.tools import choices_in
 from lalo.wording import Remarks, listing, quote
 
 SEPARATORS = "|;；,，、\n#"

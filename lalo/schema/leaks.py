@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.io.names import plain
-from lalo.io.table import Table
+from lalo.formats.names import plain
+from lalo.formats.table import Table
 from lalo.schema.candidates import Candidates
 from lalo.schema.class_columns import is_marks, marked
 from lalo.schema.classes import Classes

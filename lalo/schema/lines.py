@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.io.table import Table
+from lalo.formats.table import Table
 from lalo.wording import listing
 
 PREVIEW_LINES = 200  # enough to meet a few different values

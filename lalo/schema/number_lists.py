@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError, Question
-from lalo.io.names import suggests
-from lalo.io.options import ReadOptions, how_to_set
-from lalo.io.table import Table
+from lalo.formats.names import suggests
+from lalo.formats.options import ReadOptions, how_to_set
+from lalo.formats.table import Table
 from lalo.schema.class_columns import MIN_ROWS_FOR_TOTALS
 from lalo.schema.label_lists import guess_lists
 from lalo.wording import Remarks, listing, quote

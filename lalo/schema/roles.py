@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from lalo.io.names import plain, suggests
-from lalo.io.options import ReadOptions
-from lalo.io.table import Table
+from lalo.formats.names import plain, suggests
+from lalo.formats.options import ReadOptions
+from lalo.formats.table import Table
 from lalo.schema.draft import Draft
 from lalo.schema.find_candidates import find_candidates, is_fractional
 from lalo.schema.kinds import detect_kind

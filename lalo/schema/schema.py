@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from lalo.io.layout import Layout
+from lalo.formats.layout import Layout
 
 
 class Why(StrEnum):

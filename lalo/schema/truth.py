@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.io.numbers import MISSING
-from lalo.io.options import ReadOptions
-from lalo.io.table import Table
+from lalo.formats.numbers import MISSING
+from lalo.formats.options import ReadOptions
+from lalo.formats.table import Table
 from lalo.schema.candidates import MINUS_ONE, Candidates
 from lalo.schema.classes import UNKNOWN
 from lalo.schema.draft import Draft

@@ -7,11 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
-from lalo.io.answers import Answers
-from lalo.io.names import plain, suggests
-from lalo.io.numbers import as_floats
-from lalo.io.options import ReadOptions
-from lalo.io.table import Table
+from lalo.formats.answers import Answers
+from lalo.formats.names import plain, suggests
+from lalo.formats.numbers import as_floats
+from lalo.formats.options import ReadOptions
+from lalo.formats.table import Table
 from lalo.schema.answer_columns import may_count
 from lalo.schema.candidates import Candidates, as_votes, classes_of, no_answers
 from lalo.schema.label_lists import answer_lists, exported_answers

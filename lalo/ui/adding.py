@@ -3,18 +3,18 @@
 import copy
 from dataclasses import dataclass
 
-from lalo.data.dataset import Dataset
 from lalo.data.growth.batch import Batch
 from lalo.data.growth.growing import Growth
 from lalo.data.growth.matching import OtherRows
-from lalo.encoders.embedding import Job as Task
-from lalo.encoders.embedding import Watcher
+from lalo.dataset import Dataset
 from lalo.errors import LaloError, Question
-from lalo.models.result import Result
+from lalo.features.embedding import Job as Task
+from lalo.features.embedding import Watcher
+from lalo.methods.cache import Cache
+from lalo.methods.result import Result
 from lalo.project import adding
 from lalo.project.project import Project
 from lalo.schema.report import ReadError
-from lalo.solver.cache import Cache
 from lalo.ui.jobs import Job
 
 

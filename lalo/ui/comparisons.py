@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from lalo.data.dataset import Dataset
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.evaluation.checkpoint import Checkpoint, fingerprint, is_version_1
 from lalo.evaluation.comparison import ALL_METHODS, Cell, Outcome
-from lalo.io.atomic import atomic_write
-from lalo.models.settings import Settings
+from lalo.formats.atomic import atomic_write
+from lalo.methods.cache import digest
 from lalo.project.autosave import COMPARISONS, Slot
-from lalo.solver.cache import digest
+from lalo.settings import Settings
 
 CHOICES = "choices.json"
 USUAL_ROWS = 4_000  # more would make the default comparison take hours

@@ -12,17 +12,18 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from lalo.data import samples
-from lalo.data.dataset import Dataset
 from lalo.data.encoding import Unencoded
 from lalo.data.origin import Origin
-from lalo.encoders.embedding import Job as Task
-from lalo.encoders.embedding import Watcher
+from lalo.dataset import Dataset
 from lalo.errors import LaloError, Question
-from lalo.io.source import Source
-from lalo.models.fitting import estimate
-from lalo.models.problem import Problem
-from lalo.models.result import Result
-from lalo.models.settings import Settings
+from lalo.features.embedding import Job as Task
+from lalo.features.embedding import Watcher
+from lalo.formats.source import Source
+from lalo.methods.cache import Cache
+from lalo.methods.fitting import estimate
+from lalo.methods.plan import Plan, free_memory
+from lalo.methods.problem import Problem
+from lalo.methods.result import Result
 from lalo.progress import Step
 from lalo.project.adding import Addition, take_in
 from lalo.project.autosave import Slot
@@ -31,8 +32,7 @@ from lalo.project.project import Project
 from lalo.project.work import fitted
 from lalo.schema.report import ReadError
 from lalo.schema.schema import Schema
-from lalo.solver.cache import Cache
-from lalo.solver.plan import Plan, free_memory
+from lalo.settings import Settings
 from lalo.ui import lasting
 from lalo.ui.adding import Pending
 from lalo.ui.jobs import Job

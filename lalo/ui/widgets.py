@@ -8,9 +8,9 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from lalo.errors import LaloError, Question
-from lalo.io.outputs import table_file
-from lalo.io.source import Source
-from lalo.models.result import Result
+from lalo.formats.outputs import table_file
+from lalo.formats.source import Source
+from lalo.methods.result import Result
 from lalo.schema.find_answers import NOT_GROUPED
 from lalo.ui import scripts, text
 from lalo.ui.jobs import Job, explain

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from lalo.data import media_use
-from lalo.encoders import embedding, hub
+from lalo.features import embedding, hub
 from lalo.media import pictures
 
 COLOURS = {"red": (200, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 200)}

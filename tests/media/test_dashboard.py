@@ -9,8 +9,8 @@ import soundfile
 
 import lalo
 from lalo.data.origin import Origin
-from lalo.encoders import embedding, hub
-from lalo.io.source import Source
+from lalo.features import embedding, hub
+from lalo.formats.source import Source
 from lalo.project.carry import carried_over
 from lalo.project.work import checked, sort_out
 from tests.ui.test_pages import App

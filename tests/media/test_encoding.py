@@ -7,9 +7,9 @@ import pytest
 
 import lalo
 from lalo.data.origin import Origin
-from lalo.encoders import hub
 from lalo.errors import Cancelled
-from lalo.io.source import Source
+from lalo.features import hub
+from lalo.formats.source import Source
 from lalo.media.problems import Fault
 from lalo.project.autosave import Store
 

@@ -7,8 +7,8 @@ import pytest
 
 import lalo
 from lalo.data.origin import Origin
-from lalo.io.options import ReadOptions
-from lalo.io.source import Source
+from lalo.formats.options import ReadOptions
+from lalo.formats.source import Source
 from lalo.media.files import Archive, Folder, zipped
 from lalo.media.problems import Fault, Unusable
 from lalo.schema.report import ReadError

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 import lalo
-from lalo.encoders.hub import DEFAULTS, Model, has_extra
+from lalo.features.hub import DEFAULTS, Model, has_extra
 from tests.helpers import missing
 
 

@@ -6,9 +6,9 @@ import pytest
 
 import lalo
 from lalo.data.origin import Origin
-from lalo.io.csv_writer import to_csv
-from lalo.io.options import ReadOptions
-from lalo.io.source import Source
+from lalo.formats.csv_writer import to_csv
+from lalo.formats.options import ReadOptions
+from lalo.formats.source import Source
 from lalo.project.annotators import judgement, wanted_table
 from lalo.project.carry import carried_over
 from lalo.project.command import run_command

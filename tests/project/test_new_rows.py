@@ -7,7 +7,7 @@ import pytest
 
 import lalo
 from lalo.data.growth.batch import Batch
-from lalo.io.source import Source
+from lalo.formats.source import Source
 from lalo.project.predict import predict
 from lalo.project.tables import ExportOptions
 from tests.helpers import blob_arrays, blob_frame

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lalo
-from lalo.io.inputs import read_table
-from lalo.io.outputs import table_file
-from lalo.io.source import Source
+from lalo.formats.inputs import read_table
+from lalo.formats.outputs import table_file
+from lalo.formats.source import Source
 from lalo.wording import Remarks
 from tests.helpers import blob_frame, missing
 

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import lalo
-from lalo.io.csv_writer import to_csv
-from lalo.io.options import ReadOptions
+from lalo.formats.csv_writer import to_csv
+from lalo.formats.options import ReadOptions
 from lalo.project.autosave import Conflict, Store
 from lalo.project.storage import archive, data_part, model_part
 from lalo.schema.schema import Form, Why

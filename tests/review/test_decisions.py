@@ -6,11 +6,11 @@ import pytest
 
 import lalo
 from lalo.data.origin import Origin
-from lalo.io.csv_writer import to_csv
-from lalo.io.options import ReadOptions
-from lalo.io.source import Source
+from lalo.formats.csv_writer import to_csv
+from lalo.formats.options import ReadOptions
+from lalo.formats.source import Source
+from lalo.methods import parts
 from lalo.project.carry import carried_over
-from lalo.solver import parts
 from tests.helpers import EXAMPLE, blob_frame
 
 QUICK = lalo.Settings.of(solver="projection")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lalo
-from lalo.figures import rows, runs
+from lalo.plots import rows, runs
 from lalo.project.tables import history_table
 
 

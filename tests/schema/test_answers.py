@@ -9,7 +9,7 @@ import pytest
 import lalo
 from lalo.data.generate import Noise
 from lalo.data.origin import Origin
-from lalo.io.source import Source
+from lalo.formats.source import Source
 from lalo.project.storage.data_part import read_schema, write_schema
 from lalo.schema.schema import Join
 from tests.helpers import assert_same, read, sets

@@ -11,8 +11,8 @@ from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
 import lalo
+from tests.formats.writers import mat5, mat73, npz
 from tests.helpers import ANIMALS, blob_arrays, read, sets
-from tests.io.writers import mat5, mat73, npz
 
 X, Y, TRUTH = blob_arrays(40, features=6)
 HOT = np.eye(4)[TRUTH]

@@ -9,9 +9,9 @@ from scipy import sparse
 
 import lalo
 from lalo.data.generate import Noise, false_candidates
-from lalo.models.crowd import majority_accuracy
+from lalo.methods.crowd import majority_accuracy
+from tests.formats.writers import mat5
 from tests.helpers import ANIMALS, assert_same, blob_arrays, blob_frame, read, sets
-from tests.io.writers import mat5
 
 FRAME = blob_frame(40)
 LISTS = FRAME["candidates"].str.split("|")

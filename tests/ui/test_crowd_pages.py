@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import lalo
-from lalo.io.source import Source
+from lalo.formats.source import Source
 from tests.crowds import answers
 from tests.ui.test_pages import App
 

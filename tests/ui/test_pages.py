@@ -8,7 +8,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import lalo
-from lalo.figures import classes, row_map, runs
+from lalo.plots import classes, row_map, runs
 from lalo.project import work
 from lalo.ui.views import overview
 from tests.helpers import ROOT, blob_frame, read

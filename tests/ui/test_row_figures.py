@@ -9,10 +9,10 @@ import pytest
 from plotly.colors import hex_to_rgb
 from scipy import sparse
 
-from lalo.figures import rows, runs
-from lalo.figures.row_map import row_map
-from lalo.figures.style import PALETTE, inks_for
-from lalo.models.trace import Frame, Trace
+from lalo.methods.trace import Frame, Trace
+from lalo.plots import rows, runs
+from lalo.plots.row_map import row_map
+from lalo.plots.style import PALETTE, inks_for
 from lalo.progress import Step
 
 AGES = np.array([str(age) for age in range(78)], dtype=object)

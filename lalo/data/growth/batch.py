@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from lalo.data.dataset import Dataset
 from lalo.data.growth.growing import Growth
 from lalo.data.incoming import Incoming, read_incoming
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.io.inputs import Input, name_of, opened
-from lalo.io.options import ReadOptions, how_to_set
-from lalo.io.source import Source
+from lalo.formats.inputs import Input, name_of, opened
+from lalo.formats.options import ReadOptions, how_to_set
+from lalo.formats.source import Source
 
 ABOUT_VOTES = ("votes_id", "votes_label", "votes_annotator")
 ABOUT_LABELS = ("no_answer", "label_separator", "merge_case")

@@ -8,14 +8,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.data.dataset import Dataset
 from lalo.data.growth.spelling import dates_like, numbers_like
 from lalo.data.incoming import Incoming
-from lalo.encoders.preparation import Preparation
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.io.names import matching
-from lalo.io.options import ReadOptions
-from lalo.io.table import Table, texts
+from lalo.features.preparation import Preparation
+from lalo.formats.names import matching
+from lalo.formats.options import ReadOptions
+from lalo.formats.table import Table, texts
 from lalo.schema.schema import Form
 from lalo.wording import Remarks, quote
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.data.incoming import Incoming
-from lalo.io.names import matching
+from lalo.formats.names import matching
 from lalo.media.files import zipped
 from lalo.media.media import MediaColumn
 from lalo.media.problems import Unusable

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset, described
 from lalo.data.growth import matching
 from lalo.data.growth.cells import stacked
 from lalo.data.growth.files import Beside
 from lalo.data.growth.labels import merged_labels, with_labels
 from lalo.data.incoming import Incoming
-from lalo.encoders.base import Feature
-from lalo.encoders.embedding import Job, Watcher
-from lalo.encoders.preparation import Preparation, Step
-from lalo.encoders.pretrained import Pretrained
+from lalo.dataset import Dataset, described
 from lalo.errors import LaloError
-from lalo.io.options import ReadOptions
+from lalo.features.base import Feature
+from lalo.features.embedding import Job, Watcher
+from lalo.features.preparation import Preparation, Step
+from lalo.features.pretrained import Pretrained
+from lalo.formats.options import ReadOptions
 from lalo.schema.classes import strings
 from lalo.schema.draft import Draft
 from lalo.wording import Remarks, count, listing, quote

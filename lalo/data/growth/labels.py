@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset
 from lalo.data.incoming import Incoming
 from lalo.data.new_rows import as_known
 from lalo.data.structure import arranged
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.io import limits
-from lalo.io.options import ReadOptions
+from lalo.formats import limits
+from lalo.formats.options import ReadOptions
 from lalo.schema.candidates import Candidates
 from lalo.schema.classes import UNKNOWN, Classes, natural_key, strings
 from lalo.schema.draft import Draft

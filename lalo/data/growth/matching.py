@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset
 from lalo.data.incoming import Incoming
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.io.names import matching
-from lalo.io.tools.label_studio import OUR_ID
+from lalo.formats.names import matching
 from lalo.schema.classes import strings
 from lalo.schema.ids import row_ids, unpadded
+from lalo.schema.tools.label_studio import OUR_ID
 from lalo.wording import count, quote
 
 UNKNOWN = -1

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.encoders.base import State
-from lalo.io.dates import parse_dates
-from lalo.io.numbers import usual_unit
-from lalo.io.table import Table
+from lalo.features.base import State
+from lalo.formats.dates import parse_dates
+from lalo.formats.numbers import usual_unit
+from lalo.formats.table import Table
 
 
 def numbers_like(ours: State, mark: str, cells: pd.Series, numbers: NDArray) -> pd.Series:

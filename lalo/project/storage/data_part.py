@@ -5,15 +5,15 @@ from typing import Any
 import pandas as pd
 from scipy import sparse
 
-from lalo.data.dataset import Dataset, described
 from lalo.data.generate import Noise
 from lalo.data.growth.batch import Batch
 from lalo.data.origin import Origin
-from lalo.encoders.preparation import Preparation, Step
-from lalo.io.layout import Layout
-from lalo.io.options import ReadOptions
-from lalo.io.source import Source
-from lalo.io.table import Table
+from lalo.dataset import Dataset, described
+from lalo.features.preparation import Preparation, Step
+from lalo.formats.layout import Layout
+from lalo.formats.options import ReadOptions
+from lalo.formats.source import Source
+from lalo.formats.table import Table
 from lalo.project.storage.archive import Document
 from lalo.project.storage.values import from_matrix, optional, pick, require, to_matrix
 from lalo.schema.classes import strings

@@ -3,15 +3,15 @@
 import numpy as np
 from scipy import sparse
 
-from lalo.data.dataset import Dataset
-from lalo.models.result import Result, Run
-from lalo.models.scorer import Scorer
-from lalo.models.settings import Settings
-from lalo.models.trace import Frame, Trace
+from lalo.dataset import Dataset
+from lalo.methods.result import Result, Run
+from lalo.methods.scorer import Scorer
+from lalo.methods.trace import Frame, Trace
 from lalo.progress import Step
 from lalo.project.storage.archive import Document
 from lalo.project.storage.values import from_matrix, pick, require, to_matrix
 from lalo.schema.classes import strings
+from lalo.settings import Settings
 
 SETTINGS = (
     *("preset", "scaling", "k", "lam", "mu", "max_iter", "tol", "solver", "rank", "bandwidth"),

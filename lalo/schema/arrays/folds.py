@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.io.names import suggests
+from lalo.formats.names import suggests
 from lalo.schema.arrays.matrices import as_mask, is_binary, is_matrix, with_rows
 
 MAX_FOLDS = 100

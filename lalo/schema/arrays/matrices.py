@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.errors import LaloError
-from lalo.io import limits
-from lalo.io.table import Table, cell_text, cells_text
+from lalo.formats import limits
+from lalo.formats.table import Table, cell_text, cells_text
 from lalo.wording import listing
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.io import limits
-from lalo.io.names import matching, suggests
-from lalo.io.options import ReadOptions
+from lalo.formats import limits
+from lalo.formats.names import matching, suggests
+from lalo.formats.options import ReadOptions
 from lalo.schema.arrays.matrices import is_binary, is_matrix, shape_of
 from lalo.wording import Remarks, quote
 

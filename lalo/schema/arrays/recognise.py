@@ -11,10 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
-from lalo.io import limits
-from lalo.io.names import find, suggests
-from lalo.io.options import ReadOptions, how_to_set
-from lalo.io.table import Table, cells_text
+from lalo.formats import limits
+from lalo.formats.names import find, suggests
+from lalo.formats.options import ReadOptions, how_to_set
+from lalo.formats.table import Table, cells_text
 from lalo.schema.arrays.folds import find_folds
 from lalo.schema.arrays.matrices import (
     as_mask,

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from lalo.figures.classes import answers_by_class
-from lalo.models.judging import MIN_FOR_SPAM, Judgement
-from lalo.models.result import Result
+from lalo.methods.judging import MIN_FOR_SPAM, Judgement
+from lalo.methods.result import Result
+from lalo.plots.classes import answers_by_class
 from lalo.project.annotators import annotators_table, has_annotators, judgement, wanted_table
 from lalo.project.work import open_rows
 from lalo.ui import text

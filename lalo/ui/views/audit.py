@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from lalo.figures.runs import reliability
-from lalo.models.result import Result
+from lalo.methods.result import Result
+from lalo.plots.runs import reliability
 from lalo.project.project import Project
 from lalo.project.work import checked, open_candidates, outside_audit
 from lalo.review.audit import MIN_FOR_CALIBRATION, Audit

@@ -7,15 +7,15 @@ from typing import cast
 import pandas as pd
 import streamlit as st
 
-from lalo.data.dataset import Dataset
 from lalo.data.generate import is_labelled
+from lalo.dataset import Dataset
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.checkpoint import ON_FIRST_RECIPE
 from lalo.evaluation.comparison import GENERATED, SENSITIVITY, STUDIES, Cell, Outcome
-from lalo.figures.runs import study as study_figure
-from lalo.models.fitting import estimate
-from lalo.models.problem import Problem
-from lalo.models.settings import Settings
+from lalo.methods.fitting import estimate
+from lalo.methods.problem import Problem
+from lalo.plots.runs import study as study_figure
+from lalo.settings import Settings
 from lalo.ui import comparisons, text
 from lalo.ui.comparisons import USUAL_ROWS, Choices
 from lalo.ui.jobs import Job

@@ -7,9 +7,9 @@ from typing import Any
 import streamlit as st
 
 from lalo.evaluation.tuning import Tuning, tune
-from lalo.models.knobs import KNOBS, Knob, as_shown, as_value
-from lalo.models.problem import Problem
-from lalo.models.settings import Settings
+from lalo.methods.knobs import KNOBS, Knob, as_shown, as_value
+from lalo.methods.problem import Problem
+from lalo.settings import Settings
 from lalo.ui import text
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session

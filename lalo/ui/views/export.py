@@ -10,11 +10,11 @@ from pathlib import PurePath
 import numpy as np
 import streamlit as st
 
-from lalo.data.dataset import Dataset
 from lalo.data.growth.batch import Batch
-from lalo.encoders.embedding import Job, Watcher
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.models.result import Result
+from lalo.features.embedding import Job, Watcher
+from lalo.methods.result import Result
 from lalo.project import label_studio
 from lalo.project.command import run_command
 from lalo.project.predict import Prediction, predict

@@ -8,7 +8,7 @@ import streamlit as st
 from lalo.data.origin import Origin
 from lalo.data.samples import EXAMPLE
 from lalo.errors import Question
-from lalo.io.source import Source
+from lalo.formats.source import Source
 from lalo.project.autosave import Entry
 from lalo.ui import text
 from lalo.ui.session import Session, sample_project

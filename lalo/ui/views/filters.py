@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset
-from lalo.models.result import Result
+from lalo.dataset import Dataset
+from lalo.methods.result import Result
 from lalo.project.work import checked
 from lalo.review.queue import evidence_columns
 from lalo.ui.session import Session

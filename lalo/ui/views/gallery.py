@@ -4,7 +4,7 @@ import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
-from lalo.models.result import Result
+from lalo.methods.result import Result
 from lalo.project.project import Project
 from lalo.project.work import checked, sort_out
 from lalo.review.queue import sureness

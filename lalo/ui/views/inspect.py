@@ -4,11 +4,11 @@ import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
-from lalo.figures import rows as figures
-from lalo.figures.layout import Map
-from lalo.figures.row_map import row_map
-from lalo.figures.style import MOST_COLOURED
-from lalo.models.result import Result
+from lalo.methods.result import Result
+from lalo.plots import rows as figures
+from lalo.plots.layout import Map
+from lalo.plots.row_map import row_map
+from lalo.plots.style import MOST_COLOURED
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.ui import scripts, text
 from lalo.ui.jobs import Job

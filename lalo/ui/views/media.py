@@ -6,10 +6,10 @@ import plotly.graph_objects as go
 import streamlit as st
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset
-from lalo.figures.style import styled
+from lalo.dataset import Dataset
 from lalo.media.media import MediaColumn
 from lalo.media.problems import Unusable
+from lalo.plots.style import styled
 from lalo.ui import text
 from lalo.ui.widgets import chart
 

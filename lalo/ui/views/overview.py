@@ -5,8 +5,8 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset
-from lalo.figures import classes as figures
+from lalo.dataset import Dataset
+from lalo.plots import classes as figures
 from lalo.project.tables import add_column
 from lalo.schema.classes import names_of
 from lalo.schema.groups import group_names

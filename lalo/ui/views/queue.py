@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from lalo.models.result import Result
+from lalo.methods.result import Result
 from lalo.project.project import Project
 from lalo.project.work import checked, open_candidates, open_rows
 from lalo.review.decisions import Action, Decisions

@@ -7,7 +7,7 @@ import streamlit as st
 
 from lalo.data.generate import Noise, is_labelled
 from lalo.data.origin import Origin
-from lalo.io.names import matching
+from lalo.formats.names import matching
 from lalo.schema.report import worded
 from lalo.schema.schema import Schema
 from lalo.ui.session import Session

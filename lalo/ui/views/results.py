@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import streamlit as st
 
-from lalo.figures import classes, runs
-from lalo.models.crowd import majority, majority_accuracy
-from lalo.models.result import Result
-from lalo.models.settings import Settings
+from lalo.methods.crowd import majority, majority_accuracy
+from lalo.methods.result import Result
+from lalo.plots import classes, runs
 from lalo.progress import Step
+from lalo.settings import Settings
 from lalo.ui import text
 from lalo.ui.session import Run, Session
 from lalo.ui.widgets import chart, fit_prompt, guarded, link, watch

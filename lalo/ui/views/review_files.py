@@ -10,8 +10,8 @@ import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
-from lalo.io.names import separated
-from lalo.models.result import Result
+from lalo.formats.names import separated
+from lalo.methods.result import Result
 from lalo.project import label_studio
 from lalo.project.project import Project
 from lalo.project.tables import dealt, decisions_table, queue_file

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from lalo.models.crowd import majority
+from lalo.methods.crowd import majority
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, add_column, labels_table
 from lalo.project.work import checked, latest

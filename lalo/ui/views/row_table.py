@@ -7,11 +7,11 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 
-from lalo.models.result import Result
+from lalo.methods.cache import digest
+from lalo.methods.result import Result
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.schema.classes import names_of, natural_key
-from lalo.solver.cache import digest
 from lalo.ui.session import Session
 from lalo.ui.widgets import ordered_table, paged
 from lalo.wording import count

@@ -6,7 +6,7 @@ import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
-from lalo.data.dataset import Dataset
+from lalo.dataset import Dataset
 from lalo.wording import quote
 
 MOST_NAMES = 10  # for one class; more would push the buttons off the screen

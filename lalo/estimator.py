@@ -1,0 +1,249 @@
+"""The scikit-learn face of the solver."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+
+from lalo.errors import LaloError, LaloWarning
+from lalo.methods.base import PartialLabelClassifier
+from lalo.methods.cache import Cache
+from lalo.methods.fitting import fit
+from lalo.methods.params import Params
+from lalo.methods.problem import Problem
+from lalo.methods.result import Result
+from lalo.progress import Callback
+from lalo.schema.groups import numbered
+from lalo.schema.order import ranking
+from lalo.settings import Settings
+from lalo.votes import Votes
+
+
+class LALO(PartialLabelClassifier):
+    """Partial-label learning with latent label distributions (Feng and An, IJCAI 2018).
+
+    The defaults are the paper's method, on unscaled features. ``lalo.recommended()`` is usually
+    more accurate.
+
+    Parameters
+    ----------
+    k : int, default=10
+        Neighbours per row in the graph, at most one less than the number of rows.
+    lam : float, default=0.05
+        λ, the ridge penalty. Larger values give a smoother model.
+    mu : float, default=0.005
+        μ, how strongly neighbours are pulled toward the same distribution. 0 turns that off.
+    max_iter : int, default=50
+        The most iterations in each stage.
+    tol : float or "auto", default="auto"
+        Stop when ‖P(t) − P(t−1)‖_F falls below this. "auto" is 0.001·√rows. 0 runs exactly
+        ``max_iter`` iterations.
+    solver : {"auto", "cvxpy", "projection"}, default="auto"
+        For the label step. Up to 10,000 candidate entries, "auto" is cvxpy for every step of the
+        paper's method. With the recipe's additions or very wide rows, it is cvxpy for the last
+        step and projection for the others.
+    rank : "auto", None or int, default="auto"
+        None is the exact kernel, and a number is the rank of an approximation. "auto" is exact
+        up to 4,000 rows.
+    bandwidth : float, default=1.0
+        A factor on the kernel's width, the mean distance between rows.
+    sharpness : float, default=0.0
+        Pushes each row toward a single class.
+    distractor_penalty : float, default=0.0
+        Adds a second stage that discounts classes which are often listed wrongly or, with
+        votes, annotators who are often wrong.
+    vote_weight : float, default=0.0
+        η, the pull toward each row's vote shares.
+    allow_outside : bool, default=False
+        Let a row take a label that is not among its candidates. This adds 0.15 to η (0.3 with a
+        contrast), which then holds rows near their candidates.
+    verify : bool, default=False
+        Solve the last label step again with cvxpy, and keep the difference in ``solver_gap_``.
+    evidence : {"fixed", "weighed"}, default="fixed"
+        "weighed" lets the data decide how much the features count. With votes, it fits a model of
+        the annotators, in which ``solver``, ``sharpness``, ``distractor_penalty`` and
+        ``vote_weight`` play no part.
+    contrast : float, default=0.0
+        Above 0, each row is judged by the other rows alone, whose scores are multiplied by this.
+    balance : float, default=0.0
+        In a second stage, favours small classes as far as large ones are listed wrongly more often.
+    group_rule : {"cover", "distinct", "both"}, default="cover"
+        What the ``groups`` of ``fit`` obey. Cover: each listed class is some row's label.
+        Distinct: no two rows have the same label.
+    random_state : int, RandomState or None, default=None
+        Seeds the low-rank model's sample. None means 0, so fits repeat.
+
+    Attributes
+    ----------
+    label_distributions_ : ndarray of shape (rows, classes)
+        P. Its values are shares, not probabilities of being right.
+    transduction_ : ndarray of shape (rows,)
+        Each training row's label. A tie goes to the first class.
+    classes_ : ndarray of shape (classes,)
+    n_iter_ : int
+        Iterations in all stages.
+    convergence_, objective_, stages_ : ndarray of shape (n_iter_,)
+        Each iteration's ‖P(t) − P(t−1)‖_F, objective, and stage (1 or 2).
+    false_listing_rates_ : ndarray of shape (classes,)
+        How often each class seems to be listed in rows of other classes.
+    solver_, last_solver_ : str
+        What solved the label steps, and what the very last of them.
+    rank_ : int or None
+    solver_gap_ : float or None
+    feature_weight_ : float or None
+        With weighed evidence, how much the features count. 0 means that they add nothing.
+    """
+
+    def __init__(
+        self,
+        k: int = 10,
+        lam: float = 0.05,
+        mu: float = 0.005,
+        *,
+        max_iter: int = 50,
+        tol: float | str = "auto",
+        solver: str = "auto",
+        rank: int | str | None = "auto",
+        bandwidth: float = 1.0,
+        sharpness: float = 0.0,
+        distractor_penalty: float = 0.0,
+        vote_weight: float = 0.0,
+        allow_outside: bool = False,
+        verify: bool = False,
+        evidence: str = "fixed",
+        contrast: float = 0.0,
+        balance: float = 0.0,
+        group_rule: str = "cover",
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.k = k
+        self.lam = lam
+        self.mu = mu
+        self.max_iter = max_iter
+        self.tol = tol
+        self.solver = solver
+        self.rank = rank
+        self.bandwidth = bandwidth
+        self.sharpness = sharpness
+        self.distractor_penalty = distractor_penalty
+        self.vote_weight = vote_weight
+        self.allow_outside = allow_outside
+        self.verify = verify
+        self.evidence = evidence
+        self.contrast = contrast
+        self.balance = balance
+        self.group_rule = group_rule
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: Any,
+        *,
+        votes: Votes | None = None,
+        callback: Callback | None = None,
+        cache: Cache | None = None,
+        groups: ArrayLike | None = None,
+        ordered: bool | Sequence = False,
+    ) -> "LALO":
+        """Find each row's distribution over its candidates.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+        y : array-like
+            A 0/1 matrix of shape (rows, classes), a sequence of label collections, or ordinary
+            labels. A row that lists nothing may be of any class.
+        votes : Votes, optional
+            A ``Dataset``'s votes. Their class indices refer to ``classes_``.
+        callback : callable, optional
+            Called with a ``Progress`` as the work goes on. Returning True raises ``Cancelled``.
+        cache : Cache, optional
+            Keeps the graph and the kernel for later fits on the same X.
+        groups : array-like of shape (rows,), optional
+            Each row's group, whose labels then obey ``group_rule``. None, "" and −1 mean no group.
+        ordered : bool or list, default=False
+            Whether the classes have an order: their sorted one, or the one listed.
+        """
+        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Params)})
+        if hasattr(self, "transduction_"):  # a fit that fails must not look like the last one
+            delattr(self, "transduction_")
+        features, candidates = self._fit_input(X, y)
+        if (
+            votes is not None
+            and len(votes.rows)
+            and (votes.rows.max() >= len(features) or votes.classes.max() >= len(self.classes_))
+        ):
+            raise LaloError(
+                "The votes are for other rows or classes. For some of the rows, use "
+                "votes.take(rows)."
+            )
+        if votes is not None and not candidates[votes.rows, votes.classes].all():
+            warnings.warn(
+                "Some votes are for a class that their row does not list. Votes count the classes "
+                "as the data does, so pass data.candidates as y.",
+                LaloWarning,
+                stacklevel=2,
+            )
+        if not isinstance(ordered, bool):
+            old = ranking(self.classes_.astype(str), list(map(str, ordered)))
+            self.classes_, candidates = self.classes_[old], candidates[:, old]
+            votes = votes and replace(votes, classes=np.argsort(old)[votes.classes])
+        numbers = None if groups is None else numbered(groups)
+        if numbers is not None and len(numbers) != len(features):
+            raise LaloError(f"X has {len(features)} rows, but groups has {len(numbers)}.")
+        problem = Problem(features, candidates, self.classes_, votes, numbers, ordered is not False)
+        result = fit(problem, settings, cache=cache, callback=callback, seed=self._seed())
+        self._publish(result)
+        for message in (*result.run.warnings, *result.on_relaxed()):
+            warnings.warn(message, LaloWarning, stacklevel=2)
+        if result.stopped_early:
+            warnings.warn(
+                f"P was still moving after {self.max_iter} iterations. Raise max_iter.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def _seed(self) -> int:
+        if self.random_state is None or isinstance(self.random_state, Integral):
+            return int(self.random_state or 0)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _publish(self, result: Result) -> None:
+        self._result, steps, run = result, result.trace.steps, result.run
+        self.n_iter_ = len(steps)
+        self.convergence_ = np.array([step.change for step in steps])
+        self.objective_ = np.array([step.objective for step in steps])
+        self.stages_ = np.array([step.stage for step in steps])
+        self.false_listing_rates_ = result.false_listing_rates
+        self.solver_, self.rank_, self.solver_gap_ = run.solver, run.rank, run.gap
+        self.last_solver_, self.feature_weight_ = run.last_solver, run.feature_weight
+        self.label_distributions_ = result.P.toarray()
+        self.transduction_ = self.classes_[result.labels]
+
+    def distributions_at(self, iteration: int) -> sparse.csr_array:
+        """P after this many iterations (0 is the start), as a sparse rows × classes matrix."""
+        trace = self._result.trace
+        for frame in trace.frames:
+            if frame.iteration == iteration:
+                return frame.P.copy()
+        raise LaloError(
+            f"Iteration {iteration} is not recorded. There are {self.n_iter_}, kept in steps of "
+            f"{trace.stride}."
+        )
+
+    def _scores(self, X: NDArray) -> NDArray:
+        return self._result.scores(X)
+
+    def predict_proba(self, X: ArrayLike) -> NDArray:
+        """The nearest distribution to each row's scores. These are not calibrated probabilities."""
+        features = self._new_rows(X)
+        return self._result.label_new(features).P.toarray()

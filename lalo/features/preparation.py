@@ -1,0 +1,175 @@
+"""From a table's feature columns to the matrix X, by the encoder for each column's kind."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lalo.errors import LaloError
+from lalo.features.base import Encoder, Feature, State
+from lalo.features.blocks import copies_of
+from lalo.features.embedding import Watcher
+from lalo.features.pretrained import Pretrained
+from lalo.features.tabular import Booleans, Categories, Dates, Numbers
+from lalo.features.text import Text
+from lalo.features.vectors import Vectors
+from lalo.formats import limits, numbers
+from lalo.formats.frames import read_frame
+from lalo.formats.names import matching
+from lalo.formats.options import ReadOptions
+from lalo.formats.table import Table
+from lalo.media.files import Files
+from lalo.media.recognise import blobs_of, media_columns
+from lalo.wording import Remarks, listing, quote
+
+ENCODERS: dict[str, Encoder] = {
+    "number": Numbers(),
+    "boolean": Booleans(),
+    "category": Categories(),
+    "date": Dates(),
+    "text": Text(),
+    "vector": Vectors(),
+}
+DECIMAL_SAMPLE = 200  # cells of each column, which is plenty to see the decimal mark
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One column, and what its encoder learned."""
+
+    column: str
+    kind: str
+    state: State
+
+
+@dataclass(frozen=True, eq=False)
+class Preparation:
+    """The fitted way from a table's feature columns to the matrix X.
+
+    X holds the block of ``steps`` and then one for each of ``embeddings``. Where there are
+    embeddings, ``copies`` says how often each of those blocks is repeated.
+    """
+
+    steps: tuple[Step, ...]
+    embeddings: tuple[Step, ...] = ()
+    copies: tuple[int, ...] = ()
+
+    @classmethod
+    def fit_transform(
+        cls, table: Table, kinds: dict[str, str], options: ReadOptions, remarks: Remarks
+    ) -> tuple["Preparation", NDArray]:
+        steps, parts = [], []
+        for name, feature in _features(table, kinds, options, remarks).items():
+            state, values = ENCODERS[kinds[name]].fit(feature)
+            steps.append(Step(name, kinds[name], state))
+            parts.append(values)
+        return cls(tuple(steps)), _join(parts, len(table))
+
+    def transform(
+        self,
+        rows: Table | pd.DataFrame,
+        options: ReadOptions | None = None,
+        remarks: Remarks | None = None,
+        files: Files | None = None,
+        watcher: Watcher | None = None,
+    ) -> NDArray:
+        """X for new rows, which need the same feature columns, in any order."""
+        table = rows if isinstance(rows, Table) else read_frame(rows)
+        options, remarks = options or ReadOptions(), remarks or Remarks()
+        found = {step.column: matching(step.column, table.columns) for step in self.steps}
+        names = [*blobs_of(table), *table.plain_names()]
+        found |= {step.column: matching(step.column, names) for step in self.embeddings}
+        if missing := [name for name, matches in found.items() if len(matches) != 1]:
+            raise LaloError(f"The new rows lack the feature {listing(missing)}. Add those columns.")
+        kinds = {found[step.column][0]: step.kind for step in self.steps}
+        features = _features(table, kinds, options, remarks)
+        X = _join(
+            [
+                ENCODERS[step.kind].transform(features[found[step.column][0]], step.state)
+                for step in self.steps
+            ],
+            len(table),
+        )
+        blocks = [X]
+        for step in self.embeddings:
+            name, media = found[step.column][0], None
+            if step.kind != "text":
+                named = [name] if name in table.columns else []
+                columns = media_columns(table, named, files, {name: step.kind})
+                media = next(column for column in columns if column.name == name)
+            encoder = Pretrained.of(step.kind, step.state, watcher or Watcher())
+            feature = Feature(table, name, options, remarks, media=media)
+            blocks.append(encoder.transform(feature, step.state))
+        return self.joined(blocks)
+
+    def numbers(self, table: Table, options: ReadOptions, remarks: Remarks) -> dict[str, NDArray]:
+        """The values in each column of the kind "number", with NaN for those that are missing."""
+        steps = [step for step in self.steps if step.kind == "number"]
+        unfilled = [replace(step, state=step.state | {"fill": np.nan}) for step in steps]
+        X = Preparation(tuple(unfilled)).transform(table, options, remarks)
+        return {step.column: values for step, values in zip(steps, X.T, strict=True)}
+
+    def with_embeddings(
+        self, X: NDArray, steps: list[Step], blocks: list[NDArray]
+    ) -> tuple["Preparation", NDArray]:
+        """The preparation and its X, with these blocks after the table's."""
+        copies = copies_of([X, *blocks]) if X.shape[1] else [1, *copies_of(blocks)]
+        whole = replace(self, embeddings=tuple(steps), copies=tuple(copies))
+        return whole, whole.joined([X, *blocks])
+
+    def joined(self, blocks: list[NDArray]) -> NDArray:
+        if not self.embeddings:
+            return blocks[0]
+        parts = [block for block, n in zip(blocks, self.copies, strict=True) for _ in range(n)]
+        return _join(parts, len(blocks[0]))
+
+    def embedded_in(self, X: NDArray) -> list[NDArray]:
+        """Each embedding's block of a prepared X, so that no model has to run again."""
+        blocks: list[NDArray] = []
+        end = X.shape[1]
+        for step, copies in zip(self.embeddings[::-1], self.copies[::-1], strict=False):
+            width = len(step.state["fill"])
+            blocks.insert(0, X[:, end - width : end])
+            end -= width * copies
+        return blocks
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """Of the features that are values in the table, and no pictures or sound."""
+        sentences = [step for step in self.embeddings if step.kind == "text"]
+        return {step.column: step.kind for step in (*self.steps, *sentences)}
+
+    def learned(self, key: str) -> Any:
+        """The last value that an encoder keeps under ``key``, such as the decimal mark."""
+        return next(filter(None, (step.state.get(key) for step in reversed(self.steps))), None)
+
+
+def _features(
+    table: Table, kinds: dict[str, str], options: ReadOptions, remarks: Remarks
+) -> dict[str, Feature]:
+    for name, kind in kinds.items():
+        if table.is_matrix(name) and kind != "vector":
+            raise LaloError(f"Column {quote(name)} holds vectors, but must be of kind {kind}.")
+    decimal = options.decimal or _decimal_mark(table, kinds)
+    return {name: Feature(table, name, options, remarks, decimal) for name in kinds}
+
+
+def _decimal_mark(table: Table, kinds: dict[str, str]) -> str | None:
+    """A column of cells such as 1,234 proves nothing, but the columns beside it may."""
+    starts = [
+        table.columns[name][:DECIMAL_SAMPLE] for name, kind in kinds.items() if kind == "number"
+    ]
+    written = [
+        numbers.without_unit(cells, numbers.usual_unit(cells))
+        for cells in starts
+        if cells.dtype.kind not in "iuf"
+    ]
+    return numbers.decimal_mark(pd.concat(written, ignore_index=True)) if written else None
+
+
+def _join(parts: list[NDArray], n_rows: int) -> NDArray:
+    """Without features, X has no columns."""
+    limits.check_shape(n_rows, sum(part.shape[1] for part in parts))
+    return np.ascontiguousarray(np.hstack([np.empty((n_rows, 0)), *parts]), dtype=float)

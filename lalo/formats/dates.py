@@ -1,0 +1,79 @@
+"""Dates: pandas parses them, once the order of day and month is settled."""
+
+import re
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lalo.errors import Question
+from lalo.formats.numbers import matches
+from lalo.formats.options import how_to_set
+from lalo.formats.table import Table
+from lalo.wording import quote
+
+_TIME = r"(?:[T, ]+\d{1,2}:\d\d.{0,25})?"
+YEAR_FIRST = rf"\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}{_TIME}"
+YEAR_LAST = rf"\d{{1,2}}[-/.]\d{{1,2}}[-/.](?:\d{{4}}|\d\d){_TIME}"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+NAMED_MONTH = rf"(?:\d{{1,2}}[- ]{_MONTH}[- ,]+|{_MONTH} \d{{1,2}},? )\d{{2,4}}{_TIME}"
+DATE = f"(?:{YEAR_FIRST})|(?:{YEAR_LAST})|(?:{NAMED_MONTH})"
+
+
+def looks_like_dates(cells: pd.Series) -> NDArray:
+    return matches(cells, DATE)
+
+
+@dataclass(frozen=True)
+class Dates:
+    days: NDArray
+    order: str | None
+
+
+def parse_dates(table: Table, name: str, order: str | None, usual: str | None = None) -> Dates:
+    """Days since 1970, NaN where a cell is not a date, and any order of day and month."""
+    cells = table.text(name)
+    if (year_last := matches(cells, YEAR_LAST)).any():
+        order = order or _date_order(table, name, year_last, usual)
+    stamps = pd.to_datetime(
+        cells.where(matches(cells, YEAR_FIRST)), format="ISO8601", errors="coerce", utc=True
+    )
+    days = _days(stamps)
+    left = looks_like_dates(cells) & np.isnan(days)
+    for rows, day_first in ((left & year_last, order == "dmy"), (left & ~year_last, False)):
+        with warnings.catch_warnings(action="ignore"):
+            days[rows] = _days(
+                pd.to_datetime(
+                    cells[rows], format="mixed", dayfirst=day_first, errors="coerce", utc=True
+                )
+            )
+    return Dates(days, order)
+
+
+def _days(stamps: pd.Series) -> NDArray:
+    return np.array(
+        (stamps.dt.as_unit("s") - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() / 86400
+    )
+
+
+def _date_order(table: Table, name: str, rows: NDArray, usual: str | None) -> str:
+    cells = table.text(name)[rows]
+    parts = cells.drop_duplicates().str.extract(r"^(\d+)\D(\d+)").astype(int)
+    day_first, month_first = (parts[0] > 12).any(), (parts[1] > 12).any()
+    if day_first != month_first:
+        return "dmy" if day_first else "mdy"
+    if not day_first and usual:
+        return usual
+    if not day_first and re.match(r"\d+\.", cells.iloc[0]):
+        return "dmy"  # no country writes the month first with dots
+    first, second = parts.iloc[0]
+    raise Question(
+        f"Dates such as {quote(cells.iloc[0])} in column {quote(name)}, "
+        f"{table.place(rows.argmax())}, could have the day or the month first. "
+        f"Set {how_to_set('date_order')} to dmy or mdy.",
+        f"Which comes first in {quote(cells.iloc[0])}, the day or the month?",
+        "date_order",
+        {"dmy": f"day {first} of month {second}", "mdy": f"day {second} of month {first}"},
+    )

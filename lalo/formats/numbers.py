@@ -1,0 +1,139 @@
+"""Numbers and booleans, as people and programs write them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from lalo.errors import Question
+from lalo.formats.options import how_to_set
+from lalo.formats.table import Table
+from lalo.wording import quote
+
+MISSING = frozenset(
+    {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", ".", "<na>", "nat"}
+)
+BOOLEANS = {
+    **dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "wahr", "ja", "vrai", "oui"), 1.0),
+    **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "nein", "faux", "non"), 0.0),
+}
+
+# Loose on purpose: it tells data from names, and parses nothing.
+NUMBER = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,\u00a0\u202f]*([eE][-+]?\d+)?[-)%]?")
+
+_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+PLAIN = rf"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}|(?i:inf|infinity))"
+WITH_POINT = rf"{PLAIN}|[-+]?[1-9][0-9]{{0,2}}(?:,[0-9]{{2,3}})*,[0-9]{{3}}(?:\.[0-9]*)?"
+WITH_COMMA = rf"[-+]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+)(?:[0-9]*,[0-9]+){_EXPONENT}" \
+    r"|[-+]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+"  # fmt: skip
+# Not the ending of an ordinal or a time of day.
+WITH_UNIT = r"^[-+−]?[\d.,]*\d\s?(?!(?:st|nd|rd|th|[ap]m)$)((?:°|[^\W\d_])[^\s\d|;,]{0,9})$"
+
+
+def is_missing(cells: pd.Series) -> NDArray:
+    return cells.str.lower().isin(MISSING).to_numpy()
+
+
+def matches(cells: pd.Series, pattern: str) -> NDArray:
+    return cells.str.fullmatch(f"(?:{pattern})").to_numpy(dtype=bool)
+
+
+def floats(cells: pd.Series) -> NDArray:
+    return np.array(pc.cast(pa.array(cells), pa.float64()))
+
+
+def as_floats(cells: pd.Series) -> NDArray | None:
+    """The quick way, for a column of nothing but plain numbers and empty cells."""
+    array = pa.array(cells)
+    try:
+        return np.array(pc.cast(pc.if_else(pc.equal(array, ""), None, array), pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _tidy(cells: pd.Series) -> pd.Series:
+    """Remove what decorates a number: currency, percent, grouping spaces, accountants' signs."""
+    if not cells.str.isascii().all():
+        cells = cells.str.normalize("NFKC").str.replace("[−–]", "-", regex=True)
+    for pattern, replacement in (
+        (r"^([-+(]?)[$€£¥] ?| ?[$€£¥%]$", r"\1"),
+        (r"([0-9])[ '’]([0-9]{3})(?:[ '’]([0-9]{3}))?(?:[ '’]([0-9]{3}))?\b", r"\1\2\3\4"),
+        (r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$", r"-\1\2"),
+    ):
+        hit = pc.replace_substring_regex(pa.array(cells), pattern, replacement)
+        cells = pd.Series(hit, dtype="str")
+    return cells
+
+
+def usual_unit(cells: pd.Series) -> str | None:
+    """The unit, such as “kg”, that follows the number in most of the first cells."""
+    start = cells[:200]
+    if start.dtype.kind in "iuf" or as_floats(start) is not None:
+        return None
+    given = start[~is_missing(start)]
+    units = given.str.extract(WITH_UNIT, expand=False).value_counts()
+    return units.index[0] if len(units) and units.iloc[0] > len(given) / 2 else None
+
+
+def without_unit(cells: pd.Series, unit: str | None) -> pd.Series:
+    """Cells in another unit keep it, and so do not pass for numbers."""
+    return cells if unit is None else cells.str.removesuffix(unit).str.rstrip()
+
+
+def looks_numeric(cells: pd.Series) -> NDArray:
+    if as_floats(cells) is not None:
+        return np.ones(len(cells), dtype=bool)
+    return matches(_tidy(cells), f"{WITH_POINT}|{WITH_COMMA}")
+
+
+def decimal_mark(cells: pd.Series) -> str | None:
+    """The mark that the cells prove: 12,5 and 1.234,5 prove a comma; 1,234 proves nothing."""
+    cells = _tidy(cells)
+    point, comma = matches(cells, WITH_POINT), matches(cells, WITH_COMMA)
+    points = (point & ~comma & cells.str.contains(".", regex=False).to_numpy()).sum()
+    commas = (comma & ~point).sum()
+    return None if points == commas else "." if points > commas else ","
+
+
+def parse_numbers(
+    table: Table, name: str, decimal: str | None, file_decimal: str | None
+) -> NDArray:
+    """NaN where a cell is not a number.
+
+    A cell such as 1,234 follows ``decimal``, else its column, else ``file_decimal``.
+    """
+    cells = table.columns[name]
+    if cells.dtype.kind in "iuf":
+        return cells.to_numpy(dtype=float, copy=True)
+    if (decimal or file_decimal) != "," and (plain := as_floats(cells)) is not None:
+        return plain
+    cells = _tidy(cells)
+    point, comma = matches(cells, WITH_POINT), matches(cells, WITH_COMMA)
+    if (both := point & comma).any():
+        mark = decimal or decimal_mark(cells) or file_decimal
+        unclear = both & cells.str.contains(",", regex=False).to_numpy()
+        if mark is None and unclear.any():
+            row = unclear.argmax()
+            raise Question(
+                f"{quote(cells[row])} in column {quote(name)}, {table.place(row)}, could have a "
+                f"decimal comma or a thousands comma. Set {how_to_set('decimal')} to “,” or “.”.",
+                f"What is the comma in {quote(cells[row])}?",
+                "decimal",
+                {
+                    ",": f"a decimal mark: {cells[row].replace(',', '.')}",
+                    ".": f"a thousands mark: {cells[row].replace(',', '')}",
+                },
+            )
+        point, comma = (point & ~both, comma) if mark == "," else (point, comma & ~both)
+    values = np.full(len(cells), np.nan)
+    values[point] = floats(cells[point].str.replace(",", ""))
+    values[comma] = floats(cells[comma].str.replace(".", "").str.replace(",", "."))
+    return values
+
+
+def parse_booleans(cells: pd.Series) -> NDArray:
+    codes, spellings = pd.factorize(cells)
+    return np.array([BOOLEANS.get(s.lower().rstrip("."), np.nan) for s in spellings])[codes]

@@ -1,0 +1,119 @@
+"""Parquet, with what pandas and Hugging Face keep only in its metadata."""
+
+import io
+import json
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lalo.formats import limits
+from lalo.formats.frames import read_frame
+from lalo.formats.layout import Layout
+from lalo.formats.options import ReadOptions
+from lalo.formats.table import Table
+from lalo.wording import Remarks
+
+BATCH_ROWS = 4096
+
+
+def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
+    import pyarrow.parquet as pq
+
+    file = pq.ParquetFile(io.BytesIO(data), page_checksum_verification=True)
+    check_size(data, file.metadata)
+    # Text stored as differences shows its size only as it is decoded.
+    batches, size = [], 0
+    for batch in file.iter_batches(BATCH_ROWS):
+        batch.validate(full=True)
+        size += batch.nbytes
+        limits.check("bytes", size)
+        batches.append(batch)
+    table = pa.Table.from_batches(batches, file.schema_arrow)
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    frame = table.to_pandas(
+        ignore_metadata=True, integer_object_nulls=True, maps_as_pydicts="lossy"
+    )
+    about = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+    for name, feature in _class_features(about.get("info", {}).get("features") or {}).items():
+        if name in frame:
+            frame[name] = [_named(cell, feature) for cell in table[name].to_pylist()]
+    return read_frame(_indexed(frame, file.schema_arrow), remarks), Layout("Parquet")
+
+
+def check_size(data: bytes, about: Any) -> None:
+    import pyarrow.parquet as pq
+
+    limits.check_shape(about.num_rows, about.num_columns)
+    groups = [about.row_group(at) for at in range(about.num_row_groups)]
+    chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+    limits.check("bytes", sum(group.total_byte_size for group in groups))
+    limits.check("values", sum(chunk.num_values for chunk in chunks))
+    fixed = {column.path: column.length for column in about.schema}
+    size = sum(chunk.num_values * max(fixed[chunk.path_in_schema], 0) for chunk in chunks)
+    limits.check("bytes", size)
+    # A dictionary stores a repeated text once. Measure the repeats without making them.
+    texts = [chunk for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
+    coded = {chunk.path_in_schema for chunk in texts if chunk.has_dictionary_page}
+    coded -= {chunk.path_in_schema for chunk in texts if "DELTA" in " ".join(chunk.encodings)}
+    file = pq.ParquetFile(io.BytesIO(data), metadata=about, read_dictionary=sorted(coded))
+    for at in range(len(groups) if coded else 0):
+        for column in file.read_row_group(at, sorted(coded)).columns:
+            size += sum(map(_decoded_bytes, column.chunks))
+        limits.check("bytes", size)
+
+
+def _decoded_bytes(values: pa.Array) -> int:
+    if pa.types.is_dictionary(values.type):
+        return pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0
+    if pa.types.is_struct(values.type):
+        return sum(map(_decoded_bytes, values.flatten()))
+    return _decoded_bytes(values.values) if pa.types.is_nested(values.type) else 0
+
+
+def _indexed(frame: pd.DataFrame, schema: pa.Schema) -> pd.DataFrame:
+    """The frame with its named index. Of evenly spaced numbers, pandas stores only the ends."""
+    for index in (schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict) and index["name"] is not None:
+            numbers = pd.RangeIndex(index["start"], index["stop"], index["step"])
+            if len(numbers) == len(frame):  # other programs drop rows and keep the metadata
+                return frame.set_axis(numbers.rename(index["name"]))
+        elif isinstance(index, str) and index in frame and not index.startswith("__index_level_"):
+            frame = frame.set_index(index, append=any(frame.index.names))
+    return frame
+
+
+def _class_features(features: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Hugging Face's descriptions of the columns that hold class numbers, by flattened name."""
+    found = {}
+    for name, feature in features.items():
+        if '"ClassLabel"' in json.dumps(feature):
+            found[prefix + name] = feature
+            if "_type" not in (fields := _item(feature)):
+                found |= _class_features(fields, f"{prefix}{name}.")
+    return found
+
+
+def _item(feature: Any) -> dict[str, Any]:
+    """What a feature holds inside any lists, which are written [item] or {"feature": item}."""
+    if isinstance(feature, list):
+        return _item(feature[0])
+    return _item(feature["feature"]) if "_type" in feature and "feature" in feature else feature
+
+
+def _named(value: Any, feature: Any) -> Any:
+    """A cell with names in place of its class numbers. -1 stands for no label."""
+    feature = _item(feature)
+    if isinstance(value, list):
+        items = (_named(item, feature) for item in value)
+        return [item for item in items if item is not None]
+    if isinstance(value, dict):
+        return {key: _named(item, feature.get(key, {})) for key, item in value.items()}
+    if feature.get("_type") != "ClassLabel" or not isinstance(value, int):
+        return value
+    names = feature.get("names") or []
+    if value < 0:
+        return None
+    return names[value] if value < len(names) else str(value)

@@ -1,0 +1,142 @@
+"""A file's bytes, and which format they are in."""
+
+import io
+import os
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePath
+
+from isal import igzip, isal_zlib  # several times quicker than the standard library's gzip
+
+from lalo.errors import LaloError
+from lalo.formats import limits
+
+EXTENSIONS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), "CSV"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "JSON Lines"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+    **dict.fromkeys((".parquet", ".pq"), "Parquet"),
+    ".arff": "ARFF",
+    ".npz": "npz",
+    ".mat": "MATLAB",
+}
+BINARY = ("xlsx", "Parquet", "npz", "MATLAB")
+UNSUPPORTED = {
+    b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected Excel file. Save it as plain .xlsx",
+    b"%PDF": "a PDF. Export the table as CSV",
+    b"\x89PNG": "an image. Load a table that names the images, or a zip archive of both",
+    b"\xff\xd8\xff": "an image. Load a table that names the images, or a zip archive of both",
+    b"\x93NUMPY": "a single .npy array. Save features and candidates together with numpy.savez",
+    b"\x80\x04": "a pickle, which can run code and is never opened. Save it as Parquet or CSV",
+    b"\x80\x05": "a pickle, which can run code and is never opened. Save it as Parquet or CSV",
+    b"<!DOCTYPE": "a web page. Download the table itself",
+    b"<html": "a web page. Download the table itself",
+    b"BZh9": "a bzip2 archive. Unpack it first",
+    b"\xfd7zXZ": "an xz archive. Unpack it first",
+}
+GZIP = b"\x1f\x8b"
+JSON_START = re.compile(rb'(\[\s*)?\{\s*"|\[\s*\[')
+CHUNK = 2**19  # small enough to stay in the processor's cache
+FIRST_CHUNKS = 2  # hold a few lines of even the widest table
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """``path`` is set only for a file on this machine, beside which media may be looked for."""
+
+    name: str
+    data: bytes
+    path: Path | None = None
+
+    @classmethod
+    def from_path(cls, path: str | os.PathLike) -> "Source":
+        path = Path(path)
+        try:
+            limits.check("bytes", path.stat().st_size)
+            return cls(path.name, path.read_bytes(), path.absolute())
+        except OSError as error:
+            raise LaloError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
+
+    def chunks(self) -> Iterator[bytes]:
+        """The content piece by piece, without its gzip layer if it has one."""
+        limits.check("bytes", len(self.data))
+        stream = io.BytesIO(self.data)
+        content = igzip.GzipFile(fileobj=stream) if self.data.startswith(GZIP) else stream
+        try:
+            while chunk := content.read(CHUNK):
+                limits.check("bytes", content.tell())
+                yield chunk
+        except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
+            raise damaged("gzip") from error
+
+    def start(self) -> bytes:
+        return b"".join(islice(self.chunks(), FIRST_CHUNKS))
+
+    def unpacked(self) -> bytes:
+        if not self.data.startswith(GZIP):
+            return self.data
+        for _ in self.chunks():  # measure first, so that an oversized file costs no memory
+            pass
+        return igzip.decompress(self.data)
+
+    def format(self) -> str:
+        """The format by content, checked against the extension."""
+        start = self.start()
+        if not start.strip():
+            raise LaloError("The file is empty. Export it again.")
+        suffix = PurePath(self.name.lower().removesuffix(".gz")).suffix
+        claimed, actual = EXTENSIONS.get(suffix), self._sniff(start)
+        if claimed is None or claimed == actual:
+            return actual
+        if claimed in BINARY and actual == "CSV" and b"\0" in start[:4096]:
+            return claimed  # MAT v4 has no signature, and a reader will name any damage
+        if actual == "CSV" and claimed not in BINARY and b"," not in start[:4096]:
+            return claimed
+        right = next(extension for extension, name in EXTENSIONS.items() if name == actual)
+        looks = "plain text" if actual == "CSV" else actual
+        raise LaloError(
+            f"The extension is {suffix}, but the content is {looks}, not {claimed}. "
+            f"Rename the file to end in {right}, or export it again."
+        )
+
+    def _sniff(self, start: bytes) -> str:
+        for magic, what in UNSUPPORTED.items():
+            if start.startswith(magic):
+                raise LaloError(f"This is {what}.")
+        if start.startswith(b"PK\x03\x04"):
+            members = open_zip(self.unpacked()).namelist()
+            if any(member.startswith("xl/") for member in members):
+                return "xlsx"
+            if members and all(member.endswith(".npy") for member in members):
+                return "npz"
+            if "project.json" in members:
+                raise LaloError("This is a LALO project. Rename it to end in .lalo and open that.")
+            raise LaloError(
+                "This is a zip archive or an .ods file. Rename it to end in .zip, or save it as "
+                ".xlsx."
+            )
+        if start.startswith(b"PAR1") and b"\0" in start[:4096]:
+            return "Parquet"
+        if start[124:128] in (b"\0\1IM", b"\1\0MI", b"\0\2IM", b"\2\0MI"):
+            return "MATLAB"
+        text = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+        text = re.sub(rb"\A(?:\s|[%#/`][^\r\n]*)*+", b"", text)  # comments may come first
+        if text[:9].lower() == b"@relation":
+            return "ARFF"
+        return "JSON Lines" if JSON_START.match(text) else "CSV"
+
+
+def damaged(kind: str) -> LaloError:
+    return LaloError(f"The {kind} file is damaged or cut short. Download or export it again.")
+
+
+def open_zip(data: bytes) -> zipfile.ZipFile:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
+        raise damaged("compressed") from error
+    limits.check("bytes", sum(member.file_size for member in archive.infolist()))
+    return archive

@@ -1,0 +1,173 @@
+"""How far each annotator can be trusted, judged by the other annotators and by checked rows.
+
+Agreement with the labels would flatter everyone, since their own votes made those labels.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import softmax
+
+from lalo.methods.annotators import ERROR_PRIOR, Crowd
+from lalo.methods.result import Result
+from lalo.votes import Votes
+
+CHUNK_CELLS = 2_000_000  # answers × classes that are held at once
+STEPS = 200  # accuracies are resolved to half a percent
+TAIL = 0.025  # on each side of the interval
+MIN_FOR_SPAM = 20  # with fewer judged answers, a run of bad luck looks the same
+# A spammer's agreement beyond chance is below this share of the crowd's, by this many standard
+# errors. So a hard task does not make spammers of everybody.
+SPAM_SHARE, SPAM_ERRORS = 0.5, 1.65
+# Above this Cramér's V the answers do follow the class, as when somebody swaps two classes.
+SPAM_DEPENDENCE = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """``judged`` has a line for each vote that something else can check.
+
+    Its columns are ``annotator``, ``answer``, ``weight``, the ``verdict`` of the other evidence,
+    and ``credit``: the chance that the vote is right, if its annotator is right half of the time.
+    """
+
+    names: tuple[str, ...]
+    answers: NDArray
+    judged: pd.DataFrame
+
+    def table(self) -> pd.DataFrame:
+        """One line for each annotator who answered, most answers first."""
+        size = len(self.names)
+        judged = np.bincount(self.judged["annotator"], self.judged["weight"], size)
+        estimates = _accuracies(self.judged, size)
+        estimates[judged == 0] = np.nan
+        table = pd.DataFrame(
+            {
+                "annotator": self.names,
+                "answers": self.answers,
+                "judged": judged.round().astype(int),
+                **estimates.round(3),
+                "likely_spammer": np.isin(np.arange(size), _spammers(self.judged)),
+            }
+        )
+        return table[self.answers > 0].sort_values(
+            "answers", ascending=False, kind="stable", ignore_index=True
+        )
+
+    def confusion(self, name: str, n_classes: int) -> NDArray:
+        """One annotator's judged answers: the other evidence's class × their answer."""
+        own = self.judged[self.judged["annotator"] == self.names.index(name)]
+        cells = own["verdict"] * n_classes + own["answer"]
+        return np.bincount(cells, own["weight"], n_classes**2).reshape(n_classes, n_classes)
+
+
+def judge(votes: Votes, result: Result, checked: Mapping[int, str]) -> Judgement:
+    """Annotators who are left out are judged too, but judge nobody."""
+    n_rows, n_classes = result.P.shape
+    crowd, n_named = Crowd.of(votes, result.P.shape), len(votes.names)
+    left_out = [at for at, name in enumerate(votes.names) if name in result.settings.left_out]
+    counted = ~np.isin(crowd.annotator, left_out)
+    evidence = crowd.evidence(result.P.toarray()) * counted[:, None]
+    whole = crowd.by_row @ evidence + crowd.log_prior()
+
+    cells = crowd.by_row.tocoo()
+    rows, pairs, weights = cells.row.astype(np.int64), cells.col, cells.data
+    who, answer = crowd.annotator[pairs], crowd.answer[pairs]
+    # One annotator's votes on one row are one answer, and are set aside together.
+    keys, own = np.unique(rows * (n_named + 1) + who, return_inverse=True)
+    by_answer = sparse.csr_array((weights, (own, pairs)), (len(keys), len(counted)))
+    voices = crowd.by_row @ counted.astype(float)
+    has_others = ~np.isclose(voices[rows], (by_answer @ counted.astype(float))[own])
+    known = _known(checked, result.classes, n_rows)
+    named = who <= votes.annotators.max(initial=-1)
+    kept = np.flatnonzero(named & (has_others | (known[rows] >= 0)))
+
+    errors = _usual_errors(result.labels[rows], answer, weights, n_classes)
+    verdict, credit = np.empty(len(kept), dtype=np.int64), np.empty(len(kept))
+    size = max(CHUNK_CELLS // n_classes, 1)
+    for start in range(0, len(kept), size):
+        part = slice(start, start + size)
+        at = kept[part]
+        belief = softmax(whole[rows[at]] - by_answer[own[at]] @ evidence, axis=1)
+        truth = known[rows[at]]
+        belief[truth >= 0] = truth[truth >= 0, None] == np.arange(n_classes)
+        right = belief[np.arange(len(at)), answer[at]]
+        wrong = (belief * errors[answer[at]]).sum(axis=1)
+        verdict[part], credit[part] = belief.argmax(axis=1), right / (right + wrong)
+    judged = pd.DataFrame(
+        {
+            "annotator": who[kept],
+            "answer": answer[kept],
+            "weight": weights[kept],
+            "verdict": verdict,
+            "credit": credit,
+        }
+    )
+    answers = np.bincount(who[named], weights[named], n_named).round().astype(int)
+    return Judgement(votes.names, answers, judged)
+
+
+def _known(checked: Mapping[int, str], classes: NDArray, n_rows: int) -> NDArray:
+    position = {name: at for at, name in enumerate(classes)}
+    known = np.full(n_rows, -1)
+    known[list(checked)] = [position.get(label, -1) for label in checked.values()]
+    return known
+
+
+def _usual_errors(labels: NDArray, answers: NDArray, weights: NDArray, n_classes: int) -> NDArray:
+    """Answers × classes: where the crowd's wrong answers about each class go."""
+    counts = np.bincount(answers * n_classes + labels, weights, n_classes**2)
+    errors = counts.reshape(n_classes, n_classes) + ERROR_PRIOR
+    np.fill_diagonal(errors, 0)
+    return errors / np.maximum(errors.sum(axis=0), ERROR_PRIOR)
+
+
+def _accuracies(judged: pd.DataFrame, size: int) -> pd.DataFrame:
+    """The posterior of each accuracy, from a flat prior. A doubtful row moves it little."""
+    grid = (np.arange(STEPS) + 0.5) / STEPS
+    credits = np.linspace(0, 1, STEPS + 1)
+    levels = (judged["credit"] * STEPS).round().astype(int)
+    counts = sparse.csr_array((judged["weight"], (judged["annotator"], levels)), (size, STEPS + 1))
+    likelihood = np.outer(credits, grid) + np.outer(1 - credits, 1 - grid)
+    posterior = softmax(counts @ np.log(likelihood), axis=1)
+    below = posterior.cumsum(axis=1)
+    return pd.DataFrame(
+        {
+            "accuracy": posterior @ grid,
+            "low": (below < TAIL).sum(axis=1) / STEPS,
+            "high": ((below < 1 - TAIL).sum(axis=1) + 1) / STEPS,
+        }
+    )
+
+
+def _spammers(judged: pd.DataFrame) -> NDArray:
+    """The annotators whose answers hardly depend on the class."""
+    cells = judged.groupby(["annotator", "verdict", "answer"], as_index=False)["weight"].sum()
+    who, weight = cells["annotator"], cells["weight"]
+    by_verdict = cells.groupby(["annotator", "verdict"])["weight"]
+    by_answer = cells.groupby(["annotator", "answer"])["weight"]
+    n = weight.groupby(who).sum()
+    agreed = weight.where(cells["verdict"] == cells["answer"], 0).groupby(who).sum()
+    both = by_verdict.sum() * by_answer.sum().rename_axis(["annotator", "verdict"])
+    by_chance = both.groupby("annotator").sum() / n
+    room = n - by_chance
+    if not room.sum() > 0:
+        return np.array([], dtype=int)
+    kappa, usual = (agreed - by_chance) / room, (agreed - by_chance).sum() / room.sum()
+    error = np.sqrt(by_chance / (n * room.where(room > 0)))
+
+    margins = by_verdict.transform("sum") * by_answer.transform("sum")
+    free = cells.groupby("annotator")[["verdict", "answer"]].nunique() - 1
+    # Chance alone gives a table this much dependence, which is taken off.
+    excess = (weight**2 / margins).groupby(who).sum() - 1 - free.prod(axis=1) / n
+    dependence = np.sqrt(excess.clip(lower=0) / free.min(axis=1).clip(lower=1))
+    is_spam = (
+        (n >= MIN_FOR_SPAM)
+        & (kappa + SPAM_ERRORS * error < SPAM_SHARE * usual)
+        & (dependence < SPAM_DEPENDENCE)
+    )
+    return n.index[is_spam].to_numpy()

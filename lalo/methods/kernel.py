@@ -1,0 +1,141 @@
+"""The model step: kernel ridge regression with an intercept, which is linear in P: Q = HP."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.linalg import lapack
+
+from lalo.errors import LaloError
+from lalo.methods.geometry import Axes, blocks, gaussian
+from lalo.methods.support import Support
+from lalo.methods.threads import ONE_BLAS_THREAD
+
+Matrix: TypeAlias = sparse.csr_array | NDArray
+Smoother = Callable[[NDArray], NDArray]
+
+# OpenBLAS's threaded Cholesky crashes the process on large matrices (seen at 23,000 rows). The
+# size depends on the processor, so this leaves a margin.
+THREADED_MAX_ROWS = 14_000
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Class scores for new rows: K(x, centres)·coef + intercept."""
+
+    axes: Axes
+    centres: NDArray
+    width: float
+    coef: NDArray
+    intercept: NDArray
+
+    @classmethod
+    def constant(cls, scores: NDArray) -> "Predictor":
+        """For rows without features."""
+        return cls(
+            Axes(np.empty(0), 1.0), np.empty((0, 0)), 1.0, np.empty((0, len(scores))), scores
+        )
+
+    def scores(self, X: NDArray) -> NDArray:
+        result = np.empty((len(X), self.coef.shape[1]))
+        for block in blocks(len(X), len(self.centres)):
+            result[block] = (
+                gaussian(self.axes.apply(X[block]), self.centres, self.width) @ self.coef
+            )
+        return result + self.intercept
+
+
+class Model(Protocol):
+    """H, in some form."""
+
+    def leverage(self) -> NDArray:
+        """H's diagonal: how much of a row's own P comes back in its Q."""
+
+    def smoother(self, support: Support) -> Smoother:
+        """P ↦ HP, with both on the support's entries."""
+
+    def fitted(self, P: Matrix) -> NDArray:
+        """HP for every class."""
+
+    def predictor(self, P: sparse.csr_array, axes: Axes) -> Predictor: ...
+
+
+def held_out(model: Model, P: Matrix) -> NDArray:
+    """Each row's class scores from a model fitted without that row: (Q − hP) / (1 − h)."""
+    scores, leverage = model.fitted(P), np.minimum(model.leverage(), 1 - 1e-9)[:, None]
+    for block in blocks(*P.shape):
+        own = P[block] if isinstance(P, np.ndarray) else P[block].toarray()
+        scores[block] = (scores[block] - leverage[block] * own) / (1 - leverage[block])
+    return scores
+
+
+def invert(matrix: NDArray, lam: float) -> NDArray:
+    """Invert a symmetric positive definite matrix in place."""
+    with ONE_BLAS_THREAD if len(matrix) > THREADED_MAX_ROWS else nullcontext():
+        factor, info = lapack.dpotrf(matrix.T, lower=1, overwrite_a=1, clean=0)
+        if info:
+            raise LaloError(
+                f"λ = {lam:g} is too small for this data: the model is singular. Raise λ."
+            )
+        inverse = lapack.dpotri(factor, lower=1, overwrite_c=1)[0].T
+    for block in blocks(len(inverse), len(inverse)):
+        corner = inverse[block, block]
+        corner[:] = np.triu(corner) + np.triu(corner, 1).T
+        inverse[block.stop :, block] = inverse[block, block.stop :].T
+    return inverse
+
+
+class ExactModel:
+    """H as one dense matrix.
+
+    With G = (K + λI)⁻¹ and u = G1, the dual weights are CP for C = G − uuᵀ/1ᵀu, the intercept is
+    uᵀP/1ᵀu, and H = I − λC.
+    """
+
+    def __init__(self, X: NDArray, width: float, lam: float) -> None:
+        m = len(X)
+        self.X, self.width, self.lam = X, width, lam
+        H = np.empty((m, m))
+        for block in blocks(m, m):
+            H[block] = gaussian(X[block], X, width)
+        np.fill_diagonal(H, 1 + lam)
+        H = invert(H, lam)
+        u = H.sum(axis=1)
+        self.mean_weights = u / u.sum()
+        for block in blocks(m, m):
+            H[block] = lam * (np.outer(u[block], self.mean_weights) - H[block])
+        H.flat[:: m + 1] += 1
+        self.H = H
+
+    def leverage(self) -> NDArray:
+        return self.H.diagonal()
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.H.nbytes + self.X.nbytes)
+
+    def smoother(self, support: Support) -> Smoother:
+        # A class's column of P is zero outside the rows that list it, so only that block of H
+        # matters. With small sets, all the blocks together are much smaller than H.
+        if sum(len(entries) ** 2 for entries in support.by_class) > min(2 * self.H.size, 2**26):
+            return lambda values: support.gather(self.H @ support.dense(values))
+        parts = [(e, self.H[np.ix_(support.rows[e], support.rows[e])]) for e in support.by_class]
+
+        def smooth(values: NDArray) -> NDArray:
+            result = np.empty_like(values)
+            for entries, part in parts:
+                result[entries] = part @ values[entries]
+            return result
+
+        return smooth
+
+    def fitted(self, P: Matrix) -> NDArray:
+        return (P.T @ self.H).T
+
+    def predictor(self, P: sparse.csr_array, axes: Axes) -> Predictor:
+        coef = (P.toarray() - self.fitted(P)) / self.lam
+        return Predictor(axes, self.X, self.width, coef, P.T @ self.mean_weights)

@@ -1,0 +1,179 @@
+"""The model step for many rows: a Nyström approximation, with nothing of size rows × rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+
+from lalo.methods.geometry import Axes, blocks, gaussian, sample_rows, squared_distances
+from lalo.methods.kernel import Matrix, Predictor, Smoother, invert
+from lalo.methods.support import Support
+from lalo.methods.threads import ONE_BLAS_THREAD, threads
+from lalo.progress import Callback, report
+
+# Keeps the landmarks' kernel invertible, and its inverse root tame enough for single precision.
+JITTER = 1e-5
+CHUNK_CELLS = 2**21
+DENSE_SPEED = 20  # a dense product does this many multiply-adds in the time of one sparse
+
+
+def choose_landmarks(X: NDArray, rank: int, seed: int) -> NDArray:
+    """Sampled rows, moved by two k-means steps. That takes a third off the approximation error."""
+    pool = X[sample_rows(len(X), 20 * rank, seed)].astype(np.float32)
+    centres = pool[:rank].copy()
+    for _ in range(2 if rank < len(X) else 0):
+        nearest = np.concatenate(
+            [squared_distances(pool[b], centres).argmin(axis=1) for b in blocks(len(pool), rank)]
+        )
+        members = sparse.csr_array(
+            (np.ones(len(pool), np.float32), (nearest, np.arange(len(pool)))), (rank, len(pool))
+        )
+        sizes = np.bincount(nearest, minlength=rank)
+        centres[sizes > 0] = (members @ pool)[sizes > 0] / sizes[sizes > 0, None]
+    return centres.astype(float)
+
+
+def class_landmarks(X: NDArray, candidates: NDArray, most: int) -> NDArray:
+    """For each class, the rarest first, a point in its direction and as far out as a typical row.
+
+    Sampled landmarks miss small classes. With more classes than features, those then lose their
+    rows to large ones, because only the kernel's finer terms tell them apart.
+    """
+    step = max(1, len(X) // 100_000)
+    centre, shares = X[::step].mean(axis=0), sparse.csr_array(candidates[::step], dtype=float)
+    rows, shares = X[::step] - centre, shares / shares.sum(axis=1)[:, None]
+    directions, mass = shares.T @ rows, shares.sum(axis=0)
+    lengths = np.linalg.norm(directions, axis=1)
+    chosen = [at for at in np.argsort(mass, kind="stable") if lengths[at] > 1e-100][:most]
+    radius = np.median(np.linalg.norm(rows, axis=1))
+    return centre + radius * directions[chosen] / lengths[chosen, None]
+
+
+def _whitening(landmarks: NDArray, width: float) -> NDArray:
+    kernel = gaussian(landmarks, landmarks, width)
+    np.fill_diagonal(kernel, 1 + JITTER)
+    with ONE_BLAS_THREAD:  # SciPy's threads would fight NumPy's, which are still spinning
+        root = linalg.cholesky(kernel, lower=True, overwrite_a=True, check_finite=False)
+        return linalg.lapack.dtrtri(root, lower=1, overwrite_c=1)[0]
+
+
+def unexplained(X: NDArray, width: float, rank: int, seed: int) -> float:
+    """The share of the kernel that ``rank`` sampled rows miss, measured on other rows."""
+    rows = X[sample_rows(len(X), rank + 200, seed)]
+    features = gaussian(rows[rank:], rows[:rank], width) @ _whitening(rows[:rank], width).T
+    return float(1 - (features**2).sum(axis=1).mean())
+
+
+def _lifted(X: NDArray) -> NDArray:
+    half_squares = np.einsum("ij,ij->i", X, X) / 2
+    return np.column_stack([X, -half_squares, np.ones(len(X))]).astype(np.float32)
+
+
+class Basis:
+    """Features Φ with K ≈ ΦΦᵀ, centred, in single precision, and ΦᵀΦ. None of it depends on λ."""
+
+    def __init__(
+        self,
+        X: NDArray,
+        candidates: NDArray,
+        width: float,
+        rank: int,
+        seed: int,
+        callback: Callback | None,
+    ) -> None:
+        self.width = width
+        by_class = class_landmarks(X, candidates, rank // 3 if rank < len(X) else 0)
+        self.landmarks = np.vstack([by_class, choose_landmarks(X, rank - len(by_class), seed)])
+        self.whitening = _whitening(self.landmarks, width)
+        # One product then gives −d²/2w², in units that keep single precision clear of underflow.
+        landmarks = _lifted(self.landmarks / width)[:, [*range(X.shape[1]), -1, -2]]
+        whitening = self.whitening.astype(np.float32)
+        self.features = np.empty((len(X), rank), dtype=np.float32)
+        parts = list(blocks(len(X), rank, CHUNK_CELLS))
+        total, self.gram = np.zeros(rank), np.zeros((rank, rank))
+
+        def fill(block: slice) -> NDArray:
+            kernel = _lifted(X[block] / width) @ landmarks.T
+            np.exp(np.minimum(kernel, 0, out=kernel), out=kernel)
+            part = self.features[block]
+            for band in blocks(rank, 1, 256):  # the whitening is triangular: skip its zeros
+                np.matmul(kernel[:, : band.stop], whitening[band, : band.stop].T, out=part[:, band])
+            return np.ones(len(part), dtype=np.float32) @ part
+
+        def centre(block: slice) -> NDArray:
+            part = self.features[block]
+            part -= self.mean
+            return part.T @ part
+
+        with threads() as pool:
+            for at, sums in enumerate(pool.map(fill, parts)):
+                report(callback, "Building the kernel", at, 2 * len(parts))
+                total += sums
+            self.mean = (total / len(X)).astype(np.float32)
+            for at, gram in enumerate(pool.map(centre, parts), len(parts)):
+                report(callback, "Building the kernel", at, 2 * len(parts))
+                self.gram += gram
+        explained = np.trace(self.gram) / len(X) + self.mean @ self.mean
+        self.unexplained = max(0.0, 1 - float(explained))
+
+    @property
+    def nbytes(self) -> int:
+        return int(
+            self.features.nbytes + self.gram.nbytes + self.whitening.nbytes + self.landmarks.nbytes
+        )
+
+
+class LowRankModel:
+    """Ridge regression on a ``Basis``: H = Φ(ΦᵀΦ + λI)⁻¹Φᵀ + 11ᵀ/m."""
+
+    def __init__(self, basis: Basis, lam: float) -> None:
+        self.basis = basis
+        # Below this, λ would be lost in the rounding of a single-precision ΦᵀΦ.
+        lam = max(lam, 1e-8 * float(np.trace(basis.gram)))
+        self.inverse = invert(basis.gram + lam * np.eye(len(basis.gram)), lam)
+
+    def leverage(self) -> NDArray:
+        """The mean leverage for every row. Each row's own would cost as much as the basis did."""
+        m = len(self.basis.features)
+        return np.full(m, (np.vdot(self.inverse, self.basis.gram) + 1) / m)
+
+    def _weights(self, P: Matrix) -> tuple[NDArray, NDArray]:
+        features = self.basis.features
+        moments = np.zeros((P.shape[1], features.shape[1]))
+        for block in blocks(*features.shape, 8 * CHUNK_CELLS):
+            part: Any = P[block].astype(np.float32)
+            if sparse.issparse(part) and DENSE_SPEED * part.nnz > np.prod(part.shape):
+                part = part.toarray()
+            moments += part.T @ features[block]
+        return self.inverse @ moments.T, np.asarray(P.sum(axis=0)) / len(features)
+
+    def smoother(self, support: Support) -> Smoother:
+        features = self.basis.features
+        few_entries = 25 * support.n_entries < np.prod(support.shape)
+
+        def smooth(values: NDArray) -> NDArray:
+            if not few_entries:
+                return support.gather(self.fitted(support.sparse(values))).astype(float)
+            weights, means = self._weights(support.sparse(values))
+            weights = np.ascontiguousarray(weights.T, dtype=np.float32)
+            result = means[support.cols]
+            for entries in support.by_class:
+                for block in blocks(len(entries), features.shape[1], 2**16):
+                    at = entries[block]
+                    result[at] += features[support.rows[at]] @ weights[support.cols[at[0]]]
+            return result
+
+        return smooth
+
+    def fitted(self, P: Matrix) -> NDArray:
+        weights, means = self._weights(P)
+        result = self.basis.features @ weights.astype(np.float32)
+        result += means.astype(np.float32)
+        return result
+
+    def predictor(self, P: sparse.csr_array, axes: Axes) -> Predictor:
+        weights, means = self._weights(P)
+        basis = self.basis
+        coef = basis.whitening.T @ weights
+        return Predictor(axes, basis.landmarks, basis.width, coef, means - basis.mean @ weights)

@@ -1,0 +1,91 @@
+"""All that a fit sees of the data. The truth is not in it."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lalo.schema.classes import strings
+from lalo.votes import Votes
+
+if TYPE_CHECKING:
+    from lalo.dataset import Dataset
+    from lalo.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    X: NDArray
+    candidates: NDArray
+    classes: NDArray
+    votes: Votes | None = None
+    groups: NDArray | None = None
+    ordered: bool = False
+
+    @classmethod
+    def of(cls, data: "Dataset") -> "Problem":
+        return cls(data.X, data.candidates, data.classes, data.votes, data.groups, data.ordered)
+
+    def __len__(self) -> int:
+        return len(self.candidates)
+
+    @property
+    def has_features(self) -> bool:
+        return self.X.shape[1] > 0
+
+    @property
+    def is_ordered(self) -> bool:
+        """Two classes are as near in any order."""
+        return self.ordered and bool(self.candidates.any(axis=0).sum() > 2)
+
+    def goes_by_votes(self, settings: "Settings") -> bool:
+        """Whether the fit models the annotators, in place of LALO's two steps."""
+        has_votes = self.votes is not None and len(self.votes.rows) > 0
+        return has_votes and (settings.evidence == "weighed" or not self.has_features)
+
+    def take(self, rows: NDArray) -> "Problem":
+        votes = None if self.votes is None else self.votes.take(rows)
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(
+            self, X=self.X[rows], candidates=self.candidates[rows], votes=votes, groups=groups
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Pins:
+    """What a person has settled: a row's label, or labels that a row does not have."""
+
+    labels: Mapping[int, str] = field(default_factory=dict)
+    ruled_out: Mapping[int, frozenset[str]] = field(default_factory=dict)
+
+    @cached_property
+    def key(self) -> str:
+        """A fingerprint, empty if nothing is settled. Projects store it, so it never changes."""
+        ruled = [
+            (row, sorted(names)) for row, names in self.ruled_out.items() if row not in self.labels
+        ]
+        if not self.labels and not ruled:
+            return ""
+        return hashlib.sha256(
+            ascii((sorted(self.labels.items()), sorted(ruled))).encode()
+        ).hexdigest()[:32]
+
+    def apply(self, problem: Problem) -> tuple[NDArray, NDArray, NDArray]:
+        """The classes and the candidates with the pinned labels added, and what is allowed."""
+        classes = [*problem.classes, *sorted(set(self.labels.values()) - set(problem.classes))]
+        position = {name: at for at, name in enumerate(classes)}
+        candidates = np.pad(problem.candidates, ((0, 0), (0, len(classes) - len(problem.classes))))
+        allowed = np.ones_like(candidates)
+        for row, names in self.ruled_out.items():
+            allowed[row, [position[name] for name in names if name in position]] = False
+        # Later votes can take away the only candidate that was not ruled out.
+        stuck = [row for row in self.ruled_out if not (candidates[row] & allowed[row]).any()]
+        candidates[stuck] |= candidates.any(axis=0)
+        rows, cols = list(self.labels), [position[name] for name in self.labels.values()]
+        allowed[rows] = False
+        allowed[rows, cols] = candidates[rows, cols] = True
+        return strings(classes), candidates, allowed

@@ -1,0 +1,190 @@
+"""A finished fit: all that the rest of the program knows of the solver's work."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from lalo.methods import voting
+from lalo.methods.groups import Rules
+from lalo.methods.labelling import Labelling, assigned
+from lalo.methods.ruled_projection import RuledProjection
+from lalo.methods.scaling import Scaling
+from lalo.methods.scorer import Scorer
+from lalo.methods.support import Support
+from lalo.methods.trace import Frame, Trace
+from lalo.schema.groups import group_names
+from lalo.settings import Settings
+from lalo.wording import count, listing
+
+if TYPE_CHECKING:
+    from lalo.dataset import Dataset
+
+# Scores are on the scale of shares. Smaller leads of a class outside the set arise by noise.
+STRONG_RIVAL = 0.4
+# A distractor is listed wrongly this many times as often as the median class. It must also be
+# this far above it, since rates near 0 double by chance.
+DISTRACTOR_FACTOR, DISTRACTOR_MARGIN = 2, 0.03
+# However small η is, a new row's candidates count this much against classes outside them.
+MIN_PULL = 0.2
+OFTEN_OUTSIDE = 0.04  # the estimate reaches a percent or two where the truth is always listed
+NAMED_GROUPS = 5
+
+
+@dataclass(frozen=True)
+class Run:
+    """How the fit went. ``gap`` is the difference from cvxpy's last step, if that was asked for.
+
+    ``feature_weight`` is 0 where the features were found to say nothing, and None where that was
+    not measured. ``outside_share`` estimates how often the truth is not among the candidates.
+    ``last_solver`` solved the very last step. The groups in ``relaxed`` could not obey their rule.
+    """
+
+    solver: str
+    rank: int | None
+    converged: bool
+    seconds: float
+    gap: float | None = None
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    outside_share: float = 0.0
+    feature_weight: float | None = None
+    last_solver: str | None = None
+    relaxed: tuple[int, ...] = ()
+
+    @property
+    def by_votes(self) -> bool:
+        return self.solver == voting.SOLVER
+
+    @property
+    def solvers(self) -> str:
+        """In words, which did what."""
+        if self.last_solver in (None, self.solver):
+            return self.solver
+        return f"{self.solver}, and {self.last_solver} for the last step"
+
+
+@dataclass(frozen=True, eq=False)
+class Result(Labelling):
+    """P and its labels, the model for new rows, and diagnostics that may be absent.
+
+    ``rival`` is each row's best class outside its candidates according to the other rows, and
+    ``rival_lead`` is how far its score lies above the best candidate's. Refits start from
+    ``unpinned``, the first stage's P before any decision.
+    """
+
+    settings: Settings
+    pins_key: str
+    classes: NDArray
+    scorer: Scorer
+    unpinned: sparse.csr_array
+    rival: NDArray
+    rival_lead: NDArray
+    false_listing_rates: NDArray
+    run: Run
+    trace: Trace = Trace()
+    neighbours: NDArray | None = None
+
+    @property
+    def seconds(self) -> float:
+        return self.run.seconds
+
+    @property
+    def scaling(self) -> Scaling:
+        return self.scorer.scaling
+
+    @cached_property
+    def preferred(self) -> NDArray:
+        """The class outside a row's candidates that the model strongly prefers, else −1."""
+        strong = (self.rival_lead > STRONG_RIVAL) & (self.rival != self.labels)
+        return np.where(strong, self.rival, -1)
+
+    def scores(self, X: NDArray) -> NDArray:
+        return self.scorer.scores(X)
+
+    def label_new(
+        self, X: NDArray, listed: NDArray | None = None, groups: NDArray | None = None
+    ) -> Labelling:
+        """Label new rows. ``listed`` holds their candidates, and may add classes, which score 0."""
+        if listed is None:
+            listed = np.zeros((len(X), len(self.classes)), dtype=bool)
+        outside = self.settings.allow_outside
+        trained = np.isin(np.arange(listed.shape[1]), self.P.indices)
+        free = ~listed.any(axis=1, keepdims=True) | outside
+        support = Support.from_mask(listed | (free & trained))
+        added = listed.shape[1] - len(self.classes)
+        scores = support.gather(np.pad(self.scores(X), ((0, 0), (0, added))))
+        if outside:
+            sizes = np.maximum(listed.sum(axis=1), 1)[support.rows]
+            scores += max(self.settings.eta(True), MIN_PULL) * support.gather(listed) / sizes
+        if groups is None:
+            return Labelling(support.sparse(support.project(scores)), scores)
+        rules = Rules.of(support, groups, listed, self.settings.group_rule)
+        values = RuledProjection(rules)(scores)
+        return Labelling(support.sparse(values), scores, assigned=assigned(rules, values, scores))
+
+    def outside(self, data: "Dataset") -> NDArray:
+        """The rows whose label is not among the candidates that the file gave them."""
+        known = self.labels < len(data.classes)
+        return ~(known & data.candidates[np.arange(len(data)), np.where(known, self.labels, 0)])
+
+    def distractors(self) -> NDArray:
+        """Classes listed wrongly far more often than the others, worst first."""
+        rates = self.false_listing_rates
+        usual = np.median(rates[np.unique(self.P.indices)])
+        order = np.argsort(-rates, kind="stable")
+        return order[rates[order] >= max(DISTRACTOR_FACTOR * usual, usual + DISTRACTOR_MARGIN)]
+
+    @property
+    def stopped_early(self) -> bool:
+        return not self.run.converged and self.settings.tol != 0
+
+    @property
+    def truth_often_outside(self) -> bool:
+        return not self.settings.allow_outside and self.run.outside_share >= OFTEN_OUTSIDE
+
+    def on_features(self) -> str | None:
+        """In words, what the features did, if they were weighed and found to help."""
+        if not self.run.feature_weight:
+            return None
+        if not self.run.by_votes:
+            return "The features help here: they foretell which classes a row lists."
+        changed = int((Frame(1, 0, self.unpinned).labels() != self.labels).sum())
+        cause = "With your decisions, they" if self.pins_key else "They"
+        labels = count(changed, "label")
+        return f"The features help here. {cause} changed {labels} from what the votes alone give."
+
+    def on_relaxed(self, data: "Dataset | None" = None) -> list[str]:
+        """A warning, if some groups could not obey their rule. ``data`` gives their names."""
+        if not (relaxed := self.run.relaxed):
+            return []
+        named = ""
+        if data is not None and data.groups is not None:
+            firsts = (data.groups[:, None] == relaxed[:NAMED_GROUPS]).argmax(axis=0)
+            names = listing(group_names(data.table, data.schema, firsts))
+            named = f" ({names}{' and others' if len(relaxed) > NAMED_GROUPS else ''})"
+        return [
+            f"The rule “{self.settings.group_rule}” cannot hold in {count(len(relaxed), 'group')}"
+            f"{named}, so it was relaxed there. Check their candidates and decisions, and whether "
+            "this is the right rule."
+        ]
+
+    def remarks(self, data: "Dataset | None" = None) -> list[str]:
+        """The warnings that a person should see."""
+        remarks = [*self.run.warnings, *self.on_relaxed(data)]
+        if self.run.feature_weight == 0:
+            rest = (
+                "The labels come from the votes alone."
+                if self.run.by_votes
+                else "The labels are little more than guesses. Add columns that describe the rows."
+            )
+            remarks.append(f"The features add nothing here, so they were left out. {rest}")
+        if self.stopped_early:
+            remarks.append(
+                f"P was still moving after {self.settings.max_iter} iterations. Allow more "
+                "iterations."
+            )
+        return remarks

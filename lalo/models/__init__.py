@@ -1,1 +1,0 @@
-"""The estimators, their settings, and the one fit that returns a ``Result``."""

@@ -1,0 +1,401 @@
+"""Small generated exports in the layout of each tool."""
+
+import csv
+import gzip
+import io
+import json
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lalo.errors import LaloError, Question
+from lalo.formats import limits
+from lalo.formats.options import ReadOptions
+from lalo.formats.source import Source
+from lalo.formats.table import Table, texts
+from lalo.schema.tools import answers_in, answers_of, choices_in
+from lalo.wording import Remarks
+
+BOTH = '["elm", "oak"]'
+
+
+def delimited(header, *rows, mark=","):
+    text = io.StringIO()
+    csv.writer(text, delimiter=mark).writerows([header.split(), *rows])
+    return Source("export.csv", text.getvalue().encode())
+
+
+def lines(*records):
+    return Source("export.jsonl", "\n".join(map(json.dumps, records)).encode())
+
+
+def document(*records):
+    return Source("export.json", json.dumps(records, indent=1).encode())
+
+
+def parquet(*records):
+    stream = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist(list(records)), stream)
+    return Source("export.parquet", stream.getvalue())
+
+
+def frame(*records):
+    return pd.read_parquet(io.BytesIO(parquet(*records).data))
+
+
+def read(source, **options):
+    return answers_of(source, ReadOptions(**options), Remarks())[0]
+
+
+def votes(answers):
+    names = [name for name in (answers.item, answers.annotator, answers.label) if name]
+    return list(zip(*map(answers.table.text, names), strict=True))
+
+
+def data(answers):
+    return set(answers.table.columns) - {answers.item, answers.annotator, answers.label}
+
+
+def result(name, kind, value):
+    return {"from_name": name, "to_name": "text", "type": kind, "value": {kind: value}}
+
+
+def task(number, *annotations):
+    return {"id": number, "data": {"text": f"leaf {number}"}, "annotations": list(annotations)}
+
+
+def annotation(who, *results, **more):
+    return {"completed_by": who, "result": list(results), **more}
+
+
+def test_the_three_forms_of_label_studio_agree():
+    note = {"from_name": "why", "type": "textarea", "value": {"text": ["torn"]}}
+    full = document(
+        task(
+            1,
+            annotation(7, result("tree", "choices", ["oak"]), note),
+            annotation({"id": 8}, result("tree", "choices", ["oak", "elm"])),
+            annotation(9, result("tree", "choices", ["ash"]), was_cancelled=True),
+        ),
+        task(2),
+    )
+    header = "annotation_id annotator id lead_time text tree why"
+    rows = [
+        [1, 7, 1, 2.5, "leaf 1", "oak", "torn"],
+        [2, 8, 1, 3.5, "leaf 1", {"choices": ["oak", "elm"]}, None],
+        [None, None, 2, None, "leaf 2", None, None],
+    ]
+    short = document(*(dict(zip(header.split(), row, strict=True)) for row in rows))
+    cells = [[json.dumps(c) if isinstance(c, dict) else c for c in row] for row in rows]
+    for source in (full, short, delimited(header, *cells)):
+        answers = read(source)
+        assert votes(answers) == [("1", "7", "oak"), ("1", "8", BOTH), ("2", "", "")]
+        assert (answers.label, data(answers)) == ("tree", {"text"})
+    assert read(full).left_out == {"skipped": 1}
+
+
+def test_several_questions_are_asked_about():
+    def both(tree, size):
+        return annotation(1, result("tree", "taxonomy", tree), result("size", "choices", [size]))
+
+    source = document(task(1, both([["a"], ["a", "oak"]], "big")), task(2, both([["b"]], "small")))
+    for options in ({}, {"votes_label": "colour"}):
+        with pytest.raises(Question) as asked:
+            read(source, **options)
+        assert asked.value.option == "votes_label"
+        assert list(asked.value.choices) == ["tree", "size"]
+        assert "small" in asked.value.choices["size"]
+    answers = read(source, votes_label="tree")
+    assert votes(answers) == [("1", "1", "a > oak"), ("2", "1", "b")]
+    assert data(answers) == {"text"}
+
+
+def test_with_one_annotator_a_repeated_column_is_the_question():
+    rows = [[n, 1, n, f"leaf {n}", ["oak", "elm"][n % 2], "NS"[n // 3]] for n in range(6)]
+    header = "annotation_id annotator id text tree"
+    assert read(delimited(header, *(row[:-1] for row in rows))).label == "tree"
+    with pytest.raises(Question):
+        read(delimited(header + " site", *rows))
+    assert data(read(delimited(header + " site", *rows), votes_label="tree")) == {"text", "site"}
+
+
+BATCH = delimited(
+    "HITId WorkerId AssignmentStatus WorkTimeInSeconds Input.url Answer.tree Answer.q2 "
+    "Approve Reject",
+    ["h1", "a", "Approved", 5, "1.jpg", "oak", "{}"],
+    ["h1", "b", "Submitted", 6, "1.jpg", "oak|elm", "this one was hard"],
+    ["h1", "c", "Submitted", 6, "1.jpg", "ash", "I liked the task", "", "too quick"],
+    ["h2", "a", "Rejected", 7, "2.jpg", "ash", "{}"],
+    ["h1", "d", "Approved", 7, "1.jpg", "", "no picture was shown"],
+)
+
+
+def test_mturk_with_short_lines_and_rejected_work():
+    answers = read(BATCH)
+    assert votes(answers) == [("h1", "a", "oak"), ("h1", "b", BOTH), ("h2", "", "")]
+    assert answers.left_out == {"rejected": 2, "empty": 1}
+    assert data(answers) == {"url"}
+    assert answers.table.place(2) == "line 5"
+
+
+def test_only_the_two_unfilled_columns_may_be_missing():
+    with pytest.raises(LaloError, match="Ragged row: line 7"):
+        read(Source("cut.csv", BATCH.data + b"h3,a,Approved,5,3.jpg,oak\r\n"))
+
+
+def test_options_overrule_and_may_use_the_long_names():
+    answers = read(BATCH, votes_id="Input.url", votes_annotator="WorkTimeInSeconds")
+    assert votes(answers)[0] == ("1.jpg", "5", "oak")
+    assert answers.keys == ("HITId",)
+    assert data(read(BATCH, truth="Input.url", votes_label="Answer.tree")) == {"Input.url"}
+    with pytest.raises(LaloError, match="no column “photo”"):
+        read(BATCH, votes_id="photo")
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("Answer.t.oak Answer.t.elm", ["true", "false"], ["True", "True"]),
+        ("Answer.oak.on Answer.elm.on", ["true", "false"], ["true", "true"]),
+        (
+            "Answer.taskAnswers",
+            ['[{"t": {"oak": true, "elm": false}}]'],
+            ['[{"t": {"oak": true, "elm": true}}]'],
+        ),
+        (
+            "Answer.taskAnswers",
+            ['[{"t": {"labels": ["oak"]}, "feedback": "ok"}]'],
+            ['[{"t": {"labels": ["oak", "elm"]}, "feedback": "good"}]'],
+        ),
+    ],
+)
+def test_mturk_forms(header, first, second):
+    source = delimited(f"HITId WorkerId {header}", ["h", "a", *first], ["h", "b", *second])
+    assert votes(read(source)) == [("h", "a", "oak"), ("h", "b", BOTH)]
+
+
+def test_crowdflower():
+    answers = read(
+        delimited(
+            "_unit_id _golden _tainted _trust _worker_id _city "
+            "tree city tree_gold tree_gold_reason",
+            [1, "true", "false", 0.9, 5, "Ayr", "oak", "Rome", "oak", "lobes"],
+            [1, "true", "false", 0.8, 6, "Ely", "oak\nelm", "Rome", "oak", "lobes"],
+            [2, "true", "true", 0.1, 7, "Rye", "ash", "Oslo", "oak\nelm", ""],
+        )
+    )
+    assert votes(answers) == [("1", "5", "oak"), ("1", "6", BOTH), ("2", "", "")]
+    assert data(answers) == {"city", "tree_gold"}
+    assert list(answers.table.text("tree_gold")) == ["oak", "oak", ""]
+    assert answers.left_out == {"tainted": 1}
+
+
+def test_crowdflower_without_its_underscores():
+    header = "unit_id channel trust worker_id city tree text"
+    rows = [[1, "web", 0.9, 5, "Ayr", "oak", "leaf"], [1, "app", 0.8, 6, "Ely", "elm", "leaf"]]
+    answers = read(delimited(header, *rows))
+    assert votes(answers) == [("1", "5", "oak"), ("1", "6", "elm")]
+    assert data(answers) == {"text"}
+
+
+def test_a_table_that_is_already_read():
+    cells = {"HITId": texts(["h"]), "Answer.tree": texts(["oak"])}
+    assert votes(answers_in(Table.of(cells, 1), ReadOptions(), Remarks())) == [("h", "oak")]
+
+
+def test_toloka_groups_equal_inputs():
+    answers = read(
+        delimited(
+            "INPUT:text OUTPUT:tree GOLDEN:tree HINT:text ASSIGNMENT:worker_id ASSIGNMENT:status",
+            ["a leaf", "oak", "oak", "", "a", "APPROVED"],
+            ["a twig", "elm", "", "", "a", "SUBMITTED"],
+            [""] * 6,
+            ["a leaf", "ash", "oak", "", "b", "REJECTED"],
+            ["a leaf", "elm", "oak", "", "c", "APPROVED"],
+            mark="\t",
+        )
+    )
+    assert votes(answers) == [
+        ("item 1", "a", "oak"),
+        ("item 2", "a", "elm"),
+        ("item 1", "c", "elm"),
+    ]
+    assert data(answers) == {"text", "gold"}
+    assert answers.left_out == {"rejected": 1}
+
+
+def test_zooniverse():
+    def line(user, value, workflow=1):
+        drawn = {"task": "T1", "value": [{"x": 1, "y": 2, "tool_label": "bud"}]}
+        asked = {"task": "T0", "task_label": "Which tree?", "value": value}
+        tasks = [{"task": "T2", "value": [asked, drawn]}]
+        subject = {"70": {"retired": {"id": 3}, "Filename": "1.jpg"}}
+        return [1, user, workflow, json.dumps(tasks), json.dumps(subject), 70]
+
+    header = "classification_id user_name workflow_id annotations subject_data subject_ids"
+    rows = [line("a", "oak"), line("b", [{"choice": "oak", "answers": {}}, {"choice": "elm"}])]
+    answers = read(delimited(header, *rows))
+    assert votes(answers) == [("70", "a", "oak"), ("70", "b", BOTH)]
+    assert data(answers) == {"Filename"}
+    with pytest.raises(Question) as asked:
+        read(delimited(header, *rows, line("a", "yes", 2), line("b", "no", 2)))
+    assert list(asked.value.choices) == ["workflow 1 T0", "workflow 2 T0"]
+    assert "Which tree?" in asked.value.choices["workflow 1 T0"]
+
+
+USERS, VALUES, STATES = ["a", "b", "c"], ["oak", "elm", "ash"], ["submitted"] * 2 + ["discarded"]
+RESPONSES = [
+    {"user_id": user, "value": value, "status": status}
+    for user, value, status in zip(USERS, VALUES, STATES, strict=True)
+]
+ARGILLA = {
+    "2, nested": {"id": "r", "fields": {"text": "leaf"}, "responses": {"tree": RESPONSES}},
+    "2, flattened": {
+        "id": "r",
+        "status": "completed",
+        "text": "leaf",
+        "tree.responses": VALUES,
+        "tree.responses.users": USERS,
+        "tree.responses.status": STATES,
+        "tree.suggestion": "oak",
+    },
+    "1, nested": {
+        "external_id": "r",
+        "fields": {"text": "leaf"},
+        "responses": [r | {"values": {"tree": {"value": r["value"]}}} for r in RESPONSES],
+    },
+    "1, flattened": {
+        "text": "leaf",
+        "tree": RESPONSES,
+        "tree-suggestion": "oak",
+        "tree-suggestion-metadata": {"score": 0.5},
+        "external_id": "r",
+        "metadata": "{}",
+    },
+}
+
+
+@pytest.mark.parametrize("write", [lines, document, parquet, frame])
+@pytest.mark.parametrize("form", ARGILLA)
+def test_argilla(form, write):
+    answers = read(write(ARGILLA[form]))
+    assert votes(answers) == [("r", "a", "oak"), ("r", "b", "elm")]
+    assert (data(answers), answers.left_out) == ({"text"}, {"discarded": 1})
+
+
+def test_argilla_keeps_repeats_without_users():
+    source = lines({"id": 1, "t.responses": ["oak", "oak"]}, {"id": 2, "t.responses": None})
+    assert votes(read(source)) == [("1", "oak"), ("1", "oak"), ("2", "")]
+
+
+def prodigy(session, answer, **more):
+    return {"text": "leaf", "_input_hash": -4, "_session_id": session, "answer": answer, **more}
+
+
+def test_prodigy_choices():
+    options = [{"id": 0, "text": "oak"}, {"id": 1, "text": "elm"}]
+    verdicts = {"a": ("accept", [0]), "b": ("accept", [0, 1]), "c": ("ignore", [1])}
+    verdicts["d"] = "reject", [1]
+    answers = read(
+        lines(*(prodigy(s, v, accept=a, options=options) for s, (v, a) in verdicts.items()))
+    )
+    assert votes(answers) == [("-4", "a", "oak"), ("-4", "b", BOTH)]
+    assert (data(answers), answers.left_out) == ({"text"}, {"skipped": 1, "rejected": 1})
+
+
+def test_prodigy_without_hashes_groups_equal_inputs():
+    first = {"text": "leaf", "_view_id": "choice", "answer": "accept", "accept": ["oak"]}
+    source = lines(first, first | {"text": "twig"}, first | {"accept": ["elm"]})
+    assert votes(read(source)) == [("item 1", "oak"), ("item 2", "oak"), ("item 1", "elm")]
+
+
+def test_prodigy_rejecting_a_label_is_an_answer():
+    picture = "data:image/png;base64," + "A" * 700_000
+    source = lines(*(prodigy(s, s, label="OAK", image=picture) for s in ("accept", "reject")))
+    assert [vote[2] for vote in votes(read(source))] == ["accept", "reject"]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (lines(prodigy("a", "accept", spans=[{"start": 0}])), "no answer that chooses a class"),
+        (lines(prodigy("a", "ignore")), "All the work"),
+        (document(task(1), {"id": 2}), "record 2 has another shape"),
+        (delimited("HITId Answer.taskAnswers", ["h", "[{"]), "line 2 is not a form's JSON"),
+        (delimited("HITId Answer.t", ["h", "oak"], ["", "elm"]), "empty on line 3"),
+    ],
+)
+def test_bad_exports_are_named(source, message):
+    with pytest.raises(LaloError, match=message):
+        read(source)
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [lambda text: text.encode("utf-16"), lambda text: gzip.compress(text.encode("utf-8-sig"))],
+)
+def test_encodings_and_compression(pack):
+    assert votes(read(Source("batch.csv", pack(BATCH.data.decode())))) == votes(read(BATCH))
+
+
+def test_answers_count_against_the_limit_of_rows(monkeypatch):
+    monkeypatch.setitem(limits.LIMITS, "rows", 5)
+    with pytest.raises(LaloError, match="limit of 5 rows"):
+        read(lines(*[ARGILLA["2, flattened"]] * 2))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        delimited("id annotator label", [1, "é", "oak"]),
+        delimited("_unit_id _golden tree tree:confidence", [1, "false", "oak", 1]),
+        delimited("INPUT:text OUTPUT:tree CONFIDENCE:tree", ["leaf", "oak", "90%"]),
+        lines({"data": {"x": 1}, "annotations": ["oak", "elm"]}),
+        lines({"fields": 3, "responses": ["oak"]}),
+        document([1, 2], [3, 4]),
+        Source("cut.json", b'[{"data": {"x'),
+        parquet({"data": 1, "annotations": ["oak"]}),
+        pd.DataFrame({0: [1], "answer": ["oak"]}),
+        pd.DataFrame(),
+    ],
+)
+def test_other_files_are_left_alone(source):
+    remarks = Remarks()
+    assert answers_of(source, ReadOptions(), remarks) is None
+    assert remarks == Remarks()
+
+
+@pytest.mark.parametrize(
+    ("cell", "classes"),
+    [
+        ('{"choices": ["elm", "oak"]}', ["elm", "oak"]),
+        ('[{"taxonomy": [["tree", "oak"], ["bush"]]}]', ["tree > oak", "bush"]),
+        ('[{"task": "T0", "value": [{"choice": "elm", "answers": {}}]}]', ["elm"]),
+        ('[{"from_name": "t", "value": {"choices": [1.0]}}]', ["1.0"]),
+        ('[{"task": "T0", "value": "elm"}, {"task": "T1", "value": "big"}]', None),
+        ('{"oak": 2, "elm": 1}', None),
+        ('["oak", "elm"]', None),
+        ("{oak, elm}", None),
+    ],
+)
+def test_choices_in(cell, classes):
+    assert choices_in(cell) == classes
+
+
+KEYS = st.sampled_from(["choices", "choice", "taxonomy", "task", "value", "from_name", "option"])
+JSON = st.recursive(
+    st.none() | st.integers() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(JSON)
+def test_any_json_gives_names_or_nothing(value):
+    classes = choices_in(json.dumps(value))
+    assert classes is None or all(isinstance(name, str) for name in classes)

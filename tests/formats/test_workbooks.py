@@ -1,0 +1,95 @@
+import io
+from datetime import datetime, time, timedelta
+
+import pandas as pd
+import pytest
+import xlsxwriter
+
+import lalo
+from lalo.formats.cell_formats import shown
+from tests.formats.writers import saved
+from tests.helpers import assert_same, blob_frame, read, sets
+
+
+def workbook(change, top=0):
+    """A table of 12 rows, with its header below ``top`` rows, after ``change(sheet, book)``."""
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(top, 0, ["id", "x", "z", "candidates"])
+        for row in range(1, 13):
+            sheet.write_row(top + row, 0, [row, row % 5 + 0.25, row % 3, "a|b" if row % 2 else "b"])
+        change(sheet, book)
+    return read(file.getvalue(), "a.xlsx")
+
+
+def test_formulas_that_were_never_calculated_are_not_zeros():
+    with pytest.raises(lalo.LaloError, match="Cell C2 holds a formula"):
+        workbook(lambda sheet, _: sheet.write_column("C2", ["=B2*2"] * 12))
+
+
+def test_saved_results_may_be_zero():
+    def change(sheet, _):
+        sheet.write_formula("C2", "=1-1", None, 0)
+        sheet.write_formula("C3", "=3+4", None, 7)
+
+    assert list(workbook(change).X[:2, 1]) == [0, 7]
+
+
+def test_an_uncalculated_total_is_left_out_like_any_total():
+    assert len(workbook(lambda sheet, _: sheet.write_row("A14", ["Total", "=SUM(B2:B13)"]))) == 12
+
+
+def test_error_values_are_empty_cells():
+    def change(sheet, _):
+        sheet.write_formula("D3", "=NA()", None, "#N/A")
+        sheet.write_formula("D5", "=#REF!", None, "#REF!")
+
+    data = workbook(change)
+    assert list(data.classes) == ["a", "b"] and sets(data)[1] == {"a", "b"}
+    assert any("2 cells" in text and "D3" in text for text in data.report.warnings)
+
+
+def test_a_merged_cell_counts_for_its_rows_and_a_merged_title_stays_a_title():
+    def change(sheet, book):
+        sheet.merge_range("A1:D1", "Survey of 2024", book.add_format())
+        sheet.merge_range("D3:D5", "c", book.add_format())
+
+    assert sets(workbook(change, top=1))[:4] == [{"c"}, {"c"}, {"c"}, {"b"}]
+
+
+def test_a_frame_with_two_levels_of_columns():
+    frame = blob_frame(12).set_index("id")
+    names = [("size", name) if name.startswith("x") else (name, "") for name in frame]
+    stacked = frame.set_axis(pd.MultiIndex.from_tuples(names), axis=1)
+    data = read(saved(lambda file: stacked.to_excel(file, engine="openpyxl")), "a.xlsx")
+    assert_same(data, lalo.load(frame))
+
+
+def test_ids_and_kept_columns_are_as_shown_and_features_keep_their_values():
+    def change(sheet, book):
+        sheet.set_column("A:A", None, book.add_format({"num_format": r"000\-000"}))
+        sheet.set_column("B:B", None, book.add_format({"num_format": '"$"0.0'}))
+
+    data = workbook(change)
+    assert (data.ids[0], data.table.as_shown("x")[0], data.X[0, 0]) == ("000-001", "$1.3", 1.25)
+
+
+@pytest.mark.parametrize(
+    "value, code, text",
+    [
+        (1234567, "000-000", "1234-567"),
+        (7, '"S"0000', "S0007"),
+        (0.345, "0%", "35%"),
+        (0.5, "#.0#", ".5"),
+        (-1234.5, '"$"#,##0.00', "-$1,234.50"),
+        (-1234.5, "#,##0_);[Red](#,##0)", "(1,235)"),
+        (1234567.891, r"#,##0.00\ [$€-407]", "1,234,567.89 €"),
+        (1234.5, "0.00E+00", None),
+        (datetime(2026, 1, 2, 15, 4), "dd/mm/yyyy hh:mm", "02/01/2026 15:04"),
+        (datetime(2026, 1, 2, 15, 4), "d-mmm-yy h:mm AM/PM", "2-Jan-26 3:04 PM"),
+        (time(0, 9, 1), "mm:ss", "09:01"),
+        (timedelta(hours=26, seconds=5), "[h]:mm:ss", "26:00:05"),
+    ],
+)
+def test_number_formats(value, code, text):
+    assert shown(value, code) == text

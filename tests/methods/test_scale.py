@@ -1,0 +1,137 @@
+"""The low-rank model, approximate neighbours, reuse and bounded history."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import lalo
+from lalo.methods import cells, neighbours, parts, plan
+from lalo.methods.history import History
+from lalo.methods.params import Params
+from lalo.methods.support import Support
+from tests.helpers import blob_arrays
+
+
+@pytest.mark.parametrize("preset", ["paper", "recommended"])
+@pytest.mark.parametrize("classes", [5, 80])
+def test_low_rank_gives_the_exact_labels(preset, classes):
+    X, Y, _ = blob_arrays(1200, classes, features=5, spread=1.5)
+    exact, low = (
+        lalo.Settings.of(preset, rank=rank, solver="projection").pipeline().fit(X, Y)
+        for rank in (None, 300)
+    )
+    assert (exact[-1].rank_, low[-1].rank_) == (None, 300)
+    assert (exact[-1].transduction_ == low[-1].transduction_).mean() > 0.99
+    assert np.abs(exact.decision_function(X + 0.1) - low.decision_function(X + 0.1)).mean() < 0.005
+
+
+def test_low_rank_keeps_small_classes_when_they_outnumber_the_features():
+    rng, weights = np.random.default_rng(0), 1 / np.arange(3, 83)
+    truth, other = rng.choice(80, (2, 2000), p=weights / weights.sum())
+    X = 0.6 * rng.normal(size=(80, 40))[truth] + rng.normal(size=(2000, 40))
+    Y = np.eye(80, dtype=bool)[truth] | np.eye(80, dtype=bool)[other]
+    exact, low = (
+        (lalo.LALO(rank=rank, lam=0.1, solver="projection").fit(X, Y).transduction_ == truth).mean()
+        for rank in (None, 300)
+    )
+    assert low > exact - 0.005
+
+
+def test_a_decision_keeps_the_low_rank_kernel(monkeypatch, blobs):
+    project, cache = lalo.Project(blobs, lalo.Settings.of(rank=60)), lalo.Cache()
+    project.fit(cache=cache).decide("r0", "a new class")
+    monkeypatch.delattr(parts, "Basis")
+    monkeypatch.delattr(parts, "Graph")
+    assert project.fit(cache=cache).labels()["label"][0] == "a new class"
+
+
+def test_many_rows_choose_low_rank_and_build_nothing_square():
+    X, Y, truth = blob_arrays(12_000, features=4)
+    tracemalloc.start()
+    model = lalo.LALO().fit(X, Y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (model.rank_, model.solver_) == (1000, "projection")
+    assert peak < 12_000**2  # less than one byte for each pair of rows
+    assert (model.transduction_ == truth).mean() > 0.95
+
+
+def test_less_free_memory_lowers_the_rank(monkeypatch):
+    size = plan.Size(500_000, 10, 5, 1_000_000)
+    monkeypatch.setattr(plan, "free_memory", lambda: 2 * 10**9)
+    assert plan.make_plan(size, Params()).rank < plan.RANK
+
+
+def test_a_rank_too_low_for_the_data_warns():
+    X, Y, _ = blob_arrays(500, features=60, spread=4)
+    with pytest.warns(lalo.LaloWarning, match="too low"):
+        lalo.LALO(rank=25, bandwidth=0.5).fit(X, Y)
+
+
+def test_approximate_neighbours_repeat_and_find_most_of_the_true_ones(monkeypatch):
+    X = blob_arrays(6000, features=12)[0]
+    X[:2500] = X[0]  # more than a cell may hold
+    monkeypatch.setattr(cells, "CELL_ROWS", 100)
+    truth = neighbours.nearest(X, 10)[0]
+    monkeypatch.setattr(neighbours, "is_approximate", lambda *_: True)
+    distances, found = neighbours.nearest(X, 10)
+    assert (distances <= truth[:, -1:] + 1e-9).mean() > 0.95
+    assert (found != np.arange(6000)[:, None]).all()
+    np.testing.assert_array_equal(found, neighbours.nearest(X, 10)[1])
+
+
+@pytest.mark.parametrize(
+    "rank, change, rebuilt",
+    [
+        (None, {"mu": 0.5}, []),
+        (None, {"k": 4}, ["graph"]),
+        (None, {"lam": 1.0}, ["kernel"]),
+        (40, {"lam": 1.0}, []),
+        (40, {"bandwidth": 2.0}, ["kernel"]),
+    ],
+)
+def test_a_change_rebuilds_only_what_depends_on_it(monkeypatch, rank, change, rebuilt):
+    X, Y, _ = blob_arrays(100)
+    cache, built = lalo.Cache(), []
+    lalo.LALO(rank=rank).fit(X, Y, cache=cache)
+    fresh = lalo.LALO(rank=rank, **change).fit(X, Y)
+    for owner, name, part in (
+        (parts.Graph, "build", "graph"),
+        (parts, "ExactModel", "kernel"),
+        (parts, "Basis", "kernel"),
+    ):
+        original = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a, f=original, p=part: built.append(p) or f(*a))
+    cached = lalo.LALO(rank=rank, **change).fit(X, Y, cache=cache)
+    assert built == rebuilt
+    np.testing.assert_array_equal(cached.label_distributions_, fresh.label_distributions_)
+
+
+def test_the_cache_is_bounded_and_tells_data_apart():
+    cache = lalo.Cache(200_000)
+    for seed in range(6):
+        X, Y, _ = blob_arrays(100, seed=seed)
+        cached = lalo.LALO().fit(X, Y, cache=cache)
+        np.testing.assert_array_equal(cached.objective_, lalo.LALO().fit(X, Y).objective_)
+        assert 0 < cache.nbytes <= 200_000
+
+
+def test_history_thins_but_keeps_each_stage_s_ends():
+    history = History(Support.from_mask(np.ones((10, 2), dtype=bool)), max_bytes=80 * 12)
+    for stage in (1, 2):
+        history.record(stage, np.zeros(20))
+        for _ in range(37):
+            history.steps.append(None)
+            history.record(stage, np.zeros(20))
+    kept = [(frame.stage, frame.iteration) for frame in history.frames]
+    assert 6 < len(kept) <= 12
+    assert {(1, 0), (1, 37), (2, 37), (2, 74)} <= set(kept)
+
+
+@pytest.mark.parametrize("stretch", [1, 1e6])
+def test_the_fast_exact_search_is_exact(stretch):
+    X = blob_arrays(4100, features=8)[0] * np.r_[stretch, np.ones(7)]
+    expected = np.sort(cdist(X[:200], X), axis=1)[:, 1:11]
+    np.testing.assert_allclose(neighbours.nearest(X, 10)[0][:200], expected, rtol=1e-4)
