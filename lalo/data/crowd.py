@@ -191,7 +191,6 @@ def _beside_truths(
     table = replace(
         table,
         columns=table.columns | {name: _at(truths.text(name), places) for name in names},
-        shown=table.shown | {n: _at(truths.shown[n], places) for n in names if n in truths.shown},
     )
     settled = [column for column in settled if column.name not in names] + theirs
     items = Items(table, np.argsort(order)[items.rows], settled)

@@ -46,7 +46,9 @@ def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, La
             f"Read {count(len(errors), 'cell')} with an error value as empty. The first is "
             f"{errors[0].name}, with {quote(errors[0].value)}."
         )
-    table = replace(table, shown=sheet.shown_columns(table, header))
+    for name, shown in sheet.shown_columns(table, header).items():
+        if name in (options.id, options.group) or suggests(name, "id", "maybe id", "item"):
+            table.columns[name] = shown
     return table, replace(layout, sheet=chosen.title, header_row=header)
 
 

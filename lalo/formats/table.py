@@ -19,15 +19,13 @@ from lalo.wording import quote
 class Table:
     """A column is a Series of text ("" where empty) or of numbers, or a matrix.
 
-    ``lines`` holds each row's place in the file, counted in ``unit``. ``shown`` holds the text
-    of those columns that a spreadsheet displays otherwise, such as 000-001 for 1. ``blobs`` are
-    the columns of bytes, which take no part in the roles.
+    ``lines`` holds each row's place in the file, counted in ``unit``. ``blobs`` are the columns
+    of bytes, which take no part in the roles.
     """
 
     columns: dict[str, Any]
     lines: NDArray
     unit: str = "row"
-    shown: dict[str, pd.Series] = field(default_factory=dict)
     blobs: dict[str, pd.Series] = field(default_factory=dict)
 
     @classmethod
@@ -55,22 +53,15 @@ class Table:
             return values.astype("str").fillna("").str.removesuffix(".0")
         return values
 
-    def as_shown(self, name: str) -> pd.Series:
-        """A column for people to read. Features and labels come from the values."""
-        return self.shown[name] if name in self.shown else self.text(name)
-
     def take(self, rows: NDArray) -> "Table":
         columns = {
             name: values[rows] if self.is_matrix(name) else values.iloc[rows].reset_index(drop=True)
             for name, values in self.columns.items()
         }
-        shown = {
-            name: cells.iloc[rows].reset_index(drop=True) for name, cells in self.shown.items()
-        }
         blobs = {
             name: cells.iloc[rows].reset_index(drop=True) for name, cells in self.blobs.items()
         }
-        return replace(self, columns=columns, lines=self.lines[rows], shown=shown, blobs=blobs)
+        return replace(self, columns=columns, lines=self.lines[rows], blobs=blobs)
 
     def sample(self, size: int = 2000) -> "Table":
         if len(self) <= size:
@@ -80,6 +71,17 @@ class Table:
 
 def texts(values: Iterable[str]) -> pd.Series:
     return pd.Series(list(values), dtype="str")
+
+
+def unmasked(ids: pd.Series) -> pd.Series:
+    """The numbers behind ids that a spreadsheet shows through one mask, such as 7 for S-0007.
+
+    Any other ids come back as they are.
+    """
+    masks = ids.str.replace("[0-9]", "0", regex=True)
+    if masks.nunique() != 1 or "0" not in masks.iloc[0]:
+        return ids
+    return ids.str.replace("[^0-9]", "", regex=True).str.lstrip("0").replace("", "0")
 
 
 def cell_text(value: Any) -> str:

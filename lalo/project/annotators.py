@@ -50,5 +50,5 @@ def wanted_table(work: Work, size: int | None = None) -> pd.DataFrame:
     }
     table = data.table.take(rows)
     for name in evidence_columns(data):
-        add_column(columns, name, table.as_shown(name))
+        add_column(columns, name, table.text(name))
     return with_id(data.id_name, data.ids[rows], columns)

@@ -55,7 +55,7 @@ def add_column(columns: dict[str, Any], name: str, values: object, suffix: str =
 def keep_columns(columns: dict[str, Any], table: Table, schema: Schema) -> None:
     for name, values in table.columns.items():
         if name not in schema.named("id") and not sparse.issparse(values):
-            add_column(columns, name, table.as_shown(name))
+            add_column(columns, name, table.text(name))
 
 
 def with_id(name: str, ids: NDArray, columns: dict[str, Any]) -> pd.DataFrame:
@@ -172,7 +172,7 @@ def queue_table(work: Work, rows: NDArray, reviewers: Sequence[str] = ()) -> pd.
     for name in evidence_columns(data):
         # The user's own column of such a name must not pass for ours when the file comes back.
         is_ours = bool(matching(name, (REVIEWER, WHEN, DISAGREEMENT)))
-        add_column(columns, f"{name}_input" if is_ours else name, table.as_shown(name))
+        add_column(columns, f"{name}_input" if is_ours else name, table.text(name))
     return pd.DataFrame(columns)
 
 

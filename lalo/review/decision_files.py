@@ -13,7 +13,7 @@ from lalo.formats.inputs import Input, name_of, opened, read_table
 from lalo.formats.names import matching
 from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
-from lalo.formats.table import Table
+from lalo.formats.table import Table, texts, unmasked
 from lalo.review.decisions import Verdict, now
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
@@ -147,7 +147,7 @@ class _Ids:
     def __init__(self, data: Dataset, cells: list[str]) -> None:
         self.data = data
         # A workbook's id may be written as the sheet shows it, or as the value behind that.
-        values = data.table.text(data.id_name) if data.id_name in data.table.shown else ()
+        values = unmasked(texts(data.ids)) if data.schema.layout.format == "xlsx" else ()
         self.exact = {name: row for ids in (values, data.ids) for row, name in enumerate(ids)}
         self.cells = [cell if cell in self.exact else as_typed(cell) for cell in cells]
         self.unpadded = defaultdict(list)

@@ -151,5 +151,4 @@ def without(table: Table, names: list[str]) -> Table:
     return replace(
         table,
         columns={name: cells for name, cells in table.columns.items() if name not in names},
-        shown={name: cells for name, cells in table.shown.items() if name not in names},
     )

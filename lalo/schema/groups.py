@@ -19,4 +19,4 @@ def group_numbers(table: Table, schema: Schema) -> NDArray | None:
 
 
 def group_names(table: Table, schema: Schema, rows: NDArray) -> list[str]:
-    return table.as_shown(schema.named("group")[0]).iloc[rows].tolist()
+    return table.text(schema.named("group")[0]).iloc[rows].tolist()

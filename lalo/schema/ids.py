@@ -17,9 +17,7 @@ def unpadded(name: str) -> str:
 def row_ids(table: Table, roles: Draft) -> NDArray:
     if not (named := roles.named("id")):
         return strings([str(row) for row in range(1, len(table) + 1)])
-    ids = table.as_shown(named[0])
-    if not ids.is_unique:  # a format may round different ids to one
-        ids = table.text(named[0])
+    ids = table.text(named[0])
     remedy = "or give the column the role “ignored” (--role COLUMN=ignored)."
     if (empty := (ids == "").to_numpy()).any():
         raise LaloError(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from lalo.errors import LaloError, Question
 from lalo.formats.names import plain, suggests, unprefixed
 from lalo.formats.options import how_to_set
-from lalo.formats.table import Table
+from lalo.formats.table import Table, unmasked
 from lalo.schema.answer_columns import only
 from lalo.schema.find_candidates import is_fractional
 from lalo.schema.lines import preview
@@ -108,12 +108,10 @@ def _best(
 
 def _tied(table: Table, name: str, votes: Table, key: str) -> Link:
     """A workbook's cells match as they are shown, or by their value."""
-    ours = [table.shown[name]] if name in table.shown else []
-    theirs = [votes.shown[key]] if key in votes.shown else []
     rows = np.full(len(votes), -1)
-    for cells in (*theirs, votes.text(key)):
+    for cells in (votes.text(key), unmasked(votes.text(key))):
         codes, values = pd.factorize(cells)
-        for ids in (*ours, table.text(name)):
+        for ids in (table.text(name), unmasked(table.text(name))):
             if ids.is_unique:
                 found = np.where(values == "", -1, pd.Index(ids).get_indexer(values))
                 rows = np.where(rows < 0, found[codes], rows)

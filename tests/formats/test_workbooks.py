@@ -65,13 +65,13 @@ def test_a_frame_with_two_levels_of_columns():
     assert_same(data, lalo.load(frame))
 
 
-def test_ids_and_kept_columns_are_as_shown_and_features_keep_their_values():
+def test_ids_are_as_shown_and_other_columns_keep_their_values():
     def change(sheet, book):
         sheet.set_column("A:A", None, book.add_format({"num_format": r"000\-000"}))
         sheet.set_column("B:B", None, book.add_format({"num_format": '"$"0.0'}))
 
     data = workbook(change)
-    assert (data.ids[0], data.table.as_shown("x")[0], data.X[0, 0]) == ("000-001", "$1.3", 1.25)
+    assert (data.ids[0], data.table.text("x")[0], data.X[0, 0]) == ("000-001", "1.25", 1.25)
 
 
 @pytest.mark.parametrize(

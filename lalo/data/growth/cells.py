@@ -50,14 +50,11 @@ class Stacked:
     def merged(self, rows: NDArray) -> Table:
         """An empty cell of the file leaves the dataset's as it is."""
         columns: dict[str, Any] = {}
-        shown: dict[str, pd.Series] = {}
         for name, values in self.table.columns.items():
-            own = {name: self.table.shown[name]} if name in self.table.shown else {}
-            taken = Table({name: values}, self.table.lines, shown=own).take(
-                self.sources(name, rows)
+            columns |= (
+                Table({name: values}, self.table.lines).take(self.sources(name, rows)).columns
             )
-            columns, shown = columns | taken.columns, shown | taken.shown
-        return replace(Table.of(columns, max(self.n_old, rows.max() + 1)), shown=shown)
+        return Table.of(columns, max(self.n_old, rows.max() + 1))
 
 
 def stacked(data: Dataset, new: Incoming) -> Stacked:
@@ -85,11 +82,7 @@ def stacked(data: Dataset, new: Incoming) -> Stacked:
         else _codes(columns[name])
         for name in theirs.columns
     }
-    shown = {
-        name: pd.concat([old.as_shown(name), _text(theirs, name, shown=True)], ignore_index=True)
-        for name in (*old.shown, *theirs.shown)
-    }
-    return Stacked(replace(Table.of(columns, len(old) + len(theirs)), shown=shown), len(old), codes)
+    return Stacked(Table.of(columns, len(old) + len(theirs)), len(old), codes)
 
 
 def _under_our_names(data: Dataset, new: Incoming) -> Table:
@@ -102,18 +95,17 @@ def _under_our_names(data: Dataset, new: Incoming) -> Table:
             names[ours[0]] = theirs[0]
     table = new.table
     columns = {name: table.columns[their] for name, their in names.items()}
-    shown = {name: table.shown[their] for name, their in names.items() if their in table.shown}
-    return Table(columns, table.lines, table.unit, shown)
+    return Table(columns, table.lines, table.unit)
 
 
 def _is_numeric(table: Table, name: str) -> bool:
     return table.columns[name].dtype.kind in "iuf"
 
 
-def _text(table: Table, name: str, shown: bool = False) -> pd.Series:
+def _text(table: Table, name: str) -> pd.Series:
     if name not in table.columns:
         return texts([""] * len(table))
-    return table.as_shown(name) if shown else table.text(name)
+    return table.text(name)
 
 
 def _column(old: Table, new: Table, name: str) -> Any:

@@ -130,7 +130,6 @@ def write_data(data: Dataset) -> Document:
         {
             "name": name,
             "values": from_matrix(values) if sparse.issparse(values) else values,
-            "shown": table.shown.get(name),
         }
         for name, values in table.columns.items()
     ]
@@ -157,7 +156,10 @@ def write_data(data: Dataset) -> Document:
 def read_data(stored: Document, schema: Schema) -> Dataset:
     votes, table, holdout = stored.get("votes"), stored["table"], stored.get("holdout")
     columns = {column["name"]: _column(column["values"]) for column in table["columns"]}
-    shown = {c["name"]: c["shown"] for c in table["columns"] if c.get("shown") is not None}
+    for column in table["columns"]:  # format 2 kept a workbook's formatted cells beside the values
+        is_name = column["name"] in (*schema.named("id"), *schema.named("group"))
+        if is_name and column.get("shown") is not None:
+            columns[column["name"]] = column["shown"]
     steps = [Step(step["column"], step["kind"], step["state"]) for step in stored["encoders"]]
     embeddings = [Step(**pick(step, STEP)) for step in stored.get("embeddings", ())]
     data = Dataset(
@@ -166,7 +168,7 @@ def read_data(stored: Document, schema: Schema) -> Dataset:
         classes=strings(stored["classes"]),
         ids=strings(stored["ids"].tolist()),
         truth=stored.get("truth"),
-        table=Table(columns, table["lines"], table["unit"], shown),
+        table=Table(columns, table["lines"], table["unit"]),
         preparation=Preparation(tuple(steps), tuple(embeddings), tuple(stored.get("copies", ()))),
         votes=votes and Votes(**pick(votes, VOTES), names=tuple(votes["names"])),
         name=stored["name"],
