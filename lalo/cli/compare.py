@@ -12,7 +12,7 @@ from lalo.data.structure import in_order
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.evaluation import comparison, tables
-from lalo.evaluation.checkpoint import ON_FIRST_RECIPE, Checkpoint, is_version_1
+from lalo.evaluation.checkpoint import Checkpoint
 from lalo.evaluation.workers import Workers
 from lalo.formats.names import separated
 from lalo.schema.order import numbers_in
@@ -52,10 +52,7 @@ def compare(args: argparse.Namespace) -> None:
         plain = argparse.Namespace(**vars(args) | {"order": None, "ordered": False})
         project = open_input(plain, console)
         data, rule = project.data, args.group_rule or project.settings.group_rule
-        if args.checkpoint and is_version_1(args.checkpoint):
-            console.warn(f"{ON_FIRST_RECIPE} For the newer one, name another checkpoint.")
-        else:
-            data = _ordered(data, order, console)
+        data = _ordered(data, order, console)
         within = args.within or (comparison.TOLERANCES if order or data.ordered else ())
         data = comparison.at_most(data, args.max_rows)
         studies = list(dict.fromkeys(args.study or ["table"]))

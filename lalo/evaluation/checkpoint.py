@@ -1,21 +1,18 @@
 """Finished cells in a JSON Lines file, so that a stopped comparison can go on."""
 
 import json
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.evaluation.comparison import Cell, Outcome
+from lalo.evaluation.outcomes import Cell, Outcome
+from lalo.formats.atomic import atomic_write
 from lalo.methods.cache import digest
-from lalo.settings import FIRST_RECIPE
+from lalo.project.migrations.checkpoint import RELEASES, upgraded
 
-FORMAT, VERSION = "lalo-comparison", 2
-ON_FIRST_RECIPE = (
-    "This comparison began with release 0.1.0, so “LALO recommended” goes on with that release's "
-    "recipe."
-)
+FORMAT, VERSION = "lalo-comparison", 3
 
 
 def fingerprint(data: Dataset) -> str:
@@ -32,41 +29,51 @@ def fingerprint(data: Dataset) -> str:
     return digest(*(part for part in parts if part is not None))
 
 
-def is_version_1(path: Path) -> bool:
-    start = json.dumps({"format": FORMAT, "version": 1}).removesuffix("}").encode() + b","
-    if not path.is_file():
-        return False
-    with path.open("rb") as stream:
-        return stream.read(len(start)) == start
+def wanted(done: dict[Cell, Outcome], cells: list[Cell]) -> dict[Cell, Outcome]:
+    """The finished ones of ``cells``, and then the same cells as earlier releases ran them."""
+    earlier = [
+        replace(cell, method=f"{cell.method} ({release})")
+        for release in RELEASES.values()
+        for cell in cells
+    ]
+    return {cell: done[cell] for cell in (*cells, *earlier) if cell in done}
 
 
 class Checkpoint:
-    """A file of version 1 stays one, since the cells of two recipes must not be mixed."""
-
     def __init__(self, path: Path, data: Dataset, group_rule: str = "cover") -> None:
         self.path = path
-        self.header: dict[str, Any] = {"format": FORMAT, "version": 1, "data": fingerprint(data)}
-        self.recipe = FIRST_RECIPE if is_version_1(path) and not data.ordered else {}
-        if not self.recipe:
-            rule = None if data.groups is None else group_rule
-            self.header |= {"version": VERSION, "ordered": data.ordered, "group_rule": rule}
+        self.header = {
+            "format": FORMAT,
+            "version": VERSION,
+            "data": fingerprint(data),
+            "ordered": data.ordered,
+            "group_rule": None if data.groups is None else group_rule,
+        }
 
     def read(self) -> dict[Cell, Outcome]:
+        """A missing file is started, and one of an earlier version is converted."""
         if not self.path.exists() or not self.path.stat().st_size:
             self._append(self.header, "")
             return {}
-        header, *lines = self.path.read_bytes().splitlines()
-        if header.decode("utf-8", "replace") != json.dumps(self.header):
+        first, *lines = self.path.read_bytes().splitlines()
+        entries = []
+        for line in lines:
+            with suppress(ValueError):  # a line cut short by a crash: its cell is run again
+                entries.append(json.loads(line))
+        try:
+            header = json.loads(first)
+            if is_old := header["version"] in RELEASES:
+                header, entries = upgraded(header, entries, bool(self.header["ordered"]))
+            done = {Cell(**entry["cell"]): Outcome(**entry["outcome"]) for entry in entries}
+        except (ValueError, KeyError, TypeError):
+            header = None
+        if header != self.header:
             raise LaloError(
                 f"{self.path.name} is not a checkpoint of this data. Name another file."
             )
-        done = {}
-        for line in lines:
-            try:
-                entry = json.loads(line)
-                done[Cell(**entry["cell"])] = Outcome(**entry["outcome"])
-            except (ValueError, KeyError, TypeError):
-                continue  # a line cut short by a crash: its cell is run again
+        if is_old:
+            with atomic_write(self.path) as stream:
+                stream.write("\n".join(map(json.dumps, [self.header, *entries])).encode())
         return done
 
     def add(self, cell: Cell, outcome: Outcome) -> None:

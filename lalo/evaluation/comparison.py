@@ -3,9 +3,9 @@
 import time
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,8 @@ from lalo.baselines.voting import dawid_skene, majority_vote
 from lalo.data.generate import Noise, with_generated
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
+from lalo.evaluation.checkpoint import Checkpoint, wanted
+from lalo.evaluation.outcomes import Cell, Outcome
 from lalo.evaluation.splits import divided, halves
 from lalo.evaluation.workers import Workers
 from lalo.methods.fitting import fit
@@ -23,9 +25,6 @@ from lalo.progress import Callback, report
 from lalo.schema.order import places
 from lalo.settings import Settings
 from lalo.wording import listing
-
-if TYPE_CHECKING:
-    from lalo.evaluation.checkpoint import Checkpoint
 
 PAPER, RECOMMENDED = "LALO", "LALO recommended"
 BASELINES = {
@@ -52,38 +51,11 @@ MIN_ROWS = 4
 TOLERANCES = (3, 5)  # the paper's, in years of age
 
 
-@dataclass(frozen=True)
-class Cell:
-    """One fit. ``value`` is the study's ε, p, k, λ or μ. ``own`` uses the file's split."""
-
-    study: str
-    value: float
-    method: str
-    repeat: int
-    own: bool = False
-
-    def noise(self) -> Noise | None:
-        if self.study == "eps":
-            return Noise(1.0, 1, self.value, self.repeat)
-        return (
-            Noise(self.value, int(self.study[1]), None, self.repeat)
-            if self.study in GENERATED
-            else None
-        )
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A cell's measurements by name, or why it failed.
-
-    ``guesses`` are its first test predictions or, without features, its first labels. ``misses``
-    holds, for ordered classes, each distance from the truth with its share of those predictions.
-    """
-
-    scores: dict[str, float] = field(default_factory=dict)
-    guesses: list[int] = field(default_factory=list)
-    error: str = ""
-    misses: list[list[float]] = field(default_factory=list)
+def _noise(cell: Cell) -> Noise:
+    """How a study in ``GENERATED`` makes its candidates."""
+    if cell.study == "eps":
+        return Noise(1.0, 1, cell.value, cell.repeat)
+    return Noise(cell.value, int(cell.study[1]), None, cell.repeat)
 
 
 def at_most(data: Dataset, n_rows: int | None) -> Dataset:
@@ -122,13 +94,12 @@ def plan_cells(
     for study in studies:
         if study not in studies_for(data):
             raise LaloError(f"{data.name} has no features, so it can only be compared as given.")
-        if (noise := Cell(study, 0.5, PAPER, 0).noise()) is not None:
-            with_generated(data, noise)  # data that does not suit the study is refused at once
         values = (0.0,) if study == "table" else SENSITIVITY.get(study, STEPS)
         chosen = methods
         if study in SENSITIVITY:
             chosen = [method for method in methods if method in (PAPER, RECOMMENDED)] or [PAPER]
         elif study in GENERATED:  # generated candidates replace the votes
+            with_generated(data, _noise(Cell(study, 0.5, PAPER, 0)))  # refuses unfit data at once
             chosen = [method for method in methods if method not in VOTE_BASELINES]
         for repeat in range(min(repeats, own_splits(data)) if own else repeats):
             cells += [
@@ -137,18 +108,17 @@ def plan_cells(
     return cells
 
 
-def run_cell(data: Dataset, cell: Cell, recipe: dict[str, Any] | None = None) -> Outcome:
-    """``recipe`` changes the recommended settings."""
+def run_cell(data: Dataset, cell: Cell, group_rule: str = "cover") -> Outcome:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _measure(data, cell, recipe or {})
+            return _measure(data, cell, group_rule)
     except Exception as error:  # one failing method must not lose the others
         return Outcome(error=f"{type(error).__name__}: {error}"[:300])
 
 
-def _measure(data: Dataset, cell: Cell, recipe: dict[str, Any]) -> Outcome:
-    if (noise := cell.noise()) is not None:
-        data = with_generated(data, noise)
+def _measure(data: Dataset, cell: Cell, group_rule: str) -> Outcome:
+    if is_generated := cell.study in GENERATED:
+        data = with_generated(data, _noise(cell))
     if cell.own and data.holdout is not None:
         train, test_candidates, (test_X, test_truth) = data, None, data.holdout
         truth: NDArray | None = test_truth
@@ -174,8 +144,8 @@ def _measure(data: Dataset, cell: Cell, recipe: dict[str, Any]) -> Outcome:
         if cell.method == PAPER:  # which knows neither groups nor an order
             problem, settings = replace(problem, groups=None, ordered=False), Settings.of("paper")
         else:
-            settings = Settings.of("recommended", **recipe)
-        if cell.own or noise is not None:  # groups are then cut, or no longer share candidates
+            settings = Settings.of("recommended", group_rule=group_rule)
+        if cell.own or is_generated:  # groups are then cut, or no longer share candidates
             problem = replace(problem, groups=None)
         result = fit(problem, replace(settings, solver="projection", **change))
         seconds = result.seconds
@@ -217,7 +187,7 @@ def compare(
     done: dict[Cell, Outcome] | None = None,
     workers: Workers | None = None,
     callback: Callback | None = None,
-    checkpoint: "Checkpoint | None" = None,
+    checkpoint: Checkpoint | None = None,
     group_rule: str = "cover",
 ) -> dict[Cell, Outcome]:
     """Run the cells that ``done`` lacks, adding each to it as it finishes.
@@ -225,18 +195,16 @@ def compare(
     Failed cells are retried.
     """
     done = {} if done is None else done
-    recipe: dict[str, Any] = {"group_rule": group_rule}
     if checkpoint is not None:
         done |= checkpoint.read()
-        recipe |= checkpoint.recipe
     missing = [cell for cell in cells if cell not in done or done[cell].error]
     finished = len(cells) - len(missing)
     report(callback, "Comparing", finished, len(cells))
     if missing:
         with (workers or Workers()).sharing(replace(data, images=None)) as run:
-            for cell, outcome in run(partial(run_cell, recipe=recipe), missing):
+            for cell, outcome in run(partial(run_cell, group_rule=group_rule), missing):
                 done[cell] = outcome
                 if checkpoint is not None:
                     checkpoint.add(cell, outcome)
                 report(callback, "Comparing", finished := finished + 1, len(cells))
-    return {cell: done[cell] for cell in cells}
+    return wanted(done, list(cells))

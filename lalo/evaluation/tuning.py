@@ -23,7 +23,7 @@ from lalo.methods.fitting import fit
 from lalo.methods.problem import Problem
 from lalo.methods.result import Result
 from lalo.progress import Callback, report
-from lalo.settings import FIRST_RECIPE, Settings
+from lalo.settings import Settings
 
 FOLDS = 3
 MAX_ITER = 50  # later iterations hardly change which setting is best
@@ -166,7 +166,7 @@ def tune(
 def _search(
     problem: Problem, start: Settings, run: Runner, tuning: Tuning, callback: Callback | None
 ) -> Settings:
-    usual = Settings.of(start.preset, **(FIRST_RECIPE if start.is_first_recipe else {}))
+    usual = Settings.of(start.preset)
     preset = replace(start, **{name: getattr(usual, name) for name in SEARCHED})
     moves = list(_moves(problem, start))
     total = 2 + sum(len(move(start)) for move in moves)

@@ -8,11 +8,12 @@ import numpy as np
 
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.evaluation.checkpoint import Checkpoint, fingerprint, is_version_1
+from lalo.evaluation.checkpoint import Checkpoint, fingerprint
 from lalo.evaluation.comparison import ALL_METHODS, Cell, Outcome
 from lalo.formats.atomic import atomic_write
 from lalo.methods.cache import digest
 from lalo.project.autosave import COMPARISONS, Slot
+from lalo.project.migrations.checkpoint import adopt
 from lalo.settings import Settings
 
 CHOICES = "choices.json"
@@ -56,21 +57,17 @@ def keep_choices(slot: Slot, choices: Choices) -> None:
 
 
 def checkpoint_of(slot: Slot, data: Dataset, settings: Settings) -> Checkpoint:
-    """One file for each sample of the rows and each way of reading them.
-
-    One of version 1 serves until the project takes the newer recipe.
-    """
+    """One file for each sample of the rows and each way of reading them."""
     # The names count too, since "within 3" is measured on them.
     facts = [fingerprint(data), *data.classes]
 
     def named(*more: object) -> Path:
         return slot.folder / COMPARISONS / f"{digest(np.array([*facts, *more], dtype=str))}.jsonl"
 
-    has_moved_on = data.ordered or (settings.preset != "paper" and not settings.is_first_recipe)
-    if is_version_1(named()) and not has_moved_on:
-        return Checkpoint(named(), data)
     rule = "" if data.groups is None else settings.group_rule
-    return Checkpoint(named(data.ordered, rule), data, settings.group_rule)
+    path = named(data.ordered, rule)
+    adopt(named(), path)
+    return Checkpoint(path, data, settings.group_rule)
 
 
 def finished(checkpoint: Checkpoint | None) -> dict[Cell, Outcome]:

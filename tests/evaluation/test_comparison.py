@@ -43,7 +43,9 @@ def test_a_cancelled_run_resumes_without_redoing_cells(blobs, tmp_path, monkeypa
         file.write('\n{"cell": {"stu')
     ran, original = [], comparison.run_cell
     monkeypatch.setattr(
-        comparison, "run_cell", lambda data, cell, recipe: ran.append(cell) or original(data, cell)
+        comparison,
+        "run_cell",
+        lambda data, cell, group_rule: ran.append(cell) or original(data, cell),
     )
     assert len(compare(blobs, cells, None, HERE, None, Checkpoint(path, blobs))) == 6
     assert ran == cells[4:]

@@ -203,7 +203,13 @@ def compare(folder):
 def test_the_checkpoint_resumes_to_the_same_table(tmp_path):
     folder = shutil.copytree(V1 / "checkpoint", tmp_path / "checkpoint")
     table = compare(folder)
-    assert_table(table, folder / "finished.csv", without=["Fit time (s)"])
+    then = read_cells(folder / "finished.csv").set_index("Method")
+    now = table.set_index("Method")
+    for method in ("LALO", "PL-KNN"):
+        assert now.loc[method, "Test accuracy"] == then.loc[method, "Test accuracy"]
+        assert now.loc[method, "Training-row accuracy"] == then.loc[method, "Training-row accuracy"]
+    assert now.loc["LALO recommended", "Splits"] == "3"
+    assert now.loc["LALO recommended (0.1.0)", "Test accuracy"].startswith("0.652 ± 0.246")
     finished = (folder / "checkpoint.jsonl").read_bytes()
     assert finished != (V1 / "checkpoint" / "checkpoint.jsonl").read_bytes()
     assert compare(folder).equals(table)
@@ -218,5 +224,6 @@ def test_the_checkpoint_does_not_redo_finished_cells(tmp_path):
     for entry in entries:
         entry["outcome"]["scores"]["seconds"] = 900.0
     (folder / "checkpoint.jsonl").write_text("\n".join([header, *map(json.dumps, entries)]))
-    mean_seconds = compare(folder)["Fit time (s)"][:3].astype(float)
-    assert list(mean_seconds) == pytest.approx([600] * 3, abs=20)  # two repeats of the three
+    mean_seconds = compare(folder)["Fit time (s)"][:4].astype(float)
+    # Two repeats of the three were finished. Today's recommended method takes none of them.
+    assert list(mean_seconds) == pytest.approx([600, 0, 600, 900], abs=20)

@@ -10,7 +10,7 @@ import streamlit as st
 from lalo.data.generate import is_labelled
 from lalo.dataset import Dataset
 from lalo.evaluation import comparison, tables
-from lalo.evaluation.checkpoint import ON_FIRST_RECIPE
+from lalo.evaluation.checkpoint import wanted
 from lalo.evaluation.comparison import GENERATED, SENSITIVITY, STUDIES, Cell, Outcome
 from lalo.methods.fitting import estimate
 from lalo.methods.problem import Problem
@@ -149,17 +149,12 @@ def compare(session: Session) -> None:
         settings,
     )
     within = _tolerances(session)
-    if checkpoint is not None and checkpoint.recipe:
-        st.caption(f"{ON_FIRST_RECIPE} The Fit page offers the newer one.")
-        if st.checkbox("Classes are ordered", help="Adds accuracy within 3 and within 5."):
-            within = list(comparison.TOLERANCES)
     cells = comparison.plan_cells(
         data, choices.studies, choices.methods, choices.repeats, choices.own
     )
 
     def finished() -> dict[Cell, Outcome]:
-        done = comparisons.finished(checkpoint)
-        return {cell: done[cell] for cell in cells if cell in done}
+        return wanted(comparisons.finished(checkpoint), cells)
 
     if job is not None and busy:
 
