@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from lalo.features.media.columns import Media
 from lalo.features.preparation import Preparation
 from lalo.formats.options import ReadOptions
 from lalo.formats.table import Table
-from lalo.media.media import Media
 from lalo.schema.classes import UNKNOWN
 from lalo.schema.groups import group_numbers
 from lalo.schema.order import places

@@ -3,7 +3,7 @@
 import sys
 
 from lalo.bar import Bar
-from lalo.features.embedding import Job, Watcher
+from lalo.features.embedding import Watcher, Workload
 from lalo.schema.report import Report
 from lalo.wording import listing
 
@@ -22,7 +22,7 @@ class Console:
     def watcher(self) -> Watcher:
         return Watcher(self.progress, self._announce)
 
-    def _announce(self, job: Job) -> None:
+    def _announce(self, job: Workload) -> None:
         """A download is told of even when quiet."""
         self.progress.clear()
         if job.download_mb or not self.quiet:

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from lalo.data.media_use import choose_uses, find_media, name_rows_by_file
 from lalo.dataset import Dataset, described
 from lalo.errors import LaloError
+from lalo.features.media.columns import Media
 from lalo.features.preparation import Preparation
 from lalo.formats import limits
 from lalo.formats.options import ReadOptions, how_to_set
 from lalo.formats.table import Table
-from lalo.media.media import Media
 from lalo.schema.candidates import Candidates
 from lalo.schema.classes import Classes, strings
 from lalo.schema.draft import Draft

@@ -10,11 +10,11 @@ from lalo.data.assembly import labelled
 from lalo.data.join_check import warn_if_unrelated
 from lalo.data.media_use import will_encode
 from lalo.dataset import Dataset, described
+from lalo.features.media.recognise import blobs_of
 from lalo.formats.answers import Answers
 from lalo.formats.names import matching, suggests
 from lalo.formats.options import ReadOptions
 from lalo.formats.table import Table
-from lalo.media.recognise import blobs_of
 from lalo.schema.answer_columns import (
     annotator_column,
     label_column,

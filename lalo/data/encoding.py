@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from lalo.dataset import Dataset, described
 from lalo.features.base import Feature
-from lalo.features.embedding import Job, Watcher
+from lalo.features.embedding import Watcher, Workload
 from lalo.features.hub import Model
-from lalo.features.preparation import Step
+from lalo.features.preparation import FittedColumn
 from lalo.features.pretrained import Pretrained
 from lalo.formats.options import ReadOptions
 from lalo.progress import Callback
@@ -19,7 +19,7 @@ class Unencoded:
 
     data: Dataset
 
-    def jobs(self, callback: Callback | None = None) -> list[Job]:
+    def jobs(self, callback: Callback | None = None) -> list[Workload]:
         """What ``finish`` would download and encode. What the cache holds is not listed."""
         jobs = [
             Pretrained(model).embedding(feature).job(callback)
@@ -33,7 +33,7 @@ class Unencoded:
         steps, blocks = [], []
         for model, feature in self._wanted(remarks):
             state, block = Pretrained(model, watcher or Watcher()).fit(feature)
-            steps.append(Step(feature.name, model.kind, state))
+            steps.append(FittedColumn(feature.name, model.kind, state))
             blocks.append(block)
         if not steps:
             return data

@@ -9,6 +9,7 @@ import pandas as pd
 
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
+from lalo.features.media.files import Files, table_and_files
 from lalo.formats.answers import Answers
 from lalo.formats.inputs import name_of, read_content
 from lalo.formats.layout import Layout
@@ -16,8 +17,6 @@ from lalo.formats.names import matching
 from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
 from lalo.formats.table import Table
-from lalo.media.files import Files
-from lalo.media.places import table_and_files
 from lalo.schema.arrays.matrices import as_table, is_matrix
 from lalo.schema.arrays.normalise import normalised
 from lalo.schema.arrays.recognise import Recogniser

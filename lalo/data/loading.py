@@ -13,6 +13,7 @@ from lalo.data.structure import in_order
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.features.embedding import Watcher
+from lalo.features.media.files import Files, table_and_files
 from lalo.formats.answers import Answers
 from lalo.formats.frames import is_reindexed
 from lalo.formats.inputs import Input, name_of, opened, read_content, read_table
@@ -20,8 +21,6 @@ from lalo.formats.names import suggests
 from lalo.formats.options import KINDS, ReadOptions, how_to_set
 from lalo.formats.source import Source
 from lalo.formats.table import Table
-from lalo.media.files import Files
-from lalo.media.places import table_and_files
 from lalo.schema.arrays.matrices import as_table
 from lalo.schema.arrays.normalise import normalised
 from lalo.schema.arrays.recognise import Arrays, Recogniser

@@ -6,13 +6,13 @@ from pathlib import Path
 from lalo.errors import LaloError
 from lalo.features.embedding import NOUNS
 from lalo.features.hub import DEFAULTS, HOW_TO_INSTALL, has_extra
+from lalo.features.media.columns import MediaColumn
+from lalo.features.media.faults import tell_of
+from lalo.features.media.recognise import blobs_of, media_columns
 from lalo.features.pretrained import none_usable
 from lalo.formats.names import find_one
 from lalo.formats.options import MEDIA_KINDS, ReadOptions
 from lalo.formats.table import Table
-from lalo.media.media import MediaColumn
-from lalo.media.problems import tell_of
-from lalo.media.recognise import blobs_of, media_columns
 from lalo.schema.draft import Draft
 from lalo.schema.schema import MediaUse, Why
 from lalo.wording import Remarks, quote

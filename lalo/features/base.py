@@ -6,9 +6,9 @@ from typing import Any, Protocol
 import pandas as pd
 from numpy.typing import NDArray
 
+from lalo.features.media.columns import MediaColumn
 from lalo.formats.options import ReadOptions
 from lalo.formats.table import Table
-from lalo.media.media import MediaColumn
 from lalo.wording import Remarks
 
 # What an encoder learned. It is stored as it is, so it holds only JSON values and arrays, and its

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from lalo.errors import LaloError
 from lalo.features.cache import VectorCache
 from lalo.features.hub import HOW_TO_INSTALL, Model, has_extra
-from lalo.media.problems import BadFile, Fault, Unusable
+from lalo.features.media.faults import BadFile, Fault, Unusable
 from lalo.progress import Callback, report
 from lalo.wording import count, duration, quote
 
@@ -27,7 +27,7 @@ SAVE_SECONDS = 2.0  # the most work that a crash can lose
 
 
 @dataclass(frozen=True)
-class Job:
+class Workload:
     """What encoding a column will take: ``to_encode`` distinct items are not in the cache.
 
     ``download_mb`` is 0 if the model is on this machine.
@@ -56,7 +56,7 @@ class Job:
         return text
 
 
-def tell_of_download(job: Job) -> None:
+def tell_of_download(job: Workload) -> None:
     if job.download_mb:
         print(job, file=sys.stderr)
 
@@ -66,7 +66,7 @@ class Watcher:
     """``announce`` hears of each job before it starts, and may raise to prevent it."""
 
     callback: Callback | None = None
-    announce: Callable[[Job], None] = tell_of_download
+    announce: Callable[[Workload], None] = tell_of_download
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ class Embedding:
     _digests: dict[int, str] = field(default_factory=dict)
     _faults: dict[int, Fault] = field(default_factory=dict)
 
-    def job(self, callback: Callback | None = None) -> Job:
+    def job(self, callback: Callback | None = None) -> Workload:
         """Nothing is downloaded or encoded."""
         if not has_extra():
             raise LaloError(
@@ -102,7 +102,9 @@ class Embedding:
         if folder is not None:
             wanted -= VectorCache(self.model.kind, self.model.version_in(folder)).get(wanted).keys()
         size = self.model.megabytes() if folder is None else 0
-        return Job(self.column, self.model.kind, self.model.name, self.n_rows, len(wanted), size)
+        return Workload(
+            self.column, self.model.kind, self.model.name, self.n_rows, len(wanted), size
+        )
 
     def _read_all(self, callback: Callback | None) -> None:
         for row in range(len(self._digests) + len(self._faults), self.n_rows):

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from lalo.features.hub import POOLING, PREPROCESSOR
-from lalo.media import pictures, sound
+from lalo.features.media import pictures, sound
 
 USUAL_SIDE = 224
 WINDOW_SECONDS = 30  # all that Whisper hears at once; a longer clip is the mean of its windows

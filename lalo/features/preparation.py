@@ -11,32 +11,32 @@ from lalo.errors import LaloError
 from lalo.features.base import Encoder, Feature, State
 from lalo.features.blocks import copies_of
 from lalo.features.embedding import Watcher
+from lalo.features.media.files import Files
+from lalo.features.media.recognise import blobs_of, media_columns
 from lalo.features.pretrained import Pretrained
-from lalo.features.tabular import Booleans, Categories, Dates, Numbers
-from lalo.features.text import Text
-from lalo.features.vectors import Vectors
+from lalo.features.tabular import BooleanEncoder, CategoryEncoder, DateEncoder, NumberEncoder
+from lalo.features.text import TextEncoder
+from lalo.features.vectors import VectorEncoder
 from lalo.formats import limits, numbers
 from lalo.formats.frames import read_frame
 from lalo.formats.names import matching
 from lalo.formats.options import ReadOptions
 from lalo.formats.table import Table
-from lalo.media.files import Files
-from lalo.media.recognise import blobs_of, media_columns
 from lalo.wording import Remarks, listing, quote
 
 ENCODERS: dict[str, Encoder] = {
-    "number": Numbers(),
-    "boolean": Booleans(),
-    "category": Categories(),
-    "date": Dates(),
-    "text": Text(),
-    "vector": Vectors(),
+    "number": NumberEncoder(),
+    "boolean": BooleanEncoder(),
+    "category": CategoryEncoder(),
+    "date": DateEncoder(),
+    "text": TextEncoder(),
+    "vector": VectorEncoder(),
 }
 DECIMAL_SAMPLE = 200  # cells of each column, which is plenty to see the decimal mark
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class FittedColumn:
     """One column, and what its encoder learned."""
 
     column: str
@@ -52,8 +52,8 @@ class Preparation:
     embeddings, ``copies`` says how often each of those blocks is repeated.
     """
 
-    steps: tuple[Step, ...]
-    embeddings: tuple[Step, ...] = ()
+    steps: tuple[FittedColumn, ...]
+    embeddings: tuple[FittedColumn, ...] = ()
     copies: tuple[int, ...] = ()
 
     @classmethod
@@ -63,7 +63,7 @@ class Preparation:
         steps, parts = [], []
         for name, feature in _features(table, kinds, options, remarks).items():
             state, values = ENCODERS[kinds[name]].fit(feature)
-            steps.append(Step(name, kinds[name], state))
+            steps.append(FittedColumn(name, kinds[name], state))
             parts.append(values)
         return cls(tuple(steps)), _join(parts, len(table))
 
@@ -112,7 +112,7 @@ class Preparation:
         return {step.column: values for step, values in zip(steps, X.T, strict=True)}
 
     def with_embeddings(
-        self, X: NDArray, steps: list[Step], blocks: list[NDArray]
+        self, X: NDArray, steps: list[FittedColumn], blocks: list[NDArray]
     ) -> tuple["Preparation", NDArray]:
         """The preparation and its X, with these blocks after the table's."""
         copies = copies_of([X, *blocks]) if X.shape[1] else [1, *copies_of(blocks)]

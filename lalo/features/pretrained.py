@@ -11,9 +11,9 @@ from lalo.features.base import Feature, State
 from lalo.features.cache import cache_folder
 from lalo.features.embedding import NOUNS, Embedding, Watcher
 from lalo.features.hub import Model
+from lalo.features.media.columns import MediaColumn
+from lalo.features.media.faults import REASONS, BadFile, Fault, Unusable, tell_of
 from lalo.features.tabular import filled
-from lalo.media.media import MediaColumn
-from lalo.media.problems import REASONS, BadFile, Fault, Unusable, tell_of
 from lalo.wording import quote
 
 

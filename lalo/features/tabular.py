@@ -10,13 +10,13 @@ from lalo.errors import LaloError
 from lalo.features.base import Feature, State
 from lalo.formats import numbers
 from lalo.formats.dates import parse_dates
-from lalo.schema.kinds import MAX_CATEGORIES
 from lalo.wording import count, listing, quote
 
+MAX_CATEGORIES = 50
 SAMPLE_ROWS = 50_000  # enough for a median
 
 
-class Numbers:
+class NumberEncoder:
     def fit(self, feature: Feature) -> tuple[State, NDArray]:
         unit = numbers.usual_unit(feature.table.columns[feature.name])
         values = self._parse(feature, feature.decimal, unit)
@@ -43,7 +43,7 @@ class Numbers:
         return _checked(feature, "number", values)
 
 
-class Booleans:
+class BooleanEncoder:
     def fit(self, feature: Feature) -> tuple[State, NDArray]:
         values = _checked(feature, "boolean", numbers.parse_booleans(feature.cells))
         state = {"fill": medians(values)}
@@ -53,7 +53,7 @@ class Booleans:
         return filled(_checked(feature, "boolean", numbers.parse_booleans(feature.cells)), state)
 
 
-class Dates:
+class DateEncoder:
     """Standardised, because days since 1970 would outweigh every unscaled feature."""
 
     def fit(self, feature: Feature) -> tuple[State, NDArray]:
@@ -70,7 +70,7 @@ class Dates:
         return (days - state["fill"]) / state["spread"]
 
 
-class Categories:
+class CategoryEncoder:
     def fit(self, feature: Feature) -> tuple[State, NDArray]:
         ranked = self._keys(feature.cells).value_counts().drop("", errors="ignore").sort_index()
         if len(ranked) > MAX_CATEGORIES:

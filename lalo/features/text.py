@@ -7,16 +7,17 @@ from numpy.typing import NDArray
 
 from lalo.features.base import Feature, State
 from lalo.features.vectors import MAX_FIT_ROWS, components
-from lalo.schema.kinds import UNSPACED
 from lalo.wording import count, quote
 
 COMPONENTS = 64
 MAX_TERMS = 20_000
+# Chinese, Japanese and Thai put no spaces between words.
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 # In scripts without spaces, each character is a term.
 TERM = rf"[{UNSPACED}]|[^\W{UNSPACED}]+"
 
 
-class Text:
+class TextEncoder:
     def fit(self, feature: Feature) -> tuple[State, NDArray]:
         cells = feature.cells
         sample = cells[:: max(1, len(cells) // MAX_FIT_ROWS)].str.normalize("NFKC").tolist()

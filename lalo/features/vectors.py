@@ -20,7 +20,7 @@ MAX_FIT_ROWS = 50_000  # more rows hardly move the leading directions
 ROWS_PER_COMPONENT, MIN_COMPONENTS = 15, 8
 
 
-class Vectors:
+class VectorEncoder:
     def fit(self, feature: Feature) -> tuple[State, NDArray]:
         values = self._parse(feature)
         state: State = {"width": values.shape[1]}

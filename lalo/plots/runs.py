@@ -172,7 +172,7 @@ def reliability(groups: pd.DataFrame) -> go.Figure:
 
 def study(curves: pd.DataFrame, x: str, y: str, logarithmic: bool) -> go.Figure:
     figure = go.Figure()
-    for at, method in enumerate(METHODS):
+    for at, method in enumerate(dict.fromkeys([*METHODS, *curves["method"]])):
         if len(own := curves[curves["method"] == method]):
             figure.add_scatter(
                 x=own["value"],
@@ -180,7 +180,7 @@ def study(curves: pd.DataFrame, x: str, y: str, logarithmic: bool) -> go.Figure:
                 name=method,
                 mode="lines+markers",
                 line={"color": colour(at)},
-                marker={"symbol": SYMBOLS[at], "size": 7},
+                marker={"symbol": SYMBOLS[at % len(SYMBOLS)], "size": 7},
                 error_y={"array": own["std"], "thickness": 0.7, "width": 2},
             )
     return (

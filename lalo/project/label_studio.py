@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lalo import __version__
-from lalo.media.files import LOCAL_FILES, Folder
-from lalo.media.media import MediaColumn
-from lalo.media.problems import Unusable
+from lalo.features.media.columns import MediaColumn
+from lalo.features.media.faults import Unusable
+from lalo.features.media.files import LOCAL_FILES, Folder
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.project.work import Work, checked, latest
 from lalo.review.decisions import in_words

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lalo.features.tabular import MAX_CATEGORIES
+from lalo.features.text import UNSPACED
 from lalo.formats import dates, numbers, vectors
 from lalo.formats.names import find_one
 from lalo.formats.options import MEDIA_KINDS, ReadOptions
@@ -12,9 +14,6 @@ from lalo.formats.table import Table
 from lalo.schema.draft import Draft
 from lalo.schema.schema import Why
 
-MAX_CATEGORIES = 50
-# Chinese, Japanese and Thai put no spaces between words.
-UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 PROSE_WORDS = 2.8  # the mean length of a cell: names and places are shorter
 IDENTIFIER_SHARE = 0.9  # with more distinct values than this, hardly two rows have one in common
 # A remark in fewer rows than this would only push those rows away from their neighbours.

@@ -8,8 +8,7 @@ from lalo.data.growth.growing import Growth
 from lalo.data.growth.matching import OtherRows
 from lalo.dataset import Dataset
 from lalo.errors import LaloError, Question
-from lalo.features.embedding import Job as Task
-from lalo.features.embedding import Watcher
+from lalo.features.embedding import Watcher, Workload
 from lalo.methods.cache import Cache
 from lalo.methods.result import Result
 from lalo.project import adding
@@ -24,7 +23,7 @@ class Pending:
 
     batch: Batch
     growth: Growth | None = None
-    tasks: tuple[Task, ...] = ()
+    tasks: tuple[Workload, ...] = ()
     message: str = ""
     question: Question | None = None
     replaces_rows: bool = False  # which the user may allow

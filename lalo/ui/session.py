@@ -16,8 +16,7 @@ from lalo.data.encoding import Unencoded
 from lalo.data.origin import Origin
 from lalo.dataset import Dataset
 from lalo.errors import LaloError, Question
-from lalo.features.embedding import Job as Task
-from lalo.features.embedding import Watcher
+from lalo.features.embedding import Watcher, Workload
 from lalo.formats.source import Source
 from lalo.methods.cache import Cache
 from lalo.methods.fitting import estimate
@@ -69,7 +68,7 @@ class Draft:
     question: Question | None = None
     # A file that was read, and waits for leave to download a model or to encode for long.
     unencoded: Unencoded | None = None
-    tasks: tuple[Task, ...] = ()
+    tasks: tuple[Workload, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

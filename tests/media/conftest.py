@@ -7,7 +7,7 @@ from PIL import Image
 
 from lalo.data import media_use
 from lalo.features import embedding, hub
-from lalo.media import pictures
+from lalo.features.media import pictures
 
 COLOURS = {"red": (200, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 200)}
 

@@ -5,8 +5,8 @@ import pytest
 import soundfile
 from PIL import Image
 
-from lalo.media import pictures, sound
-from lalo.media.problems import Fault, Unusable
+from lalo.features.media import pictures, sound
+from lalo.features.media.faults import Fault, Unusable
 
 
 def saved(picture, form, **options):

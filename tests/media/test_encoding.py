@@ -9,8 +9,8 @@ import lalo
 from lalo.data.origin import Origin
 from lalo.errors import Cancelled
 from lalo.features import hub
+from lalo.features.media.faults import Fault
 from lalo.formats.source import Source
-from lalo.media.problems import Fault
 from lalo.project.autosave import Store
 
 

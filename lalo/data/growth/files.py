@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.data.incoming import Incoming
+from lalo.features.media.columns import MediaColumn
+from lalo.features.media.faults import Unusable
+from lalo.features.media.files import zipped
+from lalo.features.media.recognise import blobs_of, media_columns, name_by_content
 from lalo.formats.names import matching
-from lalo.media.files import zipped
-from lalo.media.media import MediaColumn
-from lalo.media.problems import Unusable
-from lalo.media.recognise import blobs_of, media_columns, name_by_content
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,8 @@ from lalo.data.incoming import Incoming
 from lalo.dataset import Dataset, described
 from lalo.errors import LaloError
 from lalo.features.base import Feature
-from lalo.features.embedding import Job, Watcher
-from lalo.features.preparation import Preparation, Step
+from lalo.features.embedding import Watcher, Workload
+from lalo.features.preparation import FittedColumn, Preparation
 from lalo.features.pretrained import Pretrained
 from lalo.formats.options import ReadOptions
 from lalo.schema.classes import strings
@@ -145,7 +145,7 @@ class Growth:
     def _to_encode(self) -> NDArray:
         return np.array([*sorted(self.edited), *range(len(self.before), len(self.data))], dtype=int)
 
-    def _feature(self, step: Step) -> Feature:
+    def _feature(self, step: FittedColumn) -> Feature:
         rows, media = self._to_encode(), self.data.media
         columns = {} if media is None else {c.name: c for c in media.take(rows).columns}
         table = self.data.table.take(rows)
@@ -153,7 +153,7 @@ class Growth:
             table, step.column, ReadOptions(), self.remarks, None, columns.get(step.column)
         )
 
-    def jobs(self) -> list[Job]:
+    def jobs(self) -> list[Workload]:
         """What ``finish`` would download and encode."""
         steps = self.before.preparation.embeddings if self._to_encode().size else ()
         jobs = [

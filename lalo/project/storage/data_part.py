@@ -9,7 +9,7 @@ from lalo.data.generate import Noise
 from lalo.data.growth.batch import Batch
 from lalo.data.origin import Origin
 from lalo.dataset import Dataset, described
-from lalo.features.preparation import Preparation, Step
+from lalo.features.preparation import FittedColumn, Preparation
 from lalo.formats.layout import Layout
 from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
@@ -160,8 +160,10 @@ def read_data(stored: Document, schema: Schema) -> Dataset:
         is_name = column["name"] in (*schema.named("id"), *schema.named("group"))
         if is_name and column.get("shown") is not None:
             columns[column["name"]] = column["shown"]
-    steps = [Step(step["column"], step["kind"], step["state"]) for step in stored["encoders"]]
-    embeddings = [Step(**pick(step, STEP)) for step in stored.get("embeddings", ())]
+    steps = [
+        FittedColumn(step["column"], step["kind"], step["state"]) for step in stored["encoders"]
+    ]
+    embeddings = [FittedColumn(**pick(step, STEP)) for step in stored.get("embeddings", ())]
     data = Dataset(
         X=stored["features"],
         candidates=stored["candidates"],

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from lalo.data.origin import Origin
-from lalo.media.files import Archive, Files, Folder
-from lalo.media.media import Media, MediaColumn
+from lalo.features.media.columns import Media, MediaColumn
+from lalo.features.media.files import Archive, Files, Folder
 from lalo.project.storage.archive import Document
 from lalo.project.storage.values import pick, require
 

@@ -27,8 +27,6 @@ MIN_SAMPLE, MAX_REPEATS = 100, 100
 TOLERANCES_OFFERED = (1, 2, 3, 5, 10)
 FORMS = {"CSV": ("csv", "csv"), "Markdown": ("markdown", "md"), "LaTeX": ("latex", "tex")}
 AXES = {"eps": "ε", "k": "k", "lam": "λ", "mu": "μ"}
-# A typical method's fit takes about this many times as long as the paper's LALO.
-RELATIVE_COST = 2.5
 
 
 def _choose(session: Session, job: Job | None) -> Choices:
@@ -184,8 +182,7 @@ def compare(session: Session) -> None:
                 on_click=guarded(session, _start, session, choices, data, cells),
             )
             st.caption(
-                f"{count(missing, 'fit')} to do: roughly "
-                f"{duration(5 + missing * RELATIVE_COST * plan.seconds)}, and "
+                f"{count(missing, 'fit')} to do, with "
                 f"{0.3 + plan.bytes / 1e9:.1f} GB for each core. Finished fits are never redone."
             )
     _results(outcomes, within, downloads=True)

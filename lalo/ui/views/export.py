@@ -13,7 +13,7 @@ import streamlit as st
 from lalo.data.growth.batch import Batch
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.features.embedding import Job, Watcher
+from lalo.features.embedding import Watcher, Workload
 from lalo.methods.result import Result
 from lalo.project import label_studio
 from lalo.project.command import run_command
@@ -169,7 +169,7 @@ def record(session: Session, result: Result, options: ExportOptions) -> None:
     st.code(command, language="bash", wrap_lines=True)
 
 
-def _no_download(task: Job) -> None:
+def _no_download(task: Workload) -> None:
     if task.download_mb:
         raise LaloError(
             f"The project's encoder, {task.model}, is not on this machine. To download it "

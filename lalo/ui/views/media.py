@@ -7,8 +7,8 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from lalo.dataset import Dataset
-from lalo.media.media import MediaColumn
-from lalo.media.problems import Unusable
+from lalo.features.media.columns import MediaColumn
+from lalo.features.media.faults import Unusable
 from lalo.plots.style import styled
 from lalo.ui import text
 from lalo.ui.widgets import chart

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
+from lalo.features.media import pictures, sound
+from lalo.features.media.columns import MediaColumn
+from lalo.features.media.files import Files, path_in, zipped
 from lalo.formats.table import Table, texts
-from lalo.media import pictures, sound
-from lalo.media.files import Files, path_in, zipped
-from lalo.media.media import MediaColumn
 
 SUFFIXES = {
     **dict.fromkeys((".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp"), "image"),

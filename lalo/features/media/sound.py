@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.media.problems import MAX_SAMPLES, MAX_SECONDS, Fault, Unusable
+from lalo.features.media.faults import MAX_SAMPLES, MAX_SECONDS, Fault, Unusable
 
 BLOCK_SAMPLES = 2**20  # channels are mixed block by block, to bound the memory
 MAX_RATIO_TERM = 1000  # exact for the usual rates, and keeps the filter short for odd ones

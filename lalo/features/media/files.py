@@ -15,9 +15,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import pandas as pd
+
 from lalo.errors import LaloError
-from lalo.formats.bundle import members
-from lalo.media.problems import MAX_FILE_BYTES, Fault, Unusable
+from lalo.features.media.faults import MAX_FILE_BYTES, Fault, Unusable
+from lalo.formats.bundle import members, table_in
+from lalo.formats.options import ReadOptions
+from lalo.formats.source import Source
 
 ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:/|/")  # a URL, or a path from some machine's root
 LOCAL_FILES = "/data/local-files/?d="  # Label Studio's way to name a file on its own disk
@@ -200,3 +204,18 @@ def zipped(files: Iterable[tuple[str, bytes]]) -> Archive:
         for name, content in files:
             archive.writestr(zipfile.ZipInfo(name), content)
     return Archive(content=stream.getvalue())
+
+
+def table_and_files(
+    source: Source | pd.DataFrame, options: ReadOptions, known: Files | None = None
+) -> tuple[Source | pd.DataFrame, Files | None]:
+    """Only a source from a local path looks beside itself. An upload has only what it holds."""
+    files = known if options.media is None else files_at(options.media)
+    if not isinstance(source, Source):
+        return source, files
+    if (table := table_in(source, options.table)) is not None:
+        base = posixpath.dirname(table.name)
+        return table, files or Archive(source.path, source.data, base).checked()
+    if files is None and source.path is not None:
+        files = Folder(source.path.parent, named=False)
+    return source, files

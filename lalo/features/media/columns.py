@@ -11,9 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
-from lalo.media import pictures, sound
-from lalo.media.files import Archive, Files, files_at, parts_of, path_in, zipped
-from lalo.media.problems import MAX_FILE_BYTES, BadFile, Fault, Unusable
+from lalo.features.media import pictures, sound
+from lalo.features.media.faults import MAX_FILE_BYTES, BadFile, Fault, Unusable
+from lalo.features.media.files import Archive, Files, files_at, parts_of, path_in, zipped
 from lalo.progress import Callback, report
 from lalo.wording import quote
 

@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image, ImageOps
 
-from lalo.media.problems import MAX_PIXELS, Fault, Unusable
+from lalo.features.media.faults import MAX_PIXELS, Fault, Unusable
 
 # Pillow knows more, but hands some of those to other programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF")
