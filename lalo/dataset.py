@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from lalo.features.media.columns import Media
 from lalo.features.preparation import Preparation
-from lalo.formats.options import ReadOptions
 from lalo.formats.table import Table
+from lalo.options import ReadOptions
 from lalo.schema.classes import UNKNOWN
 from lalo.schema.groups import group_numbers
 from lalo.schema.order import places
 from lalo.schema.report import Report, worded
-from lalo.schema.schema import Schema
+from lalo.schema.schema import SET_FORMS, Schema
 from lalo.votes import Votes
 from lalo.wording import Remarks, count, listing
 
@@ -28,6 +28,10 @@ class Dataset:
     X : ndarray of shape (rows, features)
         The prepared features: finite, and not scaled.
     candidates : bool ndarray of shape (rows, classes)
+        The classes that each row lists. Data that has only votes lists the voted classes.
+    has_candidate_sets : bool
+        Whether the file itself gave the candidates. Those constrain the labels, while votes are
+        only evidence.
     classes, ids : ndarray of str
         The names of the classes and of the rows, as typed.
     truth : int ndarray of shape (rows,), or None
@@ -68,6 +72,10 @@ class Dataset:
     def __post_init__(self) -> None:
         if self.votes is not None:
             object.__setattr__(self, "votes", replace(self.votes, n_rows=len(self.candidates)))
+
+    @property
+    def has_candidate_sets(self) -> bool:
+        return self.votes is None or self.schema.form in SET_FORMS
 
     @property
     def ordered(self) -> bool:

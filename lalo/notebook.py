@@ -14,8 +14,8 @@ from lalo.dataset import Dataset
 from lalo.errors import LaloError, LaloWarning
 from lalo.formats.frames import read_frame
 from lalo.formats.inputs import Input
-from lalo.formats.options import ReadOptions
 from lalo.formats.table import cell_text
+from lalo.options import ReadOptions
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.project.work import latest

@@ -1,19 +1,33 @@
-"""Crowd answers, one entry per label that somebody gave to a row."""
+"""The one table of votes: what each annotator answered about each row."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+UNNAMED = -1  # in place of an annotator's index
+
 
 @dataclass(frozen=True, eq=False)
 class Votes:
-    """Parallel arrays of row index, class index, weight and annotator index (−1 if unnamed).
+    """A long table in parallel arrays, with an entry for each class that an answer names.
 
-    An answer that names n classes is n entries of weight 1/n. ``names`` names the annotators.
-    ``shape`` and indexing go by the data's ``n_rows``, so that scikit-learn can split the votes.
+    Attributes
+    ----------
+    rows, classes : int ndarray
+    weights : float ndarray
+        A set of n classes gives each 1/n, and an answer that scores the classes gives each its
+        score. An answer that several unnamed people gave weighs as much as all of them.
+    annotators : int ndarray
+        Indices into ``names``, or −1 if unnamed.
+    names : tuple of str
+    n_rows : int
+        The data's rows. ``shape`` and indexing go by it, so that scikit-learn can split the votes.
+    answers : int ndarray
+        Entries with the same number form one answer. The numbers may have gaps. By default, all
+        that a named annotator said of a row is one answer, and each unnamed entry is its own.
     """
 
     rows: NDArray
@@ -22,6 +36,12 @@ class Votes:
     annotators: NDArray
     names: tuple[str, ...] = ()
     n_rows: int = 0
+    answers: NDArray = field(default_factory=lambda: np.empty(0, dtype=int))
+
+    def __post_init__(self) -> None:
+        if not len(self.answers):
+            answers = number_answers(self.rows, self.annotators, np.arange(len(self.rows)))
+            object.__setattr__(self, "answers", answers)
 
     @property
     def shape(self) -> tuple[int]:
@@ -35,30 +55,33 @@ class Votes:
         cells = self.rows.astype(np.int64) * shape[1] + self.classes
         return np.bincount(cells, self.weights, shape[0] * shape[1]).reshape(shape)
 
+    def where(self, keep: NDArray) -> "Votes":
+        """Only these entries. Rows, annotators and answers keep their numbers."""
+        return replace(
+            self,
+            rows=self.rows[keep],
+            classes=self.classes[keep],
+            weights=self.weights[keep],
+            annotators=self.annotators[keep],
+            answers=self.answers[keep],
+        )
+
     def without(self, names: Collection[str]) -> "Votes":
         """The votes of all other annotators, who keep their indices."""
         if not names:
             return self
-        keep = ~np.isin(self.annotators, [at for at, n in enumerate(self.names) if n in names])
-        return Votes(
-            self.rows[keep],
-            self.classes[keep],
-            self.weights[keep],
-            self.annotators[keep],
-            self.names,
-            self.n_rows,
-        )
+        left_out = [at for at, name in enumerate(self.names) if name in names]
+        return self.where(~np.isin(self.annotators, left_out))
 
     def take(self, rows: NDArray) -> "Votes":
         """The votes on these rows, renumbered in their order."""
         position = np.full(max(self.rows.max(initial=0), rows.max(initial=0)) + 1, -1)
         position[rows] = np.arange(len(rows))
-        keep = position[self.rows] >= 0
-        return replace(
-            self,
-            rows=position[self.rows[keep]],
-            classes=self.classes[keep],
-            weights=self.weights[keep],
-            annotators=self.annotators[keep],
-            n_rows=len(rows),
-        )
+        kept = self.where(position[self.rows] >= 0)
+        return replace(kept, rows=position[kept.rows], n_rows=len(rows))
+
+
+def number_answers(rows: NDArray, annotators: NDArray, lines: NDArray) -> NDArray:
+    """Each entry's answer: one for each row and named annotator, and for each unnamed line."""
+    pairs = rows.astype(np.int64) * (int(annotators.max(initial=0)) + 1) + annotators
+    return np.unique(np.where(annotators == UNNAMED, -1 - lines, pairs), return_inverse=True)[1]

@@ -12,8 +12,8 @@ from lalo.errors import LaloError
 from lalo.features.media.columns import Media
 from lalo.features.preparation import Preparation
 from lalo.formats import limits
-from lalo.formats.options import ReadOptions, how_to_set
 from lalo.formats.table import Table
+from lalo.options import ReadOptions, how_to_set
 from lalo.schema.candidates import Candidates
 from lalo.schema.classes import Classes, strings
 from lalo.schema.draft import Draft

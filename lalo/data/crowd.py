@@ -13,8 +13,8 @@ from lalo.dataset import Dataset, described
 from lalo.features.media.recognise import blobs_of
 from lalo.formats.answers import Answers
 from lalo.formats.names import matching, suggests
-from lalo.formats.options import ReadOptions
 from lalo.formats.table import Table
+from lalo.options import ReadOptions
 from lalo.schema.answer_columns import (
     annotator_column,
     label_column,

@@ -8,7 +8,7 @@ from lalo.features.embedding import Watcher, Workload
 from lalo.features.hub import Model
 from lalo.features.preparation import FittedColumn
 from lalo.features.pretrained import Pretrained
-from lalo.formats.options import ReadOptions
+from lalo.options import ReadOptions
 from lalo.progress import Callback
 from lalo.wording import Remarks
 

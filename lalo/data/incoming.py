@@ -14,9 +14,9 @@ from lalo.formats.answers import Answers
 from lalo.formats.inputs import name_of, read_content
 from lalo.formats.layout import Layout
 from lalo.formats.names import matching
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
 from lalo.formats.table import Table
+from lalo.options import ReadOptions
 from lalo.schema.arrays.matrices import as_table, is_matrix
 from lalo.schema.arrays.normalise import normalised
 from lalo.schema.arrays.recognise import Recogniser

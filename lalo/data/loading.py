@@ -18,9 +18,9 @@ from lalo.formats.answers import Answers
 from lalo.formats.frames import is_reindexed
 from lalo.formats.inputs import Input, name_of, opened, read_content, read_table
 from lalo.formats.names import suggests
-from lalo.formats.options import KINDS, ReadOptions, how_to_set
 from lalo.formats.source import Source
 from lalo.formats.table import Table
+from lalo.options import KINDS, ReadOptions, how_to_set
 from lalo.schema.arrays.matrices import as_table
 from lalo.schema.arrays.normalise import normalised
 from lalo.schema.arrays.recognise import Arrays, Recogniser

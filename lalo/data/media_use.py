@@ -11,8 +11,8 @@ from lalo.features.media.faults import tell_of
 from lalo.features.media.recognise import blobs_of, media_columns
 from lalo.features.pretrained import none_usable
 from lalo.formats.names import find_one
-from lalo.formats.options import MEDIA_KINDS, ReadOptions
 from lalo.formats.table import Table
+from lalo.options import MEDIA_KINDS, ReadOptions
 from lalo.schema.draft import Draft
 from lalo.schema.schema import MediaUse, Why
 from lalo.wording import Remarks, quote

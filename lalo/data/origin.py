@@ -9,8 +9,8 @@ from lalo.data.loading import read_unencoded
 from lalo.dataset import Dataset
 from lalo.features.embedding import Watcher
 from lalo.features.media.files import Files
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
+from lalo.options import ReadOptions
 from lalo.progress import Callback
 from lalo.schema.find_answers import NOT_GROUPED
 

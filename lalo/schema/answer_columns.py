@@ -7,8 +7,8 @@ import pandas as pd
 
 from lalo.errors import LaloError, Question
 from lalo.formats.names import find, find_one, matching, suggests
-from lalo.formats.options import ReadOptions, how_to_set
 from lalo.formats.table import Table, texts
+from lalo.options import ReadOptions, how_to_set
 from lalo.schema.find_candidates import is_fractional
 from lalo.schema.lines import Lines, preview
 from lalo.wording import listing

@@ -12,15 +12,15 @@ from lalo.errors import LaloError
 from lalo.formats import limits
 from lalo.formats.names import suggests
 from lalo.formats.numbers import MISSING
-from lalo.formats.options import ReadOptions, how_to_set
 from lalo.formats.table import Table
+from lalo.options import ReadOptions, how_to_set
 from lalo.schema.class_columns import chosen_counts, class_names, is_marks, marked
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
 from lalo.schema.label_lists import Cells, answer_lists, label_lists
 from lalo.schema.number_lists import counts_in_cells, numbers_are
 from lalo.schema.schema import Form, VoteTable
-from lalo.votes import Votes
+from lalo.votes import Votes, number_answers
 from lalo.wording import Remarks, listing, quote
 
 COUNTED = r"""\{\s*["'][^"']*["']\s*:"""  # as in {"cat": 2}
@@ -187,10 +187,12 @@ def _warn_of_fillers(labels: set[str], fillers: frozenset[str], remarks: Remarks
 def as_votes(
     rows: NDArray, entries: tuple[NDArray, NDArray], annotators: NDArray, names: list[str]
 ) -> Votes:
-    answer, classes = entries
-    return Votes(
-        rows[answer], classes, 1 / np.bincount(answer)[answer], annotators[answer], tuple(names)
-    )
+    """``rows`` and ``annotators`` go by line. ``entries`` holds each label's line and class."""
+    lines, classes = entries
+    rows, annotators = rows[lines], annotators[lines]
+    weights = 1 / np.bincount(lines)[lines]
+    answers = number_answers(rows, annotators, lines)
+    return Votes(rows, classes, weights, annotators, tuple(names), answers=answers)
 
 
 def _wide_votes(

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from lalo.errors import Question
 from lalo.formats.names import plain, suggests
 from lalo.formats.numbers import BOOLEANS, is_missing, parse_numbers
-from lalo.formats.options import ReadOptions, how_to_set
 from lalo.formats.table import Table
+from lalo.options import ReadOptions, how_to_set
 from lalo.wording import listing
 
 MARKS = {**BOOLEANS, "": 0.0, "na": 0.0, "x": 1.0, "✓": 1.0, "-1": 0.0, "-1.0": 0.0}

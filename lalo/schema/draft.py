@@ -8,7 +8,7 @@ from lalo.errors import LaloError, Question
 from lalo.features.media.files import Files
 from lalo.formats.layout import Layout, LayoutError
 from lalo.formats.names import find, find_one, suggests
-from lalo.formats.options import ROLES, SINGLE_ROLES, ReadOptions
+from lalo.options import ROLES, SINGLE_ROLES, ReadOptions
 from lalo.schema.report import ReadError
 from lalo.schema.schema import Column, Schema, Why
 from lalo.wording import listing, quote

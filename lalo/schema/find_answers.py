@@ -7,8 +7,8 @@ import pandas as pd
 from lalo.errors import Question
 from lalo.formats.answers import Answers
 from lalo.formats.names import matching, suggests
-from lalo.formats.options import ReadOptions, how_to_set
 from lalo.formats.table import Table
+from lalo.options import ReadOptions, how_to_set
 from lalo.schema.answer_columns import (
     annotator_column,
     label_column,

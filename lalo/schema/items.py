@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from lalo.errors import LaloError
 from lalo.formats.answers import Answers
 from lalo.formats.names import matching, suggests
-from lalo.formats.options import SINGLE_ROLES, ReadOptions
 from lalo.formats.table import Table
+from lalo.options import SINGLE_ROLES, ReadOptions
 from lalo.schema.answer_columns import without
 from lalo.schema.lines import Lines
 from lalo.schema.schema import Column, Why

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from lalo.errors import LaloError, Question
 from lalo.formats.names import plain, suggests, unprefixed
-from lalo.formats.options import how_to_set
 from lalo.formats.table import Table, unmasked
+from lalo.options import how_to_set
 from lalo.schema.answer_columns import only
 from lalo.schema.find_candidates import is_fractional
 from lalo.schema.lines import preview

@@ -9,8 +9,8 @@ from lalo.features.tabular import MAX_CATEGORIES
 from lalo.features.text import UNSPACED
 from lalo.formats import dates, numbers, vectors
 from lalo.formats.names import find_one
-from lalo.formats.options import MEDIA_KINDS, ReadOptions
 from lalo.formats.table import Table
+from lalo.options import MEDIA_KINDS, ReadOptions
 from lalo.schema.draft import Draft
 from lalo.schema.schema import Why
 

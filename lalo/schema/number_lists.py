@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from lalo.errors import LaloError, Question
 from lalo.formats.names import suggests
-from lalo.formats.options import ReadOptions, how_to_set
 from lalo.formats.table import Table
+from lalo.options import ReadOptions, how_to_set
 from lalo.schema.class_columns import MIN_ROWS_FOR_TOTALS
 from lalo.schema.label_lists import guess_lists
 from lalo.wording import Remarks, listing, quote

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from lalo.formats.names import plain, suggests
-from lalo.formats.options import ReadOptions
 from lalo.formats.table import Table
+from lalo.options import ReadOptions
 from lalo.schema.draft import Draft
 from lalo.schema.find_candidates import find_candidates, is_fractional
 from lalo.schema.kinds import detect_kind

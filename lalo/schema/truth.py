@@ -5,8 +5,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.formats.numbers import MISSING
-from lalo.formats.options import ReadOptions
 from lalo.formats.table import Table
+from lalo.options import ReadOptions
 from lalo.schema.candidates import MINUS_ONE, Candidates
 from lalo.schema.classes import UNKNOWN
 from lalo.schema.draft import Draft

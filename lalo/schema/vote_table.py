@@ -10,8 +10,8 @@ from lalo.errors import LaloError
 from lalo.formats.answers import Answers
 from lalo.formats.names import plain, suggests
 from lalo.formats.numbers import as_floats
-from lalo.formats.options import ReadOptions
 from lalo.formats.table import Table
+from lalo.options import ReadOptions
 from lalo.schema.answer_columns import may_count
 from lalo.schema.candidates import Candidates, as_votes, classes_of, no_answers
 from lalo.schema.label_lists import answer_lists, exported_answers

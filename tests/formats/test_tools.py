@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 from lalo.errors import LaloError, Question
 from lalo.formats import limits
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
 from lalo.formats.table import Table, texts
+from lalo.options import ReadOptions
 from lalo.schema.tools import answers_in, answers_of, choices_in
 from lalo.wording import Remarks
 

@@ -6,8 +6,8 @@ import pytest
 import lalo
 from lalo.data.generate import Noise
 from lalo.data.origin import Origin
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
+from lalo.options import ReadOptions
 from tests.helpers import blob_frame, read, sets
 
 

@@ -10,8 +10,8 @@ from lalo.data.incoming import Incoming, read_incoming
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.formats.inputs import Input, name_of, opened
-from lalo.formats.options import ReadOptions, how_to_set
 from lalo.formats.source import Source
+from lalo.options import ReadOptions, how_to_set
 
 ABOUT_VOTES = ("votes_id", "votes_label", "votes_annotator")
 ABOUT_LABELS = ("no_answer", "label_separator", "merge_case")

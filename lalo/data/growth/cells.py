@@ -14,8 +14,8 @@ from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.features.preparation import Preparation
 from lalo.formats.names import matching
-from lalo.formats.options import ReadOptions
 from lalo.formats.table import Table, texts
+from lalo.options import ReadOptions
 from lalo.schema.schema import Form
 from lalo.wording import Remarks, quote
 

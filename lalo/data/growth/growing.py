@@ -17,7 +17,7 @@ from lalo.features.base import Feature
 from lalo.features.embedding import Watcher, Workload
 from lalo.features.preparation import FittedColumn, Preparation
 from lalo.features.pretrained import Pretrained
-from lalo.formats.options import ReadOptions
+from lalo.options import ReadOptions
 from lalo.schema.classes import strings
 from lalo.schema.draft import Draft
 from lalo.wording import Remarks, count, listing, quote

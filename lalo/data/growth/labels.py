@@ -13,14 +13,14 @@ from lalo.data.structure import arranged
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.formats import limits
-from lalo.formats.options import ReadOptions
+from lalo.options import ReadOptions
 from lalo.schema.candidates import Candidates
 from lalo.schema.classes import UNKNOWN, Classes, natural_key, strings
 from lalo.schema.draft import Draft
 from lalo.schema.order import ranking
 from lalo.schema.schema import Column, Form, Gaps, Schema
 from lalo.schema.truth import read_truth
-from lalo.votes import Votes
+from lalo.votes import Votes, number_answers
 from lalo.wording import Remarks, count
 
 ROUNDING = 1e-9
@@ -87,13 +87,14 @@ def _lists_nothing(data: Dataset) -> NDArray:
 
 def _as_votes(mask: NDArray) -> Votes:
     rows, classes = np.nonzero(mask)
-    return Votes(rows, classes, 1 / mask.sum(axis=1)[rows], np.full(len(rows), -1))
+    return Votes(rows, classes, 1 / mask.sum(axis=1)[rows], np.full(len(rows), -1), answers=rows)
 
 
 def _merged_votes(old: Votes, new: Votes, remarks: Remarks) -> tuple[Votes, int, int, int]:
     """An annotator has one answer to a row, the latest. The counts are those of ``Labels``."""
     names = pd.Index(sorted({*old.names, *new.names}), dtype=object)
     ours, theirs = _entries(old, names), _entries(new, names)
+    theirs["line"] += old.answers.max(initial=-1) + 1
     gains = pd.concat([theirs, ours.assign(weight=-ours["weight"])])
     gains = gains[gains["answer"].isin(theirs["answer"])]
     gains = gains.groupby(["answer", "who", "class"], as_index=False)["weight"].sum()
@@ -125,7 +126,13 @@ def _merged_votes(old: Votes, new: Votes, remarks: Remarks) -> tuple[Votes, int,
     kept = pd.concat([ours[~ours["answer"].isin(dropped)], theirs[theirs["answer"].isin(taken)]])
     columns = (kept[name].to_numpy(copy=True) for name in ("row", "class", "weight", "who"))
     rows, classes, weights, who = columns
-    return Votes(rows, classes, weights, who, tuple(names)), added, replaced, repeated
+    answers = number_answers(rows, who, kept["line"].to_numpy())
+    return (
+        Votes(rows, classes, weights, who, tuple(names), answers=answers),
+        added,
+        replaced,
+        repeated,
+    )
 
 
 def _entries(votes: Votes, names: pd.Index) -> pd.DataFrame:
@@ -139,6 +146,7 @@ def _entries(votes: Votes, names: pd.Index) -> pd.DataFrame:
             "weight": votes.weights,
             "who": who,
             "answer": answer,
+            "line": votes.answers,
         }
     )
 

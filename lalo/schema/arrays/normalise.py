@@ -8,7 +8,7 @@ from scipy import sparse
 
 from lalo.formats import limits
 from lalo.formats.names import matching, suggests
-from lalo.formats.options import ReadOptions
+from lalo.options import ReadOptions
 from lalo.schema.arrays.matrices import is_binary, is_matrix, shape_of
 from lalo.wording import Remarks, quote
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from lalo.errors import LaloError
 from lalo.formats import limits
 from lalo.formats.names import find, suggests
-from lalo.formats.options import ReadOptions, how_to_set
 from lalo.formats.table import Table, cells_text
+from lalo.options import ReadOptions, how_to_set
 from lalo.schema.arrays.folds import find_folds
 from lalo.schema.arrays.matrices import (
     as_mask,

@@ -12,9 +12,9 @@ from lalo.errors import LaloError
 from lalo.formats.answers import Answers
 from lalo.formats.inputs import read_content
 from lalo.formats.layout import Layout
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
 from lalo.formats.table import Table
+from lalo.options import ReadOptions
 from lalo.schema.tools import (
     argilla,
     crowdflower,

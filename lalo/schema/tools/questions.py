@@ -7,8 +7,8 @@ import pandas as pd
 
 from lalo.errors import LaloError, Question
 from lalo.formats.names import matching, plain
-from lalo.formats.options import how_to_set
 from lalo.formats.table import Table
+from lalo.options import how_to_set
 from lalo.schema.tools.cells import choices_in
 from lalo.wording import Remarks, listing, quote
 

@@ -13,11 +13,11 @@ from lalo.errors import LaloError
 from lalo.formats import jsonl, limits, measure
 from lalo.formats.jsonl import parse_json
 from lalo.formats.layout import Layout
-from lalo.formats.options import ReadOptions
 from lalo.formats.parquet import BATCH_ROWS, check_size
 from lalo.formats.source import Source, damaged
 from lalo.formats.table import Table, cell_text, texts
 from lalo.formats.text import encoding_of, lines_of
+from lalo.options import ReadOptions
 from lalo.wording import Remarks
 
 LINE = "characters in one line"

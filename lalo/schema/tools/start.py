@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from lalo.formats import limits
 from lalo.formats.delimited import SEPARATORS
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import CHUNK, Source
+from lalo.options import ReadOptions
 from lalo.schema.tools.records import LINE, as_json
 
 FIRST_OBJECT = re.compile(r"\s*\[?\s*(?=\{)")

@@ -1,0 +1,164 @@
+"""Everything about reading a file that the user can overrule.
+
+Each option is declared here, once. Its flag, widget and stored form follow from ``OPTIONS``.
+This module imports nothing heavy, so that ``--help`` prints at once.
+"""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from lalo.errors import LaloError
+from lalo.wording import listing, quote
+
+ROLES = ("feature", "candidates", "annotator", "id", "truth", "group", "ignored")
+SINGLE_ROLES = ("id", "truth", "group")  # each has an option of the same name
+MEDIA_KINDS = ("image", "audio")
+KINDS = ("number", "boolean", "category", "date", "text", "vector", *MEDIA_KINDS)
+NOT_GROUPED = "none"  # as ``votes_id``: every line is a row of its own
+
+# The sections, by their headings.
+COLUMNS = "column roles"
+MEDIA = "pictures, sound and text"
+VOTES = "crowd votes"
+READING = "reading"
+
+
+@dataclass(frozen=True)
+class Option:
+    """How to present a field of ``ReadOptions``. ``help`` names no flag: the dashboard shows it.
+
+    ``type`` is str, int, bool, or dict for a value by column. ``choices`` limit the value, or each
+    value of a dict. An option that is not ``for_batches`` is settled by a project's first file.
+    """
+
+    name: str
+    section: str
+    help: str
+    metavar: str | None = None
+    type: Any = str
+    choices: tuple[str, ...] = ()
+    for_batches: bool = True
+
+    @property
+    def flag(self) -> str:
+        """A dict's flag is singular, since it is repeated: ``--role a=id --role b=truth``."""
+        name = self.name.removesuffix("s") if self.type is dict else self.name
+        return "--" + name.replace("_", "-")
+
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
+
+def _option(section: str, help: str, metavar: str | None = None, **more: Any) -> Any:
+    metadata = {"section": section, "help": help, "metavar": metavar, **more}
+    if more.get("type") is dict:
+        return field(default_factory=dict, metadata=metadata)
+    return field(default=False if more.get("type") is bool else None, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """``None`` means "detect"."""
+
+    candidates: str | None = _option(
+        COLUMNS, "A column, a glob such as guess_*, or a list such as a,b,c.", "COL"
+    )
+    id: str | None = _option(COLUMNS, "Names the rows in the output.", "COL")
+    truth: str | None = _option(COLUMNS, "True labels, used only to report accuracy.", "COL")
+    group: str | None = _option(
+        COLUMNS, "Says which rows come from one picture or recording.", "COL"
+    )
+    roles: dict[str, str] = _option(
+        COLUMNS, "A column's role.", "COL=ROLE", type=dict, choices=ROLES
+    )
+    kinds: dict[str, str] = _option(
+        COLUMNS, "What a feature holds.", "COL=KIND", type=dict, choices=KINDS, for_batches=False
+    )
+    # True, or the classes from lowest to highest, which the command line takes as --order.
+    ordered: bool | Sequence[str] = _option(
+        COLUMNS, "The classes are ordered by their numbers.", type=bool, for_batches=False
+    )
+
+    media: str | os.PathLike | None = _option(
+        MEDIA, "Holds the pictures or clips, if they are not beside the table.", "FOLDER|ZIP"
+    )
+    table: str | None = _option(
+        MEDIA, "The table to read, in a zip archive that holds several.", "NAME"
+    )
+    encoders: dict[str, str] = _option(
+        MEDIA,
+        "A pretrained model's hub name or folder, 'default' or 'none'.",
+        "COL=MODEL",
+        type=dict,
+        for_batches=False,
+    )
+
+    votes_id: str | None = _option(
+        VOTES,
+        "The column of the items that were answered. With 'none', each line stays a row.",
+        "COL",
+    )
+    votes_label: str | None = _option(
+        VOTES, "The column of the answers, or the question of a tool's export.", "COL"
+    )
+    votes_annotator: str | None = _option(VOTES, "The column that says who answered.", "COL")
+    annotators: str | None = _option(
+        VOTES, "The columns that each hold one annotator's answers.", "GLOB"
+    )
+    numbers: str | None = _option(
+        VOTES,
+        "Whether numbers among the candidates count the votes for each class, or name classes.",
+        choices=("counts", "classes"),
+    )
+    no_answer: str | None = _option(VOTES, "The cell that means no answer, such as -1.", "VALUE")
+
+    separator: str | None = _option(READING, "Between fields: one character, or 'tab'.", "CHAR")
+    encoding: str | None = _option(READING, "Such as utf-8, cp1252 or shift_jis.", "NAME")
+    header_row: int | None = _option(READING, "Counted from 1. 0 means no header.", "N", type=int)
+    sheet: str | None = _option(READING, "The sheet of an Excel workbook.", "NAME")
+    decimal: str | None = _option(READING, "A point or a comma.", "MARK", choices=(".", ","))
+    date_order: str | None = _option(
+        READING, "For dates such as 01/02/2024.", choices=("dmy", "mdy")
+    )
+    label_separator: str | None = _option(
+        READING, "Between the labels in a cell. Also 'space' or 'none'.", "CHARS"
+    )
+    merge_case: bool = _option(READING, "Make one class of Cat and cat.", type=bool)
+    transpose: str | None = _option(
+        READING, "A square matrix of a .mat or .npz file that lies the other way.", "NAME"
+    )
+
+    def __post_init__(self) -> None:
+        if isinstance(self.ordered, str):
+            raise LaloError("ordered must be True, or a list of the classes in their order.")
+        if not isinstance(self.ordered, bool):
+            object.__setattr__(self, "ordered", tuple(map(str, self.ordered)) or False)
+
+    def check(self) -> None:
+        """Refuse a value that is not among its option's choices."""
+        for option in OPTIONS.values():
+            given = getattr(self, option.name)
+            for value in given.values() if option.type is dict else [given]:
+                if option.choices and value is not None and value not in option.choices:
+                    raise LaloError(f"{quote(value)} is not one of {listing(option.choices, 12)}.")
+
+    @property
+    def single_roles(self) -> dict[str, str]:
+        """The columns that the options ``id``, ``truth`` and ``group`` name, with that role."""
+        return {getattr(self, r): r for r in SINGLE_ROLES if getattr(self, r) is not None}
+
+    @property
+    def names_vote_columns(self) -> bool:
+        return bool(self.votes_id or self.votes_label or self.votes_annotator)
+
+
+OPTIONS = {each.name: Option(each.name, **each.metadata) for each in fields(ReadOptions)}
+
+
+def how_to_set(name: str) -> str:
+    """Name an option for a message that the dashboard, the CLI and the library all show."""
+    option = OPTIONS[name]
+    return f"the reading option “{option.label.lower()}” ({option.flag})"
