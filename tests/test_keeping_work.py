@@ -10,7 +10,6 @@ import pytest
 
 import lalo
 from lalo.formats.atomic import atomic_write
-from lalo.project.work import imported
 from tests.helpers import ROOT, blob_frame, csv_rows
 
 QUICK = "--preset paper --solver projection"
@@ -93,7 +92,7 @@ def test_an_export_gives_back_only_what_a_person_checked(run):
 def test_stripped_zeros_are_matched_only_where_one_row_can_be_meant():
     ids = ["007", "08", "8", "0", *(f"r{row}" for row in range(16))]
     project = lalo.Project(lalo.load(blob_frame(20, names=["01", "02"]).assign(id=ids)))
-    remarks = imported(project, pd.DataFrame({"id": ["7", "0"], "label": ["1", "02"]}))
+    remarks = project.apply_decisions(pd.DataFrame({"id": ["7", "0"], "label": ["1", "02"]}))
     assert project.decisions.pins.labels == {0: "01", 3: "02"}
     assert "leading zeros" in remarks.notes[0]
     project.import_decisions(pd.DataFrame({"id": ["8"], "label": ["01"]}))

@@ -18,7 +18,6 @@ from lalo.methods.knobs import as_value
 from lalo.methods.problem import Problem
 from lalo.project import adding
 from lalo.project import predict as prediction
-from lalo.project.work import fitted, imported
 from lalo.settings import Settings
 from lalo.wording import count, quote
 
@@ -48,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
         project.settings = _settings(args, project.settings)
         suggest(project, is_stored, console)
         for file, reviewer in zip(args.decisions, reviewers, strict=True):
-            remarks = imported(project, file, reviewer)
+            remarks = project.apply_decisions(file, reviewer)
             console.say(*(f"{file.name}: {note}" for note in remarks.notes))
             console.warn(*(f"{file.name}: {warning}" for warning in remarks.warnings))
         protect(protected, project)
@@ -68,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
             and (plan := estimate(Problem.of(project.data), project.settings)).seconds > 15
         ):
             console.say(f"The fit needs roughly {plan}.")
-        summarise(project, fitted(project, callback=console.progress), console)
+        summarise(project, project.update_result(callback=console.progress), console)
         contents = results.contents(project, console)
         protect(protected, project)  # somebody may have saved one of them during the fit
         if args.project:
@@ -122,7 +121,7 @@ def add(args: argparse.Namespace) -> None:
             done = adding.take_in(project, batch, growth, *fits)
             changed = done.changed
             console.warn(*done.warnings[len(shown.warnings) :])
-            summarise(project, fitted(project), console)
+            summarise(project, project.update_result(), console)
             examples = changed.head(CHANGES_SHOWN).map(quote).to_numpy()
             console.say(*done.outcome, *(f"  {row}: {old} to {new}" for row, old, new in examples))
         tables = {args.output: args.output and project.labels(), args.changes: changed}

@@ -14,8 +14,7 @@ from lalo.formats.atomic import atomic_write
 from lalo.formats.inputs import read_table
 from lalo.formats.names import matching
 from lalo.formats.source import Source
-from lalo.project.storage.files import read_project
-from lalo.project.work import Work, checked
+from lalo.project.project import Project
 from lalo.review.decision_files import read_decisions
 from lalo.wording import Remarks, count
 
@@ -46,26 +45,26 @@ def misnamed(path: Path | None) -> str:
     )
 
 
-def protect(outputs: list[Path | None], work: Work | None = None) -> None:
-    """Refuse to replace decisions or filled-in labels, unless ``work`` has them too."""
+def protect(outputs: list[Path | None], project: Project | None = None) -> None:
+    """Refuse to replace decisions or filled-in labels, unless ``project`` has them too."""
     for path in filter(None, outputs):
         if not path.is_file():
             continue
-        if loss := _loss_of_project(path, work) or _loss_of_labels(path, work):
+        if loss := _loss_of_project(path, project) or _loss_of_labels(path, project):
             raise LaloError(f"{path} {loss} Choose another name, or add --force to overwrite it.")
 
 
-def _loss_of_project(path: Path, work: Work | None) -> str:
+def _loss_of_project(path: Path, project: Project | None) -> str:
     if not zipfile.is_zipfile(path):
         return ""
     try:
-        old = read_project(path)
+        old = Project.open(path)
     except LaloError:
         is_project = path.suffix.lower() == ".lalo"
         return (
             "is a project that cannot be opened here, and may hold decisions." if is_project else ""
         )
-    lost = _decisions(old) - (set() if work is None else _decisions(work))
+    lost = _decisions(old) - (set() if project is None else _decisions(project))
     if not lost:
         return ""
     return (
@@ -74,10 +73,10 @@ def _loss_of_project(path: Path, work: Work | None) -> str:
     )
 
 
-def _decisions(work: Work) -> set[tuple[str, str, bool]]:
+def _decisions(project: Project) -> set[tuple[str, str, bool]]:
     """Each as an id, a class, and whether the row has that class."""
-    pins, ids = checked(work), work.data.ids
-    return {(ids[row], label, True) for row, label in _labels(work)} | {
+    pins, ids = project.checked, project.data.ids
+    return {(ids[row], label, True) for row, label in _labels(project)} | {
         (ids[row], label, False)
         for row, labels in pins.ruled_out.items()
         for label in labels
@@ -85,13 +84,13 @@ def _decisions(work: Work) -> set[tuple[str, str, bool]]:
     }
 
 
-def _labels(work: Work) -> set[tuple[int, str]]:
+def _labels(project: Project) -> set[tuple[int, str]]:
     """Every label that a person gave to a row and that still counts, also in a disagreement."""
-    disputed = {(row, v.label) for row, own in work.decisions.disputes.items() for v in own}
-    return set(checked(work).labels.items()) | disputed
+    disputed = {(row, v.label) for row, own in project.decisions.disputes.items() for v in own}
+    return set(project.checked.labels.items()) | disputed
 
 
-def _loss_of_labels(path: Path, work: Work | None) -> str:
+def _loss_of_labels(path: Path, project: Project | None) -> str:
     try:
         source = Source.from_path(path)
         if b"runner_up" in source.data[:HEADER_BYTES] and b"reviewer" not in source.data:
@@ -109,11 +108,11 @@ def _loss_of_labels(path: Path, work: Work | None) -> str:
         # We write no runner-up beside a decision, so a person has changed these lines.
         filled_in &= (table.text("source") == "reviewer") & (table.text("runner_up") != "")
     lost = int(filled_in.sum())
-    if lost and work is not None:
+    if lost and project is not None:
         try:
-            kept, lines = _labels(work), read_decisions(path, work.data, Remarks())
+            kept, lines = _labels(project), read_decisions(path, project.data, Remarks())
             kept |= {
-                (row, label) for (row, who), label in work.decisions.last_said().items() if who
+                (row, label) for (row, who), label in project.decisions.last_said().items() if who
             }
             lost = min(lost, sum((row, verdict.label) not in kept for row, verdict, _ in lines))
         except LaloError:  # they are about other rows, so all would be lost

@@ -15,8 +15,8 @@ from lalo.formats.names import separated
 from lalo.formats.outputs import table_file
 from lalo.formats.source import EXTENSIONS
 from lalo.project import label_studio
+from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, dealt, history_table, labels_table, queue_file
-from lalo.project.work import Work, latest, open_rows
 
 
 @dataclass(frozen=True)
@@ -66,27 +66,33 @@ class Results:
     def paths(self) -> list[Path | None]:
         return [self.output, *self._queues(), self.history, *self._configurations()]
 
-    def contents(self, work: Work, console: Console) -> dict[Path | None, bytes]:
+    def contents(self, project: Project, console: Console) -> dict[Path | None, bytes]:
         """All of them, so that none is written unless each can be."""
         found: dict[Path | None, bytes] = {}
         tables = [self.history, None if self.wants_tasks else self.queue]
         console.warn(*filter(None, map(misnamed, tables)))
-        for path, (reviewer, rows) in self._queues(open_rows(work) if self.queue else None).items():
+        for path, (reviewer, rows) in self._queues(
+            project.open_rows() if self.queue else None
+        ).items():
             is_tasks = self._holds_tasks(path)
             found[path] = (
-                label_studio.tasks(work, rows)
+                label_studio.tasks(project, rows)
                 if is_tasks
-                else queue_file(work, rows, path, reviewer)
+                else queue_file(project, rows, path, reviewer)
             )
             if self.is_split:
                 console.say(f"The queue for {reviewer} is in {path}.")
         if self.history:
-            found[self.history] = table_file(history_table(latest(work)), self.history)
+            found[self.history] = table_file(history_table(project.latest_result()), self.history)
         for path in self._configurations():
-            found[path] = label_studio.configuration(work)
+            found[path] = label_studio.configuration(project)
             console.say(f"Label Studio's labelling configuration is in {path}.")
         if not self._holds_tasks(self.output):
-            return found | {self.output: table_file(labels_table(work, self.options), self.output)}
+            return found | {
+                self.output: table_file(labels_table(project, self.options), self.output)
+            }
         if not self._configurations():
-            console.say("The labelling configuration:", label_studio.configuration(work).decode())
-        return found | {self.output: label_studio.tasks(work)}
+            console.say(
+                "The labelling configuration:", label_studio.configuration(project).decode()
+            )
+        return found | {self.output: label_studio.tasks(project)}

@@ -9,7 +9,6 @@ from lalo.plots import classes, row_map, rows, runs
 from lalo.plots.layout import Map
 from lalo.project.annotators import judgement
 from lalo.project.project import Project
-from lalo.project.work import latest
 from lalo.wording import quote
 
 __all__ = [
@@ -27,7 +26,7 @@ __all__ = [
 
 
 def _result(project: Project) -> Result:
-    return latest(project.fit())
+    return project.fit().latest_result()
 
 
 def _row(project: Project, id: object) -> int:

@@ -1,6 +1,9 @@
 """A project takes in a further batch, and keeps its decisions and its audit."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,8 +17,10 @@ from lalo.formats.source import Source
 from lalo.methods.cache import Cache
 from lalo.methods.result import Result
 from lalo.project.tables import with_id
-from lalo.project.work import Work, checked, fitted, outside_audit
 from lalo.wording import count
+
+if TYPE_CHECKING:
+    from lalo.project.project import Project
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,15 +40,15 @@ class Addition:
         return "\n".join([*self.summary, *self.outcome, *self.warnings])
 
 
-def options_used(work: Work) -> ReadOptions:
-    if work.origin is not None:
-        return work.origin.options
-    schema = work.data.schema
+def options_used(project: Project) -> ReadOptions:
+    if project.origin is not None:
+        return project.origin.options
+    schema = project.data.schema
     return ReadOptions(no_answer=schema.no_answer, merge_case=schema.merge_case)
 
 
-def planned(work: Work, batch: Batch, force: bool = False) -> Growth:
-    return batch.growth(work.data, options_used(work), force)
+def planned(project: Project, batch: Batch, force: bool = False) -> Growth:
+    return batch.growth(project.data, options_used(project), force)
 
 
 def preview(growth: Growth) -> Addition:
@@ -53,38 +58,38 @@ def preview(growth: Growth) -> Addition:
 
 
 def refitted(
-    work: Work, growth: Growth, watcher: Watcher, cache: Cache | None = None
+    project: Project, growth: Growth, watcher: Watcher, cache: Cache | None = None
 ) -> tuple[Dataset, Result, Result]:
     """The slow part, which changes nothing: the grown data, and the result before and after."""
-    before = fitted(replace(work), cache, watcher.callback)
-    grown = replace(work, data=growth.finish(watcher), result=None)
-    return grown.data, before, fitted(grown, cache, watcher.callback)
+    before = replace(project).update_result(cache, watcher.callback)
+    grown = replace(project, data=growth.finish(watcher), result=None)
+    return grown.data, before, grown.update_result(cache, watcher.callback)
 
 
 def take_in(
-    work: Work, batch: Batch, growth: Growth, data: Dataset, before: Result, after: Result
+    project: Project, batch: Batch, growth: Growth, data: Dataset, before: Result, after: Result
 ) -> Addition:
-    was_live = work.audit is not None and not replace(work, result=before).audit_is_stale
-    work.data, work.result = data, after
-    if work.audit is not None and was_live:
-        work.audit = work.audit.of_refit(after, data.votes)
-    if work.origin is not None:
+    was_live = project.audit is not None and not replace(project, result=before).audit_is_stale
+    project.data, project.result = data, after
+    if project.audit is not None and was_live:
+        project.audit = project.audit.of_refit(after, data.votes)
+    if project.origin is not None:
         # A DataFrame cannot be kept, so the data can no longer be read again from its files.
         is_kept = isinstance(batch.source, Source) and isinstance(batch.votes, Source | None)
-        batches = (*work.origin.batches, batch)
-        work.origin = replace(work.origin, batches=batches) if is_kept else None
+        batches = (*project.origin.batches, batch)
+        project.origin = replace(project.origin, batches=batches) if is_kept else None
 
     n_old = len(growth.before)
     old, new = before.classes[before.labels], after.classes[after.labels][:n_old]
-    rows = np.setdiff1d(np.flatnonzero(old != new), list(checked(work).labels))
+    rows = np.setdiff1d(np.flatnonzero(old != new), list(project.checked.labels))
     changed = with_id(data.id_name, data.ids[rows], {"before": old[rows], "after": new[rows]})
     outcome = [f"The label changed in {len(rows):,} of the {count(n_old, 'old row')}."]
-    if work.audit is not None and was_live:
-        covered, beyond = count(len(work.audit.rows), "row"), outside_audit(work)
+    if project.audit is not None and was_live:
+        covered, beyond = count(len(project.audit.rows), "row"), project.n_outside_audit
         outcome.append(
             f"The audit goes on, and judges the new labels of the {covered} that it drew from."
             + (f" It says nothing of the other {beyond:,}." if beyond else "")
         )
-    elif work.audit is not None:
+    elif project.audit is not None:
         outcome.append("The audit was stale, and still is. Its answers are kept.")
     return replace(preview(growth), outcome=outcome, changed=changed)

@@ -1,5 +1,9 @@
 """The tables about a project's annotators and their votes."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
@@ -7,9 +11,11 @@ from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.methods.judging import Judgement, judge
 from lalo.project.tables import DIGITS, add_column, with_id
-from lalo.project.work import Work, checked, latest
 from lalo.review.queue import evidence_columns, queue_order
 from lalo.votes import Votes
+
+if TYPE_CHECKING:
+    from lalo.project.project import Project
 
 
 def has_annotators(data: Dataset) -> bool:
@@ -22,20 +28,20 @@ def _votes(data: Dataset) -> Votes:
     return data.votes
 
 
-def judgement(work: Work) -> Judgement:
-    return judge(_votes(work.data), latest(work), checked(work).labels)
+def judgement(project: Project) -> Judgement:
+    return judge(_votes(project.data), project.latest_result(), project.checked.labels)
 
 
-def annotators_table(work: Work, found: Judgement) -> pd.DataFrame:
+def annotators_table(project: Project, found: Judgement) -> pd.DataFrame:
     table = found.table()
-    return table.assign(left_out=table["annotator"].isin(work.settings.left_out))
+    return table.assign(left_out=table["annotator"].isin(project.settings.left_out))
 
 
-def wanted_table(work: Work, size: int | None = None) -> pd.DataFrame:
+def wanted_table(project: Project, size: int | None = None) -> pd.DataFrame:
     """The unchecked rows that most need another answer, and who has answered them already."""
-    data, result = work.data, latest(work)
+    data, result = project.data, project.latest_result()
     counted = _votes(data).without(result.settings.left_out)
-    rows = queue_order(result, counted, checked(work).labels, ())[:size]
+    rows = queue_order(result, counted, project.checked.labels, ())[:size]
     votes = _votes(data).take(rows)
     who: list[dict[str, None]] = [{} for _ in rows]
     for row, annotator in zip(votes.rows, votes.annotators, strict=True):

@@ -38,7 +38,6 @@ from lalo.project.storage.files import (
     read_document,
 )
 from lalo.project.storage.values import pick
-from lalo.project.work import checked
 
 WORK, ABOUT = "work.lalo", "about.json"
 COMPARISONS = "comparisons"  # a folder for the Compare page, which goes when the project does
@@ -118,7 +117,7 @@ class Slot:
                     if part not in MODEL.values():  # a model can be fitted again
                         raise
                     document[part] = UNREADABLE
-        project = Project(**vars(from_document(document, NAME)))
+        project = Project(**from_document(document, NAME))
         self.revision, self._written = document["revision"], {}
         if document["version"] == VERSION:  # an older folder is rewritten whole at its next save
             values = _large_values(project)
@@ -171,7 +170,7 @@ class Slot:
         about = {
             "name": project.data.name,
             "rows": len(project.data),
-            "checked": len(checked(project).labels),
+            "checked": len(project.checked.labels),
             "file": file_digest(project.origin),
         }
         with suppress(LaloError), atomic_write(self.folder / ABOUT) as stream:
@@ -229,7 +228,7 @@ class Store:
 
     def further_along(self, project: Project) -> list[Entry]:
         """The projects on the same file, or one of its name, in which more rows are checked."""
-        file, n_checked = file_digest(project.origin), len(checked(project).labels)
+        file, n_checked = file_digest(project.origin), len(project.checked.labels)
         return [
             entry
             for entry in self.recent()

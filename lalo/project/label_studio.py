@@ -1,9 +1,11 @@
 """Rows as Label Studio tasks with our predictions, and the labelling configuration for them."""
 
+from __future__ import annotations
+
 import base64
 import json
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 from xml.etree import ElementTree
 
@@ -15,21 +17,23 @@ from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import Unusable
 from lalo.features.media.files import LOCAL_FILES, Folder
 from lalo.project.tables import ExportOptions, labels_table
-from lalo.project.work import Work, checked, latest
 from lalo.review.decisions import in_words
 from lalo.review.queue import evidence_columns
 from lalo.schema.tools.label_studio import OUR_DISAGREEMENT, OUR_ID, OUR_QUESTION
+
+if TYPE_CHECKING:
+    from lalo.project.project import Project
 
 SHOWN = "text"  # the part of a task that the question is about
 TAGS = {"image": "Image", "audio": "Audio"}
 MOST_BUTTONS = 12  # more classes are quicker to find in a list that can be searched
 
 
-def tasks(work: Work, rows: NDArray | None = None) -> bytes:
+def tasks(project: Project, rows: NDArray | None = None) -> bytes:
     """JSON to import. A prediction's score is the label's confidence."""
-    data = work.data
+    data = project.data
     rows = np.arange(len(data)) if rows is None else rows
-    labels, table = labels_table(work, ExportOptions(), rows), data.table.take(rows)
+    labels, table = labels_table(project, ExportOptions(), rows), data.table.take(rows)
     facts = {name: table.text(name).tolist() for name in evidence_columns(data)}
     written = []
     for at, (row, line) in enumerate(zip(rows.tolist(), labels.to_dict("records"), strict=True)):
@@ -38,8 +42,8 @@ def tasks(work: Work, rows: NDArray | None = None) -> bytes:
             OUR_ID: data.ids[row],
             SHOWN: "\n".join(about) or f"{data.id_name}: {data.ids[row]}",
             "candidates": ", ".join(data.classes[data.candidates[row]]),
-            OUR_DISAGREEMENT: in_words(work.decisions.disputes.get(row, ())),
-            **{key: _address(column, row) for key, column in _media(work).items()},
+            OUR_DISAGREEMENT: in_words(project.decisions.disputes.get(row, ())),
+            **{key: _address(column, row) for key, column in _media(project).items()},
         }
         written.append({"data": shown, "predictions": [_prediction(line)]})
     return json.dumps(written, indent=1).encode()
@@ -54,9 +58,9 @@ def _prediction(line: dict) -> dict[str, Any]:
     }
 
 
-def _media(work: Work) -> dict[str, MediaColumn]:
+def _media(project: Project) -> dict[str, MediaColumn]:
     """The first column of each kind."""
-    columns = () if work.data.media is None else work.data.media.columns
+    columns = () if project.data.media is None else project.data.media.columns
     return {column.kind: column for column in reversed(columns)}
 
 
@@ -74,19 +78,19 @@ def _address(column: MediaColumn, row: int) -> str:
     return LOCAL_FILES + quote(cell)
 
 
-def configuration(work: Work) -> bytes:
+def configuration(project: Project) -> bytes:
     """XML to paste into the project's labelling interface."""
     view, add = ElementTree.Element("View"), ElementTree.SubElement
-    for kind in _media(work):
+    for kind in _media(project):
         add(view, TAGS[kind], name=kind, value=f"${kind}")
     add(view, "Text", name=SHOWN, value=f"${SHOWN}")
     add(view, "Header", value="Candidates: $candidates")
     add(view, "Header", value=f"${OUR_DISAGREEMENT}", size="5")
-    listed = set(work.data.classes[work.data.candidates.any(axis=0)])
-    listed |= set(checked(work).labels.values())
+    listed = set(project.data.classes[project.data.candidates.any(axis=0)])
+    listed |= set(project.checked.labels.values())
     layout = {"layout": "select"} if len(listed) > MOST_BUTTONS else {}
     choices = add(view, "Choices", layout, name=OUR_QUESTION, toName=SHOWN, choice="single")
-    for name in dict.fromkeys([*latest(work).classes, *sorted(listed)]):
+    for name in dict.fromkeys([*project.latest_result().classes, *sorted(listed)]):
         if name in listed and "$" in name:  # which would stand for a part of the task
             add(choices, "Choice", value=name.replace("$", "＄"), alias=name)
         elif name in listed:

@@ -1,6 +1,9 @@
 """Label new rows with a project's model."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -24,10 +27,12 @@ from lalo.project.tables import (
     labels_table,
     with_id,
 )
-from lalo.project.work import Work, fitted
 from lalo.schema.classes import names_of
 from lalo.schema.groups import group_numbers
 from lalo.wording import Remarks
+
+if TYPE_CHECKING:
+    from lalo.project.project import Project
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +43,24 @@ class Prediction:
 
 
 def predict(
-    work: Work, batch: Batch, export: ExportOptions | None = None, watcher: Watcher | None = None
+    project: Project,
+    batch: Batch,
+    export: ExportOptions | None = None,
+    watcher: Watcher | None = None,
 ) -> Prediction:
     """The export's columns for the batch's rows, each inside its candidates if it has any."""
-    export, parts = export or ExportOptions(), batch.read(work.data, options_used(work))
+    export, parts = export or ExportOptions(), batch.read(project.data, options_used(project))
     name, incoming = parts[0]
     has_votes = incoming.candidates is not None and incoming.candidates.votes is not None
     if batch.votes is not None or (
-        has_votes and Problem.of(work.data).goes_by_votes(work.settings)
+        has_votes and Problem.of(project.data).goes_by_votes(project.settings)
     ):
-        return _by_votes(work, parts, export, watcher or Watcher())
-    if not work.data.X.shape[1]:
+        return _by_votes(project, parts, export, watcher or Watcher())
+    if not project.data.X.shape[1]:
         raise LaloError(f"{name}: This project has no features, so new rows need votes.")
-    result, schema, table = fitted(work), incoming.roles.schema(), incoming.table
+    result, schema, table = project.update_result(), incoming.roles.schema(), incoming.table
     with incoming.roles.explaining(name):
-        new = prepared(incoming, work.data, result.classes, watcher)
+        new = prepared(incoming, project.data, result.classes, watcher)
     labelling = result.label_new(new.X, new.candidates, group_numbers(table, schema))
     columns = label_columns(labelling, new.classes, new.candidates, np.arange(len(new.X)))
     by_model = columns["source"] == "model"
@@ -82,16 +90,16 @@ def _preferred(result: Result, new: NewRows, labels: NDArray) -> NDArray:
 
 
 def _by_votes(
-    work: Work, parts: list[tuple[str, Incoming]], export: ExportOptions, watcher: Watcher
+    project: Project, parts: list[tuple[str, Incoming]], export: ExportOptions, watcher: Watcher
 ) -> Prediction:
     """Votes are weighed by a fit of all rows, old and new, which is then thrown away."""
-    n_old, order = len(work.data), options_used(work).ordered or True
-    growth = Growth(work.data, work.data, first=n_old, order=order)
+    n_old, order = len(project.data), options_used(project).ordered or True
+    growth = Growth(project.data, project.data, first=n_old, order=order)
     for name, incoming in parts:
         growth = growth.taking(incoming, name)
-    grown = replace(work, data=growth.finish(watcher), result=None, audit=None)
-    fitted(grown, callback=watcher.callback)
+    grown = replace(project, data=growth.finish(watcher), result=None, audit=None)
+    grown.update_result(callback=watcher.callback)
     table = labels_table(grown, export, np.arange(n_old, len(grown.data)))
-    if not work.data.schema.named("id"):
+    if not project.data.schema.named("id"):
         table.iloc[:, 0] = [str(row) for row in range(1, len(table) + 1)]
     return Prediction(table, parts[0][1].roles.layout, growth.remarks)

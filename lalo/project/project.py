@@ -1,22 +1,28 @@
-"""The public face of a labelling job."""
+"""One labelling job: its data, its settings and a log of decisions, and what follows from them."""
 
 import os
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from lalo.bar import Bar
 from lalo.data.growth.batch import Batch
+from lalo.data.origin import Origin
+from lalo.dataset import Dataset
 from lalo.errors import LaloError, LaloWarning
 from lalo.features.embedding import Watcher
 from lalo.formats.atomic import atomic_write
 from lalo.formats.frames import is_reindexed
 from lalo.formats.inputs import Input
 from lalo.methods.cache import Cache
+from lalo.methods.fitting import fit
+from lalo.methods.problem import Pins, Problem
+from lalo.methods.result import Result
 from lalo.progress import Callback
 from lalo.project.adding import Addition, planned, preview, refitted, take_in
 from lalo.project.annotators import annotators_table, judgement
@@ -24,12 +30,13 @@ from lalo.project.display import as_html
 from lalo.project.predict import predict
 from lalo.project.storage.files import read_project, write_project
 from lalo.project.tables import ExportOptions, labels_table, queue_table
-from lalo.project.work import Work, checked, fitted, imported, open_candidates, open_rows, take_step
 from lalo.review.audit import CANNOT_TELL, Audit
-from lalo.review.decision_files import class_name
-from lalo.review.decisions import Action
+from lalo.review.decision_files import class_name, merge_lines, read_decisions
+from lalo.review.decisions import Action, Decisions
+from lalo.review.queue import queue_order
 from lalo.schema.classes import Classes
-from lalo.wording import quote
+from lalo.settings import Settings
+from lalo.wording import Remarks, quote
 
 MISALIGNED = (
     "This table is indexed 0, 1, 2 and so on, and your DataFrame is not, so assigning one of its "
@@ -37,17 +44,28 @@ MISALIGNED = (
 )
 
 
-class Project(Work):
+@dataclass(eq=False, repr=False)
+class Project:
     """Everything about one labelling job: data, settings, the model, decisions and the audit.
 
     Rows are named by their ids, and classes by their names. Decisions are recorded with the time,
     and with the name in ``reviewer``.
     """
 
+    # Every field holds a value that never changes, so copy.copy takes a safe snapshot.
+    data: Dataset
+    settings: Settings = field(default_factory=Settings.of)
+    origin: Origin | None = None
+    result: Result | None = None
+    decisions: Decisions = field(default_factory=Decisions)
+    audit: Audit | None = None
+    target: float = 0.95
+    reviewer: str = ""  # who is deciding now; only their decisions are stored
+
     @classmethod
     def open(cls, file: str | os.PathLike | bytes) -> "Project":
         """Read a project file."""
-        return cls(**vars(read_project(file)))
+        return cls(**read_project(file))
 
     def save(self, path: str | os.PathLike, media: bool = False) -> None:
         """Write the project file. A failure leaves an existing file as it was.
@@ -67,13 +85,33 @@ class Project(Work):
             options = replace(self.origin.options, media=media.location)
             self.origin = replace(self.origin, options=options, files=media.files)
 
+    @property
+    def is_current(self) -> bool:
+        """Whether ``result`` was made with the present settings and decisions."""
+        return (
+            self.result is not None
+            and self.result.settings == self.settings
+            and self.result.pins_key == self.decisions.pins.key
+        )
+
+    def update_result(self, cache: Cache | None = None, callback: Callback | None = None) -> Result:
+        """As ``fit``, but with no progress bar, and it returns the result."""
+        if self.result is None or not self.is_current:
+            problem, pins = Problem.of(self.data), self.decisions.pins
+            self.result = fit(problem, self.settings, pins, self.result, cache, callback)
+        return self.result
+
+    def latest_result(self) -> Result:
+        """The result in hand, even if it lacks the newest decisions. Without one, this fits."""
+        return self.result or self.update_result()
+
     def fit(self, *, cache: Cache | None = None, callback: Callback | None = None) -> "Project":
         """Bring the model up to date with the settings and the decisions.
 
         Without a ``callback``, a long fit shows its progress in a terminal or a notebook.
         """
         with Bar() as bar:
-            fitted(self, cache, callback or bar)
+            self.update_result(cache, callback or bar)
         return self
 
     def labels(self, **options: Any) -> pd.DataFrame:
@@ -124,7 +162,7 @@ class Project(Work):
 
         With ``reviewers``, a column ``reviewer`` deals the rows to them in turn.
         """
-        return queue_table(self.fit(), open_rows(self)[:size], reviewers)
+        return queue_table(self.fit(), self.open_rows()[:size], reviewers)
 
     def __repr__(self) -> str:
         return f"<Project {self.data.name!r}: {self.data.summary()}>"
@@ -141,14 +179,58 @@ class Project(Work):
         """
         return annotators_table(self.fit(), judgement(self))
 
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: row for row, name in enumerate(self.data.ids)}
+    @property
+    def checked(self) -> Pins:
+        """The one definition of a checked row: its ``labels`` are all that a person has settled.
+
+        Those are the decisions, the audit's answers, which are exported but not fitted, and the
+        rows that were ruled down to one possible class.
+        """
+        pins = self.decisions.pins
+        answered = {} if self.audit is None else self.audit.answered
+        return Pins({**self._ruled_down(), **answered, **pins.labels}, pins.ruled_out)
+
+    def _ruled_down(self) -> dict[int, str]:
+        """Where labels may lie outside the candidates, the last candidate is not yet the label."""
+        data, pins = self.data, self.decisions.pins
+        if not pins.ruled_out:
+            return {}
+        if self.settings.allow_outside:
+            anywhere = {*data.classes[data.candidates.any(axis=0)], *pins.labels.values()}
+            left = {row: list(anywhere - names) for row, names in pins.ruled_out.items()}
+        else:
+            left = {row: self.open_candidates(row) for row in pins.ruled_out}
+        return {row: names[0] for row, names in left.items() if len(names) == 1}
+
+    def open_candidates(self, row: int) -> list[str]:
+        """The candidates of the row at this position that nobody has ruled out."""
+        ruled_out = self.decisions.pins.ruled_out.get(row, frozenset())
+        listed = self.data.classes[self.data.candidates[row]]
+        return [name for name in listed if name not in ruled_out]
+
+    def open_rows(self, suspects: bool = False) -> NDArray:
+        """The queue, as positions. Disputed rows come first, until they are skipped again."""
+        settled, skipped = self.checked.labels, self.decisions.skipped
+        disputes = () if suspects else self.decisions.disputes
+        disputed = [row for row in disputes if row not in settled]
+        result = self.latest_result()
+        rows = queue_order(result, self.data.votes, [*settled, *disputed], skipped, suspects)
+        first = [row for row in disputed if row not in skipped]
+        last = [row for row in skipped if row in disputed]
+        return np.concatenate([first, rows, last]).astype(int)
+
+    def _rows(self, ids: Iterable[object]) -> list[int]:
+        names = [str(id) for id in ids]
+        rows = pd.Index(self.data.ids, dtype=object).get_indexer(pd.Index(names, dtype=object))
+        if (rows < 0).any():
+            raise LaloError(f"No row has the id {quote(names[rows.argmin()])}.")
+        return rows.tolist()
 
     def _row(self, id: object) -> int:
-        if str(id) not in self._positions:
-            raise LaloError(f"No row has the id {quote(id)}.")
-        return self._positions[str(id)]
+        return self._rows([id])[0]
+
+    def _record(self, step: Action) -> None:
+        self.decisions = self.decisions.then(step.signed(self.reviewer))
 
     def _class(self, label: object) -> str:
         if not (name := str(label).strip()):
@@ -166,41 +248,60 @@ class Project(Work):
         overrules = row in self.decisions.disputes or (
             row in self.decisions.verdicts and not is_signed
         )
-        take_step(
-            self, Action("label", (row,), (name,), settles=frozenset([row] if overrules else []))
+        self._record(
+            Action("label", (row,), (name,), settles=frozenset([row] if overrules else []))
         )
 
     def rule_out(self, id: object, label: object) -> None:
         """Record that a row does not have this label."""
         row, name = self._row(id), self._class(label)
-        left = open_candidates(self, row)
+        left = self.open_candidates(row)
         if name not in left or len(left) == 1:
             raise LaloError(
                 f"{quote(name)} is not one of several candidates left for this row. Decide its "
                 "label instead."
             )
-        take_step(self, Action("rule out", (row,), (name,)))
+        self._record(Action("rule out", (row,), (name,)))
 
     def skip(self, id: object) -> None:
         """Send a row to the back of the queue."""
-        take_step(self, Action("skip", (self._row(id),)))
+        self._record(Action("skip", (self._row(id),)))
 
     def accept(self, ids: Iterable[object]) -> None:
         """Pin these rows to the model's present labels, as one step.
 
         Checked rows, and those on which reviewers disagree, stay as they are.
         """
-        result, done = fitted(self), {*checked(self).labels, *self.decisions.disputes}
-        if rows := [row for row in map(self._row, ids) if row not in done]:
+        result, done = self.update_result(), {*self.checked.labels, *self.decisions.disputes}
+        if rows := [row for row in self._rows(ids) if row not in done]:
             labels = result.classes[result.labels[rows]]
-            take_step(self, Action("label", tuple(rows), tuple(labels)))
+            self._record(Action("label", tuple(rows), tuple(labels)))
+
+    def label_rows(self, label: str, rows: list[int], wrong: list[int]) -> list[int]:
+        """Give the rows at these positions the label, except the ``wrong`` ones, as one step.
+
+        Those have it ruled out. Returns those that would then have no candidate, and so stay open.
+        """
+        stuck = [row for row in wrong if not set(self.open_candidates(row)) - {label}]
+        if settled := tuple(row for row in rows if row not in stuck):
+            ruled_out = frozenset(wrong).difference(stuck)
+            self._record(Action("label", settled, (label,) * len(settled), wrong=ruled_out))
+        return stuck
 
     def import_decisions(self, source: Input, reviewer: str | None = None) -> list[str]:
         """Apply a table with the columns ``id`` and ``label``, as one step.
 
         ``reviewer`` made the lines that name nobody. Returns any warnings.
         """
-        return imported(self, source, reviewer).warnings
+        return self.apply_decisions(source, reviewer).warnings
+
+    def apply_decisions(self, source: Input, reviewer: str | None = None) -> Remarks:
+        """As ``import_decisions``, but it returns the notes too."""
+        remarks, name = Remarks(), self.reviewer if reviewer is None else reviewer
+        lines = read_decisions(source, self.data, remarks, name)
+        checked = self.checked.labels
+        self.decisions = merge_lines(self.decisions, lines, checked, self.data, remarks)
+        return remarks
 
     def undo(self) -> None:
         """Take back the last step. If that ended an audit, the audit is live again."""
@@ -221,13 +322,26 @@ class Project(Work):
         else:
             self.decisions = self.decisions.redo()
 
+    @property
+    def audit_is_stale(self) -> bool:
+        """Whether settings or decisions have changed the model since the audit began."""
+        return self.audit is not None and not (
+            self.is_current and self.audit.describes(self.latest_result())
+        )
+
+    @property
+    def n_outside_audit(self) -> int:
+        """How many unchecked rows the audit never drew from, such as those added later."""
+        drawn = [] if self.audit is None else self.audit.rows.tolist()
+        return len(self.data) - len({*drawn, *self.checked.labels})
+
     def start_audit(self, seed: int | None = None) -> None:
         """Draw a new random order of all unchecked rows.
 
         An earlier audit's answers become decisions.
         """
         self.end_audit()
-        self.audit = Audit.start(fitted(self), self.data.votes, checked(self).labels, seed)
+        self.audit = Audit.start(self.update_result(), self.data.votes, self.checked.labels, seed)
 
     def end_audit(self) -> None:
         """Turn the audit's answers into decisions, so that the next fit learns from them.

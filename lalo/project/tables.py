@@ -1,10 +1,12 @@
 """The tables that a project gives out."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,13 +20,15 @@ from lalo.formats.table import Table
 from lalo.methods.crowd import majority
 from lalo.methods.labelling import Labelling
 from lalo.methods.result import Result
-from lalo.project.work import Work, checked, latest, open_candidates
 from lalo.review.decision_files import DISAGREEMENT, REVIEWER, WHEN
 from lalo.review.decisions import Verdict, in_words
 from lalo.review.queue import evidence_columns
 from lalo.schema.classes import names_of, strings
 from lalo.schema.label_lists import candidate_cells
 from lalo.schema.schema import Schema
+
+if TYPE_CHECKING:
+    from lalo.project.project import Project
 
 DIGITS = 4  # of a confidence or a probability
 SHARE_DIGITS = 6  # more, so that a whole distribution still sums to 1
@@ -81,18 +85,20 @@ def label_columns(
     }
 
 
-def labels_table(work: Work, options: ExportOptions, rows: NDArray | None = None) -> pd.DataFrame:
+def labels_table(
+    project: Project, options: ExportOptions, rows: NDArray | None = None
+) -> pd.DataFrame:
     """One row per input row, in input order, or just ``rows``."""
-    data, result = work.data, latest(work)
+    data, result = project.data, project.latest_result()
     table = data.table if rows is None else data.table.take(rows)
     rows = np.arange(len(data)) if rows is None else rows
     columns = label_columns(result, result.classes, data.candidates[rows], rows)
-    _mark_checked(work, rows, columns)
+    _mark_checked(project, rows, columns)
     by_model, by_reviewer = columns["source"] == "model", columns["source"] == "reviewer"
     columns["label"][(columns["confidence"] < options.min_confidence) & by_model] = ""
     if not result.settings.allow_outside:
         del columns["outside"]
-    columns |= {name: values[rows] for name, values in _audit_columns(work).items()}
+    columns |= {name: values[rows] for name, values in _audit_columns(project).items()}
     if options.details:
         columns["tied"] = result.tied[rows] & by_model
         columns["model_prefers"] = names_of(result.classes, result.preferred[rows])
@@ -105,15 +111,15 @@ def labels_table(work: Work, options: ExportOptions, rows: NDArray | None = None
         columns |= {f"p_{name}": P[:, column] for column, name in enumerate(result.classes)}
     if options.keep_columns:
         keep_columns(columns, table, data.schema)
-    if options.details and any(step.by for step in work.decisions.done):
-        for name, values in _reviewer_columns(work, rows).items():
+    if options.details and any(step.by for step in project.decisions.done):
+        for name, values in _reviewer_columns(project, rows).items():
             add_column(columns, name, values, "_lalo")
     return with_id(data.id_name, data.ids[rows], columns)
 
 
-def _mark_checked(work: Work, rows: NDArray, columns: dict[str, NDArray]) -> None:
+def _mark_checked(project: Project, rows: NDArray, columns: dict[str, NDArray]) -> None:
     """A person's word stands, even where the model has not been refitted with it."""
-    data, pins = work.data, checked(work)
+    data, pins = project.data, project.checked
     for at in np.flatnonzero(np.isin(rows, list(pins.labels))):
         label = pins.labels[rows[at]]
         outside = label not in data.classes[data.candidates[rows[at]]]
@@ -122,41 +128,41 @@ def _mark_checked(work: Work, rows: NDArray, columns: dict[str, NDArray]) -> Non
             columns[name][at] = cell
 
 
-def _reviewer_columns(work: Work, rows: NDArray) -> dict[str, NDArray]:
-    who, when = np.full((2, len(work.data)), "", dtype=object)
-    for row in work.decisions.pins.labels:
-        verdicts = work.decisions.verdicts[row]
+def _reviewer_columns(project: Project, rows: NDArray) -> dict[str, NDArray]:
+    who, when = np.full((2, len(project.data)), "", dtype=object)
+    for row in project.decisions.pins.labels:
+        verdicts = project.decisions.verdicts[row]
         who[row] = "|".join(verdict.by for verdict in verdicts if verdict.by)
         when[row] = verdicts[-1].at
-    return {REVIEWER: who[rows], WHEN: when[rows], DISAGREEMENT: _disagreements(work, rows)}
+    return {REVIEWER: who[rows], WHEN: when[rows], DISAGREEMENT: _disagreements(project, rows)}
 
 
-def _disagreements(work: Work, rows: NDArray) -> NDArray:
-    cells = np.full(len(work.data), "", dtype=object)
-    for row, verdicts in work.decisions.disputes.items():
+def _disagreements(project: Project, rows: NDArray) -> NDArray:
+    cells = np.full(len(project.data), "", dtype=object)
+    for row, verdicts in project.decisions.disputes.items():
         cells[row] = in_words(verdicts)
     return cells[rows]
 
 
-def _audit_columns(work: Work) -> dict[str, NDArray]:
-    audit = work.audit
-    if audit is None or work.audit_is_stale or audit.probabilities is None:
+def _audit_columns(project: Project) -> dict[str, NDArray]:
+    audit = project.audit
+    if audit is None or project.audit_is_stale or audit.probabilities is None:
         return {}
-    probability = np.full(len(work.data), np.nan)
+    probability = np.full(len(project.data), np.nan)
     rest = slice(len(audit.answers), None)
     probability[audit.rows[rest]] = audit.probabilities[rest].round(DIGITS)
-    accepted = np.zeros(len(work.data), dtype=bool)
-    accepted[audit.accepted(audit.guarantee(work.target))] = True
-    accepted[list(checked(work).labels)] = True
+    accepted = np.zeros(len(project.data), dtype=bool)
+    accepted[audit.accepted(audit.guarantee(project.target))] = True
+    accepted[list(project.checked.labels)] = True
     return {"probability": probability, "accepted": accepted}
 
 
-def queue_table(work: Work, rows: NDArray, reviewers: Sequence[str] = ()) -> pd.DataFrame:
+def queue_table(project: Project, rows: NDArray, reviewers: Sequence[str] = ()) -> pd.DataFrame:
     """The rows with an empty ``label`` column, which ``read_decisions`` reads back.
 
     They are dealt to the ``reviewers`` in turn, so that each gets some of the most useful.
     """
-    data, result = work.data, latest(work)
+    data, result = project.data, project.latest_result()
     columns: dict[str, object] = {
         "id": data.ids[rows],
         "label": "",
@@ -164,8 +170,8 @@ def queue_table(work: Work, rows: NDArray, reviewers: Sequence[str] = ()) -> pd.
         "suggested": names_of(result.classes, result.labels[rows]),
         "confidence": result.confidence[rows].round(DIGITS),
     }
-    if work.decisions.disputes:
-        columns[DISAGREEMENT] = _disagreements(work, rows)
+    if project.decisions.disputes:
+        columns[DISAGREEMENT] = _disagreements(project, rows)
     if reviewers:
         columns[REVIEWER] = np.resize(strings(_distinct(reviewers)), len(rows))
     table = data.table.take(rows)
@@ -177,7 +183,7 @@ def queue_table(work: Work, rows: NDArray, reviewers: Sequence[str] = ()) -> pd.
 
 
 def queue_file(
-    work: Work,
+    project: Project,
     rows: NDArray,
     name: str | PurePath,
     reviewer: str = "",
@@ -186,14 +192,16 @@ def queue_file(
     """In a workbook, each row offers its candidates, and what reviewers have said of it."""
     choices = None
     if format_of(name) == "xlsx":
-        said = work.decisions.disputes
+        said = project.decisions.disputes
         choices = [
             list(
-                dict.fromkeys([*open_candidates(work, row), *(v.label for v in said.get(row, ()))])
+                dict.fromkeys(
+                    [*project.open_candidates(row), *(v.label for v in said.get(row, ()))]
+                )
             )
             for row in rows.tolist()
         ]
-    table = queue_table(work, rows, [reviewer] if reviewer else ())
+    table = queue_table(project, rows, [reviewer] if reviewer else ())
     return table_file(table, name, choices, for_spreadsheets)
 
 
@@ -217,11 +225,11 @@ def _distinct(reviewers: Sequence[str]) -> list[str]:
     return names
 
 
-def decisions_table(work: Work) -> pd.DataFrame:
+def decisions_table(project: Project) -> pd.DataFrame:
     """A line for each checked row, and for each reviewer where several have labelled it."""
-    unsigned = {row: (Verdict(label),) for row, label in checked(work).labels.items()}
-    verdicts = sorted((unsigned | work.decisions.verdicts).items())
-    lines = [(work.data.ids[row], *verdict) for row, own in verdicts for verdict in own]
+    unsigned = {row: (Verdict(label),) for row, label in project.checked.labels.items()}
+    verdicts = sorted((unsigned | project.decisions.verdicts).items())
+    lines = [(project.data.ids[row], *verdict) for row, own in verdicts for verdict in own]
     return pd.DataFrame(lines, columns=["id", "label", REVIEWER, WHEN])
 
 

@@ -1,6 +1,7 @@
 """Decisions that were made elsewhere, in a table."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import pandas as pd
@@ -14,7 +15,7 @@ from lalo.formats.names import matching
 from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
 from lalo.formats.table import Table, texts, unmasked
-from lalo.review.decisions import Verdict, now
+from lalo.review.decisions import Action, Decisions, Verdict, in_words, now
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
 from lalo.schema.ids import unpadded
@@ -84,6 +85,51 @@ def read_decisions(
     if not (table.text(label_names[0]) != "").any():
         remarks.warn("The decisions file has no filled-in label.")
     return list(chosen.values())
+
+
+def merge_lines(
+    earlier: Decisions,
+    lines: list[Line],
+    checked: Mapping[int, str],
+    data: Dataset,
+    remarks: Remarks,
+) -> Decisions:
+    """The log with the new ones among ``lines`` as one more step. ``remarks`` hear what changed."""
+    merged, said = earlier, earlier.last_said()
+    # Who was shown the very disagreement that a row has now settles it.
+    settles = frozenset(
+        line.row
+        for line in lines
+        if line.saw and line.saw == in_words(earlier.disputes.get(line.row, ()))
+    )
+
+    def is_new(row: int, verdict: Verdict) -> bool:
+        is_standing = not verdict.by and earlier.pins.labels.get(row) == verdict.label
+        is_repeat = said.get((row, verdict.by.casefold())) == verdict.label
+        return row in settles or not (is_standing or is_repeat)
+
+    if new := [line for line in lines if is_new(line.row, line.verdict)]:
+        labels, by, at = zip(*(line.verdict for line in new), strict=True)
+        rows = tuple(line.row for line in new)
+        merged = earlier.then(Action("label", rows, labels, by=by, at=at, settles=settles))
+    after = merged.pins.labels
+    replaced = sum(
+        checked.get(row, after[row]) != after[row] for row in {n.row for n in new} & after.keys()
+    )
+    summary = f"Applied {count(len(new), 'decision')}, of which {replaced:,} replaced earlier ones."
+    if len(new) < len(lines):
+        summary += f" The project already had the other {len(lines) - len(new):,}."
+    if replaced:
+        remarks.warn(summary)
+    else:
+        remarks.note(summary)
+    if disputed := sorted(merged.disputes.keys() - earlier.disputes.keys()):
+        remarks.warn(
+            f"Reviewers now disagree on {count(len(disputed), 'row')}: "
+            f"{listing(data.ids[disputed], 3)}. Both answers are kept, and such rows come "
+            "first in the queue."
+        )
+    return merged
 
 
 def _cells(table: Table, name: str) -> list[str]:

@@ -26,9 +26,8 @@ from lalo.methods.result import Result
 from lalo.progress import Step
 from lalo.project.adding import Addition, take_in
 from lalo.project.autosave import Slot
-from lalo.project.carry import carried_over
 from lalo.project.project import Project
-from lalo.project.work import fitted
+from lalo.project.rereading import carried_over
 from lalo.schema.report import ReadError
 from lalo.schema.schema import Schema
 from lalo.settings import Settings
@@ -344,7 +343,7 @@ class Session(Saving):
                 snapshot = copy.copy(self.project)
                 self.jobs["fit"] = Job(
                     self._wanted(),
-                    lambda callback: fitted(snapshot, CACHE, callback),
+                    lambda callback: snapshot.update_result(CACHE, callback),
                     self.jobs.get("fit"),
                 )
 

@@ -11,8 +11,7 @@ import lalo
 from lalo.data.origin import Origin
 from lalo.features import embedding, hub
 from lalo.formats.source import Source
-from lalo.project.carry import carried_over
-from lalo.project.work import checked, sort_out
+from lalo.project.rereading import carried_over
 from tests.ui.test_pages import App
 
 
@@ -31,14 +30,14 @@ def captions(page):
 
 
 def test_a_gallery_step_is_one_step_that_is_saved_and_carried(project, tmp_path):
-    assert sort_out(project, "red", [0, 3, 6], wrong=[0, 3]) == [0]
+    assert project.label_rows("red", [0, 3, 6], wrong=[0, 3]) == [0]
     expected = {6: "red", 3: "blue"}
     project.save(tmp_path / "p.lalo")
     again = carried_over(project, project.origin, project.origin.read())
     for version in (project, lalo.Project.open(tmp_path / "p.lalo"), again):
-        assert checked(version).labels == expected
+        assert version.checked.labels == expected
         version.undo()
-        assert not checked(version).labels
+        assert not version.checked.labels
 
 
 def test_the_gallery_accepts_all_but_the_marked(project):
@@ -49,7 +48,7 @@ def test_the_gallery_accepts_all_but_the_marked(project):
     assert sorted(marks) == list(range(0, 30, 3))
     marks[3].check()
     app.press("Accept the unmarked")
-    labels = checked(app.session.project).labels
+    labels = app.session.project.checked.labels
     assert labels == dict.fromkeys(marks, "red") | {3: "blue"}
 
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lalo
-from lalo.project.carry import carried_over
+from lalo.project.rereading import carried_over
 from tests.helpers import blob_frame, csv_rows, sets
 
 NOTHING_NEW = "The project already has all of this."

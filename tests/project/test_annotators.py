@@ -10,8 +10,8 @@ from lalo.formats.csv_writer import to_csv
 from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
 from lalo.project.annotators import judgement, wanted_table
-from lalo.project.carry import carried_over
 from lalo.project.command import run_command
+from lalo.project.rereading import carried_over
 from lalo.project.tables import ExportOptions
 from tests.crowds import ACCURACIES, answers
 

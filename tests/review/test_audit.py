@@ -6,7 +6,6 @@ import pytest
 
 import lalo
 from lalo.project.autosave import Store
-from lalo.project.work import checked, outside_audit
 from lalo.review import statistics
 from lalo.review.queue import sureness
 from lalo.review.statistics import accept_threshold, accuracy_interval, calibrate
@@ -161,7 +160,7 @@ def test_more_votes_that_agree_make_a_row_surer(blobs):
 def test_accepted_is_checked_or_promised_also_with_one_candidate():
     project = audited(one_candidate_each(list(range(0, 199, 2))), 30)
     table = project.labels()
-    assert len(project.audit.rows) == 199 and outside_audit(project) == 0
+    assert len(project.audit.rows) == 199 and project.n_outside_audit == 0
     assert table["accepted"].tolist() == (table["source"] == "reviewer").tolist()
     sound = audited(one_candidate_each([3]), 60)
     sound.target = 0.8
@@ -170,9 +169,9 @@ def test_accepted_is_checked_or_promised_also_with_one_candidate():
 
 def test_an_early_audit_knows_what_it_left_out():
     project = lalo.Project.open(ROOT / "tests" / "fixtures" / "project-v2.lalo")
-    assert outside_audit(project) == (project.labels()["source"] == "given").sum() > 0
+    assert project.n_outside_audit == (project.labels()["source"] == "given").sum() > 0
     project.start_audit()
-    assert outside_audit(project) == 0
+    assert project.n_outside_audit == 0
 
 
 def test_cannot_tell_counts_against_the_promise_and_is_never_a_label(blobs, tmp_path):
@@ -252,7 +251,7 @@ def test_a_row_ruled_down_counts_the_same_everywhere(blobs, tmp_path, outside, s
     row = np.flatnonzero(blobs.candidates.sum(axis=1) == 2)[0]
     project.rule_out(blobs.ids[row], blobs.classes[blobs.candidates[row]][0])
     Store(tmp_path).slot().save(project)
-    assert (row in checked(project).labels) == settled
+    assert (row in project.checked.labels) == settled
     assert Store(tmp_path).recent()[0].checked == settled
     assert (project.labels()["source"][row] == "reviewer") == settled
     assert (blobs.ids[row] not in set(project.queue()["id"])) == settled

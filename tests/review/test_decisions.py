@@ -10,7 +10,7 @@ from lalo.formats.csv_writer import to_csv
 from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
 from lalo.methods import parts
-from lalo.project.carry import carried_over
+from lalo.project.rereading import carried_over
 from tests.helpers import EXAMPLE, blob_frame
 
 QUICK = lalo.Settings.of(solver="projection")

@@ -9,7 +9,7 @@ from streamlit.testing.v1 import AppTest
 
 import lalo
 from lalo.plots import classes, row_map, runs
-from lalo.project import work
+from lalo.project import project as project_module
 from lalo.ui.views import overview
 from tests.helpers import ROOT, blob_frame, read
 
@@ -55,8 +55,10 @@ def app(blobs):
 @pytest.fixture
 def gate(monkeypatch):
     """Fits wait here until the test lets them through."""
-    event, fit = threading.Event(), work.fit
-    monkeypatch.setattr(work, "fit", lambda *arguments: event.wait(60) and fit(*arguments))
+    event, fit = threading.Event(), project_module.fit
+    monkeypatch.setattr(
+        project_module, "fit", lambda *arguments: event.wait(60) and fit(*arguments)
+    )
     yield event
     event.set()
 

@@ -10,7 +10,6 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import lalo
-from lalo.project.work import checked
 from lalo.ui.views.row_table import Sort
 from tests.helpers import ROOT, blob_frame
 
@@ -137,7 +136,7 @@ def test_every_candidate_is_named_and_can_be_chosen_or_ruled_out():
     last = page.selectbox("class-more-0-0").options[-1]
     page.selectbox("class-more-0-0").set_value(last)
     review.press("Use this class")
-    assert checked(review.session.project).labels == {0: last}
+    assert review.session.project.checked.labels == {0: last}
 
 
 def test_a_row_with_one_candidate_offers_it_and_the_models_choice():
@@ -148,7 +147,7 @@ def test_a_row_with_one_candidate_offers_it_and_the_models_choice():
     review.put_on_screen(0)
     assert review.find("button", wrong).label == f"**{wrong}**"
     review.press("The model prefers")
-    assert checked(review.session.project).labels == {0: truth}
+    assert review.session.project.checked.labels == {0: truth}
 
 
 def test_a_row_ruled_down_to_one_candidate_is_checked_and_leaves_the_screen(review):

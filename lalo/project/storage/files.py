@@ -1,10 +1,12 @@
 """A project as a version-2 document, and that as a file."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import pandas as pd
 
@@ -18,53 +20,55 @@ from lalo.project.storage.archive import (
     write_archive,
 )
 from lalo.project.storage.values import require
-from lalo.project.work import Work
+
+if TYPE_CHECKING:
+    from lalo.project.project import Project
 
 # The key of the part that can be fitted again, by version.
 MODEL = {1: "result", 2: "model"}
 UNREADABLE = "unreadable"  # in place of a model that is damaged
 
 
-def data_document(work: Work) -> Document:
-    needs = {"needs": ["embeddings"]} if work.data.preparation.embeddings else {}
+def data_document(project: Project) -> Document:
+    needs = {"needs": ["embeddings"]} if project.data.preparation.embeddings else {}
     return {
         **needs,
-        "inputs": data_part.write_inputs(work.origin),
-        "schema": data_part.write_schema(work.data.schema),
-        "data": data_part.write_data(work.data),
-        "media": media_part.write_media(work.data.media, work.origin),
+        "inputs": data_part.write_inputs(project.origin),
+        "schema": data_part.write_schema(project.data.schema),
+        "data": data_part.write_data(project.data),
+        "media": media_part.write_media(project.data.media, project.origin),
     }
 
 
-def model_document(work: Work) -> Document:
-    return {"model": model_part.write_model(work.result)}
+def model_document(project: Project) -> Document:
+    return {"model": model_part.write_model(project.result)}
 
 
-def audit_document(work: Work) -> Document:
-    return {"audit": review_part.write_audit(work.audit, work.data.ids)}
+def audit_document(project: Project) -> Document:
+    return {"audit": review_part.write_audit(project.audit, project.data.ids)}
 
 
-def choices_document(work: Work) -> Document:
+def choices_document(project: Project) -> Document:
     """All that a person has chosen. It is plain JSON, and small."""
     return {
-        "settings": model_part.write_settings(work.settings),
-        "decisions": review_part.write_decisions(work.decisions, work.data.ids),
-        "answers": review_part.write_answers(work.audit, work.data.ids),
-        "target": work.target,
+        "settings": model_part.write_settings(project.settings),
+        "decisions": review_part.write_decisions(project.decisions, project.data.ids),
+        "answers": review_part.write_answers(project.audit, project.data.ids),
+        "target": project.target,
     }
 
 
-def write_project(stream: BinaryIO, work: Work, media: bool = False) -> None:
+def write_project(stream: BinaryIO, project: Project, media: bool = False) -> None:
     """With ``media``, the rows' pictures and clips go inside, in place of their location."""
-    if media and work.data.media is not None:
-        work = replace(work, data=replace(work.data, media=work.data.media.packed()))
+    if media and project.data.media is not None:
+        project = replace(project, data=replace(project.data, media=project.data.media.packed()))
     document: Document = {}
     for part in (choices_document, data_document, audit_document, model_document):
-        document |= part(work)
+        document |= part(project)
     write_archive(stream, document)
 
 
-def read_project(file: str | os.PathLike | bytes) -> Work:
+def read_project(file: str | os.PathLike | bytes) -> dict[str, Any]:
     if isinstance(file, bytes):
         name = "The project file"
         return from_document(read_document(file, name), name, follow=False)
@@ -92,7 +96,7 @@ def read_document(file: Path | bytes, name: str) -> Document:
         return document
 
 
-def from_document(document: Document, name: str, follow: bool = True) -> Work:
+def from_document(document: Document, name: str, follow: bool = True) -> dict[str, Any]:
     """``follow`` allows the stored place of the media to be read, which an upload must not."""
     with refusing_damage(name):
         version = document["version"]
@@ -106,7 +110,7 @@ def from_document(document: Document, name: str, follow: bool = True) -> Work:
             data, origin = replace(data, media=media), origin and replace(origin, files=media.files)
         index = pd.Index(data.ids, dtype=object)
         require(0 < document["target"] < 1)
-        work = Work(
+        fields: dict[str, Any] = dict(  # noqa: C408
             data=data,
             settings=model_part.read_settings(document["settings"]),
             origin=origin,
@@ -117,10 +121,10 @@ def from_document(document: Document, name: str, follow: bool = True) -> Work:
     if model is not None:
         try:
             model = version_1.migrate_model(model) if version == 1 else model
-            work.result = model_part.read_model(model, data)
+            fields["result"] = model_part.read_model(model, data)
         except (ValueError, TypeError, LookupError, AttributeError):
             message = (
                 f"{name} holds a damaged model, which will be fitted again. The rest is whole."
             )
             warnings.warn(message, LaloWarning, stacklevel=2)
-    return work
+    return fields

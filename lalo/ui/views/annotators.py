@@ -11,7 +11,6 @@ from lalo.methods.judging import MIN_FOR_SPAM, Judgement
 from lalo.methods.result import Result
 from lalo.plots.classes import answers_by_class
 from lalo.project.annotators import annotators_table, has_annotators, judgement, wanted_table
-from lalo.project.work import open_rows
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.widgets import PAGE_ROWS, chart, current_result, download_table, guarded
@@ -153,7 +152,7 @@ def _one(session: Session, result: Result, found: Judgement, table: pd.DataFrame
 def _wanted(session: Session) -> None:
     project = copy.copy(session.project)
     st.subheader("Rows that most need another answer", anchor=False)
-    if not (n_open := len(open_rows(project))):
+    if not (n_open := len(project.open_rows())):
         st.caption("None: every row is checked, or its answers leave no doubt.")
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -5,7 +5,6 @@ import streamlit as st
 from lalo.methods.result import Result
 from lalo.plots.runs import reliability
 from lalo.project.project import Project
-from lalo.project.work import checked, open_candidates, outside_audit
 from lalo.review.audit import MIN_FOR_CALIBRATION, Audit
 from lalo.ui import text
 from lalo.ui.session import Session
@@ -36,7 +35,7 @@ def audit(session: Session, result: Result) -> None:
             icon=":material/history:",
         )
     else:
-        if left_out := outside_audit(project):
+        if left_out := project.n_outside_audit:
             st.info(
                 f"This audit did not draw from {count(left_out, 'row')}, so it says nothing of "
                 "them and does not accept them. They were added later, or had one candidate in "
@@ -72,7 +71,7 @@ def _invitation(session: Session) -> None:
         "Start an audit",
         type="primary",
         on_click=guarded(session, session.change, _start),
-        disabled=not project.is_current or len(checked(project).labels) == len(project.data),
+        disabled=not project.is_current or len(project.checked.labels) == len(project.data),
     )
 
 
@@ -96,7 +95,7 @@ def _choices(project: Project, row: int) -> list[str]:
 
     The order is the data's and the same for every row, so it gives no hint.
     """
-    names = open_candidates(project, row)
+    names = project.open_candidates(row)
     if len(names) > 1:
         return names
     data = project.data
@@ -209,7 +208,7 @@ def _guarantee(project: Project, audit: Audit, result: Result) -> None:
     guarantee = audit.guarantee(target)
     if (accepted := audit.accepted(guarantee)).size:
         rows = count(audit.unchecked, "unchecked row")
-        if audit.unclear or outside_audit(project):  # those rows are unchecked too
+        if audit.unclear or project.n_outside_audit:  # those rows are unchecked too
             rows = f"{count(audit.unchecked, 'row')} left in this audit"
         which = f"all {rows}"
         if len(accepted) < audit.unchecked:

@@ -21,7 +21,6 @@ from lalo.project.predict import Prediction, predict
 from lalo.project.project import Project
 from lalo.project.storage.files import write_project
 from lalo.project.tables import ExportOptions, history_table, labels_table
-from lalo.project.work import checked
 from lalo.schema.ids import unpadded
 from lalo.ui import text
 from lalo.ui.session import Session
@@ -75,7 +74,7 @@ def labels(session: Session, result: Result) -> ExportOptions:
         placeholder="",
     )
     unsure = result.confidence.round(4) < options.min_confidence
-    unsure[list(checked(project).labels)] = False
+    unsure[list(project.checked.labels)] = False
     with st.container(horizontal=True, vertical_alignment="center"):
         button, ending = st.container(width="content"), choose_format("labels-format")
         with button:

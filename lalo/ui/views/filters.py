@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from lalo.dataset import Dataset
 from lalo.methods.result import Result
-from lalo.project.work import checked
 from lalo.review.queue import evidence_columns
 from lalo.ui.session import Session
 
@@ -84,7 +83,7 @@ def matching(session: Session, result: Result, chosen: Filter) -> NDArray:
         lambda: result.tied,
         lambda: result.preferred >= 0,
         lambda: result.outside(data),
-        lambda: np.isin(np.arange(len(data)), list(checked(session.project).labels)),
+        lambda: np.isin(np.arange(len(data)), list(session.project.checked.labels)),
         lambda: data.truth is not None and (data.truth >= 0) & (data.truth != result.labels),
     )
     return keep & flags[FLAGS.index(chosen.flag)]()

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 
 from lalo.methods.result import Result
 from lalo.project.project import Project
-from lalo.project.work import checked, sort_out
 from lalo.review.queue import sureness
 from lalo.ui import text
 from lalo.ui.session import Session
@@ -19,7 +18,7 @@ PAGE_PICTURES, SIDE = 18, 104  # two lines on a laptop's screen, with the button
 
 def _unchecked(project: Project, result: Result, label: str) -> NDArray:
     """The rows with this label, least sure first."""
-    pins, is_open = checked(project), result.classes[result.labels] == label
+    pins, is_open = project.checked, result.classes[result.labels] == label
     is_open[[*pins.labels, *project.decisions.disputes]] = False
     is_open[[row for row, names in pins.ruled_out.items() if label in names]] = False
     rows = np.flatnonzero(is_open)
@@ -57,7 +56,7 @@ def gallery(session: Session, result: Result) -> None:
         with session.lock:  # a second click must not accept a page that nobody has seen
             if session.project.decisions is not shown:
                 return
-            session.change(lambda p: stuck.extend(sort_out(p, label, rows, wrong)))
+            session.change(lambda p: stuck.extend(p.label_rows(label, rows, wrong)))
         session.on_screen = next(iter(stuck), None)
         if stuck:
             session.notices.append(

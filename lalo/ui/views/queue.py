@@ -6,7 +6,6 @@ import streamlit as st
 
 from lalo.methods.result import Result
 from lalo.project.project import Project
-from lalo.project.work import checked, open_candidates, open_rows
 from lalo.review.decisions import Action, Decisions
 from lalo.ui import scripts, text
 from lalo.ui.session import Session
@@ -20,7 +19,7 @@ ORDERS = ("Most useful first", "Model prefers another class")
 
 def status(session: Session, result: Result) -> None:
     project, runs = session.project, session.runs
-    done = checked(project).labels
+    done = project.checked.labels
 
     def others_changed() -> int | None:
         if len(runs) < 2 or runs[-1].settings != runs[-2].settings:
@@ -34,7 +33,7 @@ def status(session: Session, result: Result) -> None:
     columns[0].metric("Checked", f"{len(done):,}")
     columns[1].metric(
         "Open",
-        f"{len(open_rows(project)):,}",
+        f"{len(project.open_rows()):,}",
         help="Unchecked rows that have several candidates, or a single doubtful one.",
     )
     columns[2].metric(
@@ -88,8 +87,8 @@ def card(session: Session, result: Result) -> None:
     project = session.project
     order = st.session_state.get("order") or ORDERS[0]
     # The row changes only when the reviewer acts, never because a refit has reordered the queue.
-    if session.on_screen is None or session.on_screen in checked(project).labels:
-        session.on_screen = next(map(int, open_rows(project, suspects=order != ORDERS[0])), None)
+    if session.on_screen is None or session.on_screen in project.checked.labels:
+        session.on_screen = next(map(int, project.open_rows(suspects=order != ORDERS[0])), None)
     mind_the_audit(project)
     with st.container(border=True):
         if session.on_screen is None:
@@ -175,7 +174,7 @@ def _other_view(result: Result, row: int, names: list[str]) -> str | None:
 def _row(session: Session, result: Result, row: int) -> None:
     project = session.project
     data, shown = project.data, project.decisions
-    row_id, names = data.ids[row], open_candidates(project, row)
+    row_id, names = data.ids[row], project.open_candidates(row)
     said = [verdict.label for verdict in shown.disputes.get(row, ())]
     candidates, names = names, list(dict.fromkeys([*names, *said]))
     shares = {result.classes[at]: share for at, share in result.shares(row).items()}
@@ -247,7 +246,7 @@ def bulk(session: Session, result: Result) -> None:
         session, result, filters.ask(session, result, "bulk", (0.95, 1.0))
     ).copy()
     keep[list(project.decisions.disputes)] = False
-    rows = open_rows(project)
+    rows = project.open_rows()
     ids = project.data.ids[rows[keep[rows]]]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(

@@ -15,7 +15,6 @@ from lalo.methods.result import Result
 from lalo.project import label_studio
 from lalo.project.project import Project
 from lalo.project.tables import dealt, decisions_table, queue_file
-from lalo.project.work import checked, imported, open_rows
 from lalo.review.decisions import Decisions
 from lalo.ui import text
 from lalo.ui.session import Session
@@ -46,7 +45,7 @@ def _queue(project: Project, rows: NDArray, name: str, reviewer: str = "") -> by
 def _queues(project: Project, name: str, reviewers: list[str]) -> bytes:
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        for reviewer, own, rows in dealt(open_rows(project), PurePath(name), reviewers):
+        for reviewer, own, rows in dealt(project.open_rows(), PurePath(name), reviewers):
             archive.writestr(own, _queue(project, rows, own, reviewer))
     return stream.getvalue()
 
@@ -64,7 +63,7 @@ def _downloads(project: Project) -> None:
             label = f"Queue, in {len(reviewers)} files"
             download(label, partial(_queues, project, name, reviewers), "queues.zip")
         else:
-            download("Queue", lambda: _queue(project, open_rows(project), name, *reviewers), name)
+            download("Queue", lambda: _queue(project, project.open_rows(), name, *reviewers), name)
         if not ending:
             configuration = partial(label_studio.configuration, project)
             download("Labelling configuration", configuration, "queue.xml")
@@ -72,7 +71,7 @@ def _downloads(project: Project) -> None:
             "Decisions so far",
             lambda: decisions_table(project),
             f"decisions{ending or '.csv'}",
-            disabled=not (checked(project).labels or project.decisions.disputes),
+            disabled=not (project.checked.labels or project.decisions.disputes),
         )
 
 
@@ -85,7 +84,7 @@ def files(session: Session, result: Result) -> None:
         st.session_state.pop(last_key, None)
         if (source := uploaded(key)) is not None:
             said: list[Remarks] = []
-            act(session, project.decisions, lambda p: said.append(imported(p, source)))
+            act(session, project.decisions, lambda p: said.append(p.apply_decisions(source)))
             if said and not session.conflict:
                 st.session_state[last_key] = Upload(said[0], session.project.decisions)
 

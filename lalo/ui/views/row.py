@@ -10,7 +10,6 @@ import streamlit as st
 from lalo.methods.crowd import majority
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, add_column, labels_table
-from lalo.project.work import checked, latest
 from lalo.review.decisions import in_words
 from lalo.review.queue import evidence_columns
 from lalo.schema.classes import Classes
@@ -67,7 +66,7 @@ def group(project: Project, row: int) -> None:
     others = np.setdiff1d(np.flatnonzero(data.groups == data.groups[row]), [row])
     (name,) = group_names(data.table, data.schema, np.array([row]))
     words = f"Its group {quote(name)} has {count(len(others), 'other row')}."
-    if data.groups[row] in latest(project).run.relaxed:
+    if data.groups[row] in project.latest_result().run.relaxed:
         words += " The rule cannot hold here, so it was relaxed."
     elif others.size:
         words += f" {RULE_WORDS[project.settings.group_rule]}"
@@ -87,7 +86,7 @@ def _rows_table(table: pd.DataFrame, key: str) -> None:
 
 
 def neighbours(project: Project, row: int) -> None:
-    graph = latest(project).neighbours
+    graph = project.latest_result().neighbours
     if graph is None or not graph.size:
         return
     data, near = project.data, graph[row]
@@ -136,7 +135,7 @@ def _from_list(label: str, names: list[str], key: str, choose: Callable[[str], N
 
 def other_class(project: Project, key: str, choose: Callable[[str], None]) -> None:
     """Pick any class, or add one. Adding has its own field, so that a search never adds a class."""
-    names = list(dict.fromkeys([*project.data.classes, *checked(project).labels.values()]))
+    names = list(dict.fromkeys([*project.data.classes, *project.checked.labels.values()]))
     choose = _once(choose)
 
     def add() -> None:

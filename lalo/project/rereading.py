@@ -5,7 +5,6 @@ from dataclasses import replace
 from lalo.data.origin import Origin
 from lalo.dataset import Dataset
 from lalo.project.project import Project
-from lalo.project.work import open_candidates
 from lalo.review.decision_files import class_name
 from lalo.schema.classes import Classes
 
@@ -35,7 +34,7 @@ def carried_over(project: Project, origin: Origin, data: Dataset) -> Project:
                 continue
             row, names = row_at[line], [class_name(n, classes) for n in action.labels[at : at + 1]]
             rules_out = action.rows[at] in action.wrong or action.kind == "rule out"
-            if not rules_out or set(open_candidates(new, row)) > set(names):  # one must remain
+            if not rules_out or set(new.open_candidates(row)) > set(names):  # one must remain
                 kept[at] = row
         if kept:
             step = action.moved(kept)
