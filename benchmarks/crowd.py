@@ -21,7 +21,7 @@ import lalo
 from lalo.baselines.voting import majority_vote
 from lalo.cli import main
 from lalo.dataset import Dataset
-from lalo.methods.crowd import majority_accuracy
+from lalo.methods.majority import majority_accuracy
 from lalo.votes import Votes
 
 BARE = "duck product dog face relevance rte web weather-cf polarity zencrowd fact-eval leaves16"

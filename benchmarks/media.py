@@ -25,7 +25,7 @@ from PIL import Image
 import lalo
 from lalo.dataset import Dataset
 from lalo.features.hub import DEFAULTS, Model
-from lalo.methods.crowd import majority_accuracy
+from lalo.methods.majority import majority_accuracy
 
 SPEED_ROWS, SPEED_ROUNDS = 32, 3
 MANY = 20_000

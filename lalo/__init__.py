@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from lalo.data.loading import load
     from lalo.dataset import Dataset
     from lalo.errors import Cancelled, LaloError, LaloWarning
-    from lalo.estimator import LALO
+    from lalo.estimator import LALO, recommended
     from lalo.methods.cache import Cache
     from lalo.notebook import disambiguate
     from lalo.project.project import Project
-    from lalo.settings import Settings, recommended
+    from lalo.settings import Settings
 
 __version__ = "0.2.0"
 __all__ = [
@@ -43,7 +43,7 @@ _HOMES = {
     "Settings": "settings",
     "disambiguate": "notebook",
     "load": "data.loading",
-    "recommended": "settings",
+    "recommended": "estimator",
 }
 
 

@@ -2,27 +2,30 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from lalo.errors import LaloError, LaloWarning
-from lalo.methods.base import PartialLabelClassifier
+from lalo.methods.base import PartialLabelClassifier, dense_features
 from lalo.methods.cache import Cache
 from lalo.methods.fitting import fit
-from lalo.methods.params import Params
 from lalo.methods.problem import Problem
 from lalo.methods.result import Result
+from lalo.methods.scaling import Scaling
 from lalo.progress import Callback
 from lalo.schema.groups import numbered
 from lalo.schema.order import ranking
-from lalo.settings import Settings
+from lalo.settings import PRESETS, Settings
 from lalo.votes import Votes
 
 
@@ -46,9 +49,8 @@ class LALO(PartialLabelClassifier):
         Stop when ‖P(t) − P(t−1)‖_F falls below this. "auto" is 0.001·√rows. 0 runs exactly
         ``max_iter`` iterations.
     solver : {"auto", "cvxpy", "projection"}, default="auto"
-        For the label step. Up to 10,000 candidate entries, "auto" is cvxpy for every step of the
-        paper's method. With the recipe's additions or very wide rows, it is cvxpy for the last
-        step and projection for the others.
+        For the label step. "auto" is cvxpy where the fit then takes about a second or less, which
+        is up to 3,000 candidates in all, and projection otherwise.
     rank : "auto", None or int, default="auto"
         None is the exact kernel, and a number is the rank of an approximation. "auto" is exact
         up to 4,000 rows.
@@ -65,7 +67,7 @@ class LALO(PartialLabelClassifier):
         Let a row take a label that is not among its candidates. This adds 0.15 to η (0.3 with a
         contrast), which then holds rows near their candidates.
     verify : bool, default=False
-        Solve the last label step again with cvxpy, and keep the difference in ``solver_gap_``.
+        Solve the last label step again with the other solver. ``solver_gap_`` is the difference.
     evidence : {"fixed", "weighed"}, default="fixed"
         "weighed" lets the data decide how much the features count. With votes, it fits a model of
         the annotators, in which ``solver``, ``sharpness``, ``distractor_penalty`` and
@@ -94,7 +96,7 @@ class LALO(PartialLabelClassifier):
     false_listing_rates_ : ndarray of shape (classes,)
         How often each class seems to be listed in rows of other classes.
     solver_, last_solver_ : str
-        What solved the label steps, and what the very last of them.
+        What solved the label steps.
     rank_ : int or None
     solver_gap_ : float or None
     feature_weight_ : float or None
@@ -172,7 +174,7 @@ class LALO(PartialLabelClassifier):
         ordered : bool or list, default=False
             Whether the classes have an order: their sorted one, or the one listed.
         """
-        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Params)})
+        settings = Settings(**{k: v for k, v in self.get_params().items() if k != "random_state"})
         if hasattr(self, "transduction_"):  # a fit that fails must not look like the last one
             delattr(self, "transduction_")
         features, candidates = self._fit_input(X, y)
@@ -202,7 +204,7 @@ class LALO(PartialLabelClassifier):
         problem = Problem(features, candidates, self.classes_, votes, numbers, ordered is not False)
         result = fit(problem, settings, cache=cache, callback=callback, seed=self._seed())
         self._publish(result)
-        for message in (*result.run.warnings, *result.on_relaxed()):
+        for message in (*result.warnings, *result.on_relaxed()):
             warnings.warn(message, LaloWarning, stacklevel=2)
         if result.stopped_early:
             warnings.warn(
@@ -218,14 +220,14 @@ class LALO(PartialLabelClassifier):
         return int(check_random_state(self.random_state).randint(2**31))
 
     def _publish(self, result: Result) -> None:
-        self._result, steps, run = result, result.trace.steps, result.run
+        self._result, steps = result, result.trace.steps
         self.n_iter_ = len(steps)
         self.convergence_ = np.array([step.change for step in steps])
         self.objective_ = np.array([step.objective for step in steps])
         self.stages_ = np.array([step.stage for step in steps])
         self.false_listing_rates_ = result.false_listing_rates
-        self.solver_, self.rank_, self.solver_gap_ = run.solver, run.rank, run.gap
-        self.last_solver_, self.feature_weight_ = run.last_solver, run.feature_weight
+        self.solver_, self.rank_, self.solver_gap_ = result.solver, result.rank, result.gap
+        self.last_solver_, self.feature_weight_ = result.solver, result.feature_weight
         self.label_distributions_ = result.P.toarray()
         self.transduction_ = self.classes_[result.labels]
 
@@ -247,3 +249,39 @@ class LALO(PartialLabelClassifier):
         """The nearest distribution to each row's scores. These are not calibrated probabilities."""
         features = self._new_rows(X)
         return self._result.label_new(features).P.toarray()
+
+
+class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """``Scaling`` as a scikit-learn transformer."""
+
+    def __init__(self, kind: str = "recommended") -> None:
+        self.kind = kind
+
+    def fit(self, X: ArrayLike, y: Any = None) -> "FeatureScaler":
+        self.scaling_ = Scaling.fit(dense_features(self, X, reset=True), self.kind)
+        return self
+
+    def transform(self, X: ArrayLike) -> NDArray:
+        check_is_fitted(self)
+        return self.scaling_.apply(dense_features(self, X, reset=False))
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
+        """The recommended scaling adds a column."""
+        names = super().get_feature_names_out(input_features)
+        return np.append(names, "lalo_constant") if self.kind == "recommended" else names
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def recommended() -> Pipeline:
+    """The recommended recipe as an unfitted pipeline: scaling, then a ``LALO``.
+
+    After ``fit``, the labels are in ``pipeline[-1].transduction_``. Crowd answers go in as
+    ``fit(X, y, lalo__votes=data.votes)``.
+    """
+    parameters = dict(PRESETS["recommended"])
+    scaler = FeatureScaler(parameters.pop("scaling"))
+    return Pipeline([("scaler", scaler), ("lalo", LALO(**parameters))])

@@ -1,14 +1,20 @@
-"""A fit's settings as one value, and the two presets."""
+"""A fit's settings, each declared once with its range and its help, and the two presets.
 
-from dataclasses import asdict, dataclass, field, fields
+The command line's flags and the Fit page's widgets follow from ``SETTINGS``. Nothing heavy is
+imported here, so ``--help`` is quick.
+"""
+
+import math
+from dataclasses import asdict, dataclass, field, fields, replace
+from numbers import Integral, Real
 from typing import Any
 
-from sklearn.pipeline import Pipeline
-
 from lalo.errors import LaloError
-from lalo.methods.params import Params
-from lalo.methods.scaling import SCALINGS, FeatureScaler
 
+EXACT = "exact"  # how people write the rank None
+TOL_PER_ROW = 1e-3  # the default tolerance, as each row's movement in root mean square
+MAX_LAM = 1e12
+SCALINGS = ("recommended", "standard", "none")
 PRESETS: dict[str, dict[str, Any]] = {
     "recommended": {
         "scaling": "recommended",
@@ -24,51 +30,208 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "paper": {},
 }
-# What "recommended" meant in release 0.1.0. Its projects and comparisons go on with it.
-FIRST_RECIPE: dict[str, Any] = {
-    "lam": 0.15,
-    "mu": 0.05,
-    "bandwidth": 0.7,
-    "sharpness": 0.35,
-    "contrast": 0.0,
-    "distractor_penalty": 0.055,
-    "balance": 0.0,
-    "evidence": "fixed",
-}
 
 
 @dataclass(frozen=True)
-class Settings(Params):
+class Setting:
+    """A value is one of ``words``, or of type ``kind`` within ``span``. Widgets offer ``stops``."""
+
+    label: str
+    about: str
+    kind: type = float
+    span: tuple[float, float] = (0, 100)
+    stops: tuple[float, ...] = ()
+    words: tuple[str, ...] = ()
+    advanced: bool = True
+    name: str = ""
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    def check(self, value: Any) -> None:
+        words = [as_value(word) for word in self.words]
+        if self.kind is bool or (isinstance(value, str | None) and value in words):
+            return
+        allowed = list(map(repr, words))
+        if self.kind is not str:
+            low, high = self.span
+            is_number = isinstance(value, Integral if self.kind is int else Real)
+            if is_number and not isinstance(value, bool) and low <= value <= high:
+                return
+            number = "a whole number" if self.kind is int else "a number"
+            span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+            allowed.insert(0, f"{number} {span}")
+        raise LaloError(f"{self.name} must be {' or '.join(allowed)}, not {value!r}.")
+
+
+def as_value(shown: object) -> object:
+    return None if shown == EXACT else shown
+
+
+def as_shown(value: object) -> object:
+    return EXACT if value is None else value
+
+
+def _setting(default: object, label: str, about: str, **details: Any) -> Any:
+    return field(default=default, metadata={"setting": Setting(label, about, **details)})
+
+
+def _decades(low: int, high: int) -> tuple[float, ...]:
+    stops = (f"{step}e{power}" for power in range(low, high) for step in (1, 1.5, 2, 3, 5, 7))
+    return (*map(float, stops), 10.0**high)
+
+
+def _fractions(parts: int, last: int) -> tuple[float, ...]:
+    return tuple(n / parts for n in range(last + 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
     """``LALO``'s parameters, the scaling, and the preset that they started from.
 
     Make one with ``Settings.of("recommended", k=15)`` or ``Settings.of("paper")``.
     ``left_out`` names annotators whose votes the fit ignores. Their candidates stay.
     """
 
-    scaling: str = "none"
+    k: int = _setting(
+        10,
+        "Neighbours (k)",
+        "How many similar rows each row listens to.",
+        kind=int,
+        span=(1, math.inf),
+        stops=tuple(range(1, 51)),
+        advanced=False,
+    )
+    lam: float = _setting(
+        0.05,
+        "Smoothness (λ)",
+        "Higher is simpler; lower follows each row.",
+        span=(1 / MAX_LAM, MAX_LAM),
+        stops=_decades(-4, 2),
+        advanced=False,
+    )
+    mu: float = _setting(
+        0.005,
+        "Neighbour pull (μ)",
+        "How much neighbours must agree. 0 ignores them.",
+        span=(0, 1e6),
+        stops=(0.0, *_decades(-4, 1)),
+        advanced=False,
+    )
+    allow_outside: bool = _setting(
+        False,
+        "Allow labels outside the candidates",
+        "For data where the right label is sometimes not listed.",
+        kind=bool,
+        advanced=False,
+    )
+    group_rule: str = _setting(
+        "cover",
+        "Rule within a group",
+        "Cover: each listed class is the label of some row in the group. Distinct: no two of its "
+        "rows have the same label.",
+        kind=str,
+        words=("cover", "distinct", "both"),
+        advanced=False,
+    )
+    scaling: str = _setting(
+        "none",
+        "Scaling",
+        "How the features are scaled before distances are measured.",
+        kind=str,
+        words=SCALINGS,
+    )
+    evidence: str = _setting(
+        "fixed",
+        "Weight of the features",
+        "Weighed lets the data decide how much they count. With fixed, they always count the same.",
+        kind=str,
+        words=("weighed", "fixed"),
+    )
+    solver: str = _setting(
+        "auto",
+        "Solver",
+        "Both give the same answer. Auto uses cvxpy where the fit then takes about a second.",
+        kind=str,
+        words=("auto", "cvxpy", "projection"),
+    )
+    verify: bool = _setting(
+        False,
+        "Check the last step with both solvers",
+        "Solves the last step again with the other solver, and reports the difference.",
+        kind=bool,
+    )
+    max_iter: int = _setting(
+        50,
+        "Most iterations in a stage",
+        "A stage stops after this many iterations.",
+        kind=int,
+        span=(1, 100_000),
+    )
+    tol: float | str = _setting(
+        "auto",
+        "Stop below (tol)",
+        "Stop when P moves less than this. Auto is 0.001 × √rows, and 0 runs every iteration.",
+        span=(0, math.inf),
+        stops=(0.0, 1e-4, 1e-3, 0.01, 0.1),
+        words=("auto",),
+    )
+    rank: int | str | None = _setting(
+        "auto",
+        "Kernel rank",
+        "Auto is exact up to 4,000 rows, and approximate above.",
+        kind=int,
+        span=(1, math.inf),
+        stops=(250, 500, 1000, 2000, 4000),
+        words=("auto", EXACT),
+    )
+    bandwidth: float = _setting(
+        1.0,
+        "Kernel width",
+        "A factor on the mean distance between rows.",
+        span=(1e-3, 1e3),
+        stops=(0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0, 1.5, 2.0, 3.0),
+    )
+    contrast: float = _setting(
+        0.0,
+        "Contrast (g)",
+        "Judges each row by the other rows alone, and multiplies their scores. 0 turns that off.",
+        stops=(0.0, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 7.0, 10.0),
+    )
+    balance: float = _setting(
+        0.0,
+        "Balance (t)",
+        "Favours small classes, as far as large ones are listed wrongly more often.",
+        stops=_fractions(100, 15),
+    )
+    sharpness: float = _setting(
+        0.0, "Sharpness (s)", "Pushes each row toward one class.", stops=_fractions(20, 20)
+    )
+    distractor_penalty: float = _setting(
+        0.0,
+        "Distractor penalty (κ)",
+        "Adds a second stage that discounts classes, or annotators, that are often wrong.",
+        stops=_fractions(200, 30),
+    )
+    vote_weight: float = _setting(
+        0.0, "Vote weight (η)", "The pull toward each row's votes.", stops=_fractions(20, 20)
+    )
     preset: str = "paper"
-    left_out: tuple[str, ...] = field(default=(), kw_only=True)
+    left_out: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        for setting in SETTINGS:
+            setting.check(getattr(self, setting.name))
+        if self.preset not in PRESETS:
+            raise LaloError(f"preset must be one of {tuple(PRESETS)}, not {self.preset!r}.")
         names = [self.left_out] if isinstance(self.left_out, str) else self.left_out
         # In one order, so that the same annotators make equal settings.
         object.__setattr__(self, "left_out", tuple(sorted(set(map(str, names)))))
-        if self.scaling not in SCALINGS or self.preset not in PRESETS:
-            raise LaloError(
-                f"scaling must be one of {SCALINGS}, and preset one of {tuple(PRESETS)}."
-            )
 
     @classmethod
     def of(cls, preset: str = "recommended", **changes: Any) -> "Settings":
         return cls(**{**PRESETS.get(preset, {}), **changes, "preset": preset})
-
-    @property
-    def is_first_recipe(self) -> bool:
-        """Whether these began as the recipe of release 0.1.0, however they were tuned since."""
-        return self.preset == "recommended" and not (
-            self.contrast or self.balance or self.evidence == "weighed"
-        )
 
     def as_preset(self, preset: str) -> "Settings":
         """A preset's values, with what the user has said about the data."""
@@ -79,23 +242,10 @@ class Settings(Params):
         usual = asdict(Settings.of(self.preset))
         return {name: value for name, value in asdict(self).items() if value != usual[name]}
 
-    def pipeline(self) -> Pipeline:
-        """An unfitted scikit-learn pipeline with these settings."""
-        from lalo.estimator import LALO  # which fits through these settings
-
-        if self.left_out:
-            raise LaloError(
-                "A pipeline cannot leave annotators out. Clear left_out, and fit it with "
-                "lalo__votes=data.votes.without(names)."
-            )
-        model = LALO(**{field.name: getattr(self, field.name) for field in fields(Params)})
-        return Pipeline([("scaler", FeatureScaler(self.scaling)), ("lalo", model)])
+    def tolerance(self, n_rows: int) -> float:
+        return TOL_PER_ROW * math.sqrt(n_rows) if isinstance(self.tol, str) else self.tol
 
 
-def recommended() -> Pipeline:
-    """The recommended recipe as an unfitted pipeline: scaling, then a ``LALO``.
-
-    After ``fit``, the labels are in ``pipeline[-1].transduction_``. Crowd answers go in as
-    ``fit(X, y, lalo__votes=data.votes)``.
-    """
-    return Settings.of("recommended").pipeline()
+SETTINGS = tuple(
+    replace(own.metadata["setting"], name=own.name) for own in fields(Settings) if own.metadata
+)

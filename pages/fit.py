@@ -13,7 +13,6 @@ with page(
         controls.controls(session)
     with right:
         with st.container():
-            controls.newer_recipe(session)
             controls.tuning_panel(session)
         result = results.curve(session)
     if result is not None:

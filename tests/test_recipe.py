@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 import lalo
-from lalo.methods.crowd import agreement, majority_accuracy
 from lalo.methods.fitting import fit
+from lalo.methods.majority import agreement, majority_accuracy
 from lalo.methods.problem import Problem
-from lalo.settings import FIRST_RECIPE
-from tests.helpers import ROOT, blob_arrays, blob_frame
+from tests.helpers import blob_arrays, blob_frame
 
 RECIPE = lalo.Settings.of(solver="projection")
 
@@ -71,11 +70,6 @@ def test_no_breed_swallows_its_look_alike_when_labels_may_leave_their_sets(real)
     data = lalo.load(real / "crowd" / "dog4.csv")
     labels = fit(Problem.of(data), replace(RECIPE, allow_outside=True)).labels
     assert pd.Series(labels == data.truth).groupby(data.truth).mean().min() > 0.5
-
-
-def test_the_first_recipe_is_what_its_release_stored():
-    stored = lalo.Project.open(ROOT / "tests/fixtures/v1/audit/project.lalo").settings
-    assert lalo.Settings.of(**FIRST_RECIPE) == stored
 
 
 def test_a_careful_annotator_outweighs_two_careless_ones():

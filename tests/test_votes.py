@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lalo
-from lalo.methods.crowd import majority_accuracy
 from lalo.methods.fitting import fit
+from lalo.methods.majority import majority_accuracy
 from lalo.methods.problem import Problem
 from lalo.votes import Votes
 from tests.helpers import blob_arrays, blob_frame, csv_rows
@@ -43,7 +43,7 @@ def test_without_features_a_careful_annotator_counts_more(preset):
     data = bare(crowd([0.9, 0.3, 0.3, 0.3, 0.8]))
     result = fitted(data, lalo.Settings.of(preset))
     assert data.accuracy(result.labels) > majority_accuracy(data) + 0.05
-    assert result.run.converged and result.neighbours is None
+    assert result.converged and result.neighbours is None
 
 
 def test_useless_features_are_left_out_and_named():
@@ -64,7 +64,7 @@ def test_useless_features_are_named_for_plain_sets_too():
 
 def test_a_few_wide_sets_cannot_condemn_the_features():
     data = lalo.load(blob_frame(110, names=list("abcdef"), r=4, spread=2))
-    assert fitted(data, lalo.Settings.of(solver="projection")).run.feature_weight is None
+    assert fitted(data, lalo.Settings.of(solver="projection")).feature_weight is None
 
 
 def test_good_features_mend_lone_answers_only_where_allowed():

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from lalo import __version__
-from lalo.methods.knobs import KNOBS
+from lalo.settings import SETTINGS
 
 # Help must print on any terminal.
 PLAIN_SYMBOLS = str.maketrans(
@@ -154,15 +154,20 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="ignore this annotator's votes; repeatable",
     )
-    for knob in KNOBS:
-        about = f"{knob.label}. {knob.about}".translate(PLAIN_SYMBOLS)
-        if knob.kind is bool:
-            add(knob.flag, action="store_true", default=None, help=about)
-        elif knob.kind is str:
-            add(knob.flag, choices=knob.words, help=about)
+    for setting in SETTINGS:
+        about = f"{setting.label}. {setting.about}".translate(PLAIN_SYMBOLS)
+        if setting.kind is bool:
+            add(setting.flag, action="store_true", default=None, help=about)
+        elif setting.kind is str:
+            add(setting.flag, choices=setting.words, help=about)
         else:
-            metavar = "|".join(["N" if knob.kind is int else "X", *knob.words])
-            add(knob.flag, type=_number_or(knob.kind, *knob.words), metavar=metavar, help=about)
+            metavar = "|".join(["N" if setting.kind is int else "X", *setting.words])
+            add(
+                setting.flag,
+                type=_number_or(setting.kind, *setting.words),
+                metavar=metavar,
+                help=about,
+            )
 
 
 def _add_workers(parser: argparse.ArgumentParser) -> None:

@@ -13,12 +13,9 @@ from lalo.data.growth.batch import Batch
 from lalo.errors import LaloError
 from lalo.evaluation.workers import Workers
 from lalo.formats.outputs import table_file
-from lalo.methods.fitting import estimate
-from lalo.methods.knobs import as_value
-from lalo.methods.problem import Problem
 from lalo.project import adding
 from lalo.project import predict as prediction
-from lalo.settings import Settings
+from lalo.settings import Settings, as_value
 from lalo.wording import count, quote
 
 CHANGES_SHOWN = 10
@@ -62,11 +59,6 @@ def run(args: argparse.Namespace) -> None:
             )
             project.settings = tuning.chosen or project.settings
             console.say(tuning.table().round(3).to_string(index=False), tuning.verdict())
-        if (
-            not project.is_current
-            and (plan := estimate(Problem.of(project.data), project.settings)).seconds > 15
-        ):
-            console.say(f"The fit needs roughly {plan}.")
         summarise(project, project.update_result(callback=console.progress), console)
         contents = results.contents(project, console)
         protect(protected, project)  # somebody may have saved one of them during the fit

@@ -3,22 +3,17 @@
 from lalo.cli.console import Console
 from lalo.data.structure import likely_group, may_be_ordered
 from lalo.dataset import Dataset
-from lalo.methods.crowd import agreement, majority_accuracy
-from lalo.methods.knobs import GROUPS, KNOBS
+from lalo.methods.majority import agreement, majority_accuracy
+from lalo.methods.method import settings_used
 from lalo.methods.problem import Problem
 from lalo.methods.result import Result
 from lalo.project.project import Project
-from lalo.settings import Settings
+from lalo.settings import SETTINGS, Settings
 from lalo.wording import count, listing, quote
 
 
 def suggest(project: Project, is_stored: bool, console: Console) -> None:
     """What may give better labels, but is for the user to decide."""
-    if project.settings.is_first_recipe and is_stored:
-        console.say(
-            "This project keeps the recipe of release 0.1.0. For the newer one, add --preset "
-            "recommended."
-        )
     if is_stored or console.quiet:
         return
     if (column := likely_group(project.data)) is not None:
@@ -32,28 +27,29 @@ def suggest(project: Project, is_stored: bool, console: Console) -> None:
 
 def _warn_of_idle_flags(data: Dataset, settings: Settings, console: Console) -> None:
     changed, problem = settings.changes(), Problem.of(data)
-    idle = [knob for knob in KNOBS if knob.name in changed and not knob.applies(problem, settings)]
-    if any(knob.needs == GROUPS for knob in idle):
+    used = settings_used(problem, settings)
+    flags = [own.flag for own in SETTINGS if own.name in changed.keys() - used]
+    if "--group-rule" in flags:
+        flags.remove("--group-rule")
         console.warn("--group-rule does nothing without groups. Name their column with --group.")
-    flags = [knob.flag for knob in idle if knob.needs != GROUPS]
-    if flags and not settings.is_first_recipe:
+    if flags:
         remedy = "add --evidence fixed" if problem.has_features else "add features"
         console.warn(f"A fit from votes has no use for {', '.join(flags)}. To use that, {remedy}.")
 
 
 def summarise(project: Project, result: Result, console: Console) -> None:
-    data, settings, how = project.data, result.settings, result.run
+    data, settings = project.data, result.settings
     chosen = f"Preset {settings.preset} (k {settings.k}, lam {settings.lam:g}, mu {settings.mu:g})"
-    method = f"{chosen}, solver {how.solvers}"
-    if how.by_votes:
-        method = f"{chosen}, annotators weighed" if data.X.shape[1] else "Annotators weighed"
+    method = f"{chosen}, {result.how}" if data.X.shape[1] else result.how.capitalize()
     steps = count(len(result.trace.steps), "iteration")
-    console.say(f"{method}: {steps} in {result.seconds:.1f} s.", *how.notes)
+    console.say(f"{method}: {steps} in {result.seconds:.1f} s.", *result.notes)
     if (on_features := result.on_features()) is not None:
         console.say(on_features)
     _warn_of_idle_flags(data, settings, console)
-    if how.gap is not None:
-        console.say(f"cvxpy's answer to the last step differs by at most {how.gap:.1e}.")
+    if result.gap is not None:
+        console.say(
+            f"The two solvers' answers to the last step differ by at most {result.gap:.1e}."
+        )
     is_plain = data.votes is None and not data.ordered
     if settings.distractor_penalty and is_plain and (found := result.distractors()).size:
         console.say(f"Distractors, often listed wrongly: {listing(result.classes[found])}.")
@@ -61,7 +57,7 @@ def summarise(project: Project, result: Result, console: Console) -> None:
         console.say(f"Labels outside their candidates: {result.outside(data).sum():,}.")
     elif result.truth_often_outside:
         console.warn(
-            f"The truth seems to lie outside the candidates in {how.outside_share:.0%} of "
+            f"The truth seems to lie outside the candidates in {result.outside_share:.0%} of "
             "the rows or more. To let labels leave them, add --allow-outside."
         )
     elif flagged := int((result.preferred >= 0).sum()):

@@ -20,6 +20,7 @@ from lalo.evaluation.splits import divided, folds
 from lalo.evaluation.workers import Runner, Workers
 from lalo.methods.cache import Cache
 from lalo.methods.fitting import fit
+from lalo.methods.method import settings_used
 from lalo.methods.problem import Problem
 from lalo.methods.result import Result
 from lalo.progress import Callback, report
@@ -128,7 +129,7 @@ def _moves(problem: Problem, start: Settings) -> Iterator[Callable[[Settings], l
         for lam, width in ((0.1, 1), (0.3, 1), (3, 1), (1, 0.5), (3, 0.5), (3, 0.3), (1, 1.5))
     ]
     yield lambda s: [{"mu": mu, "k": k} for mu, k in ((0.0, s.k), (0.5, 5), (0.5, 20))]
-    if problem.goes_by_votes(start):
+    if "sharpness" not in settings_used(problem, start):
         return
     sharper: list[dict] = [{"sharpness": v} for v in (0.0, 0.15, 0.3, 0.5)]
     if start.contrast:

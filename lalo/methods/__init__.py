@@ -1,1 +1,1 @@
-"""The method itself. Arrays in, dataclasses out."""
+"""The ways to fit: the paper's, the recipe that builds on it, and the model of a crowd."""

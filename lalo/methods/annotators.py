@@ -76,24 +76,21 @@ class Crowd:
         shares = np.bincount(self.answer, voice, self.counts.shape[1])
         return SHARE_POWER * np.log(shares / max(shares.sum(), RAREST) + RAREST)
 
-    def log_likelihood(self, belief: NDArray) -> NDArray:
-        """Of each row's votes under each class, by the tables that ``belief`` implies."""
-        return self.by_row @ self.evidence(belief)
+    def log_likelihood(self, posterior: NDArray) -> NDArray:
+        """Of each row's votes under each class, by the tables that ``posterior`` implies."""
+        return self.by_row @ self.evidence(posterior)
 
-    def evidence(self, belief: NDArray) -> NDArray:
+    def evidence(self, posterior: NDArray) -> NDArray:
         """What one vote adds to the log-likelihood of each class, pairs × classes."""
-        n_classes, pairs = belief.shape[1], np.arange(len(self.answer))
-        seen = self.by_row.T @ belief  # pairs × true classes
+        n_classes, pairs = posterior.shape[1], np.arange(len(self.answer))
+        seen = self.by_row.T @ posterior  # pairs × true classes
         totals = _sum_by(self.annotator, seen, self.annotator.max(initial=0) + 1)
         right = np.bincount(self.annotator, seen[pairs, self.answer], len(totals))
         usual = (right.sum() + USUAL_PRIOR * USUAL_ACCURACY) / (totals.sum() + USUAL_PRIOR)
         accuracy = (right + ACCURACY_PRIOR * usual) / (totals.sum(axis=1) + ACCURACY_PRIOR)
         accuracy = accuracy[self.annotator]
 
-        errors = _sum_by(self.answer, seen, n_classes) + ERROR_PRIOR  # answers × true classes
-        np.fill_diagonal(errors, 0)
-        errors /= np.maximum(errors.sum(axis=0), ERROR_PRIOR)
-        expected = (1 - accuracy[:, None]) * errors[self.answer]
+        expected = (1 - accuracy[:, None]) * self.usual_errors(seen)[self.answer]
         expected[pairs, self.answer] = accuracy
         if self.ordered:
             evidence = self._on_a_scale(seen, totals, expected)
@@ -103,6 +100,12 @@ class Crowd:
         odds = accuracy * max(n_classes - 1, 1) / (1 - accuracy)
         evidence[pairs, self.answer] += PLAIN_SHARE * np.log(odds)
         return evidence
+
+    def usual_errors(self, seen: NDArray) -> NDArray:
+        """Answers × true classes: where the crowd's wrong answers about each class go."""
+        errors = _sum_by(self.answer, seen, seen.shape[1]) + ERROR_PRIOR
+        np.fill_diagonal(errors, 0)
+        return errors / np.maximum(errors.sum(axis=0), ERROR_PRIOR)
 
     def _on_a_scale(self, seen: NDArray, totals: NDArray, expected: NDArray) -> NDArray:
         """For ordered classes: habits carry over to near classes, and far misses are unlikely."""

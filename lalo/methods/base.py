@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lalo.errors import LaloError
-from lalo.methods.plan import free_memory
+from lalo.methods.memory import free_memory
 from lalo.methods.targets import as_candidates
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.methods.groups import Rules
+from lalo.methods.label_step.rules import Rules
 from lalo.methods.support import Support
 
 TIE = 1e-4  # a smaller lead is below what the export shows of a confidence

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.neighbors import NearestNeighbors
 
-from lalo.methods.cells import PHASE, search_cells
 from lalo.methods.geometry import blocks
+from lalo.methods.inverted_file import PHASE, search_cells
 from lalo.methods.threads import ONE_BLAS_THREAD, threads
 from lalo.progress import Callback, report
 

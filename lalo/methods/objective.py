@@ -1,4 +1,4 @@
-"""What a stage minimises, and the target that it gives each label step."""
+"""What a stage of the recipe minimises, and the target that it gives each label step."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.methods.kernel import Smoother
+from lalo.methods.learners.kernel import ModelStep
 from lalo.methods.support import Support
 
-# With a contrast, a step leaves out this share of a row's echo of itself, which only slows it
-# down. Up to a half, a step cannot overshoot so far that the quadratic terms rise.
-ECHO_DROPPED = 0.5
+# With a contrast, drop this share of H's diagonal from both sides of the step, which lengthens it.
+# Up to a half, a step cannot overshoot so far that the quadratic terms rise.
+DIAGONAL_DROPPED = 0.5
 SHARE_FLOOR = 0.05  # of an average class's share, so that an empty class is not pulled without end
 
 
@@ -27,7 +27,7 @@ class Objective:
     """
 
     support: Support
-    smooth: Smoother
+    model_step: ModelStep
     affinity: sparse.csr_array
     mu: float
     eta: float
@@ -53,7 +53,7 @@ class Objective:
     @cached_property
     def stiffness(self) -> NDArray | float:
         """D in the label step's D·(P − T)² + μ·tr(PᵀLP). It is the same along a row."""
-        return self._weights + self.eta * self._reach - ECHO_DROPPED * self.leverage
+        return self._weights + self.eta * self._reach - DIAGONAL_DROPPED * self.leverage
 
     def _masses(self, p: NDArray) -> tuple[NDArray, NDArray]:
         """Each class's mass, and the logarithm of its share."""
@@ -73,7 +73,7 @@ class Objective:
 
     def target(self, p: NDArray, q: NDArray) -> NDArray:
         """T, which gives the label step the objective's own gradient at ``p``."""
-        pull = (1 + self.sharpness) * q + self._steady_pull - ECHO_DROPPED * self.leverage * p
+        pull = (1 + self.sharpness) * q + self._steady_pull - DIAGONAL_DROPPED * self.leverage * p
         if self.balance:
             pull -= self.balance * self._reach * self._masses(p)[1][self.support.cols]
         return pull / self.stiffness

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.methods.kernel import Model, Predictor, held_out
+from lalo.methods.learners import Learner
+from lalo.methods.learners.kernel import KernelPredictor
 from lalo.methods.support import Support
 
 ROUNDS = 8  # the spreads have settled by then
@@ -35,18 +36,20 @@ def _blur(n_classes: int, width: float) -> NDArray:
 
 
 def order_bonus(
-    support: Support, candidates: NDArray, first: NDArray, model: Model | None
+    support: Support, candidates: NDArray, first: NDArray, learner: Learner | None
 ) -> NDArray:
     """For each entry, minus what it is expected to miss the truth by, on the scale of targets.
 
-    Beliefs, and how widely false candidates scatter, are estimated in turn. ``model`` adds the
-    place that the other rows foretell, and is None where the features say nothing. ``first`` is P
-    from the first stage.
+    The posterior, and how widely false candidates scatter, are estimated in turn. ``learner`` adds
+    the place that the other rows predict, and is None where the features say nothing. ``first`` is
+    P from the first stage.
     """
     clarity = 0.0
-    if model is not None:
-        foretold = first @ support.gather(held_out(model, support.sparse(first))) / (first @ first)
-        clarity = float(np.clip(foretold, 0, 1))
+    if learner is not None:
+        predicted = (
+            first @ support.gather(learner.held_out(support.sparse(first))) / (first @ first)
+        )
+        clarity = float(np.clip(predicted, 0, 1))
     used = np.flatnonzero(candidates.any(axis=0))  # a class that only the truth names has no place
     n_classes, gaps, candidates = len(used), distances(len(used)), candidates[:, used]
     support = Support(support.indptr, np.searchsorted(used, support.cols), n_classes)
@@ -54,10 +57,10 @@ def order_bonus(
     listed = sparse.csr_array(candidates & (sizes < n_classes)[:, None], dtype=float)
     # The guesses about one row err together, so several count as much as their square root.
     worth = (1 / np.sqrt(np.maximum(sizes - 1, 1)))[support.rows]
-    belief = support.normalised(support.gather(candidates).astype(float), support.uniform())
+    posterior = support.normalised(support.gather(candidates).astype(float), support.uniform())
     near, listings = np.full(gaps.shape, 0.5), listed.sum(axis=0) + 1
     for _ in range(ROUNDS):
-        guesses = (support.sparse(belief).T @ listed).toarray() * (gaps > 0)  # truth × guess
+        guesses = (support.sparse(posterior).T @ listed).toarray() * (gaps > 0)  # truth × guess
         near_share = ((guesses * near).sum() + 1) / (guesses.sum() + 2)
         spread = (guesses * near * gaps).sum() / ((guesses * near).sum() + 1) + LEAST_SPREAD
         scatter = (1 + (gaps / spread) ** 2 / TAILS) ** (-(TAILS + 1) / 2) * (gaps > 0)
@@ -66,23 +69,23 @@ def order_bonus(
         near = scatter / chances
         logs = worth * support.gather(listed @ (np.log(chances) * (gaps > 0)).T)
         # To list a class more than those around it, such as a round age, is a habit of guessers.
-        blur, masses = _blur(n_classes, spread), np.bincount(support.cols, belief, n_classes)
+        blur, masses = _blur(n_classes, spread), np.bincount(support.cols, posterior, n_classes)
         prior = np.log(masses @ blur + 1) - near_share * np.log(listings / (listings @ blur))
         logs += prior[support.cols]
-        if model is not None:
-            logs += _by_features(support, belief, model)
-        belief = support.softmax(logs)
-    misses = support.gather(support.sparse(belief) @ gaps)
+        if learner is not None:
+            logs += _by_features(support, posterior, learner)
+        posterior = support.softmax(logs)
+    misses = support.gather(support.sparse(posterior) @ gaps)
     return -(COST + COST_WHEN_NEAR * near_share * (1 - clarity)) * misses / spread
 
 
-def _by_features(support: Support, belief: NDArray, model: Model) -> NDArray:
-    means = support.row_sums(belief * support.cols)
-    errors = (support.cols - held_out(model, means[:, None])[support.rows, 0]) ** 2
-    return -0.5 * errors / (belief @ errors / support.shape[0] + LEAST_SPREAD**2)
+def _by_features(support: Support, posterior: NDArray, learner: Learner) -> NDArray:
+    means = support.row_sums(posterior * support.cols)
+    errors = (support.cols - learner.held_out(means[:, None])[support.rows, 0]) ** 2
+    return -0.5 * errors / (posterior @ errors / support.shape[0] + LEAST_SPREAD**2)
 
 
-def blurred(predictor: Predictor, P: sparse.csr_array, scores: NDArray) -> Predictor:
+def blurred(predictor: KernelPredictor, P: sparse.csr_array, scores: NDArray) -> KernelPredictor:
     """Let near classes support each other, as far as that brings held-out ``scores`` nearer P."""
     used, rows = np.unique(P.indices), slice(None, None, max(1, len(scores) // SAMPLE_ROWS))
     n_classes, scores = len(used), scores[rows][:, used]

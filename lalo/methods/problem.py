@@ -14,17 +14,22 @@ from lalo.votes import Votes
 
 if TYPE_CHECKING:
     from lalo.dataset import Dataset
-    from lalo.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """``groups`` numbers each row's group. With ``ordered``, the classes stand in their order.
+
+    ``allowed`` is rows × classes, and false where a person's decision excludes the class.
+    """
+
     X: NDArray
     candidates: NDArray
     classes: NDArray
     votes: Votes | None = None
     groups: NDArray | None = None
     ordered: bool = False
+    allowed: NDArray | None = None
 
     @classmethod
     def of(cls, data: "Dataset") -> "Problem":
@@ -42,10 +47,16 @@ class Problem:
         """Two classes are as near in any order."""
         return self.ordered and bool(self.candidates.any(axis=0).sum() > 2)
 
-    def goes_by_votes(self, settings: "Settings") -> bool:
-        """Whether the fit models the annotators, in place of LALO's two steps."""
-        has_votes = self.votes is not None and len(self.votes.rows) > 0
-        return has_votes and (settings.evidence == "weighed" or not self.has_features)
+    @property
+    def has_votes(self) -> bool:
+        return self.votes is not None and len(self.votes.rows) > 0
+
+    def possible(self, allow_outside: bool) -> NDArray:
+        """Where P may be non-zero. A class that no row lists is never possible."""
+        mask = self.candidates
+        if allow_outside:
+            mask = np.broadcast_to(mask.any(axis=0), mask.shape)
+        return mask if self.allowed is None else mask & self.allowed
 
     def take(self, rows: NDArray) -> "Problem":
         votes = None if self.votes is None else self.votes.take(rows)
@@ -74,8 +85,8 @@ class Pins:
             ascii((sorted(self.labels.items()), sorted(ruled))).encode()
         ).hexdigest()[:32]
 
-    def apply(self, problem: Problem) -> tuple[NDArray, NDArray, NDArray]:
-        """The classes and the candidates with the pinned labels added, and what is allowed."""
+    def apply(self, problem: Problem) -> Problem:
+        """The problem with the pinned labels among its classes and candidates."""
         classes = [*problem.classes, *sorted(set(self.labels.values()) - set(problem.classes))]
         position = {name: at for at, name in enumerate(classes)}
         candidates = np.pad(problem.candidates, ((0, 0), (0, len(classes) - len(problem.classes))))
@@ -88,4 +99,4 @@ class Pins:
         rows, cols = list(self.labels), [position[name] for name in self.labels.values()]
         allowed[rows] = False
         allowed[rows, cols] = candidates[rows, cols] = True
-        return strings(classes), candidates, allowed
+        return replace(problem, classes=strings(classes), candidates=candidates, allowed=allowed)

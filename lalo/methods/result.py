@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.methods import voting
-from lalo.methods.groups import Rules
+from lalo.methods.label_step.ruled_projection import RuledProjection
+from lalo.methods.label_step.rules import Rules
 from lalo.methods.labelling import Labelling, assigned
-from lalo.methods.ruled_projection import RuledProjection
+from lalo.methods.learners import Predictor
+from lalo.methods.method import CROWD, Method, outside_pull
 from lalo.methods.scaling import Scaling
-from lalo.methods.scorer import Scorer
 from lalo.methods.support import Support
 from lalo.methods.trace import Frame, Trace
 from lalo.schema.groups import group_names
@@ -28,73 +28,59 @@ STRONG_RIVAL = 0.4
 # A distractor is listed wrongly this many times as often as the median class. It must also be
 # this far above it, since rates near 0 double by chance.
 DISTRACTOR_FACTOR, DISTRACTOR_MARGIN = 2, 0.03
-# However small η is, a new row's candidates count this much against classes outside them.
-MIN_PULL = 0.2
+MIN_PULL = 0.2  # however small η is, a new row's candidates count this much against other classes
 OFTEN_OUTSIDE = 0.04  # the estimate reaches a percent or two where the truth is always listed
 NAMED_GROUPS = 5
 
 
-@dataclass(frozen=True)
-class Run:
-    """How the fit went. ``gap`` is the difference from cvxpy's last step, if that was asked for.
-
-    ``feature_weight`` is 0 where the features were found to say nothing, and None where that was
-    not measured. ``outside_share`` estimates how often the truth is not among the candidates.
-    ``last_solver`` solved the very last step. The groups in ``relaxed`` could not obey their rule.
-    """
-
-    solver: str
-    rank: int | None
-    converged: bool
-    seconds: float
-    gap: float | None = None
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-    outside_share: float = 0.0
-    feature_weight: float | None = None
-    last_solver: str | None = None
-    relaxed: tuple[int, ...] = ()
-
-    @property
-    def by_votes(self) -> bool:
-        return self.solver == voting.SOLVER
-
-    @property
-    def solvers(self) -> str:
-        """In words, which did what."""
-        if self.last_solver in (None, self.solver):
-            return self.solver
-        return f"{self.solver}, and {self.last_solver} for the last step"
-
-
 @dataclass(frozen=True, eq=False)
 class Result(Labelling):
-    """P and its labels, the model for new rows, and diagnostics that may be absent.
+    """P and its labels, how they came about, and the model for new rows.
 
-    ``rival`` is each row's best class outside its candidates according to the other rows, and
-    ``rival_lead`` is how far its score lies above the best candidate's. Refits start from
-    ``unpinned``, the first stage's P before any decision.
+    Attributes
+    ----------
+    unpinned
+        The first stage's P before any decision, from which refits start.
+    rival, rival_lead
+        Each row's best class outside its candidates according to the other rows, and how far its
+        score lies above the best candidate's.
+    gap
+        How far the two solvers differ on the last step, if that was asked for.
+    outside_share
+        An estimate of how often the truth is not among the candidates.
+    feature_weight
+        0 where the features were found to say nothing, and None where that was not measured.
+    relaxed
+        The groups that could not obey their rule.
     """
 
+    method: Method
     settings: Settings
-    pins_key: str
     classes: NDArray
-    scorer: Scorer
+    scaling: Scaling
+    predictor: Predictor
     unpinned: sparse.csr_array
     rival: NDArray
     rival_lead: NDArray
     false_listing_rates: NDArray
-    run: Run
+    solver: str
+    converged: bool
+    pins_key: str = ""
     trace: Trace = Trace()
     neighbours: NDArray | None = None
+    rank: int | None = None
+    gap: float | None = None
+    seconds: float = 0.0
+    outside_share: float = 0.0
+    feature_weight: float | None = None
+    relaxed: tuple[int, ...] = ()
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @property
-    def seconds(self) -> float:
-        return self.run.seconds
-
-    @property
-    def scaling(self) -> Scaling:
-        return self.scorer.scaling
+    def how(self) -> str:
+        """What did the work, in a few words."""
+        return "annotators weighed" if self.method is CROWD else f"solver {self.solver}"
 
     @cached_property
     def preferred(self) -> NDArray:
@@ -103,7 +89,7 @@ class Result(Labelling):
         return np.where(strong, self.rival, -1)
 
     def scores(self, X: NDArray) -> NDArray:
-        return self.scorer.scores(X)
+        return self.predictor.predict(self.scaling.apply(X))
 
     def label_new(
         self, X: NDArray, listed: NDArray | None = None, groups: NDArray | None = None
@@ -119,7 +105,7 @@ class Result(Labelling):
         scores = support.gather(np.pad(self.scores(X), ((0, 0), (0, added))))
         if outside:
             sizes = np.maximum(listed.sum(axis=1), 1)[support.rows]
-            scores += max(self.settings.eta(True), MIN_PULL) * support.gather(listed) / sizes
+            scores += max(outside_pull(self.settings), MIN_PULL) * support.gather(listed) / sizes
         if groups is None:
             return Labelling(support.sparse(support.project(scores)), scores)
         rules = Rules.of(support, groups, listed, self.settings.group_rule)
@@ -140,18 +126,18 @@ class Result(Labelling):
 
     @property
     def stopped_early(self) -> bool:
-        return not self.run.converged and self.settings.tol != 0
+        return not self.converged and self.settings.tol != 0
 
     @property
     def truth_often_outside(self) -> bool:
-        return not self.settings.allow_outside and self.run.outside_share >= OFTEN_OUTSIDE
+        return not self.settings.allow_outside and self.outside_share >= OFTEN_OUTSIDE
 
     def on_features(self) -> str | None:
         """In words, what the features did, if they were weighed and found to help."""
-        if not self.run.feature_weight:
+        if not self.feature_weight:
             return None
-        if not self.run.by_votes:
-            return "The features help here: they foretell which classes a row lists."
+        if self.method is not CROWD:
+            return "The features help here: they predict which classes a row lists."
         changed = int((Frame(1, 0, self.unpinned).labels() != self.labels).sum())
         cause = "With your decisions, they" if self.pins_key else "They"
         labels = count(changed, "label")
@@ -159,7 +145,7 @@ class Result(Labelling):
 
     def on_relaxed(self, data: "Dataset | None" = None) -> list[str]:
         """A warning, if some groups could not obey their rule. ``data`` gives their names."""
-        if not (relaxed := self.run.relaxed):
+        if not (relaxed := self.relaxed):
             return []
         named = ""
         if data is not None and data.groups is not None:
@@ -174,11 +160,11 @@ class Result(Labelling):
 
     def remarks(self, data: "Dataset | None" = None) -> list[str]:
         """The warnings that a person should see."""
-        remarks = [*self.run.warnings, *self.on_relaxed(data)]
-        if self.run.feature_weight == 0:
+        remarks = [*self.warnings, *self.on_relaxed(data)]
+        if self.feature_weight == 0:
             rest = (
                 "The labels come from the votes alone."
-                if self.run.by_votes
+                if self.method is CROWD
                 else "The labels are little more than guesses. Add columns that describe the rows."
             )
             remarks.append(f"The features add nothing here, so they were left out. {rest}")

@@ -1,18 +1,13 @@
 """Feature scaling: none, standard, or the recommended recipe."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from numpy.typing import NDArray
 
 from lalo.errors import LaloError
-from lalo.methods.base import dense_features
+from lalo.settings import SCALINGS
 
-SCALINGS = ("recommended", "standard", "none")
 LIFT = 4.0
 
 
@@ -67,28 +62,3 @@ def _without_wild_values(X: NDArray) -> NDArray:
     with np.errstate(over="ignore"):
         slack = np.where(high > low, 3 * (high - low), np.inf)
         return np.clip(X, low - slack, high + slack)
-
-
-class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """``Scaling`` as a scikit-learn transformer."""
-
-    def __init__(self, kind: str = "recommended") -> None:
-        self.kind = kind
-
-    def fit(self, X: ArrayLike, y: Any = None) -> "FeatureScaler":
-        self.scaling_ = Scaling.fit(dense_features(self, X, reset=True), self.kind)
-        return self
-
-    def transform(self, X: ArrayLike) -> NDArray:
-        check_is_fitted(self)
-        return self.scaling_.apply(dense_features(self, X, reset=False))
-
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
-        """The recommended scaling adds a column."""
-        names = super().get_feature_names_out(input_features)
-        return np.append(names, "lalo_constant") if self.kind == "recommended" else names
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

@@ -1,4 +1,4 @@
-"""The path of a fit, for people to look at. No label depends on it."""
+"""The path of a fit, for people to look at."""
 
 from dataclasses import dataclass, replace
 
@@ -7,7 +7,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.methods.labelling import support_of
-from lalo.progress import Step
+from lalo.methods.support import Support
+from lalo.progress import Callback, Step, report
+
+MAX_BYTES = 256 * 1024**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,3 +65,62 @@ class Trace:
             shares[at, frame.P.indices[entries]] = frame.P.data[entries]
         classes = np.flatnonzero(~np.isnan(shares).all(axis=0))
         return classes, np.nan_to_num(shares[:, classes])
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Where a run of iterations ended: P on the support, and what its last step aimed at."""
+
+    values: NDArray
+    target: NDArray
+    converged: bool
+
+
+class Recorder:
+    """Keeps every step, and P itself in single precision, and tells the callback of each.
+
+    When the frames outgrow ``MAX_BYTES``, every other one is dropped (``stride`` doubles).
+    Each stage's first and last frames always stay.
+    """
+
+    def __init__(self, support: Support, max_iter: int, callback: Callback | None) -> None:
+        self.pattern = support.sparse(support.uniform())  # all frames share its indices
+        self.max_iter, self.callback = max_iter, callback
+        self.steps: list[Step] = []
+        self.frames: list[Frame] = []
+        self.stride = 1
+
+    def begin(self, stage: int, values: NDArray, phase: str = "Iterating") -> None:
+        self.stage, self.phase, self.done = stage, phase, 0
+        self._keep(values)
+
+    def record(self, values: NDArray, objective: float) -> float:
+        """Add an iteration, and return ‖P(t) − P(t−1)‖_F."""
+        change = float(np.linalg.norm(values - self.latest))
+        self.steps.append(Step(self.stage, len(self.steps) + 1, change, float(objective)))
+        self.done += 1
+        self._keep(values)
+        report(self.callback, self.phase, self.done, self.max_iter, self.steps[-1])
+        return change
+
+    def trace(self) -> Trace:
+        return Trace(tuple(self.steps), tuple(self.frames), self.stride)
+
+    def _keep(self, values: NDArray) -> None:
+        self.latest, pattern = values, self.pattern
+        P = sparse.csr_array(
+            (values.astype(np.float32), pattern.indices, pattern.indptr), pattern.shape
+        )
+        self.frames.append(Frame(self.stage, len(self.steps), P))
+        self._thin()
+        while len(self.frames) > max(6, MAX_BYTES // (4 * len(values))):
+            self.stride *= 2
+            self._thin()
+
+    def _thin(self) -> None:
+        stages = [0, *(frame.stage for frame in self.frames), 0]
+        self.frames = [
+            frame
+            for frame, before, after in zip(self.frames, stages, stages[2:], strict=False)
+            if frame.iteration % self.stride == 0 or not before == frame.stage == after
+        ]

@@ -51,13 +51,13 @@ def convergence(project: Project, objective: bool = False) -> go.Figure:
     """‖P(t) − P(t−1)‖ at each iteration, or the objective."""
     result, tolerance = _traced(project), project.settings.tolerance(len(project.data))
     steps = result.trace.steps
-    return runs.convergence("This run", steps, [], objective, tolerance, result.run.by_votes)
+    return runs.convergence("This run", steps, [], objective, tolerance, result.method.turns)
 
 
 def distribution(project: Project, id: object) -> go.Figure:
     """One row's distribution over its candidates at each iteration."""
     row, result = _row(project, id), _traced(project)
-    return rows.distribution_lines(result.trace, row, result.classes, result.run.by_votes)
+    return rows.distribution_lines(result.trace, row, result.classes, result.method.turns)
 
 
 def map(project: Project, id: object = None, clusters: bool = False) -> go.Figure:

@@ -1,5 +1,7 @@
 """One row's distribution over the iterations."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import NDArray
@@ -40,7 +42,7 @@ def _spread(heights: NDArray, low: float, high: float) -> NDArray:
 
 
 def distribution_lines(
-    history: Trace, row: int, names: NDArray, by_votes: bool = False
+    history: Trace, row: int, names: NDArray, turns: Sequence[str] = ()
 ) -> go.Figure:
     """A line for each class, named at its end, on an axis that spans just these shares."""
     classes, shares = _leading(history, row)
@@ -68,7 +70,7 @@ def distribution_lines(
             showarrow=False,
             font={"size": 12},
         )
-    styled(mark_turns(figure, history.frames, by_votes), 320, "Iteration", "Share")
+    styled(mark_turns(figure, history.frames, turns), 320, "Iteration", "Share")
     longest = max(len(trace.name) for trace in figure.data)
     return (
         figure.update_yaxes(range=[low, high], tickformat=".1~%")

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from lalo.dataset import Dataset
 from lalo.evaluation.comparison import METHODS
-from lalo.methods.crowd import majority_accuracy
+from lalo.methods.majority import majority_accuracy
 from lalo.methods.result import Result
 from lalo.methods.trace import Frame
 from lalo.plots.style import ACCENT, MUTED, SYMBOLS, colour, styled
@@ -30,9 +30,9 @@ def by_stage(stages: Sequence[int], *series: Sequence) -> list[list]:
 
 
 def mark_turns(
-    figure: go.Figure, path: Sequence[Step | Frame], by_votes: bool = False
+    figure: go.Figure, path: Sequence[Step | Frame], turns: Sequence[str] = ()
 ) -> go.Figure:
-    """Mark where the decisions come in, and where the second stage begins.
+    """Mark where the decisions come in, and where later stages begin, in the words of ``turns``.
 
     The two marks lie close together, so their words go to opposite sides, or one after the other
     where the left has no room.
@@ -44,7 +44,7 @@ def mark_turns(
             anchor, shift = ("left", WORDS_PIXELS) if early else ("right", 0)
             _mark(figure, before.iteration, "decisions applied", DECISIONS, anchor)
         if after.stage > before.stage:
-            words = "the features join" if by_votes else "stage 2 starts afresh"
+            words = dict(enumerate(turns, 2)).get(after.stage, f"stage {after.stage}")
             _mark(figure, before.iteration, words, MUTED, "left", shift)
     return figure
 
@@ -71,7 +71,7 @@ def convergence(
     earlier: Sequence[tuple[str, Sequence[Step]]],
     objective: bool,
     tolerance: float,
-    by_votes: bool = False,
+    turns: Sequence[str] = (),
 ) -> go.Figure:
     def line(label: str, run: Sequence[Step], **style: object) -> go.Scatter:
         values = [s.objective if objective else max(s.change, 1e-16) for s in run]
@@ -93,7 +93,7 @@ def convergence(
             marker={"size": 4},
         )
     )
-    mark_turns(figure, steps, by_votes)
+    mark_turns(figure, steps, turns)
     if not objective:
         figure.update_yaxes(type="log", exponentformat="power", dtick=1)
         if tolerance > 0 and steps:
@@ -124,14 +124,14 @@ def accuracy_of(data: Dataset, result: Result) -> go.Figure:
         "Majority vote": majority_accuracy(data),
     }
     known = {name: value for name, value in floors.items() if value is not None}
-    return accuracy_by_iteration(frames, accuracies, known, result.run.by_votes)
+    return accuracy_by_iteration(frames, accuracies, known, result.method.turns)
 
 
 def accuracy_by_iteration(
     frames: Sequence[Frame],
     accuracies: list[float],
     floors: dict[str, float],
-    by_votes: bool = False,
+    turns: Sequence[str] = (),
 ) -> go.Figure:
     iterations = [frame.iteration for frame in frames]
     x, y = by_stage([frame.stage for frame in frames], iterations, accuracies)
@@ -146,7 +146,7 @@ def accuracy_by_iteration(
             mode="lines",
             line={"color": MUTED, "dash": dash},
         )
-    return styled(mark_turns(figure, frames, by_votes), 340, "Iteration", "Accuracy").update_yaxes(
+    return styled(mark_turns(figure, frames, turns), 340, "Iteration", "Accuracy").update_yaxes(
         tickformat=".0%"
     )
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.methods.judging import Judgement, judge
+from lalo.methods.annotator_accuracy import Judgement, judge
 from lalo.project.tables import DIGITS, add_column, with_id
 from lalo.review.queue import evidence_columns, queue_order
 from lalo.votes import Votes

@@ -5,9 +5,8 @@ from dataclasses import asdict
 
 from lalo.data.origin import Origin
 from lalo.formats.names import joined
-from lalo.methods.knobs import as_shown
 from lalo.project.tables import ExportOptions
-from lalo.settings import Settings
+from lalo.settings import Settings, as_shown
 
 
 def _flag(name: str, value: object) -> list[str]:

@@ -26,7 +26,7 @@ def as_html(project: Project) -> str:
     }
     first = ""
     if result is not None and project.is_current:
-        ending = "Converged in" if result.run.converged else "Not converged after"
+        ending = "Converged in" if result.converged else "Not converged after"
         facts["Model"] = f"{ending} {count(len(result.trace.steps), 'iteration')}"
         facts["Review"] += f", {len(project.open_rows()):,} open"
         if (accuracy := data.accuracy(result.labels)) is not None:

@@ -16,6 +16,7 @@ from lalo.data.new_rows import NewRows, prepared
 from lalo.errors import LaloError
 from lalo.features.embedding import Watcher
 from lalo.formats.layout import Layout
+from lalo.methods.method import choose_method
 from lalo.methods.problem import Problem
 from lalo.methods.result import STRONG_RIVAL, Result
 from lalo.project.adding import options_used
@@ -53,9 +54,9 @@ def predict(
     name, incoming = parts[0]
     has_votes = incoming.candidates is not None and incoming.candidates.votes is not None
     if batch.votes is not None or (
-        has_votes and Problem.of(project.data).goes_by_votes(project.settings)
+        has_votes and choose_method(Problem.of(project.data), project.settings).transductive
     ):
-        return _by_votes(project, parts, export, watcher or Watcher())
+        return _fitted_together(project, parts, export, watcher or Watcher())
     if not project.data.X.shape[1]:
         raise LaloError(f"{name}: This project has no features, so new rows need votes.")
     result, schema, table = project.update_result(), incoming.roles.schema(), incoming.table
@@ -89,7 +90,7 @@ def _preferred(result: Result, new: NewRows, labels: NDArray) -> NDArray:
     return np.where(strong & (rival != labels), rival, -1)
 
 
-def _by_votes(
+def _fitted_together(
     project: Project, parts: list[tuple[str, Incoming]], export: ExportOptions, watcher: Watcher
 ) -> Prediction:
     """Votes are weighed by a fit of all rows, old and new, which is then thrown away."""

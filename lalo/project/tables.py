@@ -17,8 +17,8 @@ from lalo.errors import LaloError
 from lalo.formats.names import matching
 from lalo.formats.outputs import format_of, table_file
 from lalo.formats.table import Table
-from lalo.methods.crowd import majority
 from lalo.methods.labelling import Labelling
+from lalo.methods.majority import majority
 from lalo.methods.result import Result
 from lalo.review.decision_files import DISAGREEMENT, REVIEWER, WHEN
 from lalo.review.decisions import Verdict, in_words

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lalo.dataset import Dataset
+from lalo.methods.doubt import doubtful, sureness
 from lalo.methods.result import Result
 from lalo.review.teaching import by_teaching
 from lalo.schema.schema import Why
@@ -16,36 +17,6 @@ EVIDENCE_ORDER = ("text", "", "category", "date", "boolean", "number")
 # Columns ignored for any other reason may give the truth away.
 HARMLESS = (Why.CHOSEN, Why.UNIQUE, Why.RARELY_REPEATS, Why.NEARLY_EMPTY)
 MOST_NUMBERS = 20  # more are pixels or an embedding, which tell a person nothing
-# The lead of a label that has the whole distribution and no more. A row with one candidate starts
-# from here, and is doubtful if the evidence takes it lower.
-FULL_LEAD = 1.0
-# On crowd data, a second vote that agrees is worth about a third of a lead, and later ones less.
-LEAD_PER_LOG_VOTE = 0.5
-SURE_LEAD = 0.8  # in a fit from votes, 90% against 10%; a lead there never quite reaches 1
-
-
-def sureness(result: Result, votes: Votes | None) -> NDArray:
-    """One scale for all rows: the label's lead, or its like for a row with one candidate.
-
-    Such a row has no runner-up. It gains or loses by how the other rows score its candidate
-    against the best other class, and gains by its votes for the label, less those against.
-    """
-    if result.run.by_votes:  # that fit weighs every class for every row, so one lead serves all
-        return _lead_over_all(result)
-    alone = FULL_LEAD - result.rival_lead
-    if votes is not None:
-        signs = np.where(votes.classes == result.labels[votes.rows], 1, -1)
-        net = np.bincount(votes.rows, signs * votes.weights, len(alone))
-        alone = alone + LEAD_PER_LOG_VOTE * np.log(np.maximum(net, 1))
-    return np.where(result.runner_up >= 0, result.lead, alone)
-
-
-def _lead_over_all(result: Result) -> NDArray:
-    over_unlisted = np.where(result.rival == result.labels, np.inf, -result.rival_lead)
-    # A row that lists every class has no rival, which is recorded as a full lead.
-    over_unlisted[result.rival_lead <= -FULL_LEAD] = np.inf
-    lead = np.minimum(result.lead, over_unlisted)
-    return np.where(np.isfinite(lead), lead, FULL_LEAD)
 
 
 def queue_order(
@@ -63,16 +34,13 @@ def queue_order(
         is_open, rank = result.preferred >= 0, -result.rival_lead
     else:
         rank = sureness(result, votes)
-        is_open = (result.runner_up >= 0) | (
-            rank < (SURE_LEAD if result.run.by_votes else FULL_LEAD)
-        )
+        is_open = doubtful(result, rank)
     is_open[list(settled)] = False
     later = np.array([row for row in skipped if is_open[row]], dtype=int)
     is_open[later] = False
     rows = np.flatnonzero(is_open)
     rows = rows[np.argsort(rank[rows], kind="stable")]
-    # A fit from votes learns little about a row from one decided neighbour.
-    if not suspects and not result.run.by_votes:
+    if not suspects and result.method.spreads_decisions:
         rows = by_teaching(result, rows, rank[rows])
     return np.concatenate([rows, later])
 

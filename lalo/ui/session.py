@@ -19,8 +19,7 @@ from lalo.errors import LaloError, Question
 from lalo.features.embedding import Watcher, Workload
 from lalo.formats.source import Source
 from lalo.methods.cache import Cache
-from lalo.methods.fitting import estimate
-from lalo.methods.plan import Plan, free_memory
+from lalo.methods.memory import free_memory
 from lalo.methods.problem import Problem
 from lalo.methods.result import Result
 from lalo.progress import Step
@@ -38,7 +37,7 @@ from lalo.ui.saving import Saving, with_warnings
 
 T = TypeVar("T")
 
-AUTOMATIC_SECONDS = 20
+AUTOMATIC_ROWS = 50_000  # a larger fit is slow enough to wait for a click
 UNASKED_ENCODING_SECONDS = 10
 KEPT_RUNS = 6
 # Keyed by content and never changed in place, so all tabs can share it.
@@ -264,20 +263,8 @@ class Session(Saving):
     def has_features(self) -> bool:
         return Problem.of(self.project.data).has_features
 
-    @property
-    def goes_by_votes(self) -> bool:
-        return Problem.of(self.project.data).goes_by_votes(self.project.settings)
-
     def set_sizes(self) -> NDArray:
         return self.remember("sizes", lambda: self.project.data.candidates.sum(axis=1))
-
-    def plan(self) -> Plan:
-        project = self.project
-        return self.remember(
-            "plan",
-            lambda: estimate(Problem.of(project.data), project.settings, CACHE),
-            project.settings,
-        )
 
     def _wanted(self) -> tuple:
         return self.project.settings, self.project.decisions.pins.key
@@ -353,11 +340,7 @@ class Session(Saving):
         project = self.project
         if not project.is_current and self.fit_job is None:
             refit = project.result is not None and project.result.settings == project.settings
-            try:
-                quick = self.plan().seconds <= AUTOMATIC_SECONDS
-            except LaloError:  # the fit refuses at once, with the same message
-                quick = True
-            if quick or refit:
+            if len(project.data) <= AUTOMATIC_ROWS or refit:
                 self.start_fit()
         if self.fit_job is not None and self.fit_job.running:
             self.fit_job.wait(patience)

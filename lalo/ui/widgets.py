@@ -196,7 +196,9 @@ def fit_prompt(session: Session) -> None:
             icon=":material/pause:",
         )
     else:
-        st.info(f"Fitting this data needs roughly {session.plan()}.", icon=":material/schedule:")
+        st.info(
+            f"Fitting {len(session.project.data):,} rows takes a while.", icon=":material/schedule:"
+        )
     st.button("Fit now", type="primary", on_click=session.start_fit, icon=":material/play_arrow:")
 
 

@@ -9,7 +9,7 @@ from lalo.baselines.voting import dawid_skene, majority_vote
 from lalo.evaluation import tables
 from lalo.evaluation.comparison import compare, methods_for, plan_cells
 from lalo.evaluation.workers import Workers
-from lalo.methods.crowd import majority_accuracy
+from lalo.methods.majority import majority_accuracy
 from tests.test_votes import crowd
 
 

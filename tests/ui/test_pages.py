@@ -115,7 +115,7 @@ def test_an_old_result_never_passes_for_current_and_a_fit_can_be_cancelled(app, 
 
 
 def test_long_work_waits_for_a_click_and_gives_an_estimate(app, monkeypatch):
-    monkeypatch.setattr("lalo.ui.session.AUTOMATIC_SECONDS", 0)
+    monkeypatch.setattr("lalo.ui.session.AUTOMATIC_ROWS", 0)
     assert "GB of memory" in app.show("pages/fit.py").info[0].value
     assert app.session.project.result is None
 

@@ -221,7 +221,7 @@ def test_uploading_again_points_to_the_earlier_decisions(tab, name, content, off
 
 
 def test_a_project_downloads_without_a_fit(tab, monkeypatch):
-    monkeypatch.setattr("lalo.ui.session.AUTOMATIC_SECONDS", 0)
+    monkeypatch.setattr("lalo.ui.session.AUTOMATIC_ROWS", 0)
     tab.show("pages/export.py")
     assert tab.session.project.result is None and tab.downloads() == ["Project", "Input file"]
 

@@ -4,8 +4,10 @@ import numpy as np
 from scipy import sparse
 
 from lalo.dataset import Dataset
-from lalo.methods.result import Result, Run
-from lalo.methods.scorer import Scorer
+from lalo.methods.learners.kernel import KernelPredictor
+from lalo.methods.method import CROWD, PAPER, RECIPE
+from lalo.methods.result import Result
+from lalo.methods.scaling import Scaling
 from lalo.methods.trace import Frame, Trace
 from lalo.progress import Step
 from lalo.project.storage.archive import Document
@@ -19,10 +21,7 @@ SETTINGS = (
     *("contrast", "balance", "group_rule", "left_out"),
 )
 ARRAYS = ("targets", "rival", "rival_lead", "false_listing_rates", "neighbours", "assigned")
-RUN = (
-    *("solver", "last_solver", "rank", "converged", "seconds", "gap", "outside_share"),
-    "feature_weight",
-)
+RUN = ("solver", "rank", "converged", "seconds", "gap", "outside_share", "feature_weight")
 LISTS = ("notes", "warnings", "relaxed")
 STEP = ("stage", "iteration", "change", "objective", "decided")
 
@@ -40,7 +39,7 @@ def read_settings(stored: Document) -> Settings:
 def write_model(result: Result | None) -> Document | None:
     if result is None:
         return None
-    trace = result.trace
+    trace, scaling = result.trace, result.scaling
     return {
         "settings": write_settings(result.settings),
         "decisions_key": result.pins_key,
@@ -48,8 +47,9 @@ def write_model(result: Result | None) -> Document | None:
         "distributions": from_matrix(result.P),
         "undecided": from_matrix(result.unpinned),
         **pick(result, ARRAYS),
-        "scorer": result.scorer.state(),
-        "run": pick(result.run, (*RUN, *LISTS)),
+        "scorer": {"scaling": scaling.kind, "centre": scaling.centre, "spread": scaling.spread}
+        | result.predictor.state(),
+        "run": pick(result, (*RUN, *LISTS)),
         "steps": [pick(step, STEP) for step in trace.steps],
         "frames": [
             pick(frame, ("stage", "iteration", "decided")) | {"data": frame.P.data}
@@ -71,11 +71,18 @@ def read_model(stored: Document, data: Dataset) -> Result:
         settings=read_settings(stored["settings"]),
         pins_key=stored["decisions_key"],
         classes=strings(stored["classes"]),
-        scorer=Scorer.from_state(stored["scorer"]),
+        method=CROWD
+        if run["solver"] == "annotators"
+        else PAPER
+        if stored["settings"]["preset"] == "paper"
+        else RECIPE,
+        scaling=Scaling(*pick(stored["scorer"], ("scaling", "centre", "spread")).values()),
+        predictor=KernelPredictor.from_state(stored["scorer"]),
         unpinned=undecided,
-        run=Run(**pick(run, RUN), **lists),
         trace=_trace(stored, P, undecided),
         **pick(stored, ARRAYS),
+        **pick(run, RUN),
+        **lists,
     )
     require(
         P.shape == (len(data), len(result.classes)),

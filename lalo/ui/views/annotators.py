@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from lalo.methods.judging import MIN_FOR_SPAM, Judgement
+from lalo.methods.annotator_accuracy import MIN_FOR_SPAM, Judgement
 from lalo.methods.result import Result
 from lalo.plots.classes import answers_by_class
 from lalo.project.annotators import annotators_table, has_annotators, judgement, wanted_table

@@ -12,10 +12,7 @@ from lalo.dataset import Dataset
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.checkpoint import wanted
 from lalo.evaluation.comparison import GENERATED, SENSITIVITY, STUDIES, Cell, Outcome
-from lalo.methods.fitting import estimate
-from lalo.methods.problem import Problem
 from lalo.plots.runs import study as study_figure
-from lalo.settings import Settings
 from lalo.ui import comparisons, text
 from lalo.ui.comparisons import USUAL_ROWS, Choices
 from lalo.ui.jobs import Job
@@ -167,13 +164,6 @@ def compare(session: Session) -> None:
     if job is not None and job.error:
         text.error(job.error)
     if missing:
-        plan = session.remember(
-            f"cell plan {n_rows}",
-            lambda: estimate(
-                Problem.of(comparison.at_most(data, len(data) // 2)),
-                Settings.of("paper", solver="projection"),
-            ),
-        )
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button(
                 "Run" if missing == len(cells) else "Resume",
@@ -181,10 +171,7 @@ def compare(session: Session) -> None:
                 icon=":material/play_arrow:",
                 on_click=guarded(session, _start, session, choices, data, cells),
             )
-            st.caption(
-                f"{count(missing, 'fit')} to do, with "
-                f"{0.3 + plan.bytes / 1e9:.1f} GB for each core. Finished fits are never redone."
-            )
+            st.caption(f"{count(missing, 'fit')} to do. Finished fits are never redone.")
     _results(outcomes, within, downloads=True)
 
 

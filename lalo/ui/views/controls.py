@@ -7,13 +7,13 @@ from typing import Any
 import streamlit as st
 
 from lalo.evaluation.tuning import Tuning, tune
-from lalo.methods.knobs import KNOBS, Knob, as_shown, as_value
+from lalo.methods.method import settings_used
 from lalo.methods.problem import Problem
-from lalo.settings import Settings
+from lalo.settings import SETTINGS, Setting, Settings, as_shown, as_value
 from lalo.ui import text
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session
-from lalo.ui.widgets import guarded, offer, watch
+from lalo.ui.widgets import guarded, watch
 
 ACROSS_MODES = ("allow_outside", "solver", "left_out", "group_rule")
 
@@ -33,21 +33,21 @@ def _bound(
     return {"key": key, "on_change": guarded(session, moved)}
 
 
-def _widget(session: Session, knob: Knob) -> None:
-    value, bound = getattr(session.project.settings, knob.name), _bound(session, knob.name)
-    if knob.kind is bool:
-        st.toggle(knob.label, help=knob.about, **bound)
-    elif knob.words:
-        options = dict.fromkeys([*knob.words, *knob.stops, as_shown(value)])
-        st.selectbox(knob.label, list(options), help=knob.about, **bound)
-    elif not knob.stops:
-        st.number_input(knob.label, 1, step=10, help=knob.about, **bound)
+def _widget(session: Session, setting: Setting) -> None:
+    value, bound = getattr(session.project.settings, setting.name), _bound(session, setting.name)
+    if setting.kind is bool:
+        st.toggle(setting.label, help=setting.about, **bound)
+    elif setting.words:
+        options = dict.fromkeys([*setting.words, *setting.stops, as_shown(value)])
+        st.selectbox(setting.label, list(options), help=setting.about, **bound)
+    elif not setting.stops:
+        st.number_input(setting.label, 1, step=10, help=setting.about, **bound)
     else:
-        stops, tip = sorted({*knob.stops, value}), knob.about if knob.advanced else None
+        stops, tip = sorted({*setting.stops, value}), setting.about if setting.advanced else None
         with st.container(gap=None):
-            st.select_slider(knob.label, stops, format_func="{:g}".format, help=tip, **bound)
-            if not knob.advanced:
-                st.caption(knob.about)
+            st.select_slider(setting.label, stops, format_func="{:g}".format, help=tip, **bound)
+            if not setting.advanced:
+                st.caption(setting.about)
 
 
 def _mode(session: Session) -> None:
@@ -76,8 +76,8 @@ def _mode(session: Session) -> None:
 
 def controls(session: Session) -> None:
     settings = session.project.settings
-    problem = Problem.of(session.project.data)
-    knobs = [knob for knob in KNOBS if knob.applies(problem, settings)]
+    used = settings_used(Problem.of(session.project.data), settings)
+    shown = [setting for setting in SETTINGS if setting.name in used]
     if session.has_features:
         _mode(session)
     else:
@@ -85,9 +85,9 @@ def controls(session: Session) -> None:
             "This data has no features, so the labels come from the votes alone. Each annotator "
             "counts by how reliable they prove to be, and there is little to set."
         )
-    for knob in knobs:
-        if not knob.advanced:
-            _widget(session, knob)
+    for setting in shown:
+        if not setting.advanced:
+            _widget(session, setting)
     usual = settings.as_preset(settings.preset)
     with st.container(horizontal=True):
         if session.has_features:
@@ -107,21 +107,9 @@ def controls(session: Session) -> None:
             disabled=settings == usual,
         )
     with st.expander("Advanced"):
-        for knob in knobs:
-            if knob.advanced:
-                _widget(session, knob)
-
-
-def newer_recipe(session: Session) -> None:
-    settings = session.project.settings
-    if settings.is_first_recipe:
-        newer = replace(settings.as_preset("recommended"), allow_outside=settings.allow_outside)
-        offer(
-            "This project keeps the recipe of release 0.1.0, and so its labels. The newer recipe "
-            "is usually more accurate.",
-            "Use the newer recipe",
-            guarded(session, session.set, newer),
-        )
+        for setting in shown:
+            if setting.advanced:
+                _widget(session, setting)
 
 
 def _start_tuning(session: Session) -> None:

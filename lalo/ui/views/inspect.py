@@ -162,4 +162,4 @@ def _distribution(result: Result, row: int) -> None:
     if len(history.of_row(row)[0]) > figures.MOST_CANDIDATES:
         words += f" The {figures.MOST_CANDIDATES} leading classes are shown."
     st.caption(words)
-    chart(figures.distribution_lines(history, row, result.classes, result.run.by_votes), "lines")
+    chart(figures.distribution_lines(history, row, result.classes, result.method.turns), "lines")

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import streamlit as st
 
-from lalo.methods.crowd import majority, majority_accuracy
+from lalo.methods.majority import majority, majority_accuracy
+from lalo.methods.method import choose_method
+from lalo.methods.problem import Problem
 from lalo.methods.result import Result
 from lalo.plots import classes, runs
 from lalo.progress import Step
@@ -60,11 +62,10 @@ def curve(session: Session) -> Result | None:
 
     def draw(steps: Sequence[Step]) -> None:
         before = [(_run_name(session, run), run.steps) for run in earlier]
+        method = choose_method(Problem.of(project.data), project.settings)
         tolerance = project.settings.tolerance(len(project.data))
         chart(
-            runs.convergence(
-                "This run", steps, before, objective, tolerance, session.goes_by_votes
-            ),
+            runs.convergence("This run", steps, before, objective, tolerance, method.turns),
             "convergence",
         )
 
@@ -98,7 +99,7 @@ def _headline(session: Session, result: Result) -> None:
     error = data.mean_error(result.labels)
     columns = st.columns(4 if error is None else [9, 8, 6, 8, 7])
     columns[0].metric(
-        "Iterations to converge" if result.run.converged else "Iterations, not converged",
+        "Iterations to converge" if result.converged else "Iterations, not converged",
         len(result.trace.steps),
     )
     columns[1].metric(
@@ -127,36 +128,23 @@ def _headline(session: Session, result: Result) -> None:
 
 
 def _details(session: Session, result: Result) -> None:
-    how = result.run
-    method = "Annotators weighed" if how.by_votes else f"Solver: {how.solvers}"
     facts = [
-        f"{_run_name(session, session.runs[-1])}. {method}, {result.seconds:.1f} s.",
-        *how.notes,
+        f"{_run_name(session, session.runs[-1])}: {result.how}, {result.seconds:.1f} s.",
+        *result.notes,
     ]
     if any(step.stage > 1 for step in result.trace.steps):
-        facts.append(
-            "Stage 1 uses the votes alone. Stage 2 goes on from there and adds the features."
-            if how.by_votes
-            else "Stage 1 is a plain fit that finds what misleads. Stage 2 discounts that, with an "
-            "objective of its own."
-        )
+        facts.append(result.method.stages)
     if (on_features := result.on_features()) is not None:
         facts.append(on_features)
     if result.pins_key and not result.trace.before_decisions().steps:
         facts.append(
             "This project was saved without the path before its decisions. A refit shows it."
         )
-    if how.gap is not None:
-        facts.append(f"cvxpy's answer to the last step differs by at most {how.gap:.1e}.")
-    st.caption(text.escape(" ".join(facts)))
-    if how.solver == "cvxpy" and result.seconds > SLOW_SECONDS and result.settings.solver == "auto":
-        st.button(
-            "Switch to the projection solver: the same answer, much sooner",
-            type="tertiary",
-            icon=":material/bolt:",
-            on_click=session.set,
-            args=(replace(result.settings, solver="projection"),),
+    if result.gap is not None:
+        facts.append(
+            f"The two solvers' answers to the last step differ by at most {result.gap:.1e}."
         )
+    st.caption(text.escape(" ".join(facts)))
     text.warnings(result.remarks(session.project.data))
     if result.settings.allow_outside:
         st.info(
@@ -177,7 +165,7 @@ def _details(session: Session, result: Result) -> None:
 
 def _offer_outside(session: Session, result: Result) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        share = f"{result.run.outside_share:.0%}"
+        share = f"{result.outside_share:.0%}"
         text.warnings(
             [f"The truth seems to lie outside the candidates in {share} of rows or more."]
         )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from lalo.methods.crowd import majority
+from lalo.methods.majority import majority
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, add_column, labels_table
 from lalo.review.decisions import in_words
@@ -66,7 +66,7 @@ def group(project: Project, row: int) -> None:
     others = np.setdiff1d(np.flatnonzero(data.groups == data.groups[row]), [row])
     (name,) = group_names(data.table, data.schema, np.array([row]))
     words = f"Its group {quote(name)} has {count(len(others), 'other row')}."
-    if data.groups[row] in project.latest_result().run.relaxed:
+    if data.groups[row] in project.latest_result().relaxed:
         words += " The rule cannot hold here, so it was relaxed."
     elif others.size:
         words += f" {RULE_WORDS[project.settings.group_rule]}"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import softmax
 
-from lalo.methods.annotators import ERROR_PRIOR, Crowd
+from lalo.methods.annotators import Crowd
 from lalo.methods.result import Result
 from lalo.votes import Votes
 
@@ -70,8 +70,8 @@ def judge(votes: Votes, result: Result, checked: Mapping[int, str]) -> Judgement
     n_rows, n_classes = result.P.shape
     crowd, n_named = Crowd.of(votes, result.P.shape), len(votes.names)
     left_out = [at for at, name in enumerate(votes.names) if name in result.settings.left_out]
-    counted = ~np.isin(crowd.annotator, left_out)
-    evidence = crowd.evidence(result.P.toarray()) * counted[:, None]
+    P, counted = result.P.toarray(), ~np.isin(crowd.annotator, left_out)
+    evidence = crowd.evidence(P) * counted[:, None]
     whole = crowd.by_row @ evidence + crowd.log_prior()
 
     cells = crowd.by_row.tocoo()
@@ -86,18 +86,18 @@ def judge(votes: Votes, result: Result, checked: Mapping[int, str]) -> Judgement
     named = who <= votes.annotators.max(initial=-1)
     kept = np.flatnonzero(named & (has_others | (known[rows] >= 0)))
 
-    errors = _usual_errors(result.labels[rows], answer, weights, n_classes)
+    errors = crowd.usual_errors(crowd.by_row.T @ P)
     verdict, credit = np.empty(len(kept), dtype=np.int64), np.empty(len(kept))
     size = max(CHUNK_CELLS // n_classes, 1)
     for start in range(0, len(kept), size):
         part = slice(start, start + size)
         at = kept[part]
-        belief = softmax(whole[rows[at]] - by_answer[own[at]] @ evidence, axis=1)
+        posterior = softmax(whole[rows[at]] - by_answer[own[at]] @ evidence, axis=1)
         truth = known[rows[at]]
-        belief[truth >= 0] = truth[truth >= 0, None] == np.arange(n_classes)
-        right = belief[np.arange(len(at)), answer[at]]
-        wrong = (belief * errors[answer[at]]).sum(axis=1)
-        verdict[part], credit[part] = belief.argmax(axis=1), right / (right + wrong)
+        posterior[truth >= 0] = truth[truth >= 0, None] == np.arange(n_classes)
+        right = posterior[np.arange(len(at)), answer[at]]
+        wrong = (posterior * errors[answer[at]]).sum(axis=1)
+        verdict[part], credit[part] = posterior.argmax(axis=1), right / (right + wrong)
     judged = pd.DataFrame(
         {
             "annotator": who[kept],
@@ -116,14 +116,6 @@ def _known(checked: Mapping[int, str], classes: NDArray, n_rows: int) -> NDArray
     known = np.full(n_rows, -1)
     known[list(checked)] = [position.get(label, -1) for label in checked.values()]
     return known
-
-
-def _usual_errors(labels: NDArray, answers: NDArray, weights: NDArray, n_classes: int) -> NDArray:
-    """Answers × classes: where the crowd's wrong answers about each class go."""
-    counts = np.bincount(answers * n_classes + labels, weights, n_classes**2)
-    errors = counts.reshape(n_classes, n_classes) + ERROR_PRIOR
-    np.fill_diagonal(errors, 0)
-    return errors / np.maximum(errors.sum(axis=0), ERROR_PRIOR)
 
 
 def _accuracies(judged: pd.DataFrame, size: int) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""How much the features should count, judged by how well they foretell each row's own labels.
+"""How much the features should count, judged by how well they predict each row's own labels.
 
 ``scores`` are a row's class scores from the other rows alone, less their means. They enter as a
 prior softmax(log_prior + β·scores), and β makes the rows' votes or candidates likeliest.
@@ -15,7 +15,7 @@ from lalo.methods.geometry import sample_rows
 
 MAX_WEIGHT = 40.0  # a lead of a tenth in the scores is then worth 50 to 1
 # The features count only if they raise the log-likelihood by this much. Noise does so in about one
-# file of a hundred: that takes twice the usual gain, since two like rows each foretell the other.
+# file of a hundred: that takes twice the usual gain, since two like rows each predict the other.
 MIN_GAIN = 6.0
 # With one answer to a row, a poor annotator and weak features look alike, and believing the
 # features would be ruinous. So at most this share of such answers is taken to be a guess.

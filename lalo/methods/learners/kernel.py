@@ -1,22 +1,22 @@
 """The model step: kernel ridge regression with an intercept, which is linear in P: Q = HP."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.linalg import lapack
 
 from lalo.errors import LaloError
 from lalo.methods.geometry import Axes, blocks, gaussian
+from lalo.methods.learners import Matrix
 from lalo.methods.support import Support
 from lalo.methods.threads import ONE_BLAS_THREAD
 
-Matrix: TypeAlias = sparse.csr_array | NDArray
-Smoother = Callable[[NDArray], NDArray]
+ModelStep = Callable[[NDArray], NDArray]
 
 # OpenBLAS's threaded Cholesky crashes the process on large matrices (seen at 23,000 rows). The
 # size depends on the processor, so this leaves a margin.
@@ -24,7 +24,7 @@ THREADED_MAX_ROWS = 14_000
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
+class KernelPredictor:
     """Class scores for new rows: K(x, centres)·coef + intercept."""
 
     axes: Axes
@@ -34,13 +34,13 @@ class Predictor:
     intercept: NDArray
 
     @classmethod
-    def constant(cls, scores: NDArray) -> "Predictor":
+    def constant(cls, scores: NDArray) -> "KernelPredictor":
         """For rows without features."""
         return cls(
             Axes(np.empty(0), 1.0), np.empty((0, 0)), 1.0, np.empty((0, len(scores))), scores
         )
 
-    def scores(self, X: NDArray) -> NDArray:
+    def predict(self, X: NDArray) -> NDArray:
         result = np.empty((len(X), self.coef.shape[1]))
         for block in blocks(len(X), len(self.centres)):
             result[block] = (
@@ -48,29 +48,52 @@ class Predictor:
             )
         return result + self.intercept
 
+    def state(self) -> dict[str, Any]:
+        """These keys are part of the stored format."""
+        return {
+            "origin": self.axes.origin,
+            "unit": self.axes.unit,
+            "points": self.centres,
+            "width": self.width,
+            "weights": self.coef,
+            "intercept": self.intercept,
+        }
 
-class Model(Protocol):
-    """H, in some form."""
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "KernelPredictor":
+        axes = Axes(state["origin"], state["unit"])
+        return cls(axes, state["points"], state["width"], state["weights"], state["intercept"])
 
+
+class Kernel(ABC):
+    """A ``Learner`` that is linear in P, so that leaving a row out has a closed form."""
+
+    @abstractmethod
     def leverage(self) -> NDArray:
-        """H's diagonal: how much of a row's own P comes back in its Q."""
+        """H's diagonal: the weight of a row's own distribution in its scores."""
 
-    def smoother(self, support: Support) -> Smoother:
-        """P ↦ HP, with both on the support's entries."""
-
-    def fitted(self, P: Matrix) -> NDArray:
+    @abstractmethod
+    def smooth(self, P: Matrix) -> NDArray:
         """HP for every class."""
 
-    def predictor(self, P: sparse.csr_array, axes: Axes) -> Predictor: ...
+    @abstractmethod
+    def model_step(self, support: Support) -> ModelStep:
+        """P ↦ HP, with both on the support's entries."""
+
+    @abstractmethod
+    def fit(self, P: Matrix) -> KernelPredictor: ...
+
+    def held_out(self, P: Matrix) -> NDArray:
+        """Leave-one-out scores: (Q − hP) / (1 − h), for the leverage h."""
+        scores, leverage = self.smooth(P), np.minimum(self.leverage(), 1 - 1e-9)[:, None]
+        for block in blocks(*P.shape):
+            own = dense(P[block])
+            scores[block] = (scores[block] - leverage[block] * own) / (1 - leverage[block])
+        return scores
 
 
-def held_out(model: Model, P: Matrix) -> NDArray:
-    """Each row's class scores from a model fitted without that row: (Q − hP) / (1 − h)."""
-    scores, leverage = model.fitted(P), np.minimum(model.leverage(), 1 - 1e-9)[:, None]
-    for block in blocks(*P.shape):
-        own = P[block] if isinstance(P, np.ndarray) else P[block].toarray()
-        scores[block] = (scores[block] - leverage[block] * own) / (1 - leverage[block])
-    return scores
+def dense(P: Matrix) -> NDArray:
+    return P if isinstance(P, np.ndarray) else P.toarray()
 
 
 def invert(matrix: NDArray, lam: float) -> NDArray:
@@ -89,16 +112,16 @@ def invert(matrix: NDArray, lam: float) -> NDArray:
     return inverse
 
 
-class ExactModel:
+class ExactKernel(Kernel):
     """H as one dense matrix.
 
     With G = (K + λI)⁻¹ and u = G1, the dual weights are CP for C = G − uuᵀ/1ᵀu, the intercept is
     uᵀP/1ᵀu, and H = I − λC.
     """
 
-    def __init__(self, X: NDArray, width: float, lam: float) -> None:
+    def __init__(self, X: NDArray, axes: Axes, width: float, lam: float) -> None:
         m = len(X)
-        self.X, self.width, self.lam = X, width, lam
+        self.X, self.axes, self.width, self.lam = X, axes, width, lam
         H = np.empty((m, m))
         for block in blocks(m, m):
             H[block] = gaussian(X[block], X, width)
@@ -118,24 +141,24 @@ class ExactModel:
     def nbytes(self) -> int:
         return int(self.H.nbytes + self.X.nbytes)
 
-    def smoother(self, support: Support) -> Smoother:
+    def model_step(self, support: Support) -> ModelStep:
         # A class's column of P is zero outside the rows that list it, so only that block of H
         # matters. With small sets, all the blocks together are much smaller than H.
         if sum(len(entries) ** 2 for entries in support.by_class) > min(2 * self.H.size, 2**26):
             return lambda values: support.gather(self.H @ support.dense(values))
         parts = [(e, self.H[np.ix_(support.rows[e], support.rows[e])]) for e in support.by_class]
 
-        def smooth(values: NDArray) -> NDArray:
+        def step(values: NDArray) -> NDArray:
             result = np.empty_like(values)
             for entries, part in parts:
                 result[entries] = part @ values[entries]
             return result
 
-        return smooth
+        return step
 
-    def fitted(self, P: Matrix) -> NDArray:
+    def smooth(self, P: Matrix) -> NDArray:
         return (P.T @ self.H).T
 
-    def predictor(self, P: sparse.csr_array, axes: Axes) -> Predictor:
-        coef = (P.toarray() - self.fitted(P)) / self.lam
-        return Predictor(axes, self.X, self.width, coef, P.T @ self.mean_weights)
+    def fit(self, P: Matrix) -> KernelPredictor:
+        coef = (dense(P) - self.smooth(P)) / self.lam
+        return KernelPredictor(self.axes, self.X, self.width, coef, P.T @ self.mean_weights)

@@ -14,7 +14,6 @@ from scipy.sparse.csgraph import breadth_first_order, maximum_bipartite_matching
 
 from lalo.methods.support import Support
 
-RULES = ("cover", "distinct", "both")
 NO_GROUP = -1
 
 

@@ -1,15 +1,13 @@
-"""How likely a row's candidates or votes are under each class, judged from a first plain fit.
+"""How classes come to be listed: false-listing rates, and the truth outside the candidates.
 
-The second stage adds κ times this log-likelihood to its target. It is estimated once: updating it
-inside the loop feeds back on itself and collapses.
+The recipe estimates these once, from its first stage. Updating them inside the loop feeds back on
+itself and collapses.
 """
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from lalo.methods.support import Support
-from lalo.votes import Votes
 
 # Without a floor, classes that are hardly ever listed wrongly would get an unbounded bonus.
 RATE_FLOOR = 0.3
@@ -21,20 +19,6 @@ TELLING_LEAD, HIDDEN_PER_TELLING = 0.2, 6
 SURE_SCORE = 0.7  # above this, a held-out score is wrong about once in a hundred
 MIN_SURE_ROWS = 50
 SMALL_CLASS = 0.1  # of the mean size; below this, sizes are too rough to compare
-# Votes say more about a row than a bare list does, so one κ serves both only with this factor.
-VOTE_SCALE = 1.8
-RELIABILITY_ROUNDS = 3
-PRIOR_ROWS = 20
-PRIOR_VOTES = 4.0
-PRIOR_VOTES_PER_CLASS = 10.0
-
-
-def feasible(candidates: NDArray, allow_outside: bool, allowed: NDArray | None = None) -> NDArray:
-    """Where P may be non-zero. A class that no row lists is never feasible."""
-    mask = (
-        np.broadcast_to(candidates.any(axis=0), candidates.shape) if allow_outside else candidates
-    )
-    return mask if allowed is None else mask & allowed
 
 
 def rivals(scores: NDArray, candidates: NDArray) -> tuple[NDArray, NDArray]:
@@ -98,50 +82,3 @@ def set_evidence(support: Support, candidates: NDArray, rates: NDArray, outside:
     return (
         np.where(support.gather(candidates), listed[support.cols], unlisted) * telling[support.rows]
     )
-
-
-def vote_evidence(votes: Votes, P: NDArray, held_out: NDArray) -> NDArray:
-    """Dawid and Skene's model of the annotators, with the features' own opinion as the prior.
-
-    ``held_out`` holds each row's class scores from the other rows alone. The result is rows ×
-    classes, with 0 for each row's likeliest class.
-    """
-    used = np.unique(votes.classes)
-    own = Votes(votes.rows, np.searchsorted(used, votes.classes), votes.weights, votes.annotators)
-    prior = np.log(np.clip(held_out[:, used], 0.02, 1)) * len(P) / (len(P) + PRIOR_ROWS)
-    # Starting from the votes too keeps useless features from making good annotators look random.
-    counts = own.counts((len(P), len(used)))
-    belief = (P[:, used] + counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)) / 2
-    for _ in range(RELIABILITY_ROUNDS):
-        evidence = _log_likelihood(own, belief)
-        belief = softmax(evidence + prior, axis=1)
-    result = np.repeat(evidence.min(axis=1, keepdims=True), P.shape[1], axis=1)
-    result[:, used] = evidence
-    return VOTE_SCALE * (result - result.max(axis=1, keepdims=True))
-
-
-def _log_likelihood(votes: Votes, belief: NDArray) -> NDArray:
-    """By each annotator's confusion table, shrunk toward their accuracy and the usual errors."""
-    n_classes = belief.shape[1]
-    mass = belief[votes.rows] * votes.weights[:, None]
-    right = mass[np.arange(len(mass)), votes.classes]
-    errors = np.full((n_classes, n_classes), 0.5)  # answer × true class
-    np.add.at(errors, votes.classes, mass)
-    np.fill_diagonal(errors, 1e-9)
-    errors /= errors.sum(axis=0)
-    usual = (right.sum() + 1) / (votes.weights.sum() + 2)
-
-    result = np.zeros_like(belief)
-    order = np.argsort(votes.annotators, kind="stable")
-    for own in np.split(order, np.flatnonzero(np.diff(votes.annotators[order])) + 1):
-        accuracy = (right[own].sum() + PRIOR_VOTES * usual) / (
-            votes.weights[own].sum() + PRIOR_VOTES
-        )
-        answers, position = np.unique(votes.classes[own], return_inverse=True)
-        table = (1 - accuracy) * errors[answers]
-        table[np.arange(len(answers)), answers] = accuracy
-        table *= PRIOR_VOTES_PER_CLASS
-        np.add.at(table, position, mass[own])
-        table /= PRIOR_VOTES_PER_CLASS + mass[own].sum(axis=0)
-        np.add.at(result, votes.rows[own], votes.weights[own, None] * np.log(table)[position])
-    return result

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from lalo.methods.geometry import Axes, blocks, gaussian, sample_rows, squared_distances
-from lalo.methods.kernel import Matrix, Predictor, Smoother, invert
+from lalo.methods.learners import Matrix
+from lalo.methods.learners.kernel import Kernel, KernelPredictor, ModelStep, invert
 from lalo.methods.support import Support
 from lalo.methods.threads import ONE_BLAS_THREAD, threads
 from lalo.progress import Callback, report
@@ -124,11 +125,11 @@ class Basis:
         )
 
 
-class LowRankModel:
+class LowRankKernel(Kernel):
     """Ridge regression on a ``Basis``: H = Φ(ΦᵀΦ + λI)⁻¹Φᵀ + 11ᵀ/m."""
 
-    def __init__(self, basis: Basis, lam: float) -> None:
-        self.basis = basis
+    def __init__(self, basis: Basis, axes: Axes, lam: float) -> None:
+        self.basis, self.axes = basis, axes
         # Below this, λ would be lost in the rounding of a single-precision ΦᵀΦ.
         lam = max(lam, 1e-8 * float(np.trace(basis.gram)))
         self.inverse = invert(basis.gram + lam * np.eye(len(basis.gram)), lam)
@@ -148,13 +149,13 @@ class LowRankModel:
             moments += part.T @ features[block]
         return self.inverse @ moments.T, np.asarray(P.sum(axis=0)) / len(features)
 
-    def smoother(self, support: Support) -> Smoother:
+    def model_step(self, support: Support) -> ModelStep:
         features = self.basis.features
         few_entries = 25 * support.n_entries < np.prod(support.shape)
 
-        def smooth(values: NDArray) -> NDArray:
+        def step(values: NDArray) -> NDArray:
             if not few_entries:
-                return support.gather(self.fitted(support.sparse(values))).astype(float)
+                return support.gather(self.smooth(support.sparse(values))).astype(float)
             weights, means = self._weights(support.sparse(values))
             weights = np.ascontiguousarray(weights.T, dtype=np.float32)
             result = means[support.cols]
@@ -164,16 +165,17 @@ class LowRankModel:
                     result[at] += features[support.rows[at]] @ weights[support.cols[at[0]]]
             return result
 
-        return smooth
+        return step
 
-    def fitted(self, P: Matrix) -> NDArray:
+    def smooth(self, P: Matrix) -> NDArray:
         weights, means = self._weights(P)
         result = self.basis.features @ weights.astype(np.float32)
         result += means.astype(np.float32)
         return result
 
-    def predictor(self, P: sparse.csr_array, axes: Axes) -> Predictor:
+    def fit(self, P: Matrix) -> KernelPredictor:
         weights, means = self._weights(P)
         basis = self.basis
         coef = basis.whitening.T @ weights
-        return Predictor(axes, basis.landmarks, basis.width, coef, means - basis.mean @ weights)
+        intercept = means - basis.mean @ weights
+        return KernelPredictor(self.axes, basis.landmarks, basis.width, coef, intercept)

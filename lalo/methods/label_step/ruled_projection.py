@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.methods.groups import Rules
+from lalo.methods.label_step.rules import Rules
 from lalo.methods.support import Support
 
 ACCURACY = 1e-7  # of a cell's total

@@ -1,13 +1,8 @@
-"""The label step: minimise D·(P − T)² + μ tr(Pᵀ(I − N)P) over the rows' simplices.
-
-Both solvers take the target T and the previous P as flat vectors on the support.
-"""
+"""The label step in cvxpy."""
 
 import signal
 import threading
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,13 +10,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.errors import LaloError
-from lalo.methods.groups import Rules
-from lalo.methods.ruled_projection import RuledProjection
+from lalo.methods.label_step.program import ACCURACY, Program
 from lalo.methods.support import Support
 
-LabelStep = Callable[[NDArray, NDArray], NDArray]
-
-ACCURACY = 1e-7
 OSQP_OPTIONS = {
     "eps_rel": 0.0,
     "alpha": 1.4,
@@ -46,44 +37,6 @@ OSQP_MAX_WIDTH = 10  # its factor fills in between the entries of a row, and alo
 # single global. Two solves at once would leave its own handler in place for ever.
 SOLVER_LOCK = threading.Lock()
 OSQP_INTERRUPTED, SCS_INTERRUPTED = 10, -5
-
-
-@dataclass(frozen=True, eq=False)
-class Program:
-    """All of a label step but its target. The paper's has a ``stiffness`` D of 1, and no rules."""
-
-    support: Support
-    affinity: sparse.csr_array
-    mu: float
-    stiffness: NDArray | float = 1.0
-    rules: Rules | None = None
-
-
-class ProjectionStep:
-    """Projected gradient with Nesterov's momentum for strongly convex problems.
-
-    The Hessian lies between D and D + 2μ, which fixes the step, the momentum and the error bound
-    that ends the loop.
-    """
-
-    def __init__(self, program: Program) -> None:
-        self.affinity, self.mu = program.affinity, program.mu / program.stiffness
-        self.project: Callable[[NDArray], NDArray] = program.support.project
-        if program.rules is not None:
-            self.project = RuledProjection(program.rules, program.stiffness + 2 * program.mu)
-
-    def __call__(self, target: NDArray, previous: NDArray) -> NDArray:
-        mu, most = self.mu, np.max(self.mu)
-        root = np.sqrt(1 + 2 * most)
-        momentum = (root - 1) / (root + 1)
-        ahead = previous
-        for _ in range(int(50 * root)):
-            pulled = (target + mu * (ahead + self.affinity @ ahead)) / (1 + 2 * mu)
-            current = self.project(pulled)
-            if 2 * most * np.abs(current - ahead).max() <= ACCURACY:
-                break
-            ahead, previous = current + momentum * (current - previous), current
-        return current
 
 
 class CvxpyStep:
@@ -112,7 +65,7 @@ class CvxpyStep:
         self.p = cp.Variable(n)
         # N's spectrum lies in [−1, 1], so the Hessian is positive definite by construction.
         objective = cp.Minimize(cp.quad_form(self.p, hessian, assume_PSD=True))
-        self.by_osqp = not once and rules is None and width(support.sizes) <= OSQP_MAX_WIDTH
+        self.by_osqp = not once and suits_osqp(support, rules is not None)
         weight = np.ones(support.shape[0]) if self.by_osqp else SCS_SUM_LENGTH / support.sizes**0.5
         constraints = [sparse.diags_array(weight) @ row_sums @ self.p == weight, self.p >= 0]
         if rules is not None:
@@ -171,12 +124,6 @@ class CvxpyStep:
                 signal.raise_signal(signal.SIGINT)
 
 
-def width(sizes: NDArray) -> float:
-    """How many classes the row of an average entry has."""
-    return float(sizes @ sizes / sizes.sum())
-
-
-SOLVERS: dict[str, Callable[[Program], LabelStep]] = {
-    "cvxpy": CvxpyStep,
-    "projection": ProjectionStep,
-}
+def suits_osqp(support: Support, has_groups: bool) -> bool:
+    width = support.sizes @ support.sizes / support.n_entries  # of an average entry's row
+    return bool(width <= OSQP_MAX_WIDTH) and not has_groups

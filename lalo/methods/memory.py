@@ -1,0 +1,92 @@
+"""Choose between the exact kernel and a low-rank one, and refuse a fit that memory cannot hold."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from lalo.errors import LaloError
+from lalo.methods.method import CROWD, choose_method
+from lalo.methods.problem import Problem
+from lalo.methods.trace import MAX_BYTES
+from lalo.settings import Settings
+
+EXACT_MAX_ROWS = 4_000  # the exact kernel's cost is cubic, and passes the low-rank one's here
+RANK, HIGH_RANK = 1_000, 1_600
+LOWER_RANKS = (700, 500, 250, 100)  # for when memory is short
+# Past 600,000 rows the rank falls, since its features are then most of a fit's time and memory.
+FEATURES_BYTES, LEAST_USUAL_RANK = 2_400_000_000, 500
+# The higher rank is for kernels that RANK misses much of, while its features stay this small.
+HIGH_RANK_MAX_BYTES = 2**29
+USABLE_MEMORY = 0.85  # of what is free, since the estimate is rough and others need some too
+
+CLASS_BLOCKS_BYTES = 2**29  # the most that the exact kernel's copies of H, by class, may take
+BYTES_PER_ENTRY = 120  # about fifteen float vectors live at once
+BYTES_PER_LINK = 12  # a weight and an index, between entries
+BYTES_PER_NEIGHBOUR = 50  # distances, indices and the symmetric graph
+BYTES_PER_POSTERIOR = 64  # the crowd's fit holds about eight dense matrices of rows × classes
+CVXPY_BYTES_PER_ENTRY = 2_000  # OSQP's factor
+
+
+@dataclass(frozen=True)
+class Plan:
+    """``rank`` is None for the exact kernel."""
+
+    rank: int | None
+    may_raise_rank: bool
+    bytes: int
+
+
+def free_memory() -> int:
+    free = int(psutil.virtual_memory().available)
+    with suppress(OSError, ValueError):  # a container's limit can be far below the machine's
+        limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
+        free = min(free, limit - psutil.Process().memory_info().rss)
+    return free
+
+
+def _kernel_bytes(problem: Problem, rank: int | None) -> int:
+    m = len(problem)
+    if not problem.has_features:
+        return 0
+    if rank is None:
+        return 8 * m * m + min(16 * m * m, CLASS_BLOCKS_BYTES)
+    return 4 * m * rank + 5 * 8 * rank**2  # float32 features, and five square matrices
+
+
+def _other_bytes(problem: Problem, settings: Settings) -> int:
+    (m, n_classes), k = problem.candidates.shape, min(settings.k, len(problem))
+    entries = int(problem.possible(settings.allow_outside).sum())
+    per_row = 12 * problem.X.shape[1] + 16 * n_classes + BYTES_PER_NEIGHBOUR * k
+    per_entry = BYTES_PER_ENTRY + BYTES_PER_LINK * k
+    if choose_method(problem, settings) is CROWD:
+        per_row, per_entry = per_row + BYTES_PER_POSTERIOR * n_classes, BYTES_PER_ENTRY
+    elif settings.solver == "cvxpy":
+        per_entry += CVXPY_BYTES_PER_ENTRY
+    return min(MAX_BYTES, 8 * entries * settings.max_iter) + m * per_row + entries * per_entry
+
+
+def make_plan(problem: Problem, settings: Settings, reusable_bytes: int = 0) -> Plan:
+    """Raises if the fit cannot fit in memory. ``reusable_bytes`` are held by a cache."""
+    m, other = len(problem), _other_bytes(problem, settings)
+    free = USABLE_MEMORY * (free_memory() + reusable_bytes)
+    if is_auto := settings.rank == "auto":
+        ranks: list[int | None] = [None] if m <= EXACT_MAX_ROWS else []
+        usual = min(RANK, max(FEATURES_BYTES // (4 * m), LEAST_USUAL_RANK))
+        ranks += [r for r in (usual, *LOWER_RANKS) if r <= usual and r < m]
+    else:
+        ranks = [None if settings.rank is None else min(int(settings.rank), m)]
+    higher_fits = (
+        m > EXACT_MAX_ROWS
+        and 4 * m * HIGH_RANK <= HIGH_RANK_MAX_BYTES
+        and other + _kernel_bytes(problem, HIGH_RANK) <= free
+    )
+    for rank in ranks:
+        if (needed := other + _kernel_bytes(problem, rank)) <= free:
+            return Plan(rank, is_auto and rank == RANK and higher_fits, needed)
+    remedy = "Use fewer rows, a smaller k or" if is_auto else "Set rank to 'auto', or use"
+    raise LaloError(
+        f"Fitting {m:,} rows needs about {needed / 2**30:.1f} GiB of memory, and "
+        f"{free / 2**30:.1f} GiB is free. {remedy} a machine with more memory."
+    )

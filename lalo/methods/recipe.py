@@ -1,0 +1,188 @@
+"""The paper's two steps with additions, for candidate sets: first a plain fit, then a sharp one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import softmax
+
+from lalo.methods import listing, paper
+from lalo.methods.annotators import Crowd
+from lalo.methods.feature_weight import TINY, weigh
+from lalo.methods.geometry import sample_rows
+from lalo.methods.label_step import Program
+from lalo.methods.learners import Learner
+from lalo.methods.learners.kernel import ModelStep
+from lalo.methods.method import outside_pull
+from lalo.methods.objective import Objective
+from lalo.methods.order import blurred, order_bonus
+from lalo.methods.result import Result
+from lalo.methods.support import Support
+from lalo.methods.trace import Stage
+from lalo.methods.workspace import Workspace
+from lalo.settings import Settings
+
+# Where the sets say less than this in all (in nats), or classes have fewer rows than this, even
+# good features often fail to prove themselves. They then get the benefit of the doubt.
+MIN_INFORMATION, MIN_ROWS_PER_CLASS = 200, 20
+MIN_GAIN_FOR_SETS = 3.0  # half of that for votes, since sets have nothing to fall back on
+SAMPLE_ROWS = 20_000
+MAX_LEVERAGE = 0.99  # a row that is unlike all others must still feel its own candidates
+# Where no row is held by its set, a class can swallow the whole of a look-alike unless this much
+# of the balance resists.
+MIN_BALANCE_OUTSIDE = 0.5
+# Votes say more about a row than a bare list does, so one κ serves both only with this factor.
+VOTE_SCALE = 1.8
+# With a contrast, rows drift toward their labels for long. Momentum halves the iterations, and a
+# step that it makes overshoot is taken again without it.
+MOMENTUM = 0.7
+MOST_HALVINGS = 10
+ROUNDING = 1e-9  # for each row: an objective that rises by less has not risen
+
+
+def fit(work: Workspace) -> Result:
+    problem, settings, support = work.problem, work.settings, work.support
+    affinity, kernel = work.affinity, work.kernel(settings.lam)
+    weight = _feature_weight(kernel, work.listed) if settings.evidence == "weighed" else None
+    if weight == 0:
+        settings = replace(settings, mu=0.0, contrast=0.0, balance=0.0)
+    model_step = _class_means(support) if weight == 0 else kernel.model_step(support)
+    plain = Objective(support, model_step, affinity, settings.mu, *_pull(work, settings))
+    sharp = replace(plain, sharpness=settings.sharpness)
+    if settings.contrast:
+        leverage = np.minimum(kernel.leverage(), MAX_LEVERAGE)[support.rows]
+        sharp = replace(sharp, contrast=settings.contrast, leverage=leverage)
+
+    if settings.distractor_penalty or settings.balance or problem.is_ordered:
+        first = _plain_stage(work, plain)
+        sharp = _informed(work, sharp, first.values, kernel, settings)
+        if problem.is_ordered:
+            learner = None if weight == 0 else kernel
+            bonus = order_bonus(support, problem.candidates, first.values, learner)
+            sharp = replace(sharp, bonus=sharp.bonus + bonus, balance=0.0)
+        last = _descend(work, sharp, 2, work.uniform)
+    else:
+        first = last = _descend(work, sharp, 1, work.start)
+
+    gap = work.gap(_program(work, sharp), last)
+    result = work.result(last, first.values, kernel, gap=gap, feature_weight=weight)
+    if problem.is_ordered:
+        predictor = blurred(kernel.fit(result.P), result.P, kernel.held_out(result.P))
+        return replace(result, predictor=predictor)
+    return result
+
+
+def _pull(work: Workspace, settings: Settings) -> tuple[float, NDArray]:
+    """η, and the shares that it pulls toward. Inside the sets, it has no use without votes."""
+    eta, shares, votes = 0.0, work.uniform, work.problem.votes
+    if votes is not None and work.problem.has_votes:
+        counts = work.support.gather(votes.counts(work.support.shape))
+        eta, shares = settings.vote_weight, work.support.normalised(counts, shares)
+    return outside_pull(settings) if settings.allow_outside else eta, shares
+
+
+def _program(work: Workspace, objective: Objective) -> Program:
+    return Program(work.support, work.affinity, objective.mu, objective.stiffness, work.rules)
+
+
+def _plain_stage(work: Workspace, objective: Objective) -> Stage:
+    if objective.eta:
+        return _descend(work, objective, 1, work.start)
+    label_step = work.label_step(_program(work, objective))
+    return paper.alternate(work, objective.model_step, label_step, objective.mu)
+
+
+@dataclass(frozen=True, eq=False)
+class _Iterate:
+    P: NDArray
+    Q: NDArray
+    value: float
+
+    def beyond(self, previous: "_Iterate", share: float) -> tuple[NDArray, NDArray]:
+        """P and Q, carried on by a share of the step from ``previous``."""
+        if not share:
+            return self.P, self.Q
+        return self.P + share * (self.P - previous.P), self.Q + share * (self.Q - previous.Q)
+
+
+def _descend(work: Workspace, objective: Objective, stage: int, start: NDArray) -> Stage:
+    """The paper's loop on another objective, with momentum, and with shorter steps if it rises."""
+
+    def at(P: NDArray, Q: NDArray | None = None) -> _Iterate:
+        Q = objective.model_step(P) if Q is None else Q
+        return _Iterate(P, Q, objective.value(P, Q))
+
+    label_step = work.label_step(_program(work, objective))
+    # The start may break the groups' rules, so its value is no yardstick.
+    now = previous = _Iterate(start, objective.model_step(start), np.inf)
+    work.recorder.begin(stage, start, "Iterating" if stage == 1 else "Iterating, second stage")
+    for _ in range(work.settings.max_iter):
+        limit = now.value + ROUNDING * len(work.problem)
+        # The leap from the start shows no direction that is worth following.
+        may_run_on = np.any(objective.leverage) and previous.value < np.inf
+        for momentum in (MOMENTUM, 0.0) if may_run_on else (0.0,):
+            target = objective.target(*now.beyond(previous, momentum))
+            new = at(label_step(target, now.P))
+            if new.value <= limit:
+                break
+        converged = bool(np.linalg.norm(new.P - now.P) < work.tolerance)
+        for _ in range(MOST_HALVINGS if objective.balance else 0):  # which can make it overshoot
+            if new.value <= limit:
+                break
+            new = at((new.P + now.P) / 2, (new.Q + now.Q) / 2)
+        previous, now = now, new
+        work.recorder.record(now.P, now.value)
+        if converged:
+            break
+    return Stage(now.P, target, converged)
+
+
+def _informed(
+    work: Workspace, objective: Objective, first: NDArray, learner: Learner, settings: Settings
+) -> Objective:
+    """The second stage's objective, with what the ``first`` stage shows to mislead."""
+    support, candidates, votes = work.support, work.problem.candidates, work.problem.votes
+    P, shares = support.sparse(first), objective.shares
+    rates = listing.false_listing_rates(support, first, candidates)
+    if votes is not None and work.problem.has_votes:
+        crowd = Crowd.of(votes, support.shape)
+        # Starting from the votes too keeps useless features from making annotators look random.
+        logs = crowd.log_likelihood((P.toarray() + crowd.shares()) / 2)
+        likelihood = VOTE_SCALE * support.gather(logs - logs.max(axis=1, keepdims=True))
+        shares = support.normalised(support.gather(softmax(VOTE_SCALE * logs, axis=1)), shares)
+    else:
+        outside = listing.outside_share(listing.rivals(learner.held_out(P), candidates)[1])
+        likelihood = listing.set_evidence(support, candidates, rates, outside)
+    popularity = listing.popularity(support, first, rates)
+    if settings.allow_outside:
+        popularity = max(popularity, MIN_BALANCE_OUTSIDE)
+    return replace(
+        objective,
+        shares=shares,
+        bonus=settings.distractor_penalty * likelihood,
+        balance=settings.balance * popularity,
+    )
+
+
+def _feature_weight(learner: Learner, candidates: NDArray) -> float | None:
+    """β for plain sets, 0 if the features predict nothing, and None if the sets cannot show it."""
+    sizes, n_classes = candidates.sum(axis=1), candidates.any(axis=0).sum()
+    telling = sizes < n_classes
+    if (
+        np.log(n_classes / sizes).sum() < MIN_INFORMATION
+        or telling.sum() < MIN_ROWS_PER_CLASS * n_classes
+    ):
+        return None
+    uniform = sparse.csr_array(candidates, dtype=float) / sizes[:, None]
+    means = uniform.mean(axis=0)
+    rows = np.flatnonzero(telling)[sample_rows(int(telling.sum()), SAMPLE_ROWS, seed=0)]
+    scores = learner.held_out(sparse.csr_array(uniform))[rows] - means
+    weighing = weigh(candidates[rows] / sizes[rows, None], np.log(means + TINY), scores)
+    return weighing.weight if weighing.gain >= MIN_GAIN_FOR_SETS else 0.0
+
+
+def _class_means(support: Support) -> ModelStep:
+    """The model without features: every row gets the mean distribution."""
+    n_rows, n_classes = support.shape
+    return lambda values: (np.bincount(support.cols, values, n_classes) / n_rows)[support.cols]
