@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
 
+import lalo
 from lalo.data.generate import Noise, false_candidates
 from lalo.data.loading import load
 from lalo.formats.source import Source
@@ -37,6 +39,12 @@ def blob_frame(n=60, names=ANIMALS, **options):
     frame = pd.DataFrame(X.round(2), columns=[f"x{at}" for at in range(X.shape[1])])
     frame.insert(0, "id", [f"r{row}" for row in range(n)])
     return frame.assign(candidates=["|".join(names[row]) for row in Y], truth=names[truth])
+
+
+def pipeline(preset, **options):
+    if preset == "paper":
+        return make_pipeline(lalo.LALO(**options))
+    return lalo.recommended().set_params(**{f"lalo__{name}": v for name, v in options.items()})
 
 
 def read(content, name="data.csv", **options):

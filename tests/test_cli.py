@@ -21,7 +21,7 @@ def test_csv_on_stdout_and_notes_on_stderr(run):
     assert out == to_csv(lalo.Project(lalo.load("data.csv")).labels())
     assert "cvxpy for the last step" in err and "Accuracy" in err and "truth: “truth”" in err
     assert run("run data.csv -q") == (out, "")
-    assert "differs by at most" in run("run data.csv --solver projection --verify")[1]
+    assert "differ by at most" in run("run data.csv --solver projection --verify")[1]
 
 
 @pytest.mark.parametrize(

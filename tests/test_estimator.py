@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import lalo
-from lalo.methods.scaling import FeatureScaler
+from lalo.estimator import FeatureScaler
 from tests.helpers import blob_arrays
 
 X, Y, TRUTH = blob_arrays(90)

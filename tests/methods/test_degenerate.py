@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import lalo
-from lalo.methods import plan
-from tests.helpers import blob_arrays
+from lalo.methods import memory
+from tests.helpers import blob_arrays, pipeline
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 X, Y, TRUTH = blob_arrays(spread=0.5)
@@ -12,17 +12,12 @@ X, Y, TRUTH = blob_arrays(spread=0.5)
 @pytest.fixture(params=["cvxpy", "projection", "recommended", "low rank"])
 def fit(request):
     def run(X, Y, **options):
-        settings = {
-            "recommended": lalo.Settings.of(**options),
-            "low rank": lalo.Settings(rank=30, **options),
-        }
-        pipeline = (
-            (settings.get(request.param) or lalo.Settings(solver=request.param, **options))
-            .pipeline()
-            .fit(X, Y)
-        )
-        model = pipeline[-1]
-        for values in (model.label_distributions_, model.objective_, pipeline.predict_proba(X)):
+        preset = "recommended" if request.param == "recommended" else "paper"
+        own = {"recommended": {}, "low rank": {"rank": 30}}.get(request.param)
+        own = {"solver": request.param} if own is None else own
+        fitted = pipeline(preset, **own, **options).fit(X, Y)
+        model = fitted[-1]
+        for values in (model.label_distributions_, model.objective_, fitted.predict_proba(X)):
             assert np.isfinite(values).all()
         return model
 
@@ -81,7 +76,7 @@ def test_a_far_outlier_is_named_by_the_paper_mode_and_harmless_in_the_recipe(far
 
 
 def test_a_fit_too_large_for_memory_is_refused_before_it_starts(monkeypatch):
-    monkeypatch.setattr(plan, "free_memory", lambda: 10**9)
+    monkeypatch.setattr(memory, "free_memory", lambda: 10**9)
     rows = np.zeros((50_000, 2))
     with pytest.raises(lalo.LaloError, match="GiB of memory.*rank"):
         lalo.LALO(rank=None).fit(rows, np.arange(50_000) % 2)

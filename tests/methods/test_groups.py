@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 
 import lalo
 from lalo.evaluation.splits import divided, folds
-from lalo.methods.groups import RULES, Rules
+from lalo.methods.label_step.rules import Rules
 from lalo.methods.support import Support
 from tests.helpers import csv_rows, photo_frame
+
+RULES = ("cover", "distinct", "both")
 
 
 @st.composite

@@ -7,11 +7,10 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import lalo
-from lalo.methods import cells, neighbours, parts, plan
-from lalo.methods.history import History
-from lalo.methods.params import Params
-from lalo.methods.support import Support
-from tests.helpers import blob_arrays
+from lalo.methods import feature_space, inverted_file, memory, neighbours, trace
+from lalo.methods.label_step import SOLVERS
+from lalo.methods.problem import Problem
+from tests.helpers import blob_arrays, pipeline
 
 
 @pytest.mark.parametrize("preset", ["paper", "recommended"])
@@ -19,8 +18,7 @@ from tests.helpers import blob_arrays
 def test_low_rank_gives_the_exact_labels(preset, classes):
     X, Y, _ = blob_arrays(1200, classes, features=5, spread=1.5)
     exact, low = (
-        lalo.Settings.of(preset, rank=rank, solver="projection").pipeline().fit(X, Y)
-        for rank in (None, 300)
+        pipeline(preset, rank=rank, solver="projection").fit(X, Y) for rank in (None, 300)
     )
     assert (exact[-1].rank_, low[-1].rank_) == (None, 300)
     assert (exact[-1].transduction_ == low[-1].transduction_).mean() > 0.99
@@ -42,8 +40,8 @@ def test_low_rank_keeps_small_classes_when_they_outnumber_the_features():
 def test_a_decision_keeps_the_low_rank_kernel(monkeypatch, blobs):
     project, cache = lalo.Project(blobs, lalo.Settings.of(rank=60)), lalo.Cache()
     project.fit(cache=cache).decide("r0", "a new class")
-    monkeypatch.delattr(parts, "Basis")
-    monkeypatch.delattr(parts, "Graph")
+    monkeypatch.delattr(feature_space, "Basis")
+    monkeypatch.delattr(feature_space, "Graph")
     assert project.fit(cache=cache).labels()["label"][0] == "a new class"
 
 
@@ -59,9 +57,9 @@ def test_many_rows_choose_low_rank_and_build_nothing_square():
 
 
 def test_less_free_memory_lowers_the_rank(monkeypatch):
-    size = plan.Size(500_000, 10, 5, 1_000_000)
-    monkeypatch.setattr(plan, "free_memory", lambda: 2 * 10**9)
-    assert plan.make_plan(size, Params()).rank < plan.RANK
+    problem = Problem(np.zeros((500_000, 10)), np.ones((500_000, 2), dtype=bool), np.arange(2))
+    monkeypatch.setattr(memory, "free_memory", lambda: 2 * 10**9)
+    assert memory.make_plan(problem, lalo.Settings()).rank < memory.RANK
 
 
 def test_a_rank_too_low_for_the_data_warns():
@@ -73,7 +71,7 @@ def test_a_rank_too_low_for_the_data_warns():
 def test_approximate_neighbours_repeat_and_find_most_of_the_true_ones(monkeypatch):
     X = blob_arrays(6000, features=12)[0]
     X[:2500] = X[0]  # more than a cell may hold
-    monkeypatch.setattr(cells, "CELL_ROWS", 100)
+    monkeypatch.setattr(inverted_file, "CELL_ROWS", 100)
     truth = neighbours.nearest(X, 10)[0]
     monkeypatch.setattr(neighbours, "is_approximate", lambda *_: True)
     distances, found = neighbours.nearest(X, 10)
@@ -98,9 +96,9 @@ def test_a_change_rebuilds_only_what_depends_on_it(monkeypatch, rank, change, re
     lalo.LALO(rank=rank).fit(X, Y, cache=cache)
     fresh = lalo.LALO(rank=rank, **change).fit(X, Y)
     for owner, name, part in (
-        (parts.Graph, "build", "graph"),
-        (parts, "ExactModel", "kernel"),
-        (parts, "Basis", "kernel"),
+        (feature_space.Graph, "build", "graph"),
+        (feature_space, "ExactKernel", "kernel"),
+        (feature_space, "Basis", "kernel"),
     ):
         original = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *a, f=original, p=part: built.append(p) or f(*a))
@@ -118,16 +116,21 @@ def test_the_cache_is_bounded_and_tells_data_apart():
         assert 0 < cache.nbytes <= 200_000
 
 
-def test_history_thins_but_keeps_each_stage_s_ends():
-    history = History(Support.from_mask(np.ones((10, 2), dtype=bool)), max_bytes=80 * 12)
-    for stage in (1, 2):
-        history.record(stage, np.zeros(20))
-        for _ in range(37):
-            history.steps.append(None)
-            history.record(stage, np.zeros(20))
-    kept = [(frame.stage, frame.iteration) for frame in history.frames]
-    assert 6 < len(kept) <= 12
-    assert {(1, 0), (1, 37), (2, 37), (2, 74)} <= set(kept)
+def test_history_thins_but_keeps_each_stage_s_ends(monkeypatch):
+    X, Y, _ = blob_arrays()
+    monkeypatch.setattr(trace, "MAX_BYTES", 12 * 4 * Y.sum())
+    model = lalo.LALO(distractor_penalty=0.1, tol=0, max_iter=37, solver="projection").fit(X, Y)
+    for iteration in (0, 32, 37, 74):
+        assert model.distributions_at(iteration).shape == Y.shape
+    with pytest.raises(lalo.LaloError, match="kept in steps of"):
+        model.distributions_at(33)
+
+
+@pytest.mark.parametrize("rows, solver", [(80, "cvxpy"), (2000, "projection")])
+def test_auto_uses_one_solver_for_every_step(monkeypatch, rows, solver):
+    X, Y, _ = blob_arrays(rows)
+    monkeypatch.delitem(SOLVERS, "projection" if solver == "cvxpy" else "cvxpy")
+    assert lalo.recommended().fit(X, Y)[-1].solver_ == solver
 
 
 @pytest.mark.parametrize("stretch", [1, 1e6])

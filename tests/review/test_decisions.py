@@ -9,7 +9,7 @@ from lalo.data.origin import Origin
 from lalo.formats.csv_writer import to_csv
 from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
-from lalo.methods import parts
+from lalo.methods import feature_space
 from lalo.project.rereading import carried_over
 from tests.helpers import EXAMPLE, blob_frame
 
@@ -87,8 +87,8 @@ def test_a_refit_is_warm_and_rebuilds_nothing(blobs, monkeypatch):
     cache = lalo.Cache()
     project = lalo.Project(blobs, lalo.Settings.of("paper")).fit(cache=cache)
     cold = project.result.trace.steps
-    monkeypatch.delattr(parts, "ExactModel")
-    monkeypatch.delattr(parts.Graph, "build")
+    monkeypatch.delattr(feature_space, "ExactKernel")
+    monkeypatch.delattr(feature_space.Graph, "build")
     project.accept(project.queue(1)["id"])
     assert project.fit(cache=cache).result.trace.steps[len(cold)].change < cold[0].change / 10
 
