@@ -28,7 +28,6 @@ from lalo.formats.source import Source
 from lalo.project.project import Project
 from lalo.project.storage.archive import VERSION, Document, write_archive
 from lalo.project.storage.files import (
-    MODEL,
     UNREADABLE,
     audit_document,
     choices_document,
@@ -114,9 +113,9 @@ class Slot:
                 try:
                     document |= self._read(file)
                 except LaloError:
-                    if part not in MODEL.values():  # a model can be fitted again
+                    if part in ("data", "audit"):  # only a model can be fitted again
                         raise
-                    document[part] = UNREADABLE
+                    document["model"] = UNREADABLE
         project = Project(**from_document(document, NAME))
         self.revision, self._written = document["revision"], {}
         if document["version"] == VERSION:  # an older folder is rewritten whole at its next save

@@ -11,9 +11,8 @@ import pytest
 
 import lalo
 from lalo.formats.csv_writer import to_csv
-from lalo.formats.options import ReadOptions
 from lalo.project.autosave import Conflict, Store
-from lalo.project.storage import archive, data_part, model_part
+from lalo.project.storage import archive, model_part
 from lalo.schema.schema import Form, Why
 from tests.helpers import EXAMPLE, ROOT, blob_frame, csv_rows
 
@@ -91,7 +90,7 @@ def test_the_version_2_fixture_opens_whole():
 @pytest.mark.parametrize(
     "path, change, message",
     [
-        (V1, lambda m: m.update(version=3), "newer LALO"),
+        (V1, lambda m: m.update(version=4), "newer LALO"),
         (V2, lambda m: m.update(needs=["holograms"]), "newer LALO"),
         (V1, lambda m: m["content"].update(data={"type": "os.system", "fields": {}}), "damaged"),
         (V2, lambda m: m["decisions"]["done"][0].update(ids=["nobody"]), "damaged"),
@@ -143,12 +142,8 @@ def test_diagnostics_and_later_keys_are_optional(project):
     assert everything(lalo.Project.open(edited(V2, change))) == everything(project)
 
 
-def test_every_setting_and_option_is_stored():
+def test_every_setting_is_stored():
     assert set(model_part.SETTINGS) == {f.name for f in fields(lalo.Settings)}
-    apart = {"media"}  # stored with the media, since an upload must not bring a path to follow
-    assert {*data_part.OPTIONS, *data_part.OPTIONS_BY_COLUMN, *apart} == {
-        f.name for f in fields(ReadOptions)
-    }
 
 
 def test_every_stored_key_is_documented(project, tmp_path):
@@ -159,7 +154,7 @@ def test_every_stored_key_is_documented(project, tmp_path):
 
     documented = set(re.findall(r"`([^`]+)`", (ROOT / "docs" / "format.md").read_text("utf-8")))
     found = set(Why) | set(Form)
-    for path in (V1, *FIXTURES.glob("v1/*/project.lalo")):
+    for path in (V1, *FIXTURES.glob("v?/*/project.lalo")):
         lalo.Project.open(path).save(tmp_path / "p.lalo")
         found |= keys(json.loads(zipfile.ZipFile(tmp_path / "p.lalo").read("project.json")))
     assert found - documented == set()

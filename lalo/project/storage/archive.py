@@ -8,7 +8,7 @@ import json
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -20,9 +20,9 @@ from lalo.errors import LaloError
 
 Document = dict[str, Any]
 
-FORMAT, VERSION = "lalo-project", 2
-# Additions to version 2 that a reader must understand. A file lists those it uses in "needs".
-EXTENSIONS: frozenset[str] = frozenset({"embeddings"})
+FORMAT, VERSION = "lalo-project", 3
+# Additions that a reader must understand. A file lists those that it uses in "needs".
+EXTENSIONS = frozenset({"embeddings"})
 MANIFEST, MEMBER = "project.json", "$member"
 MAX_BYTES = 8 * 1024**3
 # A small file must not take gigabytes to refuse. Real projects unpack to a few times their size,
@@ -91,7 +91,7 @@ def open_archive(file: Path | bytes, name: str) -> Iterator[tuple[Document, zipf
         zipfile.ZipFile(io.BytesIO(file) if isinstance(file, bytes) else file) as archive,
     ):
         _check_size(archive, len(file) if isinstance(file, bytes) else file.stat().st_size, name)
-        manifest = json.loads(read_bytes(archive, MANIFEST))
+        manifest = json.loads(_read_bytes(archive, MANIFEST))
         if manifest["format"] != FORMAT or manifest["version"] < 1:
             raise ValueError("another kind of file")
         if manifest["version"] > VERSION or not EXTENSIONS.issuperset(manifest.get("needs", ())):
@@ -117,40 +117,29 @@ def _check_size(archive: zipfile.ZipFile, size: int, name: str) -> None:
         )
 
 
-def read_bytes(archive: zipfile.ZipFile, member: str) -> bytes:
+def _read_bytes(archive: zipfile.ZipFile, member: str) -> bytes:
     # Asking for the stated size keeps a member that understates it from being unpacked whole.
     with archive.open(member) as stream:
         return stream.read(archive.getinfo(member).file_size + 1)
 
 
-def _array(archive: zipfile.ZipFile, member: str) -> np.ndarray:
-    with archive.open(member) as stream:
-        return np.lib.format.read_array(stream, allow_pickle=False)
-
-
-def _text(archive: zipfile.ZipFile, member: str) -> pd.Series:
-    table = pa.ipc.open_stream(read_bytes(archive, member)).read_all()
-    table.validate(full=True)
-    return pd.Series(table["text"], dtype="str")
-
-
-READERS: dict[str, Callable[[zipfile.ZipFile, str], Any]] = {
-    ".npy": _array,
-    ".arrow": _text,
-    ".bin": read_bytes,
-}
-
-
 def read_member(archive: zipfile.ZipFile, member: str) -> Any:
-    return READERS[PurePath(member).suffix](archive, member)
+    if member.endswith(".npy"):
+        with archive.open(member) as stream:
+            return np.lib.format.read_array(stream, allow_pickle=False)
+    if member.endswith(".arrow"):
+        table = pa.ipc.open_stream(_read_bytes(archive, member)).read_all()
+        table.validate(full=True)
+        return pd.Series(table["text"], dtype="str")
+    return _read_bytes(archive, member)
 
 
-def with_members(value: Any, archive: zipfile.ZipFile) -> Any:
+def with_members(value: Any, read: Callable[[str], Any]) -> Any:
     """A part of the manifest, with each member's content in place of its name."""
     if isinstance(value, list):
-        return [with_members(item, archive) for item in value]
+        return [with_members(item, read) for item in value]
     if not isinstance(value, dict):
         return value
     if MEMBER in value:
-        return read_member(archive, value[MEMBER])
-    return {key: with_members(item, archive) for key, item in value.items()}
+        return read(value[MEMBER])
+    return {key: with_members(item, read) for key, item in value.items()}

@@ -1,20 +1,24 @@
-"""A project as a version-2 document, and that as a file."""
+"""A project as a document, and that as a file."""
 
 from __future__ import annotations
 
 import os
 import warnings
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import pandas as pd
 
 from lalo.errors import LaloError, LaloWarning
-from lalo.project.storage import data_part, media_part, model_part, review_part, version_1
+from lalo.project.migrations import project_1_to_2, upgraded
+from lalo.project.storage import data_part, media_part, model_part, review_part
 from lalo.project.storage.archive import (
     Document,
     open_archive,
+    read_member,
     refusing_damage,
     with_members,
     write_archive,
@@ -24,15 +28,11 @@ from lalo.project.storage.values import require
 if TYPE_CHECKING:
     from lalo.project.project import Project
 
-# The key of the part that can be fitted again, by version.
-MODEL = {1: "result", 2: "model"}
-UNREADABLE = "unreadable"  # in place of a model that is damaged
+UNREADABLE = "unreadable"  # in place of a part that is damaged
 
 
 def data_document(project: Project) -> Document:
-    needs = {"needs": ["embeddings"]} if project.data.preparation.embeddings else {}
     return {
-        **needs,
         "inputs": data_part.write_inputs(project.origin),
         "schema": data_part.write_schema(project.data.schema),
         "data": data_part.write_data(project.data),
@@ -68,7 +68,8 @@ def write_project(stream: BinaryIO, project: Project, media: bool = False) -> No
     write_archive(stream, document)
 
 
-def read_project(file: str | os.PathLike | bytes) -> dict[str, Any]:
+def read_project(file: str | os.PathLike | bytes) -> Document:
+    """The fields of a ``Project``."""
     if isinstance(file, bytes):
         name = "The project file"
         return from_document(read_document(file, name), name, follow=False)
@@ -79,52 +80,47 @@ def read_project(file: str | os.PathLike | bytes) -> dict[str, Any]:
 
 
 def read_document(file: Path | bytes, name: str) -> Document:
-    """An archive's content, in the version that its key ``version`` names."""
+    """An archive's content, in the format that its key ``version`` names."""
     with open_archive(file, name) as (manifest, archive):
-        version = manifest["version"]
         content, decode = manifest, with_members
-        if version == 1:
-            content, decode = manifest["content"], version_1.decode
-        document = {"version": version}
+        if manifest["version"] == 1:
+            content, decode = project_1_to_2.content(manifest), project_1_to_2.decode
+        document = {"version": manifest["version"]}
         for key, value in content.items():
             try:
-                document[key] = decode(value, archive)
+                document[key] = decode(value, partial(read_member, archive))
             except Exception:
-                if key != MODEL[version]:
+                if key != "model":  # which can be fitted again
                     raise
                 document[key] = UNREADABLE
         return document
 
 
-def from_document(document: Document, name: str, follow: bool = True) -> dict[str, Any]:
+def from_document(document: Document, name: str, follow: bool = True) -> Document:
     """``follow`` allows the stored place of the media to be read, which an upload must not."""
+    with suppress(LaloError), refusing_damage(name):
+        return _fields(upgraded(document), follow)
     with refusing_damage(name):
-        version = document["version"]
-        model = document.get(MODEL[version])
-        if version == 1:
-            document = version_1.migrate(document)
-        data = data_part.read_data(document["data"], data_part.read_schema(document["schema"]))
-        origin = data_part.read_inputs(document["inputs"])
-        media = media_part.read_media(document.get("media"), origin, len(data), follow)
-        if media is not None:
-            data, origin = replace(data, media=media), origin and replace(origin, files=media.files)
-        index = pd.Index(data.ids, dtype=object)
-        require(0 < document["target"] < 1)
-        fields: dict[str, Any] = dict(  # noqa: C408
-            data=data,
-            settings=model_part.read_settings(document["settings"]),
-            origin=origin,
-            decisions=review_part.read_decisions(document["decisions"], index),
-            audit=review_part.read_audit(document.get("audit"), document["answers"], index),
-            target=document["target"],
-        )
-    if model is not None:
-        try:
-            model = version_1.migrate_model(model) if version == 1 else model
-            fields["result"] = model_part.read_model(model, data)
-        except (ValueError, TypeError, LookupError, AttributeError):
-            message = (
-                f"{name} holds a damaged model, which will be fitted again. The rest is whole."
-            )
-            warnings.warn(message, LaloWarning, stacklevel=2)
+        fields = _fields(upgraded(document | {"model": None}), follow)
+    message = f"{name} holds a damaged model, which will be fitted again. The rest is whole."
+    warnings.warn(message, LaloWarning, stacklevel=2)
     return fields
+
+
+def _fields(document: Document, follow: bool) -> Document:
+    data = data_part.read_data(document["data"], data_part.read_schema(document["schema"]))
+    origin = data_part.read_inputs(document["inputs"])
+    media = media_part.read_media(document.get("media"), origin, len(data), follow)
+    if media is not None:
+        data, origin = replace(data, media=media), origin and replace(origin, files=media.files)
+    index, model = pd.Index(data.ids, dtype=object), document.get("model")
+    require(0 < document["target"] < 1)
+    return {
+        "data": data,
+        "settings": model_part.read_settings(document["settings"]),
+        "origin": origin,
+        "result": None if model is None else model_part.read_model(model, data),
+        "decisions": review_part.read_decisions(document["decisions"], index),
+        "audit": review_part.read_audit(document.get("audit"), document["answers"], index),
+        "target": document["target"],
+    }

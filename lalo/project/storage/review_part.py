@@ -1,7 +1,9 @@
 """The stored ``decisions``, ``audit`` and ``answers``, which name rows by id."""
 
 from collections.abc import Iterable
+from typing import Literal
 
+import msgspec
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -12,7 +14,20 @@ from lalo.review.audit import Audit
 from lalo.review.decisions import Action, Decisions
 from lalo.schema.classes import strings
 
-KINDS = ("label", "rule out", "skip")
+
+class StoredAction(msgspec.Struct, omit_defaults=True):
+    """Plain JSON throughout, since an autosave compares it with what it has stored."""
+
+    kind: Literal["label", "rule out", "skip"]
+    ids: list[str]
+    labels: list[str]
+    wrong: list[str] = []
+    settles: list[str] = []
+    by: list[str] = []
+    at: list[str] = []
+    ends_audit: bool = False
+    audit: Document | None = None
+    answers: Document = {}
 
 
 def _rows(ids: Iterable[str], index: pd.Index) -> NDArray:
@@ -21,53 +36,39 @@ def _rows(ids: Iterable[str], index: pd.Index) -> NDArray:
     return rows
 
 
-def _as_lists(stored: Document) -> Document:
-    """The decisions are plain JSON, since an autosave compares them with the stored ones."""
-    return {
-        key: value.tolist() if isinstance(value, np.ndarray) else value
-        for key, value in stored.items()
-    }
-
-
 def write_decisions(decisions: Decisions, ids: NDArray) -> Document:
-    def action(step: Action) -> Document:
-        stored: Document = {
-            "kind": step.kind,
-            "ids": ids[list(step.rows)].tolist(),
-            "labels": list(step.labels),
-        }
-        if step.wrong:
-            stored["wrong"] = ids[sorted(step.wrong)].tolist()
-        if step.settles:
-            stored["settles"] = ids[sorted(step.settles)].tolist()
-        if step.by:
-            stored["by"], stored["at"] = list(step.by), list(step.at)
-        if step.ends_audit:
-            stored["ends_audit"] = True
-        if step.audit is not None:
-            stored["audit"] = _as_lists(write_audit(step.audit, ids) or {})
-            stored["answers"] = write_answers(step.audit, ids)
-        return stored
+    def stored(step: Action) -> StoredAction:
+        return StoredAction(
+            step.kind,
+            ids[list(step.rows)].tolist(),
+            list(step.labels),
+            wrong=ids[sorted(step.wrong)].tolist(),
+            settles=ids[sorted(step.settles)].tolist(),
+            by=list(step.by),
+            at=list(step.at),
+            ends_audit=step.ends_audit,
+            audit=write_audit(step.audit, ids),
+            answers=write_answers(step.audit, ids) if step.audit else {},
+        )
 
-    return {
-        "done": list(map(action, decisions.done)),
-        "undone": list(map(action, decisions.undone)),
-    }
+    log = {"done": list(map(stored, decisions.done)), "undone": list(map(stored, decisions.undone))}
+    return msgspec.to_builtins(log, enc_hook=lambda value: value.tolist())
 
 
 def read_decisions(stored: Document, index: pd.Index) -> Decisions:
-    def action(step: Document) -> Action:
-        require(step["kind"] in KINDS, len(step["labels"]) in (0, len(step["ids"])))
+    def action(entry: Document) -> Action:
+        step = msgspec.convert(entry, StoredAction)
+        require(len(step.labels) in (0, len(step.ids)))
         return Action(
-            step["kind"],
-            tuple(_rows(step["ids"], index).tolist()),
-            tuple(step["labels"]),
-            ends_audit=step.get("ends_audit", False),
-            audit=read_audit(step.get("audit"), step.get("answers", {}), index),
-            wrong=frozenset(_rows(step.get("wrong", []), index).tolist()),
-            by=tuple(step.get("by", ())),
-            at=tuple(step.get("at", ())),
-            settles=frozenset(_rows(step.get("settles", []), index).tolist()),
+            step.kind,
+            tuple(_rows(step.ids, index).tolist()),
+            tuple(step.labels),
+            wrong=frozenset(_rows(step.wrong, index).tolist()),
+            settles=frozenset(_rows(step.settles, index).tolist()),
+            by=tuple(step.by),
+            at=tuple(step.at),
+            ends_audit=step.ends_audit,
+            audit=read_audit(step.audit, step.answers, index),
         )
 
     return Decisions(tuple(map(action, stored["done"])), tuple(map(action, stored["undone"])))

@@ -1,13 +1,10 @@
 """Small pieces that the stored parts share."""
 
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Iterable
 
 from scipy import sparse
 
 from lalo.project.storage.archive import Document
-
-T = TypeVar("T")
 
 
 def pick(source: object, keys: Iterable[str]) -> Document:
@@ -18,10 +15,6 @@ def pick(source: object, keys: Iterable[str]) -> Document:
     if isinstance(source, dict):
         return {key: source[key] for key in keys if key in source}
     return {key: getattr(source, key) for key in keys}
-
-
-def optional(build: Callable[..., T], stored: Document | None, keys: Iterable[str]) -> T | None:
-    return None if stored is None else build(**pick(stored, keys))
 
 
 def require(*conditions: object) -> None:

@@ -1,16 +1,17 @@
-"""Turn a version-1 document into version 2. Only plain values go in and come out.
+"""Turn a project of format 1 into format 2. Only plain values go in and come out.
 
-Version 1 kept what the reader decided as sentences. They are fixed, as those files are, so this
+Format 1 kept what the reader decided as sentences. They are fixed, as those files are, so this
 is the one place that reads wording.
 """
 
 import json
 import re
-import zipfile
+from collections.abc import Callable
 from typing import Any
 
-from lalo.project.storage.archive import Document, read_bytes, read_member
-from lalo.schema.classes import strings
+import numpy as np
+
+Document = dict[str, Any]
 
 WHY = {
     "": "default",
@@ -59,7 +60,9 @@ VOTE_TABLE = re.compile(
     r"([\d,]+) votes?: id in “(.*)”, label in “(.*?)”, (?:annotators unnamed|annotator in “(.*)”)"
 )
 GAPS = re.compile(r"Empty candidates in ([\d,]+) rows? \(first on (.*)\): any class")
-# Version 2 words these from the data, and does not store them.
+# The settings that came with format 2, as the fit behaved before them.
+LATER_SETTINGS = {"evidence": "fixed", "contrast": 0.0, "balance": 0.0, "group_rule": "cover"}
+# Later formats word these from the data, and do not store them.
 DERIVED = (
     "Empty candidates in",
     "Every row has a single candidate",
@@ -68,46 +71,53 @@ DERIVED = (
 )
 
 
-def decode(value: Any, archive: zipfile.ZipFile) -> Any:
+def content(manifest: Document) -> Document:
+    """The stored values by key, with the model under the key that it has had since."""
+    stored = manifest["content"]
+    return {"model" if key == "result" else key: value for key, value in stored.items()}
+
+
+def decode(value: Any, read: Callable[[str], Any]) -> Any:
     """A value is JSON, or an object with a ``type``. Records become plain dictionaries."""
     if isinstance(value, list):
-        return [decode(item, archive) for item in value]
+        return [decode(item, read) for item in value]
     if not isinstance(value, dict):
         return value
     match value["type"]:
         case "tuple":
-            return decode(value["items"], archive)
+            return decode(value["items"], read)
         case "map":
-            return {key: decode(item, archive) for key, item in value["items"]}
+            return {key: decode(item, read) for key, item in value["items"]}
         case "bytes" | "array" | "text":
-            return read_member(archive, value["member"])
+            return read(value["member"])
         case "strings":
-            return strings([str(item) for item in json.loads(read_bytes(archive, value["member"]))])
+            return np.array(json.loads(read(value["member"])), dtype=object)
         case "numbers":
-            return decode(value["values"], archive)
+            return decode(value["values"], read)
         case "csr":
-            data, indices, indptr = decode(value["parts"], archive)
+            data, indices, indptr = decode(value["parts"], read)
             return {"shape": value["shape"], "data": data, "indices": indices, "indptr": indptr}
-    return {name: decode(item, archive) for name, item in value["fields"].items()}
+    return {name: decode(item, read) for name, item in value["fields"].items()}
 
 
 def migrate(old: Document) -> Document:
-    """Everything but the model. An autosave keeps its audit's ``answers`` apart from the audit."""
+    """An autosave keeps its audit's ``answers`` apart from the audit."""
     ids, audit = old["data"]["ids"], old.get("audit")
     answers = old.get("answers", audit["answers"]) if audit else []
 
     def action(step: Document) -> Document:
-        return {"kind": step["kind"], "ids": ids[step["rows"]], "labels": step["labels"]}
+        return {"kind": step["kind"], "ids": ids[step["rows"]].tolist(), "labels": step["labels"]}
 
     return {
         "inputs": [] if old["origin"] is None else [_input(old["origin"])],
         "schema": _schema(old["data"]),
         "data": _data(old["data"]),
-        "settings": old["settings"],
+        "settings": LATER_SETTINGS | old["settings"],
         "decisions": {key: list(map(action, old["decisions"][key])) for key in ("done", "undone")},
         "audit": audit and audit | {"ids": ids[audit["rows"]], "decisions_key": audit["pins_key"]},
         "answers": {"ids": ids[audit["rows"][: len(answers)]] if audit else [], "labels": answers},
         "target": old["target"],
+        "model": old.get("model") and _model(old["model"]),
     }
 
 
@@ -192,14 +202,16 @@ def _data(old: Document) -> Document:
     }
 
 
-def migrate_model(result: Document) -> Document:
+def _model(result: Document) -> Document:
     solution, scaling = result["solution"], result["scaling"]
     history, predictor = solution["history"], solution["predictor"]
     support = history["support"]
     kept = ("targets", "rival", "rival_lead", "false_listing_rates", "neighbours")
     run = ("solver", "rank", "converged", "gap", "notes", "warnings")
+    # Only the path after the decisions was kept, if there were any.
+    decided = {"decided": bool(result["pins_key"])}
     return {
-        "settings": result["settings"],
+        "settings": LATER_SETTINGS | result["settings"],
         "decisions_key": result["pins_key"],
         "classes": result["classes"],
         "distributions": {
@@ -222,7 +234,7 @@ def migrate_model(result: Document) -> Document:
             "intercept": predictor["intercept"],
         },
         "run": {key: solution[key] for key in run} | {"seconds": result["seconds"]},
-        "steps": history["steps"],
-        "frames": [frame | {"data": frame["values"]} for frame in history["frames"]],
+        "steps": [step | decided for step in history["steps"]],
+        "frames": [frame | decided | {"data": frame["values"]} for frame in history["frames"]],
         "stride": history["stride"],
     }

@@ -1,0 +1,27 @@
+"""Turn a project of format 2 into format 3. Only plain values go in and come out."""
+
+from typing import Any
+
+Document = dict[str, Any]
+
+LAYOUT = ("format", "encoding", "separator", "header_row", "sheet", "sheets")
+
+
+def migrate(old: Document) -> Document:
+    schema = old["schema"] | {"layout": {key: old["schema"][key] for key in LAYOUT}}
+    return old | {"schema": schema, "data": _data(old["data"], schema)}
+
+
+def _data(old: Document, schema: Document) -> Document:
+    """Format 2 kept a workbook's cells twice. Now ids and groups are as shown, the rest values."""
+    naming = [column["name"] for column in schema["columns"] if column["role"] in ("id", "group")]
+    columns = [
+        column | {"values": column["shown"]}
+        if column["name"] in naming and column.get("shown") is not None
+        else column
+        for column in old["table"]["columns"]
+    ]
+    # These keys were optional.
+    absent = {"embeddings": [], "copies": [], "folds": []}
+    absent |= dict.fromkeys(("truth", "votes", "images", "holdout"))
+    return absent | old | {"table": old["table"] | {"columns": columns}}
