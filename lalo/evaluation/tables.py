@@ -2,8 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,7 @@ STUDY_NAMES = {
     "lam": "vary λ",
     "mu": "vary μ",
 }
+LATEX_NAMES = {"±": "pm", "●": "bullet", "○": "circ", "ε": "epsilon", "λ": "lambda", "μ": "mu"}
 WITHOUT_TRUTH = (
     "There is no truth, so accuracy is unknown. The covering rate is the share of held-out rows "
     "whose prediction is among their candidates: it rewards guessing classes that are listed "
@@ -85,7 +86,7 @@ def verdict(ours: pd.Series, theirs: pd.Series) -> int:
 
 
 def _within(outcome: Outcome, most: float) -> float | None:
-    if not outcome.misses:  # as in a checkpoint of version 1, which has only its own tolerances
+    if not outcome.misses:  # the classes were not ordered, so only the paper's tolerances are known
         return outcome.scores.get(f"within {most:g}")
     return sum(share for distance, share in outcome.misses if distance <= most)
 
@@ -141,22 +142,20 @@ def win_tie_loss(*comparisons: Outcomes, against: str | None = None) -> pd.DataF
     if not others or against not in set(table["method"]):
         return pd.DataFrame()
     studies = [study for study in STUDY_NAMES if study in set(table["study"])]
-    counts = {key: np.zeros(3, dtype=int) for key in product(studies, others)}
+    groups = {STUDY_NAMES[study]: [study] for study in studies}
+    if len(studies) > 1:
+        groups["in total"] = studies
+    verdicts = Counter[tuple]()
     for (_, study, _), part in table.groupby(["data", "study", "value"]):
         values = dict(list(part.groupby("method")[measure]))
-        for method in others:
-            if against in values and method in values:
-                counts[str(study), method][1 - verdict(values[against], values[method])] += 1
-    groups = {STUDY_NAMES[study]: [study] for study in studies} | (
-        {"in total": studies} if len(studies) > 1 else {}
-    )
+        for method in values if against in values else ():
+            verdicts[study, method, verdict(values[against], values[method])] += 1
+
+    def tally(group: list[str], method: str) -> str:
+        return "/".join(str(sum(verdicts[s, method, v] for s in group)) for v in (1, 0, -1))
+
     return pd.DataFrame(
-        {
-            f"{against} against": name,
-            **{
-                m: "/".join(map(str, np.sum([counts[s, m] for s in group], axis=0))) for m in others
-            },
-        }
+        {f"{against} against": name} | {method: tally(group, method) for method in others}
         for name, group in groups.items()
     )
 
@@ -222,43 +221,22 @@ def failures(outcomes: Outcomes) -> list[str]:
 
 
 def to_markdown(table: pd.DataFrame) -> str:
-    def line(cells: Iterable) -> str:
-        escaped = (re.sub(r"([\\|*_`<\[])", r"\\\1", str(cell)) for cell in cells)
-        return f"| {' | '.join(escaped)} |\n"
+    def escape(cell: object) -> str:
+        return re.sub(r"([\\|*_`<\[])", r"\\\1", str(cell))
 
-    rule = "|" + "---|" * table.shape[1] + "\n"
-    return line(table.columns) + rule + "".join(map(line, table.to_numpy()))
-
-
-_LATEX = str.maketrans(
-    {
-        "±": r"$\pm$",
-        "●": r"$\bullet$",
-        "○": r"$\circ$",
-        "ε": r"$\epsilon$",
-        "λ": r"$\lambda$",
-        "μ": r"$\mu$",
-    }
-    | {"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}"}
-    | {mark: "\\" + mark for mark in "&%$#_{}"}
-)
+    text = table.map(escape).rename(columns=escape).to_markdown(index=False, disable_numparse=True)
+    return re.sub(" +", " ", text) + "\n"  # padding would make the rows wrap in a terminal
 
 
 def to_latex(table: pd.DataFrame) -> str:
-    rows = [
-        " & ".join(str(cell).translate(_LATEX) for cell in cells) + r" \\"
-        for cells in (table.columns, *table.to_numpy())
-    ]
-    start = r"\begin{tabular}{l" + "r" * (table.shape[1] - 1) + "}"
-    return "\n".join(
-        [start, r"\hline", rows[0], r"\hline", *rows[1:], r"\hline", r"\end{tabular}", ""]
-    )
+    """By tabulate, since pandas' own ``to_latex`` would make documents load booktabs."""
+    align = ["left"] + ["right"] * (table.shape[1] - 1)
+    text = table.to_markdown(index=False, tablefmt="latex", disable_numparse=True, colalign=align)
+    return text.translate({ord(mark): f"$\\{name}$" for mark, name in LATEX_NAMES.items()}) + "\n"
 
 
 def render(table: pd.DataFrame, form: str) -> bytes:
     """``form`` is "csv", "markdown" or "latex"."""
-    return (
-        to_csv(table)
-        if form == "csv"
-        else (to_markdown if form == "markdown" else to_latex)(table).encode()
-    )
+    if form == "csv":
+        return to_csv(table)
+    return (to_markdown(table) if form == "markdown" else to_latex(table)).encode()

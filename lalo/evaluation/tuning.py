@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,7 @@ class Tuning:
                 **{name: getattr(trial.settings, name) for name in SEARCHED},
                 "chosen": trial.settings == self.chosen,
             }
-            for trial in list(self.trials)
+            for trial in self.trials
         ]
         return pd.DataFrame(rows)
 
@@ -103,13 +104,9 @@ def _cache(token: str) -> Cache:
     return Cache(2**29)
 
 
-def _folds(problem: Problem) -> NDArray:
-    return folds(len(problem), FOLDS, problem.groups)
-
-
 def _predict_fold(search: _Search, task: tuple[Settings, int]) -> NDArray:
     settings, fold = task
-    held = _folds(search.problem) == fold
+    held = folds(len(search.problem), FOLDS, search.problem.groups) == fold
     result = search.fit(np.flatnonzero(~held), settings)
     return result.scores(search.problem.X[held]).argmax(axis=1)
 
@@ -146,10 +143,7 @@ def tune(
     callback: Callback | None = None,
     tuning: Tuning | None = None,
 ) -> Tuning:
-    """Search from ``start``, and leave it only on clear evidence.
-
-    ``tuning`` lets a caller watch.
-    """
+    """Search from ``start``, and leave it only on clear evidence. ``tuning`` can be watched."""
     if not data.X.shape[1]:
         raise LaloError("Without features there is nothing to tune. Keep the preset.")
     if len(data) < MIN_ROWS:
@@ -173,34 +167,26 @@ def _search(
     total = 2 + sum(len(move(start)) for move in moves)
     report(callback, "Tuning", 0, total)
     ((_, rates),) = run(_rates, [Settings.of("paper", scaling="recommended")])
-    rates, fold_of = np.minimum(rates, 0.8), _folds(problem)
+    rates, fold_of = np.minimum(rates, 0.8), folds(len(problem), FOLDS, problem.groups)
 
     def attempt(options: list[Settings]) -> list[Trial]:
         known = {trial.settings: trial for trial in tuning.trials}
-        fresh = [settings for settings in dict.fromkeys(options) if settings not in known]
-        guesses = {settings: np.full(len(problem), -1) for settings in fresh}
-        for (settings, fold), guess in run(
-            _predict_fold, [(s, f) for s in fresh for f in range(FOLDS)]
-        ):
+        guesses = {s: np.full(len(problem), -1) for s in options if s not in known}
+        fits = run(_predict_fold, list(product(guesses, range(FOLDS))))
+        for done, ((settings, fold), guess) in enumerate(fits, 1):
             guesses[settings][fold_of == fold] = guess
-            for ready in fresh:  # in a fixed order, whichever finished first
-                if (guess := guesses[ready]).min() < 0:
-                    break
-                if ready not in known:
-                    hits = problem.candidates[np.arange(len(guess)), guess]
-                    known[ready] = Trial(ready, (hits - rates[guess]) / (1 - rates[guess]))
-                    tuning.trials.append(known[ready])
-            report(callback, "Tuning", min(len(tuning.trials), total), total)
+            report(callback, "Tuning", min(len(known) + done // FOLDS, total), total)
+        for settings, guess in guesses.items():
+            hits = problem.candidates[np.arange(len(guess)), guess]
+            known[settings] = Trial(settings, (hits - rates[guess]) / (1 - rates[guess]))
+        tuning.trials = list(known.values())
         return [known[settings] for settings in options]
 
     best, default = attempt([start, preset])
     if default.clearly_beats(best, MIN_Z_FOR_PRESET):
         best = default
     for move in moves:
-        better = [
-            t
-            for t in attempt([replace(best.settings, **change) for change in move(best.settings)])
-            if t.clearly_beats(best)
-        ]
+        trials = attempt([replace(best.settings, **change) for change in move(best.settings)])
+        better = [trial for trial in trials if trial.clearly_beats(best)]
         best = max(better, key=lambda trial: trial.scores.mean(), default=best)
     return best.settings

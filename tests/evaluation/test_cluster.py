@@ -87,3 +87,15 @@ def test_a_lost_scheduler_is_one_message(cluster, tmp_path):
     message = process.communicate(timeout=200)[1]
     assert process.returncode == 2 and message.count("\n") == 1, message
     assert "connection to the scheduler" in message
+
+
+def test_a_cluster_without_workers_is_one_message(cluster, monkeypatch):
+    address, (_, *workers) = cluster
+    monkeypatch.setattr("lalo.evaluation.workers.WORKER_PATIENCE", 1)
+    for worker in workers:
+        worker.kill()
+    with (
+        pytest.raises(lalo.LaloError, match="has no workers"),
+        Workers(scheduler=address).sharing(2) as run,
+    ):
+        list(run(pow, [1]))

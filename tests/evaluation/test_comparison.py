@@ -100,8 +100,17 @@ def test_without_truth_there_is_covering_and_agreement(blobs):
 
 def test_markdown_and_latex_escape_their_cells():
     table = pd.DataFrame({"a_b": ["1 ± 2 ● | 5%"]})
-    assert tables.to_markdown(table) == "| a\\_b |\n|---|\n| 1 ± 2 ● \\| 5% |\n"
-    assert r"1 $\pm$ 2 $\bullet$ | 5\% \\" in tables.to_latex(table)
+    header, rule, row = tables.to_markdown(table).splitlines()
+    assert header.split() == ["|", r"a\_b", "|"] and set(rule) == set("|:-")
+    assert row == r"| 1 ± 2 ● \| 5% |"
+    latex = tables.to_latex(table)
+    assert r"1 $\pm$ 2 $\bullet$ | 5\% \\" in latex and r"a\_b" in latex and "toprule" not in latex
+
+
+def test_figures_keep_their_digits_in_markdown_and_latex():
+    table = pd.DataFrame({"value": [0.0005, 1.0], "LALO": ["0.700", "1.000"]})
+    for text in (tables.to_markdown(table), tables.to_latex(table)):
+        assert all(figure in text for figure in ("0.0005", "0.700", "1.000"))
 
 
 def test_tuning_keeps_good_settings_and_mends_bad_ones(blobs):
