@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from lalo.project.project import Project
     from lalo.settings import Settings
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "LALO",
     "Cache",

@@ -18,7 +18,6 @@ from lalo.formats.table import cell_text
 from lalo.options import ReadOptions
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, labels_table
-from lalo.project.work import latest
 from lalo.schema.schema import Form
 from lalo.settings import Settings
 from lalo.wording import listing
@@ -48,7 +47,7 @@ def disambiguate(source: Input, *, votes: Input | None = None, **options: Any) -
     chosen, shown = Settings.of(**settings), ExportOptions(**export)
     project = Project(load(source, votes=votes, **reading), chosen).fit()
     data, table = project.data, labels_table(project, shown)
-    for message in (*data.report.warnings, *latest(project).remarks(data)):
+    for message in (*data.report.warnings, *project.latest_result().remarks(data)):
         warnings.warn(message, LaloWarning, stacklevel=2)
 
     frames = [_columns(frame) for frame in (votes, source) if isinstance(frame, pd.DataFrame)]
