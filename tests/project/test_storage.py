@@ -110,7 +110,8 @@ def test_files_that_are_no_projects():
 
 
 def test_a_dropped_model_is_refitted_and_the_audit_lives(tmp_path):
-    project = lalo.Project.open(FIXTURES / "v1" / "audit" / "project.lalo")
+    project = lalo.Project(lalo.load(blob_frame(60, spread=2)))
+    project.start_audit()
     project.save(tmp_path / "p.lalo")
     bare = lalo.Project.open(edited(tmp_path / "p.lalo", lambda m: m.pop("model")))
     assert bare.result is None

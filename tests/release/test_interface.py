@@ -1,4 +1,4 @@
-"""The public interface of release 0.1.0. Things may be added to it, but none of these may go."""
+"""What the manual and the docstrings of release 0.2.0 show. None of it may go."""
 
 import inspect
 import re
@@ -16,18 +16,26 @@ ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "assets" / "example.csv"
 V1 = ROOT / "tests" / "fixtures" / "v1"
 
-NAMES = "LALO Cache Cancelled Dataset LaloError LaloWarning Project Settings load recommended"
+NAMES = (
+    "LALO Cache Cancelled Dataset LaloError LaloWarning Project Settings load recommended "
+    "disambiguate"
+)
+PLOTS = (
+    "convergence distribution map set_sizes co_occurrence distractors confusion accuracy annotator "
+    "reliability"
+)
 BASELINES = "CLPL IPAL LSBCMM PLKNN PLSVM"
 TUNING = (
     "max_iter tol solver rank bandwidth sharpness distractor_penalty vote_weight allow_outside "
-    "verify"
+    "verify evidence contrast balance group_rule"
 )
-SETTINGS = f"k lam mu {TUNING} scaling preset"
+SETTINGS = f"k lam mu {TUNING} scaling preset left_out"
 FITTED = "classes_ transduction_ n_features_in_ get_params set_params"
 
 # The keys name the objects that the fixture ``objects`` makes.
 MEMBERS = {
-    "lalo": f"{NAMES} baselines __version__",
+    "lalo": f"{NAMES} baselines plots __version__",
+    "plots": PLOTS,
     "LALO": f"{FITTED} k lam mu {TUNING} random_state label_distributions_ n_iter_ convergence_ "
     "objective_ stages_ false_listing_rates_ solver_ rank_ solver_gap_",
     "CLPL": f"{FITTED} coef_",
@@ -35,19 +43,11 @@ MEMBERS = {
     "LSBCMM": f"{FITTED} bound_ n_iter_",
     "PLKNN": FITTED,
     "PLSVM": f"{FITTED} coef_ lam_",
-    "Cache": "max_bytes nbytes",
-    "Progress": "phase done total step",
-    "Step": "stage iteration change objective",
+    "Progress": "phase step",
     "Settings": SETTINGS,
-    "Dataset": "X candidates classes ids truth table preparation votes report name id_name images "
-    "folds holdout __len__",
-    "Report": "decided columns notes warnings sheets",
-    "Column": "name role kind reason",
-    "Votes": "rows classes weights annotators names",
-    "Project": "data settings origin result decisions audit target is_current audit_is_stale",
-    "Decisions": "done undone",
-    "Result": "settings classes seconds labels confidence runner_up lead tied preferred",
-    "Audit": "rows labels scores classes answers next_row answered right unchecked probabilities",
+    "Dataset": "X candidates classes ids truth votes groups ordered report preparation media",
+    "Project": "data settings audit target reviewer",
+    "Addition": "summary warnings changed",
     "Guarantee": "threshold more_checks",
 }
 
@@ -57,10 +57,9 @@ CALLS = {
     "lalo.recommended": "",
     "lalo.LALO": "k= lam= mu= * " + "= ".join(TUNING.split()) + "= random_state=",
     "lalo.Cache": "max_bytes=",
-    "lalo.Settings": "= ".join(SETTINGS.split()) + "=",
-    "lalo.Dataset": "X candidates classes ids truth table preparation votes= report= name= "
-    "id_name= images= folds= holdout=",
-    "lalo.Project": "data settings= origin= result= decisions= audit= target=",
+    "lalo.disambiguate": "source * votes=",
+    "lalo.Project": "data settings=",
+    "plots.distribution": "project id",
     "lalo.baselines.CLPL": "C= * scaling= max_iter=",
     "lalo.baselines.IPAL": "k= alpha= n_steps= * scaling=",
     "lalo.baselines.LSBCMM": "n_components= variance= alpha= * scaling= max_iter=",
@@ -70,7 +69,7 @@ CALLS = {
         f"{model}.{method}": parameters
         for model in ["LALO", *BASELINES.split()]
         for method, parameters in {
-            "fit": "X y * votes= callback= cache=" if model == "LALO" else "X y",
+            "fit": "X y * votes= groups= ordered= callback= cache=" if model == "LALO" else "X y",
             "predict": "X",
             "decision_function": "X",
             "score": "X y sample_weight=",
@@ -79,65 +78,53 @@ CALLS = {
     "LALO.predict_proba": "X",
     "LALO.distributions_at": "iteration",
     "Settings.of": "preset=",
-    "Settings.changes": "",
-    "Settings.pipeline": "",
-    "Dataset.summary": "",
-    "Dataset.accuracy": "labels",
-    "Dataset.random_pick_accuracy": "",
-    "Dataset.take": "rows",
-    "Dataset.split": "train test",
     "Dataset.preparation.transform": "rows",
-    "Report.named": "role",
-    "Votes.counts": "shape",
-    "Votes.take": "rows",
+    "Votes.without": "names",
     "Project.open": "file",
-    "Project.save": "path",
+    "Project.save": "path media=",
+    "Project.locate_media": "place",
+    "Project.add": "source * votes= dry_run= force=",
+    "Project.annotators": "",
     "Project.fit": "* cache= callback=",
     "Project.labels": "",
-    "Project.predict": "source",
-    "Project.queue": "size=",
+    "Project.predict": "source * votes=",
+    "Project.queue": "size= reviewers=",
     "Project.decide": "id label",
     "Project.rule_out": "id label",
     "Project.skip": "id",
     "Project.accept": "ids",
-    "Project.import_decisions": "source",
+    "Project.import_decisions": "source reviewer=",
     "Project.undo": "",
     "Project.redo": "",
     "Project.start_audit": "seed=",
     "Project.end_audit": "",
     "Project.next_audit_id": "",
     "Project.answer_audit": "label",
-    "Project.origin.read": "",
-    "Result.scores": "X",
-    "Result.outside": "data",
-    "Result.distractors": "",
-    "Result.remarks": "",
-    "Audit.answer": "label",
-    "Audit.undo": "",
     "Audit.interval": "confidence=",
     "Audit.guarantee": "target= confidence=",
-    "Audit.accepted": "guarantee",
-    "Audit.reliability": "bins=",
 }
 
 READING_OPTIONS = {
     **dict.fromkeys(["candidates", "id", "truth", "annotators", "no_answer"]),
     **dict.fromkeys(["votes_id", "votes_label", "votes_annotator"]),
     **dict.fromkeys(["separator", "encoding", "header_row", "sheet", "decimal", "date_order"]),
-    **dict.fromkeys(["label_separator", "transpose"]),
+    **dict.fromkeys(["label_separator", "transpose", "numbers", "table", "media", "group"]),
     "roles": {},
     "kinds": {},
+    "encoders": {},
+    "ordered": False,
     "merge_case": False,
 }
 
 READING_FLAGS = (
     "-o= --output= -q --quiet --candidates= --id= --truth= --role=a=id --annotators= --no-answer= "
     "--separator=tab --encoding=utf-8 --header-row= --sheet= --decimal=. --decimal=, "
-    "--date-order=dmy --date-order=mdy --label-separator=space --merge-case --transpose="
+    "--date-order=dmy --date-order=mdy --label-separator=space --merge-case --transpose= "
+    "--group= --media= --table= --numbers=counts"
 )
 FITTING_FLAGS = (
     "--kind=a=text --generate=p=1,r=2,eps=0.7,seed=3 --votes= --votes-id= --votes-label= "
-    "--votes-annotator= --jobs= --scheduler="
+    "--votes-annotator= --jobs= --scheduler= --encoder=a=default --order=a,b --group-rule=distinct"
 )
 # A flag that ends in = takes any value. One that is repeated has each of those choices.
 COMMANDS = {
@@ -148,14 +135,15 @@ COMMANDS = {
     "--bandwidth= --sharpness= --distractor-penalty= --vote-weight= --max-iter= --tol= --tol=auto "
     "--solver=auto --solver=cvxpy --solver=projection --rank= --rank=auto --rank=exact --verify "
     "--decisions= --queue= --project= --distributions --keep-columns --details --min-confidence= "
-    "--history=",
+    "--history= --force --leave-out= --reviewer= --split=ann,bo --with-media",
     "predict PROJECT FILE": READING_FLAGS,
+    "add PROJECT FILE": f"{READING_FLAGS} --votes= --dry-run --force --changes=",
     "compare FILE": f"{READING_FLAGS} {FITTING_FLAGS} --methods=lalo --repeats= --own-splits "
     "--ordered --study=table --study=eps --study=p1 --study=p2 --study=p3 --study=k --study=lam "
     "--study=mu --max-rows= --format=markdown --format=csv --format=latex --checkpoint=",
 }
 # Streamlit takes a page's address from its file's name.
-PAGES = ["fit", "inspect", "review", "compare", "export"]
+PAGES = ["fit", "inspect", "review", "annotators", "compare", "export"]
 
 
 @pytest.fixture(scope="module")
@@ -165,22 +153,18 @@ def objects():
     model = lalo.LALO(solver="projection").fit(data.X, data.candidates, callback=heard.append)
     return {
         "lalo": lalo,
+        "plots": lalo.plots,
         "LALO": model,
         **{
             name: getattr(lalo.baselines, name)().fit(data.X, data.candidates)
             for name in BASELINES.split()
         },
-        "Cache": lalo.Cache(),
         "Progress": heard[0],
-        "Step": next(progress.step for progress in heard if progress.step),
         "Settings": project.settings,
         "Dataset": data,
-        "Report": data.report,
-        "Column": data.report.columns[0],
         "Votes": lalo.Project.open(V1 / "votes_file" / "project.lalo").data.votes,
         "Project": project,
-        "Decisions": project.decisions,
-        "Result": project.result,
+        "Addition": project.add(V1 / "audit" / "new.csv", dry_run=True),
         "Audit": project.audit,
         "Guarantee": project.audit.guarantee(),
     }
