@@ -9,7 +9,22 @@ LAYOUT = ("format", "encoding", "separator", "header_row", "sheet", "sheets")
 
 def migrate(old: Document) -> Document:
     schema = old["schema"] | {"layout": {key: old["schema"][key] for key in LAYOUT}}
-    return old | {"schema": schema, "data": _data(old["data"], schema)}
+    model = old.get("model") and _model(old["model"])
+    return old | {"schema": schema, "data": _data(old["data"], schema), "model": model}
+
+
+def _model(old: Document) -> Document:
+    """Format 2 did not name the method, and kept the scaling with the predictor."""
+    scorer, decided = old["scorer"], {"decided": bool(old["decisions_key"])}
+    by_steps = "paper" if old["settings"]["preset"] == "paper" else "recipe"
+    return old | {
+        "method": "crowd" if old["run"]["solver"] == "annotators" else by_steps,
+        "scaling": scorer | {"kind": scorer["scaling"]},
+        "predictor": scorer,
+        "steps": [decided | step for step in old.get("steps", ())],
+        "frames": [decided | frame for frame in old.get("frames", ())],
+        "stride": old.get("stride", 1),
+    }
 
 
 def _data(old: Document, schema: Document) -> Document:

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from lalo.dataset import Dataset
 from lalo.methods.learners.kernel import KernelPredictor
-from lalo.methods.method import CROWD, PAPER, RECIPE
+from lalo.methods.method import METHODS
 from lalo.methods.result import Result
 from lalo.methods.scaling import Scaling
 from lalo.methods.trace import Frame, Trace
@@ -23,6 +23,7 @@ SETTINGS = (
 ARRAYS = ("targets", "rival", "rival_lead", "false_listing_rates", "neighbours", "assigned")
 RUN = ("solver", "rank", "converged", "seconds", "gap", "outside_share", "feature_weight")
 LISTS = ("notes", "warnings", "relaxed")
+SCALING = ("kind", "centre", "spread")
 STEP = ("stage", "iteration", "change", "objective", "decided")
 
 
@@ -39,16 +40,17 @@ def read_settings(stored: Document) -> Settings:
 def write_model(result: Result | None) -> Document | None:
     if result is None:
         return None
-    trace, scaling = result.trace, result.scaling
+    trace = result.trace
     return {
+        "method": result.method.name,
         "settings": write_settings(result.settings),
         "decisions_key": result.pins_key,
         "classes": result.classes.tolist(),
         "distributions": from_matrix(result.P),
         "undecided": from_matrix(result.unpinned),
         **pick(result, ARRAYS),
-        "scorer": {"scaling": scaling.kind, "centre": scaling.centre, "spread": scaling.spread}
-        | result.predictor.state(),
+        "scaling": pick(result.scaling, SCALING),
+        "predictor": result.predictor.state(),
         "run": pick(result, (*RUN, *LISTS)),
         "steps": [pick(step, STEP) for step in trace.steps],
         "frames": [
@@ -71,13 +73,9 @@ def read_model(stored: Document, data: Dataset) -> Result:
         settings=read_settings(stored["settings"]),
         pins_key=stored["decisions_key"],
         classes=strings(stored["classes"]),
-        method=CROWD
-        if run["solver"] == "annotators"
-        else PAPER
-        if stored["settings"]["preset"] == "paper"
-        else RECIPE,
-        scaling=Scaling(*pick(stored["scorer"], ("scaling", "centre", "spread")).values()),
-        predictor=KernelPredictor.from_state(stored["scorer"]),
+        method=METHODS[stored["method"]],
+        scaling=Scaling(**pick(stored["scaling"], SCALING)),
+        predictor=KernelPredictor.from_state(stored["predictor"]),
         unpinned=undecided,
         trace=_trace(stored, P, undecided),
         **pick(stored, ARRAYS),
@@ -95,12 +93,10 @@ def read_model(stored: Document, data: Dataset) -> Result:
 
 
 def _trace(stored: Document, P: sparse.csr_array, undecided: sparse.csr_array) -> Trace:
-    # Version 1 kept only the path after the decisions, if there were any.
-    usual = {"decided": bool(stored["decisions_key"])}
     frames = []
-    for frame in (usual | frame for frame in stored.get("frames", ())):
+    for frame in stored["frames"]:
         pattern = P if frame["decided"] else undecided
         values = sparse.csr_array((frame["data"], pattern.indices, pattern.indptr), pattern.shape)
         frames.append(Frame(frame["stage"], frame["iteration"], values, frame["decided"]))
-    steps = [Step(**pick(usual | step, STEP)) for step in stored.get("steps", ())]
-    return Trace(tuple(steps), tuple(frames), stored.get("stride", 1))
+    steps = [Step(**pick(step, STEP)) for step in stored["steps"]]
+    return Trace(tuple(steps), tuple(frames), stored["stride"])
