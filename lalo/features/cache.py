@@ -1,18 +1,16 @@
 """Vectors that were computed before, by model and by the content that they describe."""
 
-import hashlib
 import os
 import sqlite3
 from collections.abc import Iterable
-from contextlib import closing
 from pathlib import Path
 
+import diskcache
 import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 RECIPE = 1  # raise this whenever decoding or pooling changes what a model gives
-LOCK_SECONDS = 60
 
 
 def cache_folder() -> Path:
@@ -21,35 +19,28 @@ def cache_folder() -> Path:
 
 
 class VectorCache:
-    """One SQLite file for each model. If it cannot be used, ``has_failed`` and work goes on."""
+    """One folder for each model. If it cannot be used, ``has_failed`` and work goes on."""
 
     def __init__(self, kind: str, version: str) -> None:
-        key = hashlib.sha256(f"{RECIPE} {kind} {version}".encode()).hexdigest()[:32]
-        self.path = cache_folder() / f"{kind}-{key}.sqlite"
+        self.folder = cache_folder() / f"{kind}-{version}-{RECIPE}"
         self.has_failed = False
 
-    def _connect(self) -> sqlite3.Connection:
-        self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        database = sqlite3.connect(self.path, timeout=LOCK_SECONDS)
-        database.execute("CREATE TABLE IF NOT EXISTS vectors (digest TEXT PRIMARY KEY, data BLOB)")
-        return database
+    def _open(self) -> diskcache.Cache:
+        self.folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        return diskcache.Cache(self.folder, eviction_policy="none")
 
     def get(self, digests: Iterable[str]) -> dict[str, NDArray]:
-        found = {}
         try:
-            with closing(self._connect()) as database:
-                for digest in digests:
-                    rows = database.execute("SELECT data FROM vectors WHERE digest = ?", (digest,))
-                    for (data,) in rows:
-                        found[digest] = np.frombuffer(data, "<f4")
+            with self._open() as store:
+                return {key: np.frombuffer(store[key], "<f4") for key in digests if key in store}
         except (OSError, sqlite3.Error):
             self.has_failed = True
-        return found
+            return {}
 
     def put(self, vectors: dict[str, NDArray]) -> None:
-        rows = [(digest, vector.astype("<f4").tobytes()) for digest, vector in vectors.items()]
         try:
-            with closing(self._connect()) as database, database:
-                database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+            with self._open() as store, store.transact(retry=True):
+                for digest, vector in vectors.items():
+                    store[digest] = vector.astype("<f4").tobytes()  # bytes are never pickled
         except (OSError, sqlite3.Error):
             self.has_failed = True

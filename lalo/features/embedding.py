@@ -2,10 +2,9 @@
 
 import hashlib
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
-from lalo.features.cache import VectorCache
+from lalo.features.base import Feature
+from lalo.features.cache import VectorCache, cache_folder
 from lalo.features.hub import HOW_TO_INSTALL, Model, has_extra
-from lalo.features.media.faults import BadFile, Fault, Unusable
+from lalo.features.media.faults import BadFile, Fault, Unusable, tell_of
 from lalo.progress import Callback, report
 from lalo.wording import count, duration, quote
 
 NOUNS = {"image": "picture", "audio": "clip", "text": "text"}
-# The default models on one core. Progress reports give the real pace.
+# Measured with the default models on one core. Progress reports give the real pace.
 SECONDS_EACH = {"image": 0.25, "audio": 0.7, "text": 0.01}
 REPORT_EVERY = 200  # rows
-SAVE_SECONDS = 2.0  # the most work that a crash can lose
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,6 @@ class Workload:
     column: str
     kind: str
     model: str
-    rows: int
     to_encode: int
     download_mb: int
 
@@ -69,109 +67,96 @@ class Watcher:
     announce: Callable[[Workload], None] = tell_of_download
 
 
-@dataclass(frozen=True, eq=False)
-class Embedded:
-    """``vectors`` has NaN in the rows of ``bad``."""
-
-    vectors: NDArray
-    version: str
-    bad: list[BadFile]
-    is_cached: bool
-
-
-@dataclass(eq=False)
 class Embedding:
-    """``content`` gives a row's bytes, or raises ``Unusable``."""
+    """Rows with the same content share a digest, and are encoded once."""
 
-    column: str
-    model: Model
-    n_rows: int
-    content: Callable[[int], bytes]
-    _digests: dict[int, str] = field(default_factory=dict)
-    _faults: dict[int, Fault] = field(default_factory=dict)
+    def __init__(self, feature: Feature, model: Model) -> None:
+        self.feature, self.model, self.noun = feature, model, NOUNS[model.kind]
+        self._texts = [] if feature.media else feature.cells.tolist()
+        self._rows: dict[str, list[int]] = {}  # by digest
+        self._faults: dict[int, Fault] = {}
 
     def job(self, callback: Callback | None = None) -> Workload:
-        """Nothing is downloaded or encoded."""
+        """Reads the rows. Nothing is downloaded or encoded."""
+        name, model, n_rows = self.feature.name, self.model, len(self.feature.table)
         if not has_extra():
             raise LaloError(
-                f"To use the {NOUNS[self.model.kind]}s in {quote(self.column)} as features, "
-                f"{HOW_TO_INSTALL}."
+                f"To use the {self.noun}s in {quote(name)} as features, {HOW_TO_INSTALL}."
             )
-        self._read_all(callback)
-        folder, wanted = self.model.folder(), set(self._digests.values())
-        if folder is not None:
-            wanted -= VectorCache(self.model.kind, self.model.version_in(folder)).get(wanted).keys()
-        size = self.model.megabytes() if folder is None else 0
-        return Workload(
-            self.column, self.model.kind, self.model.name, self.n_rows, len(wanted), size
-        )
-
-    def _read_all(self, callback: Callback | None) -> None:
-        for row in range(len(self._digests) + len(self._faults), self.n_rows):
+        for row in range(n_rows):
             if row % REPORT_EVERY == 0:
-                report(callback, f"Reading the {NOUNS[self.model.kind]}s", row, self.n_rows)
+                report(callback, f"Reading the {self.noun}s", row, n_rows)
             try:
-                self._digests[row] = hashlib.sha256(self.content(row)).hexdigest()
+                digest = hashlib.sha256(self._content(row)).hexdigest()
+                self._rows.setdefault(digest, []).append(row)
             except Unusable as error:
                 self._faults[row] = error.fault
+        if (folder := model.folder()) is None:
+            return Workload(name, model.kind, model.name, len(self._rows), model.megabytes())
+        known = VectorCache(model.kind, model.version_in(folder)).get(self._rows)
+        return Workload(name, model.kind, model.name, len(self._rows) - len(known), 0)
 
-    def run(self, watcher: Watcher) -> Embedded:
+    def run(self, watcher: Watcher) -> tuple[NDArray, str]:
+        """The vectors, with NaN for rows that have none, and the model's version."""
         job = self.job(watcher.callback)
         if job.to_encode or job.download_mb:
             watcher.announce(job)
         folder = self.model.folder() or self.model.download(watcher.callback)
         version = self.model.version_in(folder)
         cache = VectorCache(self.model.kind, version)
-        known = cache.get(set(self._digests.values()))
-        waiting = {digest: row for row, digest in self._digests.items() if digest not in known}
-        failed: dict[str, Fault] = {}
-        if waiting:
-            known |= self._encode(folder, waiting, failed, cache, watcher.callback)
-        vectors = np.full((self.n_rows, max(map(len, known.values()), default=0)), np.nan)
-        faults = dict(self._faults)
-        for row, digest in self._digests.items():
-            if digest in known:
-                vectors[row] = known[digest]
-            else:
-                faults[row] = failed[digest]
-        bad = [BadFile(self.column, row, fault) for row, fault in sorted(faults.items())]
-        return Embedded(vectors, version, bad, not cache.has_failed)
+        known = cache.get(self._rows)
+        if waiting := [digest for digest in self._rows if digest not in known]:
+            for batch in self._encode(folder, waiting, watcher.callback):
+                cache.put(batch)
+                known |= batch
+        width = max(map(len, known.values()), default=0)
+        vectors = np.full((len(self.feature.table), width), np.nan)
+        for digest, vector in known.items():
+            vectors[self._rows[digest]] = vector
+        self._tell_of_faults(vectors, cache)
+        return vectors, version
+
+    def _content(self, row: int) -> bytes:
+        if self.feature.media is not None:
+            return self.feature.media.content(row)
+        if not self._texts[row]:
+            raise Unusable(Fault.EMPTY)
+        return self._texts[row].encode(errors="replace")
 
     def _encode(
-        self,
-        folder: Path,
-        waiting: dict[str, int],
-        failed: dict[str, Fault],
-        cache: VectorCache,
-        callback: Callback | None,
-    ) -> dict[str, NDArray]:
+        self, folder: Path, digests: list[str], callback: Callback | None
+    ) -> Iterator[dict[str, NDArray]]:
         report(callback, "Loading the model")
         with self._explaining():
             network = load_network(self.model.kind, folder)
-        digests, phase = list(waiting), f"Encoding the {NOUNS[self.model.kind]}s"
-        done: dict[str, NDArray] = {}
-        unsaved: dict[str, NDArray] = {}
-        saved_at = time.monotonic()
-        try:
-            for start in range(0, len(digests), network.batch_size):
-                report(callback, phase, start, len(digests))
-                batch = {}
-                for digest in digests[start : start + network.batch_size]:
-                    try:
-                        batch[digest] = network.prepare(self.content(waiting[digest]))
-                    except Unusable as error:
-                        failed[digest] = error.fault
-                if batch:
-                    with self._explaining():
-                        vectors = network.embed(list(batch.values())).astype(np.float32)
-                    unsaved |= zip(batch, vectors, strict=True)
-                    done |= unsaved
-                if time.monotonic() - saved_at > SAVE_SECONDS:
-                    cache.put(unsaved)
-                    unsaved, saved_at = {}, time.monotonic()
-        finally:
-            cache.put(unsaved)
-        return done
+        for start in range(0, len(digests), network.batch_size):
+            report(callback, f"Encoding the {self.noun}s", start, len(digests))
+            batch = {}
+            for digest in digests[start : start + network.batch_size]:
+                try:
+                    batch[digest] = network.prepare(self._content(self._rows[digest][0]))
+                except Unusable as error:
+                    self._faults |= dict.fromkeys(self._rows[digest], error.fault)
+            if batch:
+                with self._explaining():
+                    vectors = network.embed(list(batch.values())).astype(np.float32)
+                yield dict(zip(batch, vectors, strict=True))
+
+    def _tell_of_faults(self, vectors: NDArray, cache: VectorCache) -> None:
+        name, remarks = self.feature.name, self.feature.remarks
+        bad = [BadFile(name, row, fault) for row, fault in sorted(self._faults.items())]
+        if not vectors.size or not np.isfinite(vectors).all(axis=1).any():
+            reason = bad[0].fault if bad else "the model gave no numbers"
+            raise LaloError(
+                f"No {self.noun} in column {quote(name)} could be encoded: {reason}. Check the "
+                "files, and the column's kind."
+            )
+        tell_of(bad, self.feature.table, remarks)
+        if cache.has_failed:
+            remarks.warn(
+                f"The cache in {cache_folder()} cannot be used, so encoding will be repeated. "
+                "Delete that folder, or set LALO_HOME to one that can be written."
+            )
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -181,7 +166,7 @@ class Embedding:
             raise
         except Exception as error:  # a model of another kind fails in any way
             raise LaloError(
-                f"The model {quote(self.model.name)} cannot encode {NOUNS[self.model.kind]}s: "
+                f"The model {quote(self.model.name)} cannot encode {self.noun}s: "
                 f"{quote(error)}. Choose one that is made for them and needs no code of its own."
             ) from error
 

@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -86,24 +85,19 @@ class Model:
         return max(1, round((about.size or 0) / 1e6))
 
     def download(self, callback: Callback | None) -> Path:
-        from huggingface_hub import hf_hub_download, model_info
+        from huggingface_hub import snapshot_download
 
-        patterns = (CONFIG, *((*TOKENISER, POOLING) if self.kind == "text" else (PREPROCESSOR,)))
-        try:
-            listed = model_info(self.name, revision=self.version).siblings or []
-        except Exception as error:
-            raise self._unavailable() from error
-        names = [file.rfilename for file in listed]
-        if WEIGHTS not in names:
-            raise self._no_weights()
-        wanted = [name for name in names if any(fnmatch(name, p) for p in patterns)] + [WEIGHTS]
-        for done, name in enumerate(wanted):
-            report(callback, f"Downloading {self.name}", done, len(wanted))
+        settings = [CONFIG, *((*TOKENISER, POOLING) if self.kind == "text" else (PREPROCESSOR,))]
+        # The weights come last, so that an interrupted download is not taken for a whole one.
+        for done, patterns in enumerate((settings, [WEIGHTS])):
+            report(callback, f"Downloading {self.name}", done, 2)
             try:
-                path = hf_hub_download(self.name, name, revision=self.version)
+                path = snapshot_download(self.name, revision=self.version, allow_patterns=patterns)
             except Exception as error:
                 raise self._unavailable() from error
-        return Path(path).parent
+        if not Path(path, WEIGHTS).exists():
+            raise self._no_weights()
+        return Path(path)
 
     def _no_weights(self) -> LaloError:
         return LaloError(

@@ -71,3 +71,14 @@ def test_limits_and_damage():
         with pytest.raises(Unusable) as caught:
             decode(content, 224)
         assert caught.value.fault is fault
+
+
+@pytest.mark.parametrize("seconds", [0.01, 1, 40])
+def test_a_spectrogram_shows_when_the_sound_begins(seconds):
+    wave = np.sin(np.arange(int(8000 * seconds)))
+    wave[: len(wave) // 2] = 0
+    stream = io.BytesIO()
+    soundfile.write(stream, wave / 2, 8000, format="WAV")
+    loudest = sound.spectrogram(stream.getvalue()).values.max(axis=0)
+    assert 1 <= len(loudest) <= 600 and loudest[-1] > 0.95
+    assert not loudest[: int(0.45 * len(loudest))].any()

@@ -1,3 +1,4 @@
+import io
 import shutil
 import zipfile
 
@@ -9,6 +10,7 @@ import lalo
 from lalo.data.origin import Origin
 from lalo.errors import Cancelled
 from lalo.features import hub
+from lalo.features.cache import cache_folder
 from lalo.features.media.faults import Fault
 from lalo.formats.source import Source
 from lalo.project.autosave import Store
@@ -123,3 +125,26 @@ def test_neither_block_drowns_the_other(network, monkeypatch, useful):
     assert accuracy(data.X) >= alone - 0.08
     if useful == "table":
         assert accuracy(data.X) > plain + 0.2
+
+
+@pytest.mark.parametrize("damage", ["no folder", "garbled"])
+def test_a_cache_that_cannot_be_used_costs_only_time(photos, network, damage):
+    X = lalo.load(photos / "photos.csv").X
+    if damage == "garbled":
+        for path in cache_folder().glob("*/*"):
+            path.write_bytes(b"no database" * 100)
+    else:
+        shutil.rmtree(cache_folder())
+        cache_folder().touch()
+    data = lalo.load(photos / "photos.csv")
+    assert np.array_equal(data.X, X) and network.encoded == 60
+    assert "cannot be used" in data.report.warnings[0]
+
+
+def test_rows_with_one_picture_share_its_vector_and_its_packed_copy(photos, network, tmp_path):
+    frame = pd.read_csv(photos / "photos.csv")
+    data = lalo.load(pd.concat([frame, frame[:2]], ignore_index=True), media=photos)
+    assert network.encoded == 30 and np.array_equal(data.X[30:], data.X[:2])
+    lalo.Project(data).save(tmp_path / "p.lalo", media=True)
+    packed = lalo.Project.open(tmp_path / "p.lalo").data.media.files.content
+    assert len(zipfile.ZipFile(io.BytesIO(packed)).namelist()) == 30

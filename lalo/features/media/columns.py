@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import pandas as pd
 from numpy.typing import NDArray
@@ -14,21 +15,10 @@ from lalo.errors import LaloError
 from lalo.features.media import pictures, sound
 from lalo.features.media.faults import MAX_FILE_BYTES, BadFile, Fault, Unusable
 from lalo.features.media.files import Archive, Files, files_at, parts_of, path_in, zipped
-from lalo.progress import Callback, report
 from lalo.wording import quote
 
 THUMBNAIL_SIDE, PICTURE_SIDE = 192, 1024
 SAMPLE_ROWS = 200  # enough to see whether a folder is the right one
-REPORT_EVERY = 200  # rows
-
-
-@dataclass(frozen=True, eq=False)
-class Spectrogram:
-    """``values`` is bands × frames from 0 to 1, lowest band first, evenly up to ``hertz``."""
-
-    values: NDArray
-    seconds: float
-    hertz: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +48,8 @@ class MediaColumn:
         """WAV."""
         return sound.for_playing(self.content(row))
 
-    def spectrogram(self, row: int) -> Spectrogram:
-        return Spectrogram(*sound.spectrogram(self.content(row)))
+    def spectrogram(self, row: int) -> sound.Spectrogram:
+        return sound.spectrogram(self.content(row))
 
     def content(self, row: int) -> bytes:
         """The file as it is, unchecked."""
@@ -79,12 +69,10 @@ class MediaColumn:
         named = (self.cells != "").to_numpy().nonzero()[0]
         return any(self.fault(row) is None for row in named[:: max(1, len(named) // SAMPLE_ROWS)])
 
-    def bad_files(self, decode: bool = True, callback: Callback | None = None) -> list[BadFile]:
+    def bad_files(self, decode: bool = True) -> list[BadFile]:
         """Every row without a usable file. Damage shows only with ``decode``, which is slower."""
         found = []
         for row in range(len(self.cells)):
-            if row % REPORT_EVERY == 0:
-                report(callback, "Checking the files", row, len(self.cells))
             fault = self.fault(row)
             if decode and fault is None:
                 try:
@@ -170,12 +158,5 @@ class Media:
                 "The media were not found, so they cannot be saved with the project. Point it at "
                 "their folder first (--media)."
             )
-        return self.using(Archive(content=zipped(self._each_once()).content, base=files.base))
-
-    def _each_once(self) -> Iterator[tuple[str, bytes]]:
-        seen = set()
-        for column in self.columns:
-            for name, content in () if column.embedded else column.usable_files():
-                if name not in seen:
-                    seen.add(name)
-                    yield name, content
+        usable = chain.from_iterable(c.usable_files() for c in self.columns if not c.embedded)
+        return self.using(zipped(usable, files.base))

@@ -15,35 +15,22 @@ MAX_LISTED = 20  # rows in one message
 
 
 class Fault(StrEnum):
-    EMPTY = "empty"
-    NO_FOLDER = "no-folder"
-    MISSING = "missing"
-    AMBIGUOUS = "ambiguous"
-    OUTSIDE = "outside"
-    DAMAGED = "damaged"
-    LARGE = "large"
-    PIXELS = "pixels"
-    LONG = "long"
-
-
-REASONS = {
-    Fault.EMPTY: "the cell is empty",
-    Fault.NO_FOLDER: "the folder of the files is not known",
-    Fault.MISSING: "the file was not found",
-    Fault.AMBIGUOUS: "the name fits several files or rows",
-    Fault.OUTSIDE: "the path leads outside the media folder",
-    Fault.DAMAGED: "the file is damaged, or in a format that cannot be read",
-    Fault.LARGE: f"the file is larger than {MAX_FILE_BYTES // 2**20} MiB",
-    Fault.PIXELS: f"the picture has more than {MAX_PIXELS:,} pixels",
-    Fault.LONG: f"the clip is longer than {MAX_SECONDS // 60} minutes or {MAX_SAMPLES:,} samples",
-}
+    EMPTY = "the cell is empty"
+    NO_FOLDER = "the folder of the files is not known"
+    MISSING = "the file was not found"
+    AMBIGUOUS = "the name fits several files or rows"
+    OUTSIDE = "the path leads outside the media folder"
+    DAMAGED = "the file is damaged, or in a format that cannot be read"
+    LARGE = f"the file is larger than {MAX_FILE_BYTES // 2**20} MiB"
+    PIXELS = f"the picture has more than {MAX_PIXELS:,} pixels"
+    LONG = f"the clip is longer than {MAX_SECONDS // 60} minutes or {MAX_SAMPLES:,} samples"
 
 
 class Unusable(LaloError):
     """One row's file cannot be shown or encoded. The other rows are not affected."""
 
     def __init__(self, fault: Fault) -> None:
-        super().__init__(REASONS[fault].capitalize() + ".")
+        super().__init__(fault.capitalize() + ".")
         self.fault = fault
 
 
@@ -61,6 +48,6 @@ def tell_of(bad: list[BadFile], table: Table, remarks: Remarks) -> None:
         places = ", ".join(str(table.lines[row]) for row in rows[:MAX_LISTED])
         more = f" and {len(rows) - MAX_LISTED:,} more" if len(rows) > MAX_LISTED else ""
         remarks.warn(
-            f"Column {quote(bad[0].column)}: {REASONS[fault]} in {count(len(rows), 'row')} "
+            f"Column {quote(bad[0].column)}: {fault} in {count(len(rows), 'row')} "
             f"({table.unit} {places}{more}). Such rows go on without it."
         )

@@ -198,12 +198,14 @@ def files_at(place: str | os.PathLike | bytes) -> Files:
     return Folder(path) if path.is_dir() else Archive(path.resolve()).checked()
 
 
-def zipped(files: Iterable[tuple[str, bytes]]) -> Archive:
-    stream = io.BytesIO()
+def zipped(files: Iterable[tuple[str, bytes]], base: str = "") -> Archive:
+    stream, written = io.BytesIO(), set()
     with zipfile.ZipFile(stream, "w") as archive:
         for name, content in files:
-            archive.writestr(zipfile.ZipInfo(name), content)
-    return Archive(content=stream.getvalue())
+            if name not in written:  # several rows may name one file
+                archive.writestr(zipfile.ZipInfo(name), content)
+                written.add(name)
+    return Archive(content=stream.getvalue(), base=base)
 
 
 def table_and_files(

@@ -2,6 +2,7 @@
 
 import io
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,16 @@ from lalo.features.media.faults import MAX_SAMPLES, MAX_SECONDS, Fault, Unusable
 BLOCK_SAMPLES = 2**20  # channels are mixed block by block, to bound the memory
 MAX_RATIO_TERM = 1000  # exact for the usual rates, and keeps the filter short for odd ones
 PLAYED_RATE = 44_100
-BANDS, MAX_FRAMES, WINDOW = 128, 600, 512
+BANDS, MAX_FRAMES, WINDOW, OVERLAP = 128, 600, 512, 256
 RANGE_DB = 80.0  # anything fainter is drawn as silence
+
+
+class Spectrogram(NamedTuple):
+    """``values`` is bands × frames from 0 to 1, lowest band first, evenly up to ``hertz``."""
+
+    values: NDArray
+    seconds: float
+    hertz: float
 
 
 def is_sound(content: bytes) -> bool:
@@ -63,17 +72,15 @@ def for_playing(content: bytes) -> bytes:
     return stream.getvalue()
 
 
-def spectrogram(content: bytes) -> tuple[NDArray, float, float]:
-    """Loudness from 0 to 1 as bands × frames, the clip's seconds, and the top band's hertz."""
+def spectrogram(content: bytes) -> Spectrogram:
+    from scipy import signal
+
     samples, rate = _mono(content)
     padded = np.pad(samples, (0, max(0, WINDOW - len(samples))))
-    windows = np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[:: WINDOW // 2]
-    power = np.array(
-        [
-            (np.abs(np.fft.rfft(part * np.hanning(WINDOW))[:, 1:]) ** 2).mean(axis=0)
-            for part in np.array_split(windows, min(MAX_FRAMES, len(windows)))
-        ]
-    )
-    bands = power.reshape(len(power), BANDS, -1).mean(axis=2).T
+    # Each frame is the mean of its own stretch's windows, which bounds a long clip's memory.
+    hop = max(OVERLAP, -(-len(padded) // MAX_FRAMES))
+    parts = (padded[at : at + hop + OVERLAP] for at in range(0, len(padded) - WINDOW + 1, hop))
+    spectra = (signal.spectrogram(part, rate, "hann", WINDOW, OVERLAP)[2] for part in parts)
+    bands = np.column_stack([power[1:].reshape(BANDS, -1).mean(axis=1) for power in spectra])
     decibels = 10 * np.log10(bands / (bands.max() or 1) + 1e-12)
-    return (1 + decibels / RANGE_DB).clip(0, 1), len(samples) / rate, rate / 2
+    return Spectrogram((1 + decibels / RANGE_DB).clip(0, 1), len(samples) / rate, rate / 2)
