@@ -9,8 +9,8 @@ import lalo
 from lalo.data.generate import Noise
 from lalo.data.origin import Origin
 from lalo.formats.csv_writer import to_csv
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
+from lalo.options import ReadOptions
 from lalo.project.command import run_command
 from lalo.project.tables import ExportOptions
 from tests.helpers import EXAMPLE, ROOT, blob_frame, csv_rows

@@ -11,8 +11,8 @@ from lalo.data.generate import Noise
 from lalo.data.origin import Origin
 from lalo.errors import LaloError, LaloWarning
 from lalo.formats.names import separated
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
+from lalo.options import ReadOptions
 from lalo.project.project import Project
 
 

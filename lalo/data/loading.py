@@ -20,19 +20,19 @@ from lalo.formats.inputs import Input, name_of, opened, read_content, read_table
 from lalo.formats.names import suggests
 from lalo.formats.source import Source
 from lalo.formats.table import Table
-from lalo.options import KINDS, ReadOptions, how_to_set
+from lalo.options import NOT_GROUPED, ReadOptions, how_to_set
 from lalo.schema.arrays.matrices import as_table
 from lalo.schema.arrays.normalise import normalised
 from lalo.schema.arrays.recognise import Arrays, Recogniser
 from lalo.schema.candidates import Candidates, from_columns
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
-from lalo.schema.find_answers import NOT_GROUPED, find_answers, has_repeated_items
+from lalo.schema.find_answers import find_answers, has_repeated_items
 from lalo.schema.ids import row_ids
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Form, Why
 from lalo.schema.tools import answers_in, answers_of
-from lalo.wording import Remarks, listing, quote
+from lalo.wording import Remarks, listing
 
 
 def load(source: Input, *, votes: Input | None = None, **options: Any) -> Dataset:
@@ -93,7 +93,7 @@ def read_unencoded(
     """The data without the features that pretrained models are still to give."""
     source, roles, remarks = opened(source), Draft(), Remarks()
     with roles.explaining(name_of(source)):
-        _check(options)
+        options.check()
         table, roles.files = table_and_files(source, options, files)
         data = _read(table, None if votes is None else opened(votes), roles, options, remarks)
         data = in_order(data, options.ordered)
@@ -189,17 +189,6 @@ def _from_arrays(found: Arrays, roles: Draft, options: ReadOptions, remarks: Rem
     data = assemble(found.table, ids, candidates, found.truth, roles, options, remarks)
     holdout = found.holdout and (data.preparation.transform(found.holdout[0]), found.holdout[1])
     return replace(data, holdout=holdout, folds=tuple(found.folds))
-
-
-def _check(options: ReadOptions) -> None:
-    for value, allowed in (
-        (options.decimal, (".", ",")),
-        (options.numbers, ("counts", "classes")),
-        (options.date_order, ("dmy", "mdy")),
-        *((kind, KINDS) for kind in options.kinds.values()),
-    ):
-        if value is not None and value not in allowed:
-            raise LaloError(f"{quote(value)} is not one of {listing(allowed)}.")
 
 
 def _candidates(table: Table, roles: Draft, options: ReadOptions, remarks: Remarks) -> Candidates:

@@ -10,9 +10,8 @@ from lalo.dataset import Dataset
 from lalo.features.embedding import Watcher
 from lalo.features.media.files import Files
 from lalo.formats.source import Source
-from lalo.options import ReadOptions
+from lalo.options import NOT_GROUPED, ReadOptions
 from lalo.progress import Callback
-from lalo.schema.find_answers import NOT_GROUPED
 
 
 @dataclass(frozen=True, eq=False)

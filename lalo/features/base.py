@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.features.media.columns import MediaColumn
-from lalo.formats.options import ReadOptions
 from lalo.formats.table import Table
+from lalo.options import ReadOptions
 from lalo.wording import Remarks
 
 # What an encoder learned. It is stored as it is, so it holds only JSON values and arrays, and its

@@ -20,8 +20,8 @@ from lalo.features.vectors import VectorEncoder
 from lalo.formats import limits, numbers
 from lalo.formats.frames import read_frame
 from lalo.formats.names import matching
-from lalo.formats.options import ReadOptions
 from lalo.formats.table import Table
+from lalo.options import ReadOptions
 from lalo.wording import Remarks, listing, quote
 
 ENCODERS: dict[str, Encoder] = {

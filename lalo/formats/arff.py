@@ -8,10 +8,10 @@ import pandas as pd
 from lalo.errors import LaloError
 from lalo.formats import limits, measure
 from lalo.formats.layout import Layout
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
 from lalo.formats.table import Table, cells_text, header_names
 from lalo.formats.text import encoding_of, lines_of
+from lalo.options import ReadOptions
 from lalo.wording import Remarks, count, quote
 
 QUOTED = r"""(?P<quoted>'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")"""
@@ -31,12 +31,10 @@ DATE_FIELDS = {
 }  # fmt: skip
 
 
-def check_size(source: Source, options: ReadOptions) -> None:
+def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
     width = len(re.findall(rb"(?im)^[ \t]*@attribute", source.start()))
     measure.check_lines(source.chunks(), width, skip=b"@%")
-
-
-def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
+    data = source.unpacked()
     encoding = encoding_of(data, options.encoding, remarks)
     lines = [_without_comment(line) for line in lines_of(data, encoding)]
     at_data = next((at for at, line in enumerate(lines, 1) if line.lower() == "@data"), 0)

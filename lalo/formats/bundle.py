@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 
 from lalo.errors import LaloError, Question
 from lalo.formats import limits
-from lalo.formats.options import how_to_set
 from lalo.formats.source import EXTENSIONS, Source, damaged
+from lalo.options import how_to_set
 from lalo.wording import listing, quote
 
 UTF8_NAMES = 0x800  # the flag of a member whose name is declared as UTF-8

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from lalo.errors import Question
 from lalo.formats.numbers import matches
-from lalo.formats.options import how_to_set
 from lalo.formats.table import Table
+from lalo.options import how_to_set
 from lalo.wording import quote
 
 _TIME = r"(?:[T, ]+\d{1,2}:\d\d.{0,25})?"

@@ -3,60 +3,75 @@
 Faster readers drop number formats, error values and formulas, which decide what a cell means.
 """
 
+import datetime
 import io
 import re
 import warnings
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from lalo.errors import LaloError
 from lalo.formats.grid import table_from_grid
+from lalo.formats.header import Row
+from lalo.formats.id_formats import as_shown, is_digit_mask
 from lalo.formats.layout import Layout, LayoutError
 from lalo.formats.names import matching, suggests
-from lalo.formats.options import ReadOptions, how_to_set
-from lalo.formats.sheet import Sheet
-from lalo.formats.source import open_zip
-from lalo.formats.table import Table
+from lalo.formats.source import Source, open_zip
+from lalo.formats.table import Table, cell_text
 from lalo.formats.xlsx_writer import CHOICES_SHEET
+from lalo.options import ReadOptions, how_to_set
 from lalo.wording import Remarks, count, listing, quote
 
+HEADER_ROWS = 20  # a column's name is looked for this far down
+# openpyxl shows formulas and merged cells only on a further reading, which few workbooks need.
+FORMULA = re.compile(rb"<(\w+:)?f[ >]")
+MERGED_ROWS = re.compile(rb'mergeCell ref="[A-Z]+(\d+):[A-Z]+(?!\1")\d')
+# Programs that cannot calculate store 0 for every formula, and ask Excel to calculate on opening.
+AWAITS_CALCULATION = re.compile(rb'fullCalcOnLoad="(1|true)"')
+ZEROS = (0, datetime.time(), datetime.timedelta())  # 0 as a number, a time and a duration
+# XML has no place for control characters, so workbooks store them as _x000D_, and _ as _x005F_.
+ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F)_")
 
-def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
-    from openpyxl import load_workbook
 
+def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
+    data = source.unpacked()
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        book = load_workbook(io.BytesIO(data), read_only=True, keep_links=False)
+        book = _open(data, read_only=True, data_only=True)
         layout = Layout("xlsx", sheets=tuple(sheet.title for sheet in book.worksheets))
         try:
             chosen = _choose_sheet(book, options.sheet, remarks)
-            sheet = Sheet(chosen)
-            rows = sheet.rows(sheet.merged_ranges())
-            table, header = table_from_grid(rows, options.header_row, remarks, "row", True)
-            lines = {header, *table.lines.tolist()}
-            if cell := sheet.uncalculated(lines, _awaits_calculation(data)):
-                raise LaloError(
-                    f"Cell {cell} holds a formula with no saved result. Open the workbook in a "
-                    "spreadsheet program, recalculate and save it, or store values in its place."
-                )
+            sheet = _Sheet(data, chosen, options)
+            rows = sheet.rows()
+            table, header = table_from_grid(rows, options.header_row, remarks, "row", padded=True)
+            sheet.check({header, *table.lines.tolist()}, remarks)
         except LaloError as error:
             raise LayoutError(str(error), layout) from error
-    if errors := [error for error in sheet.errors if error.row in lines]:
-        remarks.warn(
-            f"Read {count(len(errors), 'cell')} with an error value as empty. The first is "
-            f"{errors[0].name}, with {quote(errors[0].value)}."
-        )
-    for name, shown in sheet.shown_columns(table, header).items():
-        if name in (options.id, options.group) or suggests(name, "id", "maybe id", "item"):
-            table.columns[name] = shown
     return table, replace(layout, sheet=chosen.title, header_row=header)
 
 
-def _awaits_calculation(data: bytes) -> bool:
-    """Programs that cannot calculate formulas ask whoever opens the file to do so."""
+def _open(data: bytes, **mode: bool) -> Any:
+    from openpyxl import load_workbook
+
+    return load_workbook(io.BytesIO(data), keep_links=False, **mode)
+
+
+def _contains(data: bytes, pattern: re.Pattern) -> bool:
     archive = open_zip(data)
-    parts = (archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
-    return any(re.search(rb'fullCalcOnLoad="(1|true)"', part) for part in parts)
+    parts = (name for name in archive.namelist() if name.endswith(".xml"))
+    return any(pattern.search(archive.read(name)) for name in parts)
+
+
+def _rows(sheet: Any) -> Iterator[tuple]:
+    sheet.reset_dimensions()  # some programs state the sheet's size wrongly
+    return sheet.rows
+
+
+def _cells(sheet: Any) -> Iterator[list[Any]]:
+    """The cells that hold something, row by row."""
+    return filter(None, ([cell for cell in row if cell.value is not None] for row in _rows(sheet)))
 
 
 def _choose_sheet(book: Any, wanted: str | None, remarks: Remarks) -> Any:
@@ -64,20 +79,112 @@ def _choose_sheet(book: Any, wanted: str | None, remarks: Remarks) -> Any:
     if wanted is not None:
         if not (found := matching(wanted, sheets)):
             raise LaloError(f"There is no sheet {quote(wanted)}. Choose {listing(sheets)}.")
-        sheet = book[found[0]]
-    else:
-        sheet = max(book.worksheets, key=_promise)
-        if others := [title for title in sheets if title not in (sheet.title, CHOICES_SHEET)]:
-            remarks.warn(
-                f"Read the sheet {quote(sheet.title)} and not {listing(others)}. "
-                f"To read another, set {how_to_set('sheet')}."
-            )
+        return book[found[0]]
+    sheet = max(book.worksheets, key=_rank)
+    if others := [title for title in sheets if title not in (sheet.title, CHOICES_SHEET)]:
+        remarks.warn(
+            f"Read the sheet {quote(sheet.title)} and not {listing(others)}. "
+            f"To read another, set {how_to_set('sheet')}."
+        )
     return sheet
 
 
-def _promise(sheet: Any) -> tuple[bool, bool, bool, int]:
+def _rank(sheet: Any) -> tuple[bool, bool, bool, int]:
     """Visible sheets first, then those that name candidates, then the fuller ones."""
-    top = [[cell for cell in cells if cell] for _, cells in islice(Sheet(sheet).rows(), 20)]
-    top = [cells for cells in top if len(cells) > 1]
-    named = any(suggests(cell, "candidates", "guess") for cells in top[:10] for cell in cells)
+    top = [cells for cells in islice(_cells(sheet), HEADER_ROWS) if len(cells) > 1]
+    named = any(suggests(str(c.value), "candidates", "guess") for cells in top[:10] for c in cells)
     return sheet.sheet_state == "visible", len(top) > 10, named, 0 if named else sum(map(len, top))
+
+
+class _Sheet:
+    """A worksheet's rows as text. ``errors`` and ``formulas`` fill up as they are read."""
+
+    def __init__(self, data: bytes, sheet: Any, options: ReadOptions) -> None:
+        self.data, self.sheet = data, sheet
+        self.chosen_ids = [name for name in (options.id, options.group, options.votes_id) if name]
+        self.errors: list[Any] = []
+        self.formulas: dict[int, list[Any]] = defaultdict(list)  # by column
+
+    def rows(self) -> Iterator[Row]:
+        """A merged cell counts for each of its rows, but a title across the table only once."""
+        last_rows = {}
+        if _contains(self.data, MERGED_ROWS):
+            merged = _open(self.data)[self.sheet.title].merged_cells.ranges
+            last_rows = {(area.min_row, area.min_col): area.max_row for area in merged}
+        above: dict[int, tuple[int, str]] = {}  # by column: a merged cell's last row and its text
+        for row, texts in self._texts():
+            above |= {at: (last_rows[row, at], texts[at]) for at in texts if (row, at) in last_rows}
+            texts = {at: text for at, (last, text) in above.items() if last >= row} | texts
+            yield row, [texts.get(at, "") for at in range(1, max(texts) + 1)]
+
+    def _texts(self) -> Iterator[tuple[int, dict[int, str]]]:
+        """Each row's number, and its texts by column. The header is not known yet."""
+        ids, maybe_ids = set(), {1}
+        for seen, cells in enumerate(self._results()):
+            texts = {}
+            for cell in cells:
+                at = cell.column
+                if cell.data_type == "e":
+                    self.errors.append(cell)
+                    continue
+                is_id = at in ids or (at in maybe_ids and is_digit_mask(cell.number_format))
+                if text := _text(cell, is_id):
+                    texts[at] = text
+                if seen < HEADER_ROWS and cell.data_type == "s":
+                    is_chosen = any(matching(name, [text]) for name in self.chosen_ids)
+                    if is_chosen or suggests(text, "id", "maybe id"):
+                        ids.add(at)
+                    elif suggests(text, "item", "id if unique"):
+                        maybe_ids.add(at)
+            if texts:
+                yield cells[0].row, texts
+
+    def _results(self) -> Iterator[list[Any]]:
+        """As ``_cells``, but with the formulas that have no saved result."""
+        if not _contains(self.data, FORMULA):
+            yield from _cells(self.sheet)
+            return
+        written = _open(self.data, read_only=True)[self.sheet.title]
+        for results, entries in zip(_rows(self.sheet), _rows(written), strict=True):
+            cells = []
+            for cell, entry in zip(results, entries, strict=True):
+                is_formula = entry.data_type == "f" and cell.data_type != "str"  # not the result ""
+                if is_formula:
+                    self.formulas[cell.column].append(cell)
+                if is_formula or cell.value is not None:
+                    cells.append(cell)
+            yield cells
+
+    def check(self, rows: set[int], remarks: Remarks) -> None:
+        """Refuse formulas without results, and report error values, in the table's own rows."""
+        zero_is_unsure = bool(self.formulas) and _contains(self.data, AWAITS_CALCULATION)
+        for column in self.formulas.values():
+            cells = [cell for cell in column if cell.row in rows]
+            all_zero = all(cell.value in ZEROS and cell.data_type != "b" for cell in cells)
+            for cell in cells:
+                if cell.value is None or (all_zero and zero_is_unsure):
+                    raise LaloError(
+                        f"Cell {cell.coordinate} holds a formula with no saved result. Open the "
+                        "workbook in a spreadsheet program, recalculate and save it, or store "
+                        "values in its place."
+                    )
+        if errors := [cell for cell in self.errors if cell.row in rows]:
+            remarks.warn(
+                f"Read {count(len(errors), 'cell')} with an error value as empty. The first is "
+                f"{errors[0].coordinate}, with {quote(errors[0].value)}."
+            )
+
+
+def _text(cell: Any, is_id: bool) -> str:
+    value = cell.value
+    if value is None:  # a formula without a result, whose row must not vanish
+        return "0"
+    if isinstance(value, str):
+        return ESCAPE.sub(lambda code: chr(int(code[1], 16)), value).strip()
+    if isinstance(value, datetime.timedelta):
+        return cell_text(value.total_seconds())
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        value = value.date()
+    is_padded = type(value) is int and re.fullmatch("00+", cell.number_format)  # the label 007
+    shown = as_shown(value, cell.number_format) if is_id or is_padded else None
+    return shown or cell_text(value)

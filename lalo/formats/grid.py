@@ -15,8 +15,8 @@ from lalo.formats import limits
 from lalo.formats.header import Row, find_header, given_header, has_row_names, stacked_header
 from lalo.formats.names import suggests
 from lalo.formats.numbers import NUMBER
-from lalo.formats.options import how_to_set
 from lalo.formats.table import Table, header_names
+from lalo.options import how_to_set
 from lalo.wording import Remarks, count, quote
 
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|mean):?", re.I)

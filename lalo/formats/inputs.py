@@ -8,9 +8,9 @@ import pandas as pd
 from lalo.errors import LaloError
 from lalo.formats import arff, delimited, excel, frames, jsonl, matlab, npz, parquet
 from lalo.formats.layout import Layout
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
 from lalo.formats.table import Table
+from lalo.options import ReadOptions
 from lalo.wording import Remarks, quote
 
 Input: TypeAlias = str | os.PathLike | pd.DataFrame | Source
@@ -23,7 +23,6 @@ TABLE_READERS = {
     "ARFF": arff.read,
 }
 ARRAY_READERS = {"MATLAB": matlab.read, "npz": npz.read}
-SIZE_CHECKS = {"CSV": delimited.check_size, "JSON Lines": jsonl.check_size, "ARFF": arff.check_size}
 
 
 def opened(source: Input) -> Source | pd.DataFrame:
@@ -47,11 +46,9 @@ def read_content(
     else:
         kind = source.format()
         try:
-            if kind in SIZE_CHECKS:
-                SIZE_CHECKS[kind](source, options)
             if kind in ARRAY_READERS:
                 return ARRAY_READERS[kind](source.unpacked()), Layout(kind)
-            table, layout = TABLE_READERS[kind](source.unpacked(), options, remarks)
+            table, layout = TABLE_READERS[kind](source, options, remarks)
         except LaloError:
             raise
         except Exception as error:  # the formats' libraries fail on some valid files too

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -14,38 +15,46 @@ from lalo.formats import limits, measure
 from lalo.formats.grid import table_from_grid
 from lalo.formats.json_shapes import records_of
 from lalo.formats.layout import Layout
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
 from lalo.formats.table import Table, cell_text
 from lalo.formats.text import encoding_of, lines_of
+from lalo.options import ReadOptions
 from lalo.wording import Remarks, quote
 
 CHUNK = 10_000
 # A whole object on the first line, and more after it.
 LINES = re.compile(rb"[^{\[]*+\{[^\r\n]*\}[ \t]*[\r\n]\s*[^\s,}]")
+KEY = re.compile(rb'[{,] ?"([^"\\]*)": ?[^{ ]')  # of a value that is no object
 
 
-def check_size(source: Source, options: ReadOptions) -> None:
-    start = measure.characters(source.start())
-    if LINES.match(start):
-        keys = set(re.findall(rb'[{,] ?"([^"\\]*)": ?[^{ ]', start.lstrip().splitlines()[0]))
-        measure.check_lines(source.chunks(), width=len(keys))
-    else:
-        measure.check_json(source.chunks())
-
-
-def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
-    encoding = encoding_of(data, options.encoding, remarks)
-    if LINES.match(measure.characters(data[: limits.LIMITS["characters in one line"]])):
-        numbered = enumerate(lines_of(data, encoding), 1)
-        records = ((n, parse_json(line.strip(), n)) for n, line in numbered if line.strip())
-        return _table(records, "line", remarks), Layout("JSON Lines", encoding)
-    rows = records_of(parse_json(data.decode(encoding).lstrip("\ufeff"), 1), remarks)
+def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
+    content, layout = parse(source, options, remarks)
+    if isinstance(content, Iterator):
+        return _table(content, "line", remarks), layout
+    rows = records_of(content, remarks)
     if rows and all(isinstance(row, list) for row in rows):
         grid = ((n, [cell_text(value) for value in row]) for n, row in enumerate(rows, 1))
         table, header = table_from_grid(grid, options.header_row, remarks, "record", padded=False)
-        return table, Layout("JSON Lines", encoding, header_row=header)
-    return _table(enumerate(rows, 1), "record", remarks), Layout("JSON Lines", encoding)
+        return table, replace(layout, header_row=header)
+    return _table(enumerate(rows, 1), "record", remarks), layout
+
+
+def parse(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Any, Layout]:
+    """The JSON document or, for JSON Lines, an iterator of line numbers and values."""
+    start = measure.characters(source.start())
+    if LINES.match(start):
+        keys = set(KEY.findall(start.lstrip().splitlines()[0]))
+        measure.check_lines(source.chunks(), width=len(keys))
+    else:
+        measure.check_json(source.chunks())
+    data = source.unpacked()
+    encoding = encoding_of(data, options.encoding, remarks)
+    layout = Layout("JSON Lines", encoding)
+    # The first line may be longer than the start that was looked at above.
+    if LINES.match(measure.characters(data[: limits.LIMITS[measure.LINE]])):
+        lines = enumerate(lines_of(data, encoding), 1)
+        return ((n, parse_json(line.strip(), n)) for n, line in lines if line.strip()), layout
+    return parse_json(data.decode(encoding).lstrip("\ufeff"), 1), layout
 
 
 def _table(records: Iterator[tuple[int, Any]], unit: str, remarks: Remarks) -> Table:

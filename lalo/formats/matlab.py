@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from lalo.errors import LaloError
-from lalo.formats import limits, matlab5
+from lalo.formats import limits, matlab_guard
 from lalo.formats.npz import sound
 
 
@@ -29,7 +29,7 @@ def read(data: bytes) -> dict[str, Any]:
         with h5py.File(io.BytesIO(data)) as file:
             return dict(_Hdf5(file).variables(file, ""))
     with warnings.catch_warnings(action="ignore"):
-        content = loadmat(matlab5.safe_for_scipy(data) if version == 1 else io.BytesIO(data))
+        content = loadmat(matlab_guard.safe_for_scipy(data) if version == 1 else io.BytesIO(data))
     named = ((name, value) for name, value in content.items() if not name.startswith("__"))
     return dict(pair for name, value in named for pair in _flatten(name, value))
 
@@ -94,7 +94,7 @@ class _Hdf5:
         values = self._read(node).T
         if node.attrs.get("MATLAB_class") in (b"char", "char"):
             return np.array(
-                matlab5.lines_of(values, "utf-32" if values.itemsize == 4 else "utf-16")
+                matlab_guard.lines_of(values, "utf-32" if values.itemsize == 4 else "utf-16")
             )
         return values
 

@@ -4,9 +4,9 @@ Only the ASCII marks are counted, so the encoding need not be known yet.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lalo.formats import limits
 
@@ -35,20 +35,14 @@ def check_lines(
 
     With ``quoted``, a line break between double quotes does not end the row.
     """
-    rows, length, quotes = -header, 0, 0
-    after_end = True
-    for chunk in filter(None, map(characters, chunks)):
-        codes = np.frombuffer(chunk, np.uint8)
-        ends = np.flatnonzero(np.frombuffer(chunk.replace(b"\r", b"\n"), np.uint8) == ord("\n"))
-        lengths = np.diff(ends, prepend=-1 - length, append=len(chunk)) - 1
-        limits.check(LINE, lengths.max())
-        length = lengths[-1]
-        if quoted and (quotes or b'"' in chunk):
-            ends, quotes = _outside_quotes(codes, ends, quotes)
-        starts = np.append(0, ends + 1) if after_end else ends + 1
-        after_end = len(chunk) in starts[-1:]
-        first = codes[starts[starts < len(chunk)]]
-        rows += len(first.tobytes().translate(None, b"\r\n" + skip))
+    rows, unfinished, in_quotes = -header, b"", False
+    for chunk in chain(map(characters, chunks), [b"\n"]):
+        *lines, unfinished = (unfinished + chunk.replace(b"\r", b"\n")).split(b"\n")
+        limits.check(LINE, max(map(len, [*lines, unfinished])))
+        for line in filter(None, lines):
+            rows += not in_quotes and line[0] not in skip
+            if quoted and line.count(b'"') % 2:
+                in_quotes = not in_quotes
         limits.check_shape(rows, width)
 
 
@@ -77,15 +71,6 @@ def check_json(chunks: Iterable[bytes]) -> None:
             sizes[0] += members[level] - 1
             limits.check("rows", int(sizes.max()))
             members[level] = int(sizes[-1])
-
-
-def _outside_quotes(codes: NDArray, ends: NDArray, before: int) -> tuple[NDArray, int]:
-    """Those of ``ends`` that follow an even number of quotes, and that number's new parity."""
-    # Sums of single bytes overflow, which keeps their parity and is much quicker.
-    is_quote = (codes == ord('"')).view(np.uint8)
-    per_line = np.add.reduceat(is_quote, np.append(0, ends), dtype=np.uint8)
-    parity = (before + np.cumsum(per_line, dtype=int)) % 2
-    return ends[parity[:-1] == 0], int(parity[-1])
 
 
 def _without_escapes(chunks: Iterable[bytes]) -> Iterator[bytes]:

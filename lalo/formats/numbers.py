@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lalo.errors import Question
-from lalo.formats.options import how_to_set
 from lalo.formats.table import Table
+from lalo.options import how_to_set
 from lalo.wording import quote
 
 MISSING = frozenset(

@@ -11,39 +11,45 @@ import pyarrow.compute as pc
 from lalo.formats import limits
 from lalo.formats.frames import read_frame
 from lalo.formats.layout import Layout
-from lalo.formats.options import ReadOptions
+from lalo.formats.source import Source
 from lalo.formats.table import Table
+from lalo.options import ReadOptions
 from lalo.wording import Remarks
 
 BATCH_ROWS = 4096
 
 
-def read(data: bytes, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
+def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
+    table = read_arrow(source.unpacked())
+    schema = table.schema
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    frame = table.to_pandas(
+        ignore_metadata=True, integer_object_nulls=True, maps_as_pydicts="lossy"
+    )
+    about = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    for name, feature in _class_features(about.get("info", {}).get("features") or {}).items():
+        if name in frame:
+            frame[name] = [_named(cell, feature) for cell in table[name].to_pylist()]
+    return read_frame(_indexed(frame, schema), remarks), Layout("Parquet")
+
+
+def read_arrow(data: bytes) -> pa.Table:
     import pyarrow.parquet as pq
 
     file = pq.ParquetFile(io.BytesIO(data), page_checksum_verification=True)
-    check_size(data, file.metadata)
-    # Text stored as differences shows its size only as it is decoded.
+    _check_size(data, file.metadata)
+    # Delta-encoded text shows its size only as it is decoded.
     batches, size = [], 0
     for batch in file.iter_batches(BATCH_ROWS):
         batch.validate(full=True)
         size += batch.nbytes
         limits.check("bytes", size)
         batches.append(batch)
-    table = pa.Table.from_batches(batches, file.schema_arrow)
-    while any(map(pa.types.is_struct, table.schema.types)):
-        table = table.flatten()
-    frame = table.to_pandas(
-        ignore_metadata=True, integer_object_nulls=True, maps_as_pydicts="lossy"
-    )
-    about = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
-    for name, feature in _class_features(about.get("info", {}).get("features") or {}).items():
-        if name in frame:
-            frame[name] = [_named(cell, feature) for cell in table[name].to_pylist()]
-    return read_frame(_indexed(frame, file.schema_arrow), remarks), Layout("Parquet")
+    return pa.Table.from_batches(batches, file.schema_arrow)
 
 
-def check_size(data: bytes, about: Any) -> None:
+def _check_size(data: bytes, about: Any) -> None:
     import pyarrow.parquet as pq
 
     limits.check_shape(about.num_rows, about.num_columns)

@@ -1,42 +1,55 @@
 """A text file's bytes as characters."""
 
 import io
-import json
 import re
 from collections.abc import Iterator
 
-import charset_normalizer
+import chardet
 
-from lalo.errors import LaloError
-from lalo.formats.options import how_to_set
+from lalo.errors import LaloError, Question
+from lalo.options import how_to_set
 from lalo.wording import Remarks, quote
 
-# The library prefers the reading that looks most like prose, and so takes a table of symbols in
-# UTF-8 for Windows-1252. Judging two bytes, leniently, leaves the choice to what decodes.
-JUDGING: dict = {"steps": 1, "chunk_size": 2, "threshold": 10, "preemptive_behaviour": False}
+UNICODE = ["ascii", "utf-8", "utf-8-sig"]
+UNICODE += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+# What Excel saves as plain CSV in most countries. With more to choose from, Spanish is misread.
+WESTERN, OTHER_LEGACY = "cp1252", ["cp1251", "cp932", "gb18030", "cp949"]
 
 
 def encoding_of(data: bytes, chosen: str | None, remarks: Remarks) -> str:
+    """The encoding that the user chose, or else the one detected. All of ``data`` decodes."""
+    among = [*UNICODE, WESTERN, *OTHER_LEGACY]
     advice = f"set {how_to_set('encoding')}, such as cp1251, shift_jis or utf-16-le"
-    unreadable = LaloError(f"This cannot be read as text. Save it as UTF-8, or {advice}.")
-    if chosen:
-        try:
-            data.decode(chosen)
-        except (UnicodeError, LookupError) as error:
-            raise unreadable from error
-        return chosen
-    # With more encodings to choose from, French, Spanish and even UTF-8 are misread.
-    among = ["utf_8", json.detect_encoding(data), "cp1252"]
-    match = charset_normalizer.from_bytes(data, cp_isolation=among, **JUDGING).best()
-    if match is None or "\0" in str(match)[:4]:  # no table starts with a NUL
-        raise unreadable
-    if match.encoding == "cp1252" and (odd := re.search(r"[^\0-\x7f]", str(match))):
-        example = str(match)[max(0, odd.start() - 10) : odd.end() + 15]
+    encoding = (
+        chosen
+        or chardet.detect(data, max_bytes=len(data), include_encodings=among, compat_names=False)[
+            "encoding"
+        ]
+    )
+    try:
+        text = data.decode(encoding or "")  # the detector names none for binary data
+    except (UnicodeError, LookupError) as error:
+        raise LaloError(f"This cannot be read as text. Save it as UTF-8, or {advice}.") from error
+    if encoding in OTHER_LEGACY and not chosen:  # on few words, the detector is often wrong
+        raise Question(
+            f"This is not UTF-8. It may be {encoding}, which gives {_example(text)}. Save it as "
+            f"UTF-8, or set {how_to_set('encoding')} to that or another.",
+            "Which of these looks right?",
+            "encoding",
+            {name: _example(data.decode(name, "replace")) for name in (*OTHER_LEGACY, WESTERN)},
+        )
+    if encoding == WESTERN and not chosen:
         remarks.warn(
-            f"The file was read as Windows-1252, which gives {quote(example)}. If that looks "
+            f"The file was read as Windows-1252, which gives {_example(text)}. If that looks "
             f"wrong, {advice}."
         )
-    return match.encoding.replace("_", "-")
+    return "utf-8" if encoding in ("ascii", "utf-8-sig") else str(encoding)
+
+
+def _example(text: str) -> str:
+    """The text around its first character that is not ASCII."""
+    at = found.start() if (found := re.search(r"[^\0-\x7f]", text)) else 0
+    return quote(text[max(0, at - 10) : at + 16])
 
 
 def lines_of(data: bytes, encoding: str) -> Iterator[str]:

@@ -12,10 +12,10 @@ from lalo.data.growth.batch import Batch
 from lalo.data.growth.growing import Growth
 from lalo.dataset import Dataset
 from lalo.features.embedding import Watcher
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
 from lalo.methods.cache import Cache
 from lalo.methods.result import Result
+from lalo.options import ReadOptions
 from lalo.project.tables import with_id
 from lalo.wording import count
 

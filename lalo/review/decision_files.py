@@ -12,9 +12,9 @@ from lalo.errors import LaloError
 from lalo.formats.csv_writer import as_typed
 from lalo.formats.inputs import Input, name_of, opened, read_table
 from lalo.formats.names import matching
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
 from lalo.formats.table import Table, texts, unmasked
+from lalo.options import ReadOptions
 from lalo.review.decisions import Action, Decisions, Verdict, in_words, now
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft

@@ -8,7 +8,7 @@ from lalo.errors import Question
 from lalo.formats.answers import Answers
 from lalo.formats.names import matching, suggests
 from lalo.formats.table import Table
-from lalo.options import ReadOptions, how_to_set
+from lalo.options import NOT_GROUPED, ReadOptions, how_to_set
 from lalo.schema.answer_columns import (
     annotator_column,
     label_column,
@@ -23,7 +23,6 @@ from lalo.schema.lines import Lines, preview
 from lalo.schema.schema import Why
 from lalo.wording import Remarks, count, quote
 
-NOT_GROUPED = "none"  # as ``votes_id``: every line is a row of its own
 MIN_REPEATS = 0.2  # with no annotator in sight, fewer repeated ids than this are mistakes
 # An annotator seldom gives one item the same answer twice, but often does so within a batch.
 MAX_SAME_AGAIN = 0.2

@@ -11,7 +11,7 @@ from lalo.errors import LaloError, Question
 from lalo.formats.outputs import table_file
 from lalo.formats.source import Source
 from lalo.methods.result import Result
-from lalo.schema.find_answers import NOT_GROUPED
+from lalo.options import NOT_GROUPED
 from lalo.ui import scripts, text
 from lalo.ui.jobs import Job, explain
 from lalo.ui.session import Session, current_session

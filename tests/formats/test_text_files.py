@@ -141,6 +141,15 @@ def test_anything_but_unicode_is_said_with_an_example():
     assert not read(CLEAN.encode("utf-16")).report.warnings
 
 
+@pytest.mark.parametrize("word, encoding", [("кошка", "cp1251"), ("ねこ", "cp932")])
+def test_another_legacy_encoding_is_a_question_that_shows_each_reading(word, encoding):
+    content = CLEAN.replace("café", word).encode(encoding)
+    with pytest.raises(lalo.LaloError, match="not UTF-8.*--encoding") as asked:
+        read(content)
+    assert word in asked.value.choices[encoding]
+    assert word in read(content, encoding=encoding).classes
+
+
 @pytest.mark.parametrize("encoding", ["ascii", "no such codec", "hex"])
 def test_a_chosen_encoding_is_not_second_guessed(encoding):
     with pytest.raises(lalo.LaloError, match="cannot be read as text"):

@@ -1,17 +1,17 @@
 import io
-from datetime import datetime, time, timedelta
+import zipfile
+from datetime import datetime
 
 import pandas as pd
 import pytest
 import xlsxwriter
 
 import lalo
-from lalo.formats.cell_formats import shown
-from tests.formats.writers import saved
+from tests.formats.writers import saved, xlsx
 from tests.helpers import assert_same, blob_frame, read, sets
 
 
-def workbook(change, top=0):
+def workbook(change, top=0, **options):
     """A table of 12 rows, with its header below ``top`` rows, after ``change(sheet, book)``."""
     with xlsxwriter.Workbook(file := io.BytesIO()) as book:
         sheet = book.add_worksheet()
@@ -19,7 +19,7 @@ def workbook(change, top=0):
         for row in range(1, 13):
             sheet.write_row(top + row, 0, [row, row % 5 + 0.25, row % 3, "a|b" if row % 2 else "b"])
         change(sheet, book)
-    return read(file.getvalue(), "a.xlsx")
+    return read(file.getvalue(), "a.xlsx", **options)
 
 
 def test_formulas_that_were_never_calculated_are_not_zeros():
@@ -78,18 +78,48 @@ def test_ids_are_as_shown_and_other_columns_keep_their_values():
     "value, code, text",
     [
         (1234567, "000-000", "1234-567"),
-        (7, '"S"0000', "S0007"),
-        (0.345, "0%", "35%"),
-        (0.5, "#.0#", ".5"),
-        (-1234.5, '"$"#,##0.00', "-$1,234.50"),
-        (-1234.5, "#,##0_);[Red](#,##0)", "(1,235)"),
-        (1234567.891, r"#,##0.00\ [$€-407]", "1,234,567.89 €"),
-        (1234.5, "0.00E+00", None),
-        (datetime(2026, 1, 2, 15, 4), "dd/mm/yyyy hh:mm", "02/01/2026 15:04"),
-        (datetime(2026, 1, 2, 15, 4), "d-mmm-yy h:mm AM/PM", "2-Jan-26 3:04 PM"),
-        (time(0, 9, 1), "mm:ss", "09:01"),
-        (timedelta(hours=26, seconds=5), "[h]:mm:ss", "26:00:05"),
+        (77, '"S"0000', "S0077"),
+        (1234, "#,##0_);[Red](#,##0)", "1,234"),
+        (1.1, "0.00", "1.10"),
+        (1.14, "0.0", "1.14"),  # rounding could make two ids one
+        (1234.5, "0.00E+00", "1234.5"),
+        (77, "General", "77"),
+        (77, "@", "77"),
+        (datetime(2026, 1, 2), "dd/mm/yyyy", "02/01/2026"),
+        (datetime(2026, 1, 2), "d-mmm-yy", "2-Jan-26"),
     ],
 )
-def test_number_formats(value, code, text):
-    assert shown(value, code) == text
+def test_an_id_follows_its_number_format(value, code, text):
+    def change(sheet, book):
+        sheet.write("A2", value, book.add_format({"num_format": code}))
+
+    assert workbook(change).ids[0] == text
+
+
+@pytest.mark.parametrize("name, options", [("specimen_no", {}), ("tube", {"id": "tube"})])
+def test_ids_under_other_names_are_as_shown(name, options):
+    def change(sheet, book):
+        sheet.write_column("A1", ["w", *(row / 7 % 1 for row in range(12))])
+        sheet.write("E1", name)
+        sheet.write_column("E2", range(1, 13), book.add_format({"num_format": '"S"000'}))
+
+    assert workbook(change, **options).ids[0] == "S001"
+
+
+@pytest.mark.parametrize("form", ["S{:03}", "{}"])
+def test_votes_match_ids_as_shown_or_by_value(form):
+    def change(sheet, book):
+        sheet.set_column("A:A", None, book.add_format({"num_format": '"S"000'}))
+        sheet.write_column("D1", ["w", *range(3, 39, 3)])
+
+    votes = pd.DataFrame({"id": map(form.format, range(12, 0, -1)), "label": [*"a" * 11, "b"]})
+    assert sets(workbook(change, votes=votes))[:2] == [{"b"}, {"a"}]
+
+
+def test_a_formula_whose_result_is_an_empty_text_is_an_empty_cell():
+    with zipfile.ZipFile(io.BytesIO(xlsx(data=[["x", "candidates"], [1, "a"], [2, "b"]]))) as old:
+        empty = b'<row r="4"><c r="A4"><v>3</v></c><c r="B4" t="str"><f>""</f><v/></c></row>'
+        with zipfile.ZipFile(file := io.BytesIO(), "w") as new:
+            for name in old.namelist():
+                new.writestr(name, old.read(name).replace(b"</sheetData>", empty + b"</sheetData>"))
+    assert sets(read(file.getvalue(), "a.xlsx")) == [{"a"}, {"b"}, {"a", "b"}]

@@ -9,8 +9,8 @@ import lalo
 from lalo.data.origin import Origin
 from lalo.features.media.faults import Fault, Unusable
 from lalo.features.media.files import Archive, Folder, zipped
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
+from lalo.options import ReadOptions
 from lalo.schema.report import ReadError
 
 

@@ -8,8 +8,8 @@ import pytest
 
 import lalo
 from lalo.data.origin import Origin
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
+from lalo.options import ReadOptions
 from lalo.project.command import run_command
 from lalo.project.tables import ExportOptions
 from lalo.schema.order import places

@@ -7,9 +7,9 @@ import pytest
 import lalo
 from lalo.data.origin import Origin
 from lalo.formats.csv_writer import to_csv
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
 from lalo.methods import feature_space
+from lalo.options import ReadOptions
 from lalo.project.rereading import carried_over
 from tests.helpers import EXAMPLE, blob_frame
 

@@ -12,7 +12,7 @@ from streamlit.testing.v1 import AppTest
 import lalo
 from lalo.evaluation import comparison
 from lalo.evaluation.workers import Workers
-from lalo.formats.options import ReadOptions
+from lalo.options import ReadOptions
 from lalo.ui import lasting
 from lalo.ui.views import controls, roles
 from tests.helpers import ROOT, blob_frame

@@ -20,8 +20,8 @@ import pandas as pd
 from lalo.errors import LaloError
 from lalo.features.media.faults import MAX_FILE_BYTES, Fault, Unusable
 from lalo.formats.bundle import members, table_in
-from lalo.formats.options import ReadOptions
 from lalo.formats.source import Source
+from lalo.options import ReadOptions
 
 ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:/|/")  # a URL, or a path from some machine's root
 LOCAL_FILES = "/data/local-files/?d="  # Label Studio's way to name a file on its own disk

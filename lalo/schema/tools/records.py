@@ -1,6 +1,5 @@
 """A file's records with their nesting kept, and the way from there to columns."""
 
-import io
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -10,13 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from lalo.errors import LaloError
-from lalo.formats import jsonl, limits, measure
-from lalo.formats.jsonl import parse_json
+from lalo.formats import jsonl, limits, parquet
 from lalo.formats.layout import Layout
-from lalo.formats.parquet import BATCH_ROWS, check_size
 from lalo.formats.source import Source, damaged
 from lalo.formats.table import Table, cell_text, texts
-from lalo.formats.text import encoding_of, lines_of
 from lalo.options import ReadOptions
 from lalo.wording import Remarks
 
@@ -92,36 +88,19 @@ def read_records(
 ) -> tuple[Records, Layout]:
     if isinstance(source, pd.DataFrame):
         limits.check_shape(*source.shape)
-        rows = map(as_json, source.to_dict("records"))
+        rows = as_json(source.to_dict("records"))
         return Records(enumerate(rows, 1), "row"), Layout("DataFrame")
     if source.format() == "Parquet":
-        return Records(enumerate(_parquet_rows(source.unpacked()), 1), "row"), Layout("Parquet")
-    jsonl.check_size(source, options)
-    data = source.unpacked()
-    encoding = encoding_of(data, options.encoding, remarks)
-    layout = Layout("JSON Lines", encoding)
-    if jsonl.LINES.match(measure.characters(data[: limits.LIMITS[LINE]])):
-        lines = enumerate(lines_of(data, encoding), 1)
-        numbered = ((n, parse_json(line.strip(), n)) for n, line in lines if line.strip())
-        return Records(numbered, "line"), layout
-    document = parse_json(data.decode(encoding).lstrip("\ufeff"), 1)
-    objects = document if isinstance(document, list) else [document]
+        try:
+            rows = parquet.read_arrow(source.unpacked()).to_pylist()
+        except (pa.ArrowException, OSError) as error:
+            raise damaged("Parquet") from error
+        return Records(enumerate(rows, 1), "row"), Layout("Parquet")
+    content, layout = jsonl.parse(source, options, remarks)
+    if isinstance(content, Iterator):
+        return Records(content, "line"), layout
+    objects = content if isinstance(content, list) else [content]
     return Records(enumerate(objects, 1), "record"), layout
-
-
-def _parquet_rows(data: bytes) -> Iterator[dict]:
-    import pyarrow.parquet as pq
-
-    try:
-        file = pq.ParquetFile(io.BytesIO(data), page_checksum_verification=True)
-        check_size(data, file.metadata)
-        size = 0
-        for batch in file.iter_batches(BATCH_ROWS):
-            size += batch.nbytes
-            limits.check("bytes", size)
-            yield from batch.to_pylist()
-    except (pa.ArrowException, OSError) as error:
-        raise damaged("Parquet") from error
 
 
 def as_json(value: Any) -> Any:

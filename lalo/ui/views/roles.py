@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from lalo.formats.options import KINDS, ROLES, SINGLE_ROLES, ReadOptions
+from lalo.options import KINDS, ROLES, SINGLE_ROLES, ReadOptions
 from lalo.schema.report import worded
 from lalo.ui import scripts
 from lalo.ui.session import Session
