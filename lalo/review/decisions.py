@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import cycle
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from lalo.methods.problem import Pins
 from lalo.review.audit import Audit
+
+Kind = Literal["label", "rule out", "skip"]
 
 
 class Verdict(NamedTuple):
@@ -31,15 +33,15 @@ def in_words(verdicts: Iterable[Verdict]) -> str:
 class Action:
     """One step of the reviewer's.
 
-    ``kind`` is "label", "rule out" or "skip"; skips have no labels. The step that ends an audit
-    has ``ends_audit``, and while it is done it keeps that ``audit`` for an undo to bring back.
+    A skip has no labels. The step that ends an audit has ``ends_audit``, and while it is done it
+    keeps that ``audit`` for an undo to bring back.
     A step that labels rows rules the label out for those of them that are ``wrong``.
 
     ``by`` and ``at`` say who decided and when, once for all rows or for each. In the rows that it
     ``settles``, the reviewer saw what others had said, and overrules that.
     """
 
-    kind: str
+    kind: Kind
     rows: tuple[int, ...]
     labels: tuple[str, ...] = ()
     ends_audit: bool = False

@@ -37,6 +37,6 @@ def _data(old: Document, schema: Document) -> Document:
         for column in old["table"]["columns"]
     ]
     # These keys were optional.
-    absent = {"embeddings": [], "copies": [], "folds": []}
+    absent: dict[str, Any] = {"embeddings": [], "copies": [], "folds": []}
     absent |= dict.fromkeys(("truth", "votes", "images", "holdout"))
     return absent | old | {"table": old["table"] | {"columns": columns}}

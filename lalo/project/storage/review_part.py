@@ -1,7 +1,6 @@
 """The stored ``decisions``, ``audit`` and ``answers``, which name rows by id."""
 
 from collections.abc import Iterable
-from typing import Literal
 
 import msgspec
 import numpy as np
@@ -11,14 +10,14 @@ from numpy.typing import NDArray
 from lalo.project.storage.archive import Document
 from lalo.project.storage.values import require
 from lalo.review.audit import Audit
-from lalo.review.decisions import Action, Decisions
+from lalo.review.decisions import Action, Decisions, Kind
 from lalo.schema.classes import strings
 
 
 class StoredAction(msgspec.Struct, omit_defaults=True):
     """Plain JSON throughout, since an autosave compares it with what it has stored."""
 
-    kind: Literal["label", "rule out", "skip"]
+    kind: Kind
     ids: list[str]
     labels: list[str]
     wrong: list[str] = []
