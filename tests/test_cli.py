@@ -19,7 +19,7 @@ from tests.helpers import EXAMPLE, ROOT, blob_frame, csv_rows
 def test_csv_on_stdout_and_notes_on_stderr(run):
     out, err = run("run data.csv")
     assert out == to_csv(lalo.Project(lalo.load("data.csv")).labels())
-    assert "cvxpy for the last step" in err and "Accuracy" in err and "truth: “truth”" in err
+    assert "solver cvxpy" in err and "Accuracy" in err and "truth: “truth”" in err
     assert run("run data.csv -q") == (out, "")
     assert "differ by at most" in run("run data.csv --solver projection --verify")[1]
 
@@ -32,7 +32,7 @@ def test_csv_on_stdout_and_notes_on_stderr(run):
         ("data.csv --lam nan", "lam must be"),
         ("data.csv --mu x", "--mu"),
         ("data.csv --candidates nope", "no column “nope”"),
-        ("data.csv --role x0=boss", "not a role"),
+        ("data.csv --role x0=boss", "“boss” is not one of “feature”"),
         ("data.csv --generate r=9", "r must be"),
         ("data.csv --decisions data.csv", "“id” and “label”"),
         ("data.csv --queue data.csv", "already an input"),

@@ -92,7 +92,7 @@ def _separator(sample: list[str], given: str | None) -> str:
     lines = [line for line in sample if line.strip()]
     on_every_line = [mark for mark in SEPARATORS if all(mark in line for line in lines)]
     dialect = clevercsv.Sniffer().sniff(text, delimiters=on_every_line or [*SEPARATORS, " "])
-    return (dialect and dialect.delimiter) or ","
+    return (dialect and dialect.delimiter) or [*on_every_line, ","][0]
 
 
 def _rows(lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Row]:

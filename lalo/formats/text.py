@@ -12,13 +12,15 @@ from lalo.wording import Remarks, quote
 
 UNICODE = ["ascii", "utf-8", "utf-8-sig"]
 UNICODE += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
-# What Excel saves as plain CSV in most countries. With more to choose from, Spanish is misread.
+# What Excel saves as plain CSV in most countries. Among more, the detector misreads short tables.
 WESTERN, OTHER_LEGACY = "cp1252", ["cp1251", "cp932", "gb18030", "cp949"]
+# Western accents stand alone among ASCII letters, while other scripts fill whole words.
+WESTERN_RUN = 1.5
 
 
 def encoding_of(data: bytes, chosen: str | None, remarks: Remarks) -> str:
     """The encoding that the user chose, or else the one detected. All of ``data`` decodes."""
-    among = [*UNICODE, WESTERN, *OTHER_LEGACY]
+    among = [*UNICODE, WESTERN]
     advice = f"set {how_to_set('encoding')}, such as cp1251, shift_jis or utf-16-le"
     encoding = (
         chosen
@@ -26,24 +28,30 @@ def encoding_of(data: bytes, chosen: str | None, remarks: Remarks) -> str:
             "encoding"
         ]
     )
-    try:
-        text = data.decode(encoding or "")  # the detector names none for binary data
-    except (UnicodeError, LookupError) as error:
-        raise LaloError(f"This cannot be read as text. Save it as UTF-8, or {advice}.") from error
-    if encoding in OTHER_LEGACY and not chosen:  # on few words, the detector is often wrong
+    if encoding == WESTERN and not chosen and _mean_run(data) >= WESTERN_RUN:
         raise Question(
-            f"This is not UTF-8. It may be {encoding}, which gives {_example(text)}. Save it as "
-            f"UTF-8, or set {how_to_set('encoding')} to that or another.",
+            f"This is not UTF-8, and does not look like Windows-1252, which gives "
+            f"{_example(data.decode(WESTERN, 'replace'))}. Save it as UTF-8, or {advice}.",
             "Which of these looks right?",
             "encoding",
             {name: _example(data.decode(name, "replace")) for name in (*OTHER_LEGACY, WESTERN)},
         )
+    try:
+        text = data.decode(encoding or "")  # the detector names none for binary data
+    except (UnicodeError, LookupError) as error:
+        raise LaloError(f"This cannot be read as text. Save it as UTF-8, or {advice}.") from error
     if encoding == WESTERN and not chosen:
         remarks.warn(
             f"The file was read as Windows-1252, which gives {_example(text)}. If that looks "
             f"wrong, {advice}."
         )
     return "utf-8" if encoding in ("ascii", "utf-8-sig") else str(encoding)
+
+
+def _mean_run(data: bytes) -> float:
+    """How many bytes that are not ASCII stand together, on average."""
+    runs = re.findall(rb"[\x80-\xff]+", data)
+    return sum(map(len, runs)) / max(len(runs), 1)
 
 
 def _example(text: str) -> str:

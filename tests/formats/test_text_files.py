@@ -101,7 +101,7 @@ def test_numbers_as_column_names():
         ("", "a.csv", "empty"),
         (CLEAN, "a.xlsx", "content is plain text.*Rename"),
         (gzip.compress(CLEAN.encode())[:-20], "a.csv.gz", "cut short"),
-        (CLEAN.encode() + b"\x81\xd8\xd8\xd8\x81", "a.csv", "cannot be read as text.*--encoding"),
+        (CLEAN.encode() + b"\x81\xd8\xd8\xd8\x81", "a.csv", "not UTF-8.*--encoding"),
         ("id,x,candidates\nr1,1.5,a,b\nr2,2.5,b,c", "a.csv", "line 2 has 4 fields"),
         ('x,candidates\n1,"a" b\n2,b', "a.csv", "line 2 goes on after its closing quote"),
         ('n,candidates\n"1,234",a|b\n"2,500",b', "a.csv", "“1,234”.*line 2.*--decimal"),
@@ -146,7 +146,7 @@ def test_another_legacy_encoding_is_a_question_that_shows_each_reading(word, enc
     content = CLEAN.replace("café", word).encode(encoding)
     with pytest.raises(lalo.LaloError, match="not UTF-8.*--encoding") as asked:
         read(content)
-    assert word in asked.value.choices[encoding]
+    assert word in asked.value.question.choices[encoding]
     assert word in read(content, encoding=encoding).classes
 
 

@@ -31,9 +31,16 @@ def xlsx(**sheets):
 
 def to_arff(frame):
     kinds = [(name, "REAL" if frame[name].dtype.kind == "f" else "STRING") for name in frame]
-    return arff.dumps(
-        {"relation": "r", "attributes": kinds, "data": frame.to_numpy().tolist()}
-    ).encode()
+    rows = [",".join(map(_arff_cell, row)) for row in frame.to_numpy().tolist()]
+    return (arff.dumps({"relation": "r", "attributes": kinds}) + "\n".join(rows)).encode()
+
+
+def _arff_cell(value):
+    """liac-arff's own writer leaves braces unquoted, and so cannot read them back."""
+    if not isinstance(value, str):
+        return "?" if value is None or value != value else str(value)
+    written = arff.encode_string(value)
+    return written if written.startswith("'") else f"'{written}'"
 
 
 def npz(**arrays):

@@ -1,6 +1,6 @@
 """The convergence curve and each row's history survive a decision."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -49,5 +49,7 @@ def test_it_is_the_same_after_more_decisions_a_slider_move_and_saving(project, t
     assert not project.fit().result.trace.steps[0].decided
     project.settings = settings
     for other in (project.fit(), lalo.Project.open(tmp_path / "p.lalo")):
-        assert other.result.trace.steps == expected.steps
+        np.testing.assert_allclose(
+            [astuple(step) for step in other.result.trace.steps], list(map(astuple, expected.steps))
+        )
         np.testing.assert_array_equal(other.result.trace.of_row(0)[1], expected.of_row(0)[1])

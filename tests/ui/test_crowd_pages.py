@@ -39,7 +39,7 @@ def test_every_page_shows_only_what_applies(features):
     for control in ("Mode", "Tune for me", "Neighbours (k)", "Scaling"):
         assert (control in shown) == features
     assert "Stop below (tol)" in shown and not shown & {"Solver", "Sharpness (s)"}
-    assert "Annotators weighed" in words(fit.caption) and "Solver" not in words(fit.caption)
+    assert "annotators weighed" in words(fit.caption) and "solver" not in words(fit.caption)
     assert ("The features help" in words(fit.caption)) == features
     curve = json.loads(fit.get("plotly_chart")[0].proto.spec)["layout"]
     marks = [mark["text"] for mark in curve.get("annotations", [])]

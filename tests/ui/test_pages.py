@@ -114,9 +114,9 @@ def test_an_old_result_never_passes_for_current_and_a_fit_can_be_cancelled(app, 
     assert app.press("Fit now").dataframe and app.session.project.result.settings.k == 3
 
 
-def test_long_work_waits_for_a_click_and_gives_an_estimate(app, monkeypatch):
+def test_long_work_waits_for_a_click(app, monkeypatch):
     monkeypatch.setattr("lalo.ui.session.AUTOMATIC_ROWS", 0)
-    assert "GB of memory" in app.show("pages/fit.py").info[0].value
+    assert "takes a while" in app.show("pages/fit.py").info[0].value
     assert app.session.project.result is None
 
 

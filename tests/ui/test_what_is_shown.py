@@ -143,12 +143,12 @@ def test_each_mode_keeps_its_sliders(tab):
 def test_a_comparison_outlasts_a_reload_and_a_restart(tab, monkeypatch):
     ran, waiting, gate, run_cell = [], threading.Event(), threading.Event(), comparison.run_cell
 
-    def third_waits(data, cell, recipe):
+    def third_waits(data, cell, **options):
         ran.append(cell)
         if len(ran) == 3:
             waiting.set()
             gate.wait(60)
-        return run_cell(data, cell)
+        return run_cell(data, cell, **options)
 
     monkeypatch.setattr(comparison, "run_cell", third_waits)
     monkeypatch.setattr(comparison, "Workers", lambda: Workers(1))
@@ -247,7 +247,7 @@ def test_a_damaged_model_is_said_until_dismissed(tab, way, tmp_path):
         damaged = io.BytesIO()
         with zipfile.ZipFile(tmp_path / "p.lalo") as whole, zipfile.ZipFile(damaged, "w") as copy:
             for name in whole.namelist():
-                copy.writestr(name, whole.read(name).replace(b'"scorer"', b'"gone"'))
+                copy.writestr(name, whole.read(name).replace(b'"predictor"', b'"gone"'))
         opened = Tab(name="p.lalo", content=damaged.getvalue())
     else:
         (model,) = tab.session.slot.folder.glob("model-*")
