@@ -162,7 +162,7 @@ class Tab:
         return self.idle()
 
     def fitted(self, run):
-        return self.sees(re.compile(rf"^Run {run}: .*(Solver|Annotators weighed)"))
+        return self.sees(re.compile(rf"^Run {run}: .*(solver|annotators weighed)"))
 
     def metric(self, label):
         return (

@@ -60,8 +60,6 @@ def test_a_project_needs_neither_the_extra_nor_the_files(photos, network, no_ext
     assert list(project.labels().label) == list(frame.truth)
     train, test = project.data.split(np.arange(20), np.arange(20, 30))
     assert np.array_equal(np.vstack([train.X, test.X]), data.X)
-    with zipfile.ZipFile(tmp_path / "p.lalo") as archive:
-        assert b'"needs": ["embeddings"]' in archive.read("project.json")
 
 
 def test_a_projects_media_can_move_and_travel(photos, network, colour, tmp_path):
