@@ -168,12 +168,13 @@ def _remarks_on_candidates(data: Dataset) -> Remarks:
         )
     is_settled = data.schema.generated is None and data.candidates.sum() == len(data)
     if is_settled and data.votes is not None:
-        remarks.warn("No row's votes disagree, so nothing is ambiguous.")
+        remarks.warn("No row's votes disagree, so only features can show a wrong label.")
     elif is_settled:
         remarks.warn(
-            "Every row has a single candidate, so nothing is ambiguous. If the candidates are in "
-            "another column, give it that role (--candidates). If they are in another file, add it "
-            "as crowd votes (--votes). To experiment, generate false candidates (--generate)."
+            "Every row has a single label, so the recommended mode looks for wrong ones. If there "
+            "are candidates in another column, give it that role (--candidates). If they are in "
+            "another file, add it as crowd votes (--votes). To experiment, generate false "
+            "candidates (--generate)."
         )
     if data.ordered:
         remarks.note(f"The classes are ordered, from the lowest: {listing(data.classes, 12)}.")

@@ -63,15 +63,16 @@ class LALO(PartialLabelClassifier):
         votes, annotators who are often wrong.
     vote_weight : float, default=0.0
         η, the pull toward each row's vote shares.
-    allow_outside : bool, default=False
+    allow_outside : bool or None, default=False
         Let a row take a label that is not among its candidates. This adds 0.15 to η (0.3 with a
-        contrast), which then holds rows near their candidates.
+        contrast), which then holds rows near their candidates. With weighed evidence, None allows
+        it for votes and for single labels.
     verify : bool, default=False
         Solve the last label step again with the other solver. ``solver_gap_`` is the difference.
     evidence : {"fixed", "weighed"}, default="fixed"
-        "weighed" lets the data decide how much the features count. With votes, it fits a model of
-        the annotators, in which ``solver``, ``sharpness``, ``distractor_penalty`` and
-        ``vote_weight`` play no part.
+        "weighed" lets the data decide how much the features count, and calibrates P. With votes, it
+        fits a model of the annotators, in which ``solver``, ``sharpness``, ``distractor_penalty``
+        and ``vote_weight`` play no part.
     contrast : float, default=0.0
         Above 0, each row is judged by the other rows alone, whose scores are multiplied by this.
     balance : float, default=0.0
@@ -85,7 +86,7 @@ class LALO(PartialLabelClassifier):
     Attributes
     ----------
     label_distributions_ : ndarray of shape (rows, classes)
-        P. Its values are shares, not probabilities of being right.
+        P. With weighed evidence these are probabilities, and otherwise only shares.
     transduction_ : ndarray of shape (rows,)
         Each training row's label. A tie goes to the first class.
     classes_ : ndarray of shape (classes,)
@@ -117,7 +118,7 @@ class LALO(PartialLabelClassifier):
         sharpness: float = 0.0,
         distractor_penalty: float = 0.0,
         vote_weight: float = 0.0,
-        allow_outside: bool = False,
+        allow_outside: bool | None = False,
         verify: bool = False,
         evidence: str = "fixed",
         contrast: float = 0.0,
@@ -246,7 +247,7 @@ class LALO(PartialLabelClassifier):
         return self._result.scores(X)
 
     def predict_proba(self, X: ArrayLike) -> NDArray:
-        """The nearest distribution to each row's scores. These are not calibrated probabilities."""
+        """With weighed evidence, probabilities. Otherwise the distribution nearest the scores."""
         features = self._new_rows(X)
         return self._result.label_new(features).P.toarray()
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from lalo.errors import Cancelled
 
+CALIBRATING = "Estimating the confidence"  # a fit's last phase, once its curve is complete
+
 
 @dataclass(frozen=True)
 class Step:

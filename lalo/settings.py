@@ -27,6 +27,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "vote_weight": 0.05,
         "max_iter": 150,
         "evidence": "weighed",
+        "allow_outside": None,
     },
     "paper": {},
 }
@@ -119,10 +120,11 @@ class Settings:
         stops=(0.0, *_decades(-4, 1)),
         advanced=False,
     )
-    allow_outside: bool = _setting(
+    allow_outside: bool | None = _setting(
         False,
         "Allow labels outside the candidates",
-        "For data where the right label is sometimes not listed.",
+        "For data where the right label is sometimes not listed. The recommended mode allows it "
+        "with votes, or with a single label a row.",
         kind=bool,
         advanced=False,
     )
@@ -145,7 +147,8 @@ class Settings:
     evidence: str = _setting(
         "fixed",
         "Weight of the features",
-        "Weighed lets the data decide how much they count. With fixed, they always count the same.",
+        "Weighed lets the data decide how much they count, and makes confidence a probability. "
+        "With fixed, they always count the same.",
         kind=str,
         words=("weighed", "fixed"),
     )

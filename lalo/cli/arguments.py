@@ -157,7 +157,7 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
     for setting in SETTINGS:
         about = f"{setting.label}. {setting.about}".translate(PLAIN_SYMBOLS)
         if setting.kind is bool:
-            add(setting.flag, action="store_true", default=None, help=about)
+            add(setting.flag, action=argparse.BooleanOptionalAction, help=about)
         elif setting.kind is str:
             add(setting.flag, choices=setting.words, help=about)
         else:

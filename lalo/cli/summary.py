@@ -6,7 +6,7 @@ from lalo.dataset import Dataset
 from lalo.methods.majority import agreement, majority_accuracy
 from lalo.methods.method import settings_used
 from lalo.methods.problem import Problem
-from lalo.methods.result import Result
+from lalo.methods.result import BLIND_SPOT, Result
 from lalo.project.project import Project
 from lalo.settings import SETTINGS, Settings
 from lalo.wording import count, listing, quote
@@ -53,8 +53,13 @@ def summarise(project: Project, result: Result, console: Console) -> None:
     is_plain = data.votes is None and not data.ordered
     if settings.distractor_penalty and is_plain and (found := result.distractors()).size:
         console.say(f"Distractors, often listed wrongly: {listing(result.classes[found])}.")
-    if settings.allow_outside:
+    if result.may_leave:
         console.say(f"Labels outside their candidates: {result.outside(data).sum():,}.")
+        if data.candidates.sum() == len(data) and len(suspects := project.open_rows()):
+            console.say(
+                f"{count(len(suspects), 'label')} may be wrong, first {listing(data.ids[suspects])}. "
+                "--queue lists them all."
+            )
     elif result.truth_often_outside:
         console.warn(
             f"The truth seems to lie outside the candidates in {result.outside_share:.0%} of "
@@ -78,6 +83,8 @@ def summarise(project: Project, result: Result, console: Console) -> None:
         console.say(
             f"Lowest agreement among {count(len(annotators), 'annotator')}: {', '.join(lowest)}."
         )
+    if result.is_calibrated:
+        console.say(f"Expected accuracy {project.expected_accuracy():.3f}. {BLIND_SPOT}")
     if (accuracy := data.accuracy(result.labels)) is not None:
         vote = majority_accuracy(data)
         console.say(

@@ -95,7 +95,7 @@ class _Search:
     def fit(self, rows: NDArray, settings: Settings) -> Result:
         max_iter = min(settings.max_iter, MAX_ITER)
         quick = replace(settings, solver="projection", verify=False, rank="auto", max_iter=max_iter)
-        return fit(self.problem.take(rows), quick, cache=_cache(self.token))
+        return fit(self.problem.take(rows), quick, cache=_cache(self.token), calibrate=False)
 
 
 @lru_cache(maxsize=1)

@@ -1,6 +1,7 @@
 """How far each annotator can be trusted, judged by the other annotators and by checked rows.
 
-Agreement with the labels would flatter everyone, since their own votes made those labels.
+Agreement with the labels would flatter everyone, since their own votes made those labels. And
+agreement with the others is not accuracy, which only rows with a known label can show.
 """
 
 from collections.abc import Mapping
@@ -10,14 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import softmax
+from scipy.special import betaincinv, softmax
 
 from lalo.methods.annotators import Crowd
 from lalo.methods.result import Result
 from lalo.votes import Votes
 
 CHUNK_CELLS = 2_000_000  # answers × classes that are held at once
-STEPS = 200  # accuracies are resolved to half a percent
+STEPS = 200  # agreements are resolved to half a percent
 TAIL = 0.025  # on each side of the interval
 MIN_FOR_SPAM = 20  # with fewer judged answers, a run of bad luck looks the same
 # A spammer's agreement beyond chance is below this share of the crowd's, by this many standard
@@ -33,27 +34,36 @@ class Judgement:
 
     Its columns are ``annotator``, ``answer``, ``weight``, the ``verdict`` of the other evidence,
     and ``credit``: the chance that the vote is right, if its annotator is right half of the time.
+    ``known`` counts each annotator's answers on rows with a known label, and ``right`` of those.
     """
 
     names: tuple[str, ...]
     answers: NDArray
     judged: pd.DataFrame
+    known: NDArray
+    right: NDArray
 
     def table(self) -> pd.DataFrame:
         """One line for each annotator who answered, most answers first."""
         size = len(self.names)
         judged = np.bincount(self.judged["annotator"], self.judged["weight"], size)
-        estimates = _accuracies(self.judged, size)
-        estimates[judged == 0] = np.nan
+        right, wrong = self.right, self.known - self.right
+        accuracies = {  # with Clopper and Pearson's interval
+            "accuracy": right / np.maximum(self.known, 1),
+            "low": np.where(right, betaincinv(np.maximum(right, 1), wrong + 1, TAIL), 0),
+            "high": np.where(wrong, betaincinv(right + 1, np.maximum(wrong, 1), 1 - TAIL), 1),
+        }
         table = pd.DataFrame(
             {
                 "annotator": self.names,
                 "answers": self.answers,
                 "judged": judged.round().astype(int),
-                **estimates.round(3),
+                **{name: np.where(self.known, own, np.nan) for name, own in accuracies.items()},
                 "likely_spammer": np.isin(np.arange(size), _spammers(self.judged)),
+                "agreement": np.where(judged, _agreements(self.judged, size), np.nan),
+                "known": self.known,
             }
-        )
+        ).round(3)
         return table[self.answers > 0].sort_values(
             "answers", ascending=False, kind="stable", ignore_index=True
         )
@@ -65,14 +75,16 @@ class Judgement:
         return np.bincount(cells, own["weight"], n_classes**2).reshape(n_classes, n_classes)
 
 
-def judge(votes: Votes, result: Result, checked: Mapping[int, str]) -> Judgement:
+def judge(
+    votes: Votes, result: Result, checked: Mapping[int, str], truth: NDArray | None
+) -> Judgement:
     """Annotators who are left out are judged too, but judge nobody."""
     n_rows, n_classes = result.P.shape
     crowd, n_named = Crowd.of(votes, result.P.shape), len(votes.names)
     left_out = [at for at, name in enumerate(votes.names) if name in result.settings.left_out]
     P, counted = result.P.toarray(), ~np.isin(crowd.annotator, left_out)
     evidence = crowd.evidence(P) * counted[:, None]
-    whole = crowd.by_row @ evidence + crowd.log_prior()
+    whole = crowd.by_row @ evidence + np.log(P.mean(axis=0) + 1 / n_rows)
 
     cells = crowd.by_row.tocoo()
     rows, pairs, weights = cells.row.astype(np.int64), cells.col, cells.data
@@ -93,8 +105,8 @@ def judge(votes: Votes, result: Result, checked: Mapping[int, str]) -> Judgement
         part = slice(start, start + size)
         at = kept[part]
         posterior = softmax(whole[rows[at]] - by_answer[own[at]] @ evidence, axis=1)
-        truth = known[rows[at]]
-        posterior[truth >= 0] = truth[truth >= 0, None] == np.arange(n_classes)
+        label = known[rows[at]]
+        posterior[label >= 0] = label[label >= 0, None] == np.arange(n_classes)
         right = posterior[np.arange(len(at)), answer[at]]
         wrong = (posterior * errors[answer[at]]).sum(axis=1)
         verdict[part], credit[part] = posterior.argmax(axis=1), right / (right + wrong)
@@ -108,7 +120,19 @@ def judge(votes: Votes, result: Result, checked: Mapping[int, str]) -> Judgement
         }
     )
     answers = np.bincount(who[named], weights[named], n_named).round().astype(int)
-    return Judgement(votes.names, answers, judged)
+    labels = known if truth is None else np.where(known >= 0, known, truth)
+    return Judgement(votes.names, answers, judged, *_hits(votes, labels))
+
+
+def _hits(votes: Votes, labels: NDArray) -> tuple[NDArray, NDArray]:
+    """Each annotator's answers on rows with a label, and those whose set holds it."""
+    votes, size = votes.where((votes.annotators >= 0) & (labels[votes.rows] >= 0)), len(votes.names)
+
+    def count(own: Votes) -> NDArray:
+        firsts = np.unique(own.answers, return_index=True)[1]
+        return np.bincount(own.annotators[firsts], minlength=size)
+
+    return count(votes), count(votes.where(votes.classes == labels[votes.rows]))
 
 
 def _known(checked: Mapping[int, str], classes: NDArray, n_rows: int) -> NDArray:
@@ -118,22 +142,14 @@ def _known(checked: Mapping[int, str], classes: NDArray, n_rows: int) -> NDArray
     return known
 
 
-def _accuracies(judged: pd.DataFrame, size: int) -> pd.DataFrame:
-    """The posterior of each accuracy, from a flat prior. A doubtful row moves it little."""
+def _agreements(judged: pd.DataFrame, size: int) -> NDArray:
+    """The posterior mean of each agreement, from a flat prior. A doubtful row moves it little."""
     grid = (np.arange(STEPS) + 0.5) / STEPS
     credits = np.linspace(0, 1, STEPS + 1)
     levels = (judged["credit"] * STEPS).round().astype(int)
     counts = sparse.csr_array((judged["weight"], (judged["annotator"], levels)), (size, STEPS + 1))
     likelihood = np.outer(credits, grid) + np.outer(1 - credits, 1 - grid)
-    posterior = softmax(counts @ np.log(likelihood), axis=1)
-    below = posterior.cumsum(axis=1)
-    return pd.DataFrame(
-        {
-            "accuracy": posterior @ grid,
-            "low": (below < TAIL).sum(axis=1) / STEPS,
-            "high": ((below < 1 - TAIL).sum(axis=1) + 1) / STEPS,
-        }
-    )
+    return softmax(counts @ np.log(likelihood), axis=1) @ grid
 
 
 def _spammers(judged: pd.DataFrame) -> NDArray:

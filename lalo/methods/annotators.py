@@ -5,12 +5,15 @@ annotators × classes².
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from lalo.methods.copies import copies
 from lalo.votes import Votes
+from lalo.wording import listing
 
 # An annotator's accuracy starts from the crowd's with the weight of this many answers, and each
 # line of their table from that accuracy with this many.
@@ -20,15 +23,11 @@ ERROR_PRIOR = 0.5  # no confusion of two classes is impossible
 # Where annotators err together, their tables explain the errors away and lose to majority vote.
 # So this much of a vote's weight depends on its annotator's accuracy alone.
 PLAIN_SHARE = 0.25
+PLAIN_SHARE_OF_RULES = 0.4  # a table of one answer says little
 # With ordered classes, this much more depends on the distance alone. How an annotator answers about
 # one class tells of those within this share of the crowd's usual miss.
 DISTANCE_SHARE, HABIT_REACH, LEAST_MISS = 0.15, 0.75, 0.01
-# In the classes' shares, an annotator counts half after this many answers and never more than one,
-# so that the habit of one prolific annotator does not pass for a fact about the data.
-HALF_VOICE = 4.0
-# A class's share counts to this power. At full strength, rare classes lose rows that chose them.
-SHARE_POWER = 0.8
-RAREST = 1e-4
+RULE_ANSWERS = 5  # fewer can be alike by chance
 LONE = 1.5  # halfway to two answers, clear of rounding
 
 
@@ -44,6 +43,7 @@ class Crowd:
     answer: NDArray
     counts: NDArray
     ordered: bool
+    notes: list[str]
 
     @classmethod
     def of(cls, votes: Votes, shape: tuple[int, int], ordered: bool = False) -> "Crowd":
@@ -56,10 +56,17 @@ class Crowd:
         np.maximum.at(heaviest, own, votes.weights)
         excess = np.maximum(np.bincount(own, votes.weights) / heaviest, 1)
         weights = votes.weights / np.where(named, excess[own], 1)
+        notes = []
+        for group in copies(votes):
+            names = listing([votes.names[at] for at in group])
+            notes.append(f"{names} answer alike, also where others differ, so they count as one.")
+            theirs = np.isin(who, group)
+            voices = np.bincount(votes.rows[theirs], weights[theirs], shape[0])
+            weights[theirs] /= np.maximum(voices, 1)[votes.rows[theirs]]
         pairs, pair = np.unique(who * shape[1] + votes.classes, return_inverse=True)
         by_row = sparse.csr_array((weights, (votes.rows, pair)), (shape[0], len(pairs)))
         counts = Votes(votes.rows, votes.classes, weights, who).counts(shape)
-        return cls(by_row, pairs // shape[1], pairs % shape[1], counts, ordered)
+        return cls(by_row, pairs // shape[1], pairs % shape[1], counts, ordered, notes)
 
     def shares(self) -> NDArray:
         """Each row's votes as a distribution, or zeros if it has none."""
@@ -70,11 +77,12 @@ class Crowd:
         """The rows with at most one answer."""
         return self.counts.sum(axis=1) < LONE
 
-    def log_prior(self) -> NDArray:
+    @cached_property
+    def are_rules(self) -> bool:
+        """Whether most votes come from rules, each of which only ever gives one answer."""
         given = self.by_row.sum(axis=0)
-        voice = given / (np.bincount(self.annotator, given)[self.annotator] + HALF_VOICE)
-        shares = np.bincount(self.answer, voice, self.counts.shape[1])
-        return SHARE_POWER * np.log(shares / max(shares.sum(), RAREST) + RAREST)
+        is_rule = (np.bincount(self.annotator)[self.annotator] == 1) & (given >= RULE_ANSWERS)
+        return bool(given[is_rule].sum() > given.sum() / 2)
 
     def log_likelihood(self, posterior: NDArray) -> NDArray:
         """Of each row's votes under each class, by the tables that ``posterior`` implies."""
@@ -92,13 +100,14 @@ class Crowd:
 
         expected = (1 - accuracy[:, None]) * self.usual_errors(seen)[self.answer]
         expected[pairs, self.answer] = accuracy
+        plain = PLAIN_SHARE_OF_RULES if self.are_rules else PLAIN_SHARE
         if self.ordered:
             evidence = self._on_a_scale(seen, totals, expected)
         else:
             table = (seen + TABLE_PRIOR * expected) / (totals[self.annotator] + TABLE_PRIOR)
-            evidence = (1 - PLAIN_SHARE) * np.log(table)
+            evidence = (1 - plain) * np.log(table)
         odds = accuracy * max(n_classes - 1, 1) / (1 - accuracy)
-        evidence[pairs, self.answer] += PLAIN_SHARE * np.log(odds)
+        evidence[pairs, self.answer] += plain * np.log(odds)
         return evidence
 
     def usual_errors(self, seen: NDArray) -> NDArray:

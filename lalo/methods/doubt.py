@@ -21,6 +21,8 @@ def sureness(result: Result, votes: Votes | None) -> NDArray:
     Such a row has no runner-up. It gains or loses by how the other rows score its candidate
     against the best other class, and gains by its votes for the label, less those against.
     """
+    if result.is_calibrated and result.may_leave:
+        return np.where(result.runner_up >= 0, result.lead, FULL_LEAD)
     if result.method is CROWD:  # that fit weighs every class for every row, so one lead serves all
         return _lead_over_all(result)
     alone = FULL_LEAD - result.rival_lead
@@ -39,5 +41,8 @@ def _lead_over_all(result: Result) -> NDArray:
     return np.where(np.isfinite(lead), lead, FULL_LEAD)
 
 
-def doubtful(result: Result, sure: NDArray) -> NDArray:
+def doubtful(result: Result, candidates: NDArray, sure: NDArray) -> NDArray:
+    """The rows with several candidates, and those whose one candidate is in doubt."""
+    if result.is_calibrated and result.may_leave:  # every row has a runner-up then
+        return (candidates.sum(axis=1) > 1) | (sure < SURE_LEAD) | result.outside_of(candidates)
     return (result.runner_up >= 0) | (sure < (SURE_LEAD if result.method is CROWD else FULL_LEAD))

@@ -1,66 +1,69 @@
-"""How much the features should count, judged by how well they predict each row's own labels.
+"""How much each learner should count, judged by how well it predicts each row's own labels.
 
-``scores`` are a row's class scores from the other rows alone, less their means. They enter as a
-prior softmax(log_prior + β·scores), and β makes the rows' votes or candidates likeliest.
+The learners' held-out ``views`` give each row a prior. Their weights β make the rows' votes or
+candidates likeliest, so no true label is needed.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize, minimize_scalar
-from scipy.special import softmax
+from scipy.optimize import minimize
 
 from lalo.methods.geometry import sample_rows
+from lalo.methods.learners.blend import log_prior
+from lalo.methods.listing import TINY, with_guessing
 
-MAX_WEIGHT = 40.0  # a lead of a tenth in the scores is then worth 50 to 1
+WEIGHT_SPREAD = 2.0  # of each β's normal prior, which keeps a few rows from proving much
 # The features count only if they raise the log-likelihood by this much. Noise does so in about one
 # file of a hundred: that takes twice the usual gain, since two like rows each predict the other.
 MIN_GAIN = 6.0
 # With one answer to a row, a poor annotator and weak features look alike, and believing the
 # features would be ruinous. So at most this share of such answers is taken to be a guess.
 MAX_GUESSING = 0.2
-# People mistake a class for its look-alikes, as features do, so the likeliest share runs low.
-HIDDEN_MISTAKES = 1.3
-SAMPLE_CELLS = 200_000  # rows × classes; plenty for two numbers
-TINY = 1e-300
+# Mistakes that the features share cannot be seen. Even curated sets have about this many wrong
+# labels (Northcutt and others, 2021).
+MIN_GUESSING = 0.03
+SAMPLE_CELLS = 200_000  # rows × classes; plenty for a few numbers
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Weighing:
-    """β, the share of lone answers that are guesses, and the log-likelihood that β gains."""
+    """β, the share of answers that are guesses, the mean loss, and what β takes off that."""
 
-    weight: float
+    weights: NDArray
     guessing: float
+    loss: float
     gain: float
-
-    @property
-    def features_help(self) -> bool:
-        return self.gain >= MIN_GAIN
-
-
-def with_guessing(likelihood: NDArray, lone: NDArray, guessing: float) -> NDArray:
-    """``likelihood`` sums to 1 in each row. A guess is equally likely under every class."""
-    return likelihood + (guessing * lone)[:, None] * (1 / likelihood.shape[1] - likelihood)
 
 
 def weigh(
-    likelihood: NDArray, log_prior: NDArray, scores: NDArray, lone: NDArray | None = None
+    likelihood: NDArray,
+    intercepts: NDArray,
+    views: NDArray,
+    lone: NDArray | None = None,
+    most_guessing: float = MAX_GUESSING,
 ) -> Weighing:
-    """``lone`` marks rows with one answer, which only the features can contradict."""
-    rows = sample_rows(len(scores), max(SAMPLE_CELLS // scores.shape[1], 1_000), seed=0)
-    likelihood, scores = likelihood[rows], scores[rows]
+    """``lone`` marks the rows whose answer may be a guess, which only features can contradict."""
+    n_rows, n_classes = likelihood.shape
+    rows = sample_rows(n_rows, max(SAMPLE_CELLS // n_classes, 1_000), seed=0)
+    likelihood, views = likelihood[rows], views[:, rows]
     alone = np.zeros(len(rows), dtype=bool) if lone is None else lone[rows]
 
-    def loss(weight: float, guessing: float) -> float:
-        prior = softmax(log_prior + weight * scores, axis=1)
-        joint = prior * with_guessing(likelihood, alone, guessing)
-        return float(-np.log(joint.sum(axis=1) + TINY).mean())
+    def loss(point: NDArray) -> tuple[float, NDArray]:
+        weights, prior = point[:-1], np.exp(log_prior(views, point[:-1], intercepts))
+        joint = prior * with_guessing(likelihood, alone, point[-1])
+        totals = joint.sum(axis=1) + TINY
+        by_weights = np.tensordot(views, prior - joint / totals[:, None], 2)
+        by_guessing = alone @ (((prior * likelihood).sum(axis=1) - 1 / n_classes) / totals)
+        value = weights @ weights / WEIGHT_SPREAD**2 / 2 - np.log(totals).sum()
+        return value, np.append(by_weights + weights / WEIGHT_SPREAD**2, by_guessing)
 
-    guessing = 0.0
-    if alone.any():
-        bounds = [(0, MAX_WEIGHT), (0, 1)]
-        both = minimize(lambda pair: loss(*pair), [1.0, 0.05], bounds=bounds, tol=1e-7)
-        guessing = min(HIDDEN_MISTAKES * float(both.x[1]), MAX_GUESSING)
-    best = minimize_scalar(loss, bounds=(0, MAX_WEIGHT), args=(guessing,), options={"xatol": 0.01})
-    return Weighing(float(best.x), guessing, len(rows) * (loss(0, guessing) - best.fun))
+    def best(low: float, high: float) -> NDArray:
+        bounds = [(0, None)] * len(views) + [(low, high)]
+        start = np.append(np.full(len(views), 0.3), np.clip(0.05, low, high))
+        return minimize(loss, start, jac=True, bounds=bounds).x
+
+    point = best(MIN_GUESSING, most_guessing) if alone.any() else best(0, 0)
+    least, blind = loss(point)[0], loss(np.append(np.zeros(len(views)), point[-1]))[0]
+    return Weighing(point[:-1], float(point[-1]), least / len(rows), (blind - least) / len(rows))

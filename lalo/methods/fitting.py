@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 
 from lalo.errors import LaloError
-from lalo.methods import crowd, paper, recipe
+from lalo.methods import crowd, paper, posterior, recipe
 from lalo.methods.cache import Cache
 from lalo.methods.method import CROWD, PAPER, RECIPE, choose_method
 from lalo.methods.problem import Pins, Problem
@@ -27,17 +27,20 @@ def fit(
     cache: Cache | None = None,
     callback: Callback | None = None,
     seed: int = 0,
+    calibrate: bool = True,
 ) -> Result:
     """Find each row's distribution.
 
     A fit with pins goes on from the first stage without them, which ``previous`` supplies if its
     settings are the same. So the answer does not depend on the order in which pins were made, and
-    the trace always runs from the uniform start.
+    the trace always runs from the uniform start. A search for settings need not ``calibrate``.
     """
     began, listed = time.perf_counter(), problem.candidates
     problem = replace(problem, votes=_counted(problem.votes, settings.left_out))
     if pins is None or not pins.key:
-        result = _run(Workspace(problem, settings, cache or Cache(0), callback, seed, listed))
+        result = _run(
+            Workspace(problem, settings, cache or Cache(0), callback, seed, listed), calibrate
+        )
         return replace(result, seconds=time.perf_counter() - began)
     cache = cache or Cache(UNLIMITED_BYTES)  # the two parts share their graph and kernel
     if (
@@ -48,7 +51,8 @@ def fit(
         for step in previous.trace.before_decisions().steps:
             report(callback, "Iterating", step.iteration, settings.max_iter, step)
     else:
-        previous = _run(Workspace(*_first_stage(problem, settings), cache, callback, seed, listed))
+        first = Workspace(*_first_stage(problem, settings), cache, callback, seed, listed)
+        previous = _run(first, calibrate=False)
     path = previous.trace.before_decisions()
 
     def hear(progress: Progress) -> bool | None:
@@ -56,7 +60,9 @@ def fit(
         return None if callback is None else callback(replace(progress, step=step))
 
     pinned = pins.apply(problem)
-    result = _run(Workspace(pinned, settings, cache, hear, seed, listed, previous.unpinned))
+    result = _run(
+        Workspace(pinned, settings, cache, hear, seed, listed, previous.unpinned), calibrate
+    )
     return replace(
         result,
         pins_key=pins.key,
@@ -66,8 +72,11 @@ def fit(
     )
 
 
-def _run(work: Workspace) -> Result:
-    return FITS[choose_method(work.problem, work.settings)](work)
+def _run(work: Workspace, calibrate: bool) -> Result:
+    result = FITS[choose_method(work.problem, work.settings)](work)
+    if calibrate and result.method is RECIPE and work.settings.evidence == "weighed":
+        return posterior.calibrated(work, result)
+    return result
 
 
 def _first_stage(problem: Problem, settings: Settings) -> tuple[Problem, Settings]:

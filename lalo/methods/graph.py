@@ -14,13 +14,14 @@ from lalo.progress import Callback
 @dataclass(frozen=True, eq=False)
 class Graph:
     neighbours: NDArray
+    distances: NDArray
     affinity: sparse.csr_array
 
     @classmethod
     def build(cls, X: NDArray, k: int, callback: Callback | None = None) -> "Graph":
         m = len(X)
         if k == 0:
-            return cls(np.empty((m, 0), dtype=np.int32), sparse.csr_array((m, m)))
+            return cls(np.empty((m, 0), dtype=np.int32), np.empty((m, 0)), sparse.csr_array((m, m)))
         distances, neighbours = nearest(X, k, callback)
         sigma = distances[:, -1].mean() or 1.0  # 0 when every row has k duplicates
         weights = np.exp(-((distances / sigma) ** 2))
@@ -31,11 +32,11 @@ class Graph:
         # A far outlier's weights underflow to 0, which leaves it without neighbours.
         degrees = S.sum(axis=1)
         scale = sparse.diags_array(np.where(degrees > 0, degrees, np.inf) ** -0.5)
-        return cls(neighbours, sparse.csr_array(scale @ S @ scale))
+        return cls(neighbours, distances.astype(np.float32), sparse.csr_array(scale @ S @ scale))
 
     @property
     def nbytes(self) -> int:
-        return int(self.neighbours.nbytes + 2 * self.affinity.data.nbytes)
+        return int(2 * self.neighbours.nbytes + 2 * self.affinity.data.nbytes)
 
     def averaging(self) -> sparse.csr_array:
         """The weighted mean of each row's neighbours."""

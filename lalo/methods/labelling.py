@@ -40,7 +40,7 @@ class Labelling:
     assigned: NDArray | None = field(default=None, kw_only=True)
 
     @cached_property
-    def _entries(self) -> tuple[NDArray, NDArray]:
+    def entries(self) -> tuple[NDArray, NDArray]:
         """Each row's best entry and its second best."""
         support = support_of(self.P)
         best = support.best(self.P.data) if self.assigned is None else self.assigned
@@ -50,22 +50,22 @@ class Labelling:
 
     @cached_property
     def labels(self) -> NDArray:
-        return self.P.indices[self._entries[0]]
+        return self.P.indices[self.entries[0]]
 
     @cached_property
     def confidence(self) -> NDArray:
-        """The label's share of its row of P. It is not a probability of being right."""
-        return self.P.data[self._entries[0]]
+        """The label's share of its row of P. If calibrated, that is its chance to be right."""
+        return self.P.data[self.entries[0]]
 
     @cached_property
     def runner_up(self) -> NDArray:
         """−1 where a row has only one possible class."""
-        return np.where(np.diff(self.P.indptr) > 1, self.P.indices[self._entries[1]], -1)
+        return np.where(np.diff(self.P.indptr) > 1, self.P.indices[self.entries[1]], -1)
 
     @cached_property
     def lead(self) -> NDArray:
         """How far the label is ahead of the runner-up. Unlike confidence, it does not stop at 1."""
-        (best, second), shares = self._entries, self.P.data
+        (best, second), shares = self.entries, self.P.data
         margin = shares[best] - shares[second]
         beyond = np.maximum(margin, self.targets[best] - self.targets[second])
         lead = np.where(shares[second] > NO_SHARE, margin, beyond)
@@ -78,7 +78,7 @@ class Labelling:
     @cached_property
     def overruled(self) -> NDArray:
         """The rows whose group's rule gave them another label than their largest share."""
-        best, second = self._entries
+        best, second = self.entries
         return self.P.data[best] < self.P.data[second] - TIE
 
     def shares(self, row: int) -> dict[int, float]:

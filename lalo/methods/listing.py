@@ -4,9 +4,14 @@ The recipe estimates these once, from its first stage. Updating them inside the 
 itself and collapses.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, logit
 
+from lalo.methods.geometry import sample_rows
 from lalo.methods.support import Support
 
 # Without a floor, classes that are hardly ever listed wrongly would get an unbounded bonus.
@@ -19,6 +24,70 @@ TELLING_LEAD, HIDDEN_PER_TELLING = 0.2, 6
 SURE_SCORE = 0.7  # above this, a held-out score is wrong about once in a hundred
 MIN_SURE_ROWS = 50
 SMALL_CLASS = 0.1  # of the mean size; below this, sizes are too rough to compare
+SAMPLE_CELLS = 200_000
+TINY = 1e-300
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """A false class is listed with the chance ρ = expit(its intercept + slopes·views).
+
+    The slopes are large where false candidates resemble the truth, as with guessed ages. What the
+    features say for a candidate then counts less. A share ``guessing`` of the sets says nothing.
+    """
+
+    intercepts: NDArray
+    slopes: NDArray
+    guessing: float = 0.0
+
+    @classmethod
+    def neutral(cls, n_classes: int, n_views: int, guessing: float = 0.0) -> "Listing":
+        return cls(np.zeros(n_classes), np.zeros(n_views), guessing)
+
+    @classmethod
+    def fit(cls, listed: NDArray, views: NDArray, P: NDArray) -> "Listing":
+        rows = sample_rows(len(P), max(SAMPLE_CELLS // P.shape[1], 1_000), seed=0)
+        listed, views, false = listed[rows], views[:, rows], 1 - P[rows]
+        if _are_nested(listed):  # as in a taxonomy, where no class is listed by mistake
+            return cls.neutral(P.shape[1], len(views))
+        rates = ((listed * false).sum(axis=0) + 1) / (false.sum(axis=0) + 2)
+        rates += RATE_FLOOR * rates.mean() * (1 - rates)
+        intercepts = logit(rates)
+
+        def loss(point: NDArray) -> tuple[float, NDArray]:
+            odds = intercepts + point[0] + np.tensordot(point[1:], views, 1)
+            excess = false * (expit(odds) - listed)
+            value = np.vdot(false, np.logaddexp(0, odds) - listed * odds) + point @ point / 2
+            return value, np.append(excess.sum(), np.tensordot(views, excess, 2)) + point
+
+        bounds = [(None, None)] + [(0, None)] * len(views)
+        point = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+        return cls(intercepts + point[0], point[1:])
+
+    def likelihood(self, listed: NDArray, views: NDArray) -> NDArray:
+        """1/ρ for each candidate, scaled to sum to 1. A set of all classes, or none, is even."""
+        odds = np.clip(self.intercepts + np.tensordot(self.slopes, views, 1), -30, 30)
+        silent = listed.all(axis=1) | ~listed.any(axis=1)
+        likelihood = np.where(silent[:, None], 1, listed / expit(odds))
+        return likelihood / likelihood.sum(axis=1, keepdims=True)
+
+    def log(self, likelihood: NDArray) -> NDArray:
+        everywhere = np.ones(len(likelihood), dtype=bool)
+        return np.log(with_guessing(likelihood, everywhere, self.guessing) + TINY)
+
+
+def with_guessing(likelihood: NDArray, lone: NDArray, guessing: float) -> NDArray:
+    """``likelihood`` sums to 1 in each row. A guess is equally likely under every class."""
+    return likelihood + (guessing * lone)[:, None] * (1 / likelihood.shape[1] - likelihood)
+
+
+def _are_nested(listed: NDArray) -> bool:
+    """Whether any two sets are disjoint, or one holds the other."""
+    sets = np.unique(listed, axis=0).astype(np.float32)
+    if len(sets) > 2 * listed.shape[1]:  # more than a tree has
+        return False
+    common, sizes = sets @ sets.T, sets.sum(axis=1)
+    return bool(((common == 0) | (common == np.minimum(sizes[:, None], sizes))).all())
 
 
 def rivals(scores: NDArray, candidates: NDArray) -> tuple[NDArray, NDArray]:

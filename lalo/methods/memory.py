@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 
 from lalo.errors import LaloError
-from lalo.methods.method import CROWD, choose_method
+from lalo.methods.method import CROWD, choose_method, may_leave
 from lalo.methods.problem import Problem
 from lalo.methods.trace import MAX_BYTES
 from lalo.settings import Settings
@@ -57,7 +57,7 @@ def _kernel_bytes(problem: Problem, rank: int | None) -> int:
 
 def _other_bytes(problem: Problem, settings: Settings) -> int:
     (m, n_classes), k = problem.candidates.shape, min(settings.k, len(problem))
-    entries = int(problem.possible(settings.allow_outside).sum())
+    entries = int(problem.possible(may_leave(problem, settings)).sum())
     per_row = 12 * problem.X.shape[1] + 16 * n_classes + BYTES_PER_NEIGHBOUR * k
     per_entry = BYTES_PER_ENTRY + BYTES_PER_LINK * k
     if choose_method(problem, settings) is CROWD:

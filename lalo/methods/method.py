@@ -54,6 +54,14 @@ def choose_method(problem: Problem, settings: Settings) -> Method:
     return RECIPE if has_additions or is_weighed or problem.is_ordered else PAPER
 
 
+def may_leave(problem: Problem, settings: Settings) -> bool:
+    """Whether labels may leave their candidates. A set promises the truth; an answer does not."""
+    if settings.allow_outside is not None:
+        return bool(settings.allow_outside)
+    sizes = problem.candidates.sum(axis=1)
+    return settings.evidence == "weighed" and (problem.has_votes or bool(sizes.max() == 1))
+
+
 def settings_used(problem: Problem, settings: Settings) -> set[str]:
     """The names of the settings that can have an effect on this fit."""
     names = {setting.name for setting in SETTINGS} if problem.has_features else {*WITHOUT_FEATURES}

@@ -4,14 +4,11 @@ Classes are at the places 0, 1, 2, and so on. Whether guesses run high or low ca
 the sets alone, so they are taken to scatter evenly to both sides.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.methods.learners import Learner
-from lalo.methods.learners.kernel import KernelPredictor
 from lalo.methods.support import Support
 
 ROUNDS = 8  # the spreads have settled by then
@@ -35,48 +32,49 @@ def _blur(n_classes: int, width: float) -> NDArray:
     return weights / weights.sum(axis=0)
 
 
-def order_bonus(
-    support: Support, candidates: NDArray, first: NDArray, learner: Learner | None
-) -> NDArray:
-    """For each entry, minus what it is expected to miss the truth by, on the scale of targets.
+class Scatter:
+    """The ``posterior`` on the support, and how widely false candidates scatter, estimated in turn.
 
-    The posterior, and how widely false candidates scatter, are estimated in turn. ``learner`` adds
-    the place that the other rows predict, and is None where the features say nothing. ``first`` is
-    P from the first stage.
+    ``learner`` adds the place that the other rows predict, and is None where features say nothing.
     """
-    clarity = 0.0
-    if learner is not None:
-        predicted = (
-            first @ support.gather(learner.held_out(support.sparse(first))) / (first @ first)
-        )
-        clarity = float(np.clip(predicted, 0, 1))
-    used = np.flatnonzero(candidates.any(axis=0))  # a class that only the truth names has no place
-    n_classes, gaps, candidates = len(used), distances(len(used)), candidates[:, used]
-    support = Support(support.indptr, np.searchsorted(used, support.cols), n_classes)
-    sizes = candidates.sum(axis=1)
-    listed = sparse.csr_array(candidates & (sizes < n_classes)[:, None], dtype=float)
-    # The guesses about one row err together, so several count as much as their square root.
-    worth = (1 / np.sqrt(np.maximum(sizes - 1, 1)))[support.rows]
-    posterior = support.normalised(support.gather(candidates).astype(float), support.uniform())
-    near, listings = np.full(gaps.shape, 0.5), listed.sum(axis=0) + 1
-    for _ in range(ROUNDS):
-        guesses = (support.sparse(posterior).T @ listed).toarray() * (gaps > 0)  # truth × guess
-        near_share = ((guesses * near).sum() + 1) / (guesses.sum() + 2)
-        spread = (guesses * near * gaps).sum() / ((guesses * near).sum() + 1) + LEAST_SPREAD
-        scatter = (1 + (gaps / spread) ** 2 / TAILS) ** (-(TAILS + 1) / 2) * (gaps > 0)
-        scatter *= near_share / scatter.sum(axis=1, keepdims=True)
-        chances = scatter + (1 - near_share) / (n_classes - 1)
-        near = scatter / chances
-        logs = worth * support.gather(listed @ (np.log(chances) * (gaps > 0)).T)
-        # To list a class more than those around it, such as a round age, is a habit of guessers.
-        blur, masses = _blur(n_classes, spread), np.bincount(support.cols, posterior, n_classes)
-        prior = np.log(masses @ blur + 1) - near_share * np.log(listings / (listings @ blur))
-        logs += prior[support.cols]
-        if learner is not None:
-            logs += _by_features(support, posterior, learner)
-        posterior = support.softmax(logs)
-    misses = support.gather(support.sparse(posterior) @ gaps)
-    return -(COST + COST_WHEN_NEAR * near_share * (1 - clarity)) * misses / spread
+
+    def __init__(self, support: Support, candidates: NDArray, learner: Learner | None) -> None:
+        self.support, self.learner = support, learner
+        used = np.flatnonzero(candidates.any(axis=0))  # one that only the truth names has no place
+        n_classes, gaps, candidates = len(used), distances(len(used)), candidates[:, used]
+        support = Support(support.indptr, np.searchsorted(used, support.cols), n_classes)
+        sizes = candidates.sum(axis=1)
+        listed = sparse.csr_array(candidates & (sizes < n_classes)[:, None], dtype=float)
+        # The guesses about one row err together, so several count as much as their square root.
+        worth = (1 / np.sqrt(np.maximum(sizes - 1, 1)))[support.rows]
+        posterior = support.normalised(support.gather(candidates).astype(float), support.uniform())
+        near, listings = np.full(gaps.shape, 0.5), listed.sum(axis=0) + 1
+        for _ in range(ROUNDS):
+            guesses = (support.sparse(posterior).T @ listed).toarray() * (gaps > 0)  # truth × guess
+            near_share = ((guesses * near).sum() + 1) / (guesses.sum() + 2)
+            spread = (guesses * near * gaps).sum() / ((guesses * near).sum() + 1) + LEAST_SPREAD
+            scatter = (1 + (gaps / spread) ** 2 / TAILS) ** (-(TAILS + 1) / 2) * (gaps > 0)
+            scatter *= near_share / scatter.sum(axis=1, keepdims=True)
+            chances = scatter + (1 - near_share) / (n_classes - 1)
+            near = scatter / chances
+            logs = worth * support.gather(listed @ (np.log(chances) * (gaps > 0)).T)
+            # To list a class more than those around it, such as a round age, is a habit of guessers.
+            blur, masses = _blur(n_classes, spread), np.bincount(support.cols, posterior, n_classes)
+            prior = np.log(masses @ blur + 1) - near_share * np.log(listings / (listings @ blur))
+            logs += prior[support.cols]
+            if learner is not None:
+                logs += _by_features(support, posterior, learner)
+            posterior = support.softmax(logs)
+        self.posterior, self.near_share = posterior, near_share
+        self.misses = support.gather(support.sparse(posterior) @ gaps) / spread
+
+    def bonus(self, first: NDArray) -> NDArray:
+        """Minus each entry's expected miss, on the scale of targets. ``first`` is stage 1's P."""
+        clarity = 0.0
+        if self.learner is not None:
+            scores = self.support.gather(self.learner.held_out(self.support.sparse(first)))
+            clarity = float(np.clip(first @ scores / (first @ first), 0, 1))
+        return -(COST + COST_WHEN_NEAR * self.near_share * (1 - clarity)) * self.misses
 
 
 def _by_features(support: Support, posterior: NDArray, learner: Learner) -> NDArray:
@@ -85,7 +83,7 @@ def _by_features(support: Support, posterior: NDArray, learner: Learner) -> NDAr
     return -0.5 * errors / (posterior @ errors / support.shape[0] + LEAST_SPREAD**2)
 
 
-def blurred(predictor: KernelPredictor, P: sparse.csr_array, scores: NDArray) -> KernelPredictor:
+def best_blur(P: sparse.csr_array, scores: NDArray) -> NDArray:
     """Let near classes support each other, as far as that brings held-out ``scores`` nearer P."""
     used, rows = np.unique(P.indices), slice(None, None, max(1, len(scores) // SAMPLE_ROWS))
     n_classes, scores = len(used), scores[rows][:, used]
@@ -97,4 +95,4 @@ def blurred(predictor: KernelPredictor, P: sparse.csr_array, scores: NDArray) ->
     blurs = (_blur(n_classes, width) for width in BLURS if width < n_classes / 4)
     blur = np.eye(P.shape[1])
     blur[np.ix_(used, used)] = min((np.eye(n_classes), *blurs), key=error)
-    return replace(predictor, coef=predictor.coef @ blur, intercept=predictor.intercept @ blur)
+    return blur

@@ -51,6 +51,10 @@ class Problem:
     def has_votes(self) -> bool:
         return self.votes is not None and len(self.votes.rows) > 0
 
+    def telling(self) -> NDArray:
+        """The rows whose candidates, or decisions, rule some class out."""
+        return self.possible(allow_outside=False).sum(axis=1) < self.candidates.any(axis=0).sum()
+
     def possible(self, allow_outside: bool) -> NDArray:
         """Where P may be non-zero. A class that no row lists is never possible."""
         mask = self.candidates
@@ -61,9 +65,9 @@ class Problem:
     def take(self, rows: NDArray) -> "Problem":
         votes = None if self.votes is None else self.votes.take(rows)
         groups = None if self.groups is None else self.groups[rows]
-        return replace(
-            self, X=self.X[rows], candidates=self.candidates[rows], votes=votes, groups=groups
-        )
+        allowed = None if self.allowed is None else self.allowed[rows]
+        X, candidates = self.X[rows], self.candidates[rows]
+        return Problem(X, candidates, self.classes, votes, groups, self.ordered, allowed)
 
 
 @dataclass(frozen=True, eq=False)

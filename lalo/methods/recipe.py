@@ -9,14 +9,15 @@ from scipy.special import softmax
 
 from lalo.methods import listing, paper
 from lalo.methods.annotators import Crowd
-from lalo.methods.feature_weight import TINY, weigh
+from lalo.methods.feature_weight import weigh
 from lalo.methods.geometry import sample_rows
 from lalo.methods.label_step import Program
 from lalo.methods.learners import Learner
+from lalo.methods.learners.blend import as_views
 from lalo.methods.learners.kernel import ModelStep
 from lalo.methods.method import outside_pull
 from lalo.methods.objective import Objective
-from lalo.methods.order import blurred, order_bonus
+from lalo.methods.order import Scatter, best_blur
 from lalo.methods.result import Result
 from lalo.methods.support import Support
 from lalo.methods.trace import Stage
@@ -59,7 +60,7 @@ def fit(work: Workspace) -> Result:
         sharp = _informed(work, sharp, first.values, kernel, settings)
         if problem.is_ordered:
             learner = None if weight == 0 else kernel
-            bonus = order_bonus(support, problem.candidates, first.values, learner)
+            bonus = Scatter(support, problem.candidates, learner).bonus(first.values)
             sharp = replace(sharp, bonus=sharp.bonus + bonus, balance=0.0)
         last = _descend(work, sharp, 2, work.uniform)
     else:
@@ -68,8 +69,8 @@ def fit(work: Workspace) -> Result:
     gap = work.gap(_program(work, sharp), last)
     result = work.result(last, first.values, kernel, gap=gap, feature_weight=weight)
     if problem.is_ordered:
-        predictor = blurred(kernel.fit(result.P), result.P, kernel.held_out(result.P))
-        return replace(result, predictor=predictor)
+        blur = best_blur(result.P, kernel.held_out(result.P))
+        return replace(result, predictor=kernel.fit(result.P @ blur))
     return result
 
 
@@ -79,7 +80,7 @@ def _pull(work: Workspace, settings: Settings) -> tuple[float, NDArray]:
     if votes is not None and work.problem.has_votes:
         counts = work.support.gather(votes.counts(work.support.shape))
         eta, shares = settings.vote_weight, work.support.normalised(counts, shares)
-    return outside_pull(settings) if settings.allow_outside else eta, shares
+    return outside_pull(settings) if work.may_leave else eta, shares
 
 
 def _program(work: Workspace, objective: Objective) -> Program:
@@ -155,7 +156,7 @@ def _informed(
         outside = listing.outside_share(listing.rivals(learner.held_out(P), candidates)[1])
         likelihood = listing.set_evidence(support, candidates, rates, outside)
     popularity = listing.popularity(support, first, rates)
-    if settings.allow_outside:
+    if work.may_leave:
         popularity = max(popularity, MIN_BALANCE_OUTSIDE)
     return replace(
         objective,
@@ -177,9 +178,9 @@ def _feature_weight(learner: Learner, candidates: NDArray) -> float | None:
     uniform = sparse.csr_array(candidates, dtype=float) / sizes[:, None]
     means = uniform.mean(axis=0)
     rows = np.flatnonzero(telling)[sample_rows(int(telling.sum()), SAMPLE_ROWS, seed=0)]
-    scores = learner.held_out(sparse.csr_array(uniform))[rows] - means
-    weighing = weigh(candidates[rows] / sizes[rows, None], np.log(means + TINY), scores)
-    return weighing.weight if weighing.gain >= MIN_GAIN_FOR_SETS else 0.0
+    views = as_views([learner.held_out(sparse.csr_array(uniform))[rows]], means)
+    weighing = weigh(candidates[rows] / sizes[rows, None], np.log(means + listing.TINY), views)
+    return float(weighing.weights[0]) if weighing.gain * len(rows) >= MIN_GAIN_FOR_SETS else 0.0
 
 
 def _class_means(support: Support) -> ModelStep:

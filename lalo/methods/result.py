@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.methods.label_step.ruled_projection import RuledProjection
+from lalo.methods.label_step.ruled_projection import RuledProjection, tilted
 from lalo.methods.label_step.rules import Rules
 from lalo.methods.labelling import Labelling, assigned
 from lalo.methods.learners import Predictor
+from lalo.methods.learners.blend import Blend
 from lalo.methods.method import CROWD, Method, outside_pull
 from lalo.methods.scaling import Scaling
 from lalo.methods.support import Support
@@ -29,8 +30,9 @@ STRONG_RIVAL = 0.4
 # this far above it, since rates near 0 double by chance.
 DISTRACTOR_FACTOR, DISTRACTOR_MARGIN = 2, 0.03
 MIN_PULL = 0.2  # however small η is, a new row's candidates count this much against other classes
-OFTEN_OUTSIDE = 0.04  # the estimate reaches a percent or two where the truth is always listed
+OFTEN_OUTSIDE = 0.08  # below this, leaving the candidates loses more rows than it gains
 NAMED_GROUPS = 5
+BLIND_SPOT = "It cannot see a mistake that everybody shares. An audit can."
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,8 @@ class Result(Labelling):
     rival, rival_lead
         Each row's best class outside its candidates according to the other rows, and how far its
         score lies above the best candidate's.
+    may_leave
+        Whether labels could leave their candidates.
     gap
         How far the two solvers differ on the last step, if that was asked for.
     outside_share
@@ -65,6 +69,7 @@ class Result(Labelling):
     false_listing_rates: NDArray
     solver: str
     converged: bool
+    may_leave: bool = False
     pins_key: str = ""
     trace: Trace = Trace()
     neighbours: NDArray | None = None
@@ -82,6 +87,17 @@ class Result(Labelling):
         """What did the work, in a few words."""
         return "annotators weighed" if self.method is CROWD else f"solver {self.solver}"
 
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether P and the scores are probabilities."""
+        return isinstance(self.predictor, Blend)
+
+    @property
+    def on_confidence(self) -> str:
+        if self.is_calibrated:
+            return "Confidence is the estimated chance that the label is right."
+        return "Confidence is the label's share of its row here, not a chance of being right."
+
     @cached_property
     def preferred(self) -> NDArray:
         """The class outside a row's candidates that the model strongly prefers, else −1."""
@@ -97,25 +113,39 @@ class Result(Labelling):
         """Label new rows. ``listed`` holds their candidates, and may add classes, which score 0."""
         if listed is None:
             listed = np.zeros((len(X), len(self.classes)), dtype=bool)
-        outside = self.settings.allow_outside
+        outside = self.may_leave
         trained = np.isin(np.arange(listed.shape[1]), self.P.indices)
         free = ~listed.any(axis=1, keepdims=True) | outside
         support = Support.from_mask(listed | (free & trained))
         added = listed.shape[1] - len(self.classes)
+        rules = None
+        if groups is not None:
+            rules = Rules.of(support, groups, listed, self.settings.group_rule)
+        if isinstance(self.predictor, Blend):
+            logs = self.predictor.log_joint(self.scaling.apply(X), listed[:, : len(self.classes)])
+            # Nothing is known of a class that the fit never saw, so it is as likely as a rare one.
+            logs = np.pad(logs, ((0, 0), (0, added)))
+            unknown = ~trained & listed
+            logs = support.gather(np.where(unknown, -np.log(self.P.shape[0]), logs))
+            values = support.softmax(logs)
+            values = values if rules is None else tilted(rules, values)
+            return Labelling(
+                support.sparse(values), values, assigned=assigned(rules, values, values)
+            )
         scores = support.gather(np.pad(self.scores(X), ((0, 0), (0, added))))
         if outside:
             sizes = np.maximum(listed.sum(axis=1), 1)[support.rows]
             scores += max(outside_pull(self.settings), MIN_PULL) * support.gather(listed) / sizes
-        if groups is None:
-            return Labelling(support.sparse(support.project(scores)), scores)
-        rules = Rules.of(support, groups, listed, self.settings.group_rule)
-        values = RuledProjection(rules)(scores)
+        values = support.project(scores) if rules is None else RuledProjection(rules)(scores)
         return Labelling(support.sparse(values), scores, assigned=assigned(rules, values, scores))
 
     def outside(self, data: "Dataset") -> NDArray:
         """The rows whose label is not among the candidates that the file gave them."""
-        known = self.labels < len(data.classes)
-        return ~(known & data.candidates[np.arange(len(data)), np.where(known, self.labels, 0)])
+        return self.outside_of(data.candidates)
+
+    def outside_of(self, candidates: NDArray) -> NDArray:
+        known = self.labels < candidates.shape[1]
+        return ~(known & candidates[np.arange(len(known)), np.where(known, self.labels, 0)])
 
     def distractors(self) -> NDArray:
         """Classes listed wrongly far more often than the others, worst first."""
@@ -130,7 +160,7 @@ class Result(Labelling):
 
     @property
     def truth_often_outside(self) -> bool:
-        return not self.settings.allow_outside and self.outside_share >= OFTEN_OUTSIDE
+        return not self.may_leave and self.outside_share >= OFTEN_OUTSIDE
 
     def on_features(self) -> str | None:
         """In words, what the features did, if they were weighed and found to help."""

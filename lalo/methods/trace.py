@@ -11,6 +11,7 @@ from lalo.methods.support import Support
 from lalo.progress import Callback, Step, report
 
 MAX_BYTES = 256 * 1024**2
+FINAL_STAGE = 3  # it has one frame and no steps: the calibrated P
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,18 +15,22 @@ from lalo.methods.graph import Graph
 from lalo.methods.label_step import SOLVERS, LabelStep, Program, choose_solver
 from lalo.methods.label_step.cvxpy_step import CvxpyStep
 from lalo.methods.label_step.projection import ProjectionStep
+from lalo.methods.label_step.ruled_projection import tilted
 from lalo.methods.label_step.rules import Rules
 from lalo.methods.labelling import assigned
+from lalo.methods.learners import Predictor
 from lalo.methods.learners.kernel import Kernel
 from lalo.methods.memory import make_plan
-from lalo.methods.method import choose_method
+from lalo.methods.method import choose_method, may_leave
 from lalo.methods.problem import Problem
 from lalo.methods.result import Result
 from lalo.methods.scaling import Scaling
 from lalo.methods.support import Support
-from lalo.methods.trace import Recorder, Stage
-from lalo.progress import Callback, report
+from lalo.methods.trace import FINAL_STAGE, Recorder, Stage
+from lalo.progress import CALIBRATING, Callback, Progress, report
 from lalo.settings import Settings
+
+TARGET_SCALE = 0.1  # brings log-odds to the scale of shares, where they rank the surest rows
 
 
 class Workspace:
@@ -51,7 +55,9 @@ class Workspace:
         self.plan = make_plan(problem, settings, cache.nbytes)
         self.tolerance = settings.tolerance(len(problem))
         self.scaling = Scaling.fit(problem.X, settings.scaling if problem.has_features else "none")
-        self.support = support = Support.from_mask(problem.possible(settings.allow_outside))
+        self.original = np.pad(listed, ((0, 0), (0, len(problem.classes) - listed.shape[1])))
+        self.may_leave = may_leave(replace(problem, candidates=listed), settings)
+        self.support = support = Support.from_mask(problem.possible(self.may_leave))
         self.rules = None
         if problem.groups is not None:
             self.rules = Rules.of(support, problem.groups, problem.candidates, settings.group_rule)
@@ -64,9 +70,17 @@ class Workspace:
             self.start = support.normalised(wider[support.rows, support.cols], self.uniform)
 
     @cached_property
+    def X(self) -> NDArray:
+        return self.scaling.apply(self.problem.X)
+
+    @cached_property
+    def unchecked(self) -> NDArray:
+        """The classes that each row could have before any decision."""
+        return self.original | (self.may_leave & self.original.any(axis=0))
+
+    @cached_property
     def space(self) -> FeatureSpace:
-        X = self.scaling.apply(self.problem.X)
-        return FeatureSpace(X, self.listed, self.cache, self.callback, self.seed)
+        return FeatureSpace(self.X, self.listed, self.cache, self.callback, self.seed)
 
     @cached_property
     def graph(self) -> Graph:
@@ -78,6 +92,42 @@ class Workspace:
 
     def kernel(self, lam: float) -> Kernel:
         return self.space.kernel(lam, self.settings.bandwidth, self.plan)
+
+    def among(self, rows: NDArray, quietly: bool = False) -> "Workspace":
+        """For an auxiliary fit on some rows, whose steps are not shown but can be cancelled."""
+        if len(rows) == len(self.problem) and not quietly:
+            return self
+        problem = replace(self.problem.take(rows), X=self.X[rows])
+        plain = replace(self.settings, scaling="none", solver="projection", verify=False)
+        settings = replace(plain, allow_outside=self.may_leave)
+
+        def hear(_: Progress) -> None:
+            report(self.callback, CALIBRATING)
+
+        return Workspace(problem, settings, Cache(0), hear, self.seed, self.listed[rows])
+
+    def log_shares(self, P: NDArray) -> NDArray:
+        """The classes' prior, from these rows of P. A class that no row lists is impossible."""
+        masses = (P.sum(axis=0) + 1) * self.problem.candidates.any(axis=0)
+        return np.log(masses / masses.sum() + listing.TINY)
+
+    def restricted(self, logs: NDArray) -> NDArray:
+        """A posterior on the support, and under the groups' rules, from its logarithm."""
+        values = self.support.softmax(self.support.gather(logs))
+        return values if self.rules is None else tilted(self.rules, values)
+
+    def settled(self, result: Result, logs: NDArray, predictor: Predictor) -> Result:
+        """``result`` with this posterior as its P, and as the last frame of its trace."""
+        values, targets = self.restricted(logs), TARGET_SCALE * self.support.gather(logs)
+        self.recorder.begin(FINAL_STAGE, values)
+        return replace(
+            result,
+            P=self.support.sparse(values),
+            targets=targets,
+            assigned=assigned(self.rules, values, targets),
+            predictor=predictor,
+            trace=self.recorder.trace(),
+        )
 
     def label_step(self, program: Program) -> LabelStep:
         return SOLVERS[self.solver](program)
@@ -119,6 +169,7 @@ class Workspace:
             classes=self.problem.classes,
             scaling=self.scaling,
             unpinned=self.support.sparse(first),
+            may_leave=self.may_leave,
             rival=rival,
             rival_lead=rival_lead,
             converged=stage.converged,

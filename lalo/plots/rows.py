@@ -7,12 +7,13 @@ import plotly.graph_objects as go
 from numpy.typing import NDArray
 
 from lalo.methods.result import Result
-from lalo.methods.trace import Frame, Trace
+from lalo.methods.trace import FINAL_STAGE, Frame, Trace
 from lalo.plots.runs import by_stage, mark_turns
 from lalo.plots.style import MUTED, class_axis, inks_for, plain, styled
 
 MOST_CANDIDATES = 12  # as many as the palette has colours
 NARROWEST_AXIS = 0.02  # a narrower range of shares would magnify rounding
+LAST_STRETCH = 0.08
 NAME_GAP = 0.062  # of the axis: the height of a name at a line's end
 # The label's line is solid. The others differ, so that lines which coincide still all show.
 DASHES = ("dash", "dot", "dashdot")
@@ -48,6 +49,9 @@ def distribution_lines(
     classes, shares = _leading(history, row)
     inks = inks_for(classes.tolist(), len(names))
     stages, iterations = [f.stage for f in history.frames], [f.iteration for f in history.frames]
+    if stages[-1] == FINAL_STAGE:  # it has no iteration of its own, so it gets a short last stretch
+        stages[-1] = stages[-2]
+        iterations[-1] += max(1, round(LAST_STRETCH * iterations[-1]))
     margin = max(0.05 * np.ptp(shares), NARROWEST_AXIS / 2)
     low, high = shares.min() - margin, shares.max() + margin
     ranked = np.argsort(-shares[-1], kind="stable")
@@ -83,7 +87,7 @@ def _title(frame: Frame, staged: bool) -> str:
     """Unique, because Plotly finds a frame by its name."""
     parts = [str(frame.iteration)]
     if staged:
-        parts.append(f"stage {frame.stage}")
+        parts.append("calibrated" if frame.stage == FINAL_STAGE else f"stage {frame.stage}")
     if frame.decided:
         parts.append("with decisions")
     return ", ".join(parts)

@@ -10,7 +10,7 @@ from lalo.dataset import Dataset
 from lalo.evaluation.comparison import METHODS
 from lalo.methods.majority import majority_accuracy
 from lalo.methods.result import Result
-from lalo.methods.trace import Frame
+from lalo.methods.trace import FINAL_STAGE, Frame
 from lalo.plots.style import ACCENT, MUTED, SYMBOLS, colour, styled
 from lalo.progress import Step
 
@@ -43,7 +43,9 @@ def mark_turns(
             early = before.iteration < ROOM_FOR_WORDS * path[-1].iteration
             anchor, shift = ("left", WORDS_PIXELS) if early else ("right", 0)
             _mark(figure, before.iteration, "decisions applied", DECISIONS, anchor)
-        if after.stage > before.stage:
+        if after.stage == FINAL_STAGE:
+            _mark(figure, before.iteration, "calibrated at the end", MUTED, "right", WORDS_PIXELS)
+        elif after.stage > before.stage:
             words = dict(enumerate(turns, 2)).get(after.stage, f"stage {after.stage}")
             _mark(figure, before.iteration, words, MUTED, "left", shift)
     return figure

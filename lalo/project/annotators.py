@@ -29,7 +29,8 @@ def _votes(data: Dataset) -> Votes:
 
 
 def judgement(project: Project) -> Judgement:
-    return judge(_votes(project.data), project.latest_result(), project.checked.labels)
+    data = project.data
+    return judge(_votes(data), project.latest_result(), project.checked.labels, data.truth)
 
 
 def annotators_table(project: Project, found: Judgement) -> pd.DataFrame:
@@ -41,7 +42,7 @@ def wanted_table(project: Project, size: int | None = None) -> pd.DataFrame:
     """The unchecked rows that most need another answer, and who has answered them already."""
     data, result = project.data, project.latest_result()
     counted = _votes(data).without(result.settings.left_out)
-    rows = queue_order(result, counted, project.checked.labels, ())[:size]
+    rows = queue_order(result, data.candidates, counted, project.checked.labels, ())[:size]
     votes = _votes(data).take(rows)
     who: list[dict[str, None]] = [{} for _ in rows]
     for row, annotator in zip(votes.rows, votes.annotators, strict=True):

@@ -35,6 +35,9 @@ def run_command(
         flags |= {"votes": origin.votes and origin.votes.name, "generate": origin.noise}
         flags |= {"preset": settings.preset}
         flags |= {name: as_shown(value) for name, value in settings.changes().items()}
+        if "allow_outside" in flags:
+            allowed = settings.allow_outside
+            flags |= {"allow_outside": allowed, "no_allow_outside": allowed is False}
         flags["leave_out"] = flags.pop("left_out", None)
         flags |= {"decisions": "decisions.csv" if decisions else None}
     flags |= {name: value for name, value in asdict(export).items() if value}

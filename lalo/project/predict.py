@@ -66,7 +66,7 @@ def predict(
     columns = label_columns(labelling, new.classes, new.candidates, np.arange(len(new.X)))
     by_model = columns["source"] == "model"
     columns["label"][(columns["confidence"] < export.min_confidence) & by_model] = ""
-    if not result.settings.allow_outside:
+    if not result.may_leave:
         del columns["outside"]
     if export.details:
         columns["tied"] = labelling.tied & by_model

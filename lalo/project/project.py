@@ -21,6 +21,7 @@ from lalo.formats.frames import is_reindexed
 from lalo.formats.inputs import Input
 from lalo.methods.cache import Cache
 from lalo.methods.fitting import fit
+from lalo.methods.method import may_leave
 from lalo.methods.problem import Pins, Problem
 from lalo.methods.result import Result
 from lalo.progress import Callback
@@ -170,12 +171,21 @@ class Project:
     def _repr_html_(self) -> str:
         return as_html(self)
 
+    def expected_accuracy(self) -> float:
+        """The mean confidence of the unchecked rows. It cannot see a mistake that everybody shares.
+
+        It estimates their accuracy in the recommended mode, where confidence is a probability.
+        """
+        confidence = np.delete(self.update_result().confidence, list(self.checked.labels))
+        return float(confidence.mean()) if confidence.size else 1.0
+
     def annotators(self) -> pd.DataFrame:
         """One line for each named annotator, most answers first.
 
-        Of their ``answers``, ``judged`` can be checked against other annotators or checked rows.
-        Those give the ``accuracy``, with a 95% interval from ``low`` to ``high``, and
-        ``likely_spammer``. ``left_out`` follows the setting of that name.
+        Of their ``answers``, ``judged`` can be set against other annotators or checked rows. Those
+        give ``agreement`` and ``likely_spammer``. ``known`` answers are on checked rows, or rows
+        with a truth. Only they give an ``accuracy``, with a 95% interval from ``low`` to ``high``.
+        ``left_out`` follows the setting of that name.
         """
         return annotators_table(self.fit(), judgement(self))
 
@@ -195,7 +205,7 @@ class Project:
         data, pins = self.data, self.decisions.pins
         if not pins.ruled_out:
             return {}
-        if self.settings.allow_outside:
+        if may_leave(Problem.of(data), self.settings):
             anywhere = {*data.classes[data.candidates.any(axis=0)], *pins.labels.values()}
             left = {row: list(anywhere - names) for row, names in pins.ruled_out.items()}
         else:
@@ -213,8 +223,8 @@ class Project:
         settled, skipped = self.checked.labels, self.decisions.skipped
         disputes = () if suspects else self.decisions.disputes
         disputed = [row for row in disputes if row not in settled]
-        result = self.latest_result()
-        rows = queue_order(result, self.data.votes, [*settled, *disputed], skipped, suspects)
+        result, data, closed = self.latest_result(), self.data, [*settled, *disputed]
+        rows = queue_order(result, data.candidates, data.votes, closed, skipped, suspects)
         first = [row for row in disputed if row not in skipped]
         last = [row for row in skipped if row in disputed]
         return np.concatenate([first, rows, last]).astype(int)

@@ -96,8 +96,9 @@ def labels_table(
     _mark_checked(project, rows, columns)
     by_model, by_reviewer = columns["source"] == "model", columns["source"] == "reviewer"
     columns["label"][(columns["confidence"] < options.min_confidence) & by_model] = ""
-    if not result.settings.allow_outside:
-        del columns["outside"]
+    outside = columns.pop("outside")
+    if result.settings.allow_outside:
+        columns["outside"] = outside
     columns |= {name: values[rows] for name, values in _audit_columns(project).items()}
     if options.details:
         columns["tied"] = result.tied[rows] & by_model
@@ -114,6 +115,8 @@ def labels_table(
     if options.details and any(step.by for step in project.decisions.done):
         for name, values in _reviewer_columns(project, rows).items():
             add_column(columns, name, values, "_lalo")
+    if result.may_leave and not result.settings.allow_outside:
+        add_column(columns, "outside", outside, "_lalo")  # last, since nobody asked for it
     return with_id(data.id_name, data.ids[rows], columns)
 
 

@@ -21,6 +21,7 @@ MOST_NUMBERS = 20  # more are pixels or an embedding, which tell a person nothin
 
 def queue_order(
     result: Result,
+    candidates: NDArray,
     votes: Votes | None,
     settled: Iterable[int],
     skipped: Sequence[int],
@@ -34,7 +35,7 @@ def queue_order(
         is_open, rank = result.preferred >= 0, -result.rival_lead
     else:
         rank = sureness(result, votes)
-        is_open = doubtful(result, rank)
+        is_open = doubtful(result, candidates, rank)
     is_open[list(settled)] = False
     later = np.array([row for row in skipped if is_open[row]], dtype=int)
     is_open[later] = False

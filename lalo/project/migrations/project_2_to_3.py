@@ -21,6 +21,7 @@ def _model(old: Document) -> Document:
         "method": "crowd" if old["run"]["solver"] == "annotators" else by_steps,
         "scaling": scorer | {"kind": scorer["scaling"]},
         "predictor": scorer,
+        "run": old["run"] | {"may_leave": old["settings"].get("allow_outside", False)},
         "steps": [decided | step for step in old.get("steps", ())],
         "frames": [decided | frame for frame in old.get("frames", ())],
         "stride": old.get("stride", 1),

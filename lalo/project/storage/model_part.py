@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from lalo.dataset import Dataset
-from lalo.methods.learners.kernel import KernelPredictor
+from lalo.methods.learners.blend import from_state
 from lalo.methods.method import METHODS
 from lalo.methods.result import Result
 from lalo.methods.scaling import Scaling
@@ -21,7 +21,10 @@ SETTINGS = (
     *("contrast", "balance", "group_rule", "left_out"),
 )
 ARRAYS = ("targets", "rival", "rival_lead", "false_listing_rates", "neighbours", "assigned")
-RUN = ("solver", "rank", "converged", "seconds", "gap", "outside_share", "feature_weight")
+RUN = (
+    *("solver", "rank", "converged", "seconds", "gap"),
+    *("outside_share", "feature_weight", "may_leave"),
+)
 LISTS = ("notes", "warnings", "relaxed")
 SCALING = ("kind", "centre", "spread")
 STEP = ("stage", "iteration", "change", "objective", "decided")
@@ -75,7 +78,7 @@ def read_model(stored: Document, data: Dataset) -> Result:
         classes=strings(stored["classes"]),
         method=METHODS[stored["method"]],
         scaling=Scaling(**pick(stored["scaling"], SCALING)),
-        predictor=KernelPredictor.from_state(stored["predictor"]),
+        predictor=from_state(stored["predictor"]),
         unpinned=undecided,
         trace=_trace(stored, P, undecided),
         **pick(stored, ARRAYS),

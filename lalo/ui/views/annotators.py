@@ -91,17 +91,19 @@ def _table(session: Session, table: pd.DataFrame) -> None:
         if cells := st.session_state[key]["selection"]["cells"]:
             st.session_state[session.key("annotator")] = table["annotator"].iloc[cells[0][0]]
 
-    shown = table[["annotator", "answers", "accuracy"]].assign(
-        interval=[
-            f"{low:.0%} to {high:.0%}" if judged else "not judged"
-            for low, high, judged in zip(table["low"], table["high"], table["judged"], strict=True)
+    shown = table[["annotator", "answers", "agreement"]].assign(
+        accuracy=[
+            f"{line['accuracy']:.0%} ({line['low']:.0%} to {line['high']:.0%})"
+            if line["known"]
+            else ""
+            for line in table.to_dict("records")
         ],
         note=pd.Series("", table.index)
         .mask(table["likely_spammer"], "likely spammer")
         .mask(table["left_out"], "left out"),
     )
     st.dataframe(
-        shown,
+        shown if table["known"].any() else shown.drop(columns="accuracy"),
         key=key,
         on_select=picked,
         selection_mode="single-cell",
@@ -109,19 +111,20 @@ def _table(session: Session, table: pd.DataFrame) -> None:
         height=min(388, 35 * len(shown) + 38),
         placeholder="",
         column_config={
-            "accuracy": st.column_config.ProgressColumn(
+            "agreement": st.column_config.ProgressColumn(
                 min_value=0, max_value=1, format="%.2f", color="blue", width=110
             ),
             "annotator": st.column_config.TextColumn(width=110),
             "answers": st.column_config.NumberColumn(width=70),
-            "interval": st.column_config.TextColumn("95% interval", width=100),
+            "accuracy": st.column_config.TextColumn(width=130),
             "note": st.column_config.TextColumn(width=115),
         },
     )
     st.caption(
-        f"{count(len(table), 'annotator')}. Click one, or a heading to sort. Each answer is judged "
-        "by the other annotators and by the rows that you checked, so a mistake that everybody "
-        f"makes passes for right. It takes {MIN_FOR_SPAM} such answers to tell a spammer."
+        f"{count(len(table), 'annotator')}. Click one, or a heading to sort. Agreement is with the "
+        "other annotators, so a mistake that everybody makes passes for right. Accuracy, with its "
+        "95% interval, is on the rows that you checked or that have a truth. The queue's rows are "
+        f"harder than most. It takes {MIN_FOR_SPAM} answers to tell a spammer."
     )
     download_table("Download this table", lambda: table, "annotators.csv")
 

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from lalo.evaluation.tuning import Tuning, tune
-from lalo.methods.method import settings_used
+from lalo.methods.method import may_leave, settings_used
 from lalo.methods.problem import Problem
 from lalo.settings import SETTINGS, Setting, Settings, as_shown, as_value
 from lalo.ui import text
@@ -15,7 +15,7 @@ from lalo.ui.jobs import Job
 from lalo.ui.session import Session
 from lalo.ui.widgets import guarded, watch
 
-ACROSS_MODES = ("allow_outside", "solver", "left_out", "group_rule")
+ACROSS_MODES = ("solver", "left_out", "group_rule")
 
 
 def _bound(
@@ -35,6 +35,9 @@ def _bound(
 
 def _widget(session: Session, setting: Setting) -> None:
     value, bound = getattr(session.project.settings, setting.name), _bound(session, setting.name)
+    if setting.name == "allow_outside":  # by default, the data decides
+        project = session.project
+        st.session_state[bound["key"]] = may_leave(Problem.of(project.data), project.settings)
     if setting.kind is bool:
         st.toggle(setting.label, help=setting.about, **bound)
     elif setting.words:
@@ -56,7 +59,9 @@ def _mode(session: Session) -> None:
         now = session.project.settings
         session.left_modes[now.preset] = now
         left = session.left_modes.get(name) or Settings.of(name)
-        return replace(left, **{name: getattr(now, name) for name in ACROSS_MODES})
+        outside = now.changes().get("allow_outside", Settings.of(name).allow_outside)
+        kept = {name: getattr(now, name) for name in ACROSS_MODES}
+        return replace(left, allow_outside=outside, **kept)
 
     recommended = (
         "weighs the annotators, and then the features as far as they help"

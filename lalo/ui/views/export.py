@@ -90,8 +90,8 @@ def labels(session: Session, result: Result) -> ExportOptions:
             configuration = partial(label_studio.configuration, project)
             download("Labelling configuration", configuration, f"{name}.xml")
     st.caption(
-        f"{count(n_rows, 'row')}, {unsure.sum():,} left blank. Confidence is the label's share of "
-        "the row's distribution, not a probability of being right."
+        f"{count(n_rows, 'row')}, {unsure.sum():,} left blank. "
+        + project.latest_result().on_confidence
     )
     if ending == ".csv" and session.remember("padded", lambda: _has_padded_names(project.data)):
         st.caption("A spreadsheet shows the 007 of a CSV file as 7. The Excel format keeps it.")

@@ -8,7 +8,7 @@ import streamlit as st
 from lalo.methods.majority import majority, majority_accuracy
 from lalo.methods.method import choose_method
 from lalo.methods.problem import Problem
-from lalo.methods.result import Result
+from lalo.methods.result import BLIND_SPOT, Result
 from lalo.plots import classes, runs
 from lalo.progress import Step
 from lalo.settings import Settings
@@ -17,7 +17,7 @@ from lalo.ui.session import Run, Session
 from lalo.ui.widgets import chart, fit_prompt, guarded, link, watch
 from lalo.wording import count, listing
 
-SLOW_SECONDS = 3
+SLOW_SECONDS = 1
 EARLIER_SHOWN = 3
 # Seconds to wait for a fit before drawing it live. That would double the time of a brief one.
 PATIENCE, BRIEF_PATIENCE = 0.4, 1.5
@@ -96,35 +96,30 @@ def _headline(session: Session, result: Result) -> None:
         ),
         result,
     )
-    error = data.mean_error(result.labels)
-    columns = st.columns(4 if error is None else [9, 8, 6, 8, 7])
-    columns[0].metric(
-        "Iterations to converge" if result.converged else "Iterations, not converged",
-        len(result.trace.steps),
-    )
-    columns[1].metric(
-        "Labels changed", "–" if changed is None else f"{changed:,}", help="Since the previous run."
-    )
-    if error is not None:
-        columns[4].metric("Mean error", f"{error:.2f}", help="How far a label is from the truth.")
-    if (accuracy := data.accuracy(result.labels)) is None:
-        columns[2].metric(
-            "Mean confidence",
-            f"{result.confidence.mean():.2f}",
-            help="A share of the row's distribution, not a probability of being right. For that, "
-            "run an audit on the Review page.",
-        )
-    else:
-        columns[2].metric(
-            "Accuracy",
-            text.percent(accuracy),
-            help="Against the truth column, which the fit never sees.",
-        )
+    iterations = "Iterations to converge" if result.converged else "Iterations, not converged"
+    metrics = [
+        (iterations, str(len(result.trace.steps)), None),
+        ("Labels changed", "–" if changed is None else f"{changed:,}", "Since the previous run."),
+    ]
+    mean, accuracy = session.project.expected_accuracy(), data.accuracy(result.labels)
+    if result.is_calibrated:
+        about = f"The mean confidence of the unchecked rows. {BLIND_SPOT}"
+        metrics.append(("Expected accuracy", text.percent(mean), about))
+    elif accuracy is None:
+        metrics.append(("Mean confidence", f"{mean:.2f}", result.on_confidence))
+    if accuracy is not None:
+        about = "Against the truth column, which the fit never sees."
         vote = session.remember("vote", lambda: majority_accuracy(data))
-        columns[3].metric(
-            "Random candidate" if vote is None else "Majority vote",
-            text.percent(data.random_pick_accuracy() if vote is None else vote),
-        )
+        floor = data.random_pick_accuracy() if vote is None else vote
+        metrics += [
+            ("Accuracy", text.percent(accuracy), about),
+            ("Random candidate" if vote is None else "Majority vote", text.percent(floor), None),
+        ]
+    if (error := data.mean_error(result.labels)) is not None:
+        metrics.append(("Mean error", f"{error:.2f}", "How far a label is from the truth."))
+    with st.container(horizontal=True, gap="medium"):
+        for label, value, tip in metrics:
+            st.metric(label, value, help=tip, width="content")
 
 
 def _details(session: Session, result: Result) -> None:
@@ -136,6 +131,8 @@ def _details(session: Session, result: Result) -> None:
         facts.append(result.method.stages)
     if (on_features := result.on_features()) is not None:
         facts.append(on_features)
+    if result.is_calibrated:
+        facts.append(f"The expected accuracy is the fit's own estimate. {BLIND_SPOT}")
     if result.pins_key and not result.trace.before_decisions().steps:
         facts.append(
             "This project was saved without the path before its decisions. A refit shows it."
@@ -146,7 +143,7 @@ def _details(session: Session, result: Result) -> None:
         )
     st.caption(text.escape(" ".join(facts)))
     text.warnings(result.remarks(session.project.data))
-    if result.settings.allow_outside:
+    if result.may_leave:
         st.info(
             f"{count(result.outside(session.project.data).sum(), 'label')} left the row's "
             "candidates. Inspect and the export mark them.",

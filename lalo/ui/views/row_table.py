@@ -88,8 +88,7 @@ def show(session: Session, result: Result, rows: NDArray) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
             count(len(rows), "row"),
-            help="Click a cell to open its row, or a heading to sort. Confidence is the label's "
-            "share of the row's distribution, not a probability of being right.",
+            help=f"Click a cell to open its row, or a heading to sort. {result.on_confidence}",
         )
         page = paged(len(rows), session.key(f"rows-{digest(rows)}"))
     with grid:

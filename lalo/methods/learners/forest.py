@@ -1,0 +1,123 @@
+"""Extremely randomised trees: they suit tables, and pass over columns that say nothing.
+
+Once grown, the trees are linear in P, like the kernel: a leaf predicts the mean of its rows. A row
+is held out by asking only the trees whose bootstrap sample left it out.
+"""
+
+import warnings
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from lalo.methods.geometry import Axes
+
+TREES, FEWEST_TREES = 100, 20
+LEAF_ROWS = 2
+# These bound the time and the stored size: the rows and columns that one tree learns from, and
+# rows × trees.
+TREE_ROWS, SPLIT_COLUMNS, MOST_LEAF_VISITS = 5_000, 40, 10_000_000
+LEAST_SHARE = 1e-3  # smaller shares are not stored in a leaf
+
+
+@dataclass(frozen=True, eq=False)
+class ForestPredictor:
+    """All trees' nodes in one list. A leaf's ``left`` is −1, and ``shares`` is nodes × classes."""
+
+    axes: Axes
+    roots: NDArray
+    column: NDArray
+    threshold: NDArray
+    left: NDArray
+    right: NDArray
+    shares: sparse.csr_array
+
+    def predict(self, X: NDArray) -> NDArray:
+        X, total = _single(self.axes, X), np.zeros((len(X), self.shares.shape[1]))
+        for root in self.roots:
+            node, rows = np.full(len(X), root), np.arange(len(X))
+            while (rows := rows[self.left[node[rows]] >= 0]).size:
+                at = node[rows]
+                goes_left = X[rows, self.column[at]] <= self.threshold[at]
+                node[rows] = np.where(goes_left, self.left[at], self.right[at])
+            total += self.shares[node].toarray()
+        return total / len(self.roots)
+
+    def state(self) -> dict[str, Any]:
+        """These keys are part of the stored format."""
+        nodes = {key: getattr(self, key) for key in NODES}
+        leaves = {key: getattr(self.shares, key) for key in SHARES}
+        return asdict(self.axes) | nodes | leaves | {"classes": self.shares.shape[1]}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "ForestPredictor":
+        roots, column, threshold, left, right = (state[key] for key in NODES)
+        inner = np.flatnonzero(left >= 0)
+        if (np.minimum(left, right)[inner] <= inner).any():
+            raise ValueError("A tree that leads back to an earlier node would never end.")
+        leaves = tuple(state[key] for key in SHARES)
+        shares = sparse.csr_array(leaves, (len(left), state["classes"]))
+        shares.check_format()
+        axes = Axes(state["origin"], state["unit"])
+        return cls(axes, roots, column, threshold, left, right, shares)
+
+
+NODES, SHARES = ("roots", "column", "threshold", "left", "right"), ("data", "indices", "indptr")
+
+
+def _single(axes: Axes, X: NDArray) -> NDArray:
+    """Trees split in single precision."""
+    return np.clip(axes.apply(X), -1e30, 1e30).astype(np.float32)
+
+
+class Forest:
+    """Grown on the ``teachers`` among the rows of X, each tree with labels drawn from their P."""
+
+    def __init__(
+        self, X: NDArray, teachers: NDArray, P: NDArray, seed: int, trees: int = TREES
+    ) -> None:
+        from sklearn.tree import ExtraTreeClassifier
+
+        self.axes, rng = Axes.of(X), np.random.default_rng(seed)
+        X, cumulative, n = _single(self.axes, X), P.cumsum(axis=1), len(teachers)
+        trees = min(trees, max(MOST_LEAF_VISITS // len(X), FEWEST_TREES))
+        columns = min(-(-X.shape[1] // 3), SPLIT_COLUMNS)
+        self.trees, members, visits = [], [], []
+        for number in range(trees):
+            drawn, times = np.unique(rng.integers(n, size=min(n, TREE_ROWS)), return_counts=True)
+            labels = (cumulative[drawn, :-1] < rng.random((len(drawn), 1))).sum(axis=1)
+            tree = ExtraTreeClassifier(
+                max_features=columns, min_samples_leaf=LEAF_ROWS, random_state=number
+            )
+            with warnings.catch_warnings(action="ignore"):  # it takes many classes for a regression
+                tree.fit(X[teachers[drawn]], labels, times)
+            leaf, nodes = tree.apply(X, check_input=False), tree.tree_.node_count
+            own = leaf[teachers[drawn]]
+            weights = times / np.bincount(own, times)[own]
+            members.append(sparse.csr_array((weights, (own, drawn)), (nodes, n)))
+            unseen = np.ones(len(X), dtype=np.float32)
+            unseen[teachers[drawn]] = 0
+            visits.append(sparse.csr_array((unseen, leaf, np.arange(len(X) + 1)), (len(X), nodes)))
+            self.trees.append(tree.tree_)
+        self.members = sparse.csr_array(sparse.vstack(members))  # nodes × teachers
+        self.visits = sparse.csr_array(sparse.hstack(visits))  # rows × nodes
+
+    def held_out(self, P: NDArray) -> NDArray:
+        """Scores for every row of X, from the teachers' P."""
+        return self.visits @ (self.members @ P) / np.maximum(self.visits.sum(axis=1), 1)[:, None]
+
+    def fit(self, P: NDArray) -> ForestPredictor:
+        sizes = [tree.node_count for tree in self.trees]
+        roots = np.cumsum([0, *sizes[:-1]])
+        column, threshold, left, right = (
+            np.concatenate([getattr(tree, name) for tree in self.trees])
+            for name in ("feature", "threshold", "children_left", "children_right")
+        )
+        left, right = (np.where(c < 0, -1, c + np.repeat(roots, sizes)) for c in (left, right))
+        shares = self.members @ sparse.csr_array(np.where(P < LEAST_SHARE, 0, P))
+        nodes = (part.astype(np.int32) for part in (left, right))
+        return ForestPredictor(
+            self.axes, roots, column.astype(np.int32), threshold, *nodes, shares.astype(np.float32)
+        )
