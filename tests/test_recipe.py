@@ -40,7 +40,7 @@ def test_a_distractor_is_found_and_discounted():
     result = fit(Problem.of(data), RECIPE)
     assert result.distractors().tolist() == [2]
     assert data.accuracy(result.labels) > 0.05 + data.accuracy(
-        fit(Problem.of(data), replace(RECIPE, distractor_penalty=0)).labels
+        fit(Problem.of(data), replace(RECIPE, distractor_penalty=0, evidence="fixed")).labels
     )
 
 

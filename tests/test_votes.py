@@ -67,9 +67,9 @@ def test_a_few_wide_sets_cannot_condemn_the_features():
     assert fitted(data, lalo.Settings.of(solver="projection")).feature_weight is None
 
 
-def test_good_features_mend_lone_answers_only_where_allowed():
+def test_good_features_mend_lone_answers_unless_forbidden():
     data = crowd([0.8])
-    inside, outside = fitted(data), fitted(data, OUTSIDE)
+    inside, outside = fitted(data, lalo.Settings.of(allow_outside=False)), fitted(data)
     assert not inside.outside(data).any() and inside.truth_often_outside
     assert data.accuracy(outside.labels) > majority_accuracy(data) + 0.08
 

@@ -57,8 +57,8 @@ def summarise(project: Project, result: Result, console: Console) -> None:
         console.say(f"Labels outside their candidates: {result.outside(data).sum():,}.")
         if data.candidates.sum() == len(data) and len(suspects := project.open_rows()):
             console.say(
-                f"{count(len(suspects), 'label')} may be wrong, first {listing(data.ids[suspects])}. "
-                "--queue lists them all."
+                f"{count(len(suspects), 'label')} may be wrong, first "
+                f"{listing(data.ids[suspects])}. --queue lists them all."
             )
     elif result.truth_often_outside:
         console.warn(

@@ -90,8 +90,9 @@ class Crowd:
 
     def evidence(self, posterior: NDArray) -> NDArray:
         """What one vote adds to the log-likelihood of each class, pairs × classes."""
-        n_classes, pairs = posterior.shape[1], np.arange(len(self.answer))
-        seen = self.by_row.T @ posterior  # pairs × true classes
+        n_classes, pairs = len(np.unique(self.answer)), np.arange(len(self.answer))
+        # Pairs × true classes. A lone answer would only confirm itself.
+        seen = self.by_row.T @ (posterior * ~self.lone()[:, None])
         totals = _sum_by(self.annotator, seen, self.annotator.max(initial=0) + 1)
         right = np.bincount(self.annotator, seen[pairs, self.answer], len(totals))
         usual = (right.sum() + USUAL_PRIOR * USUAL_ACCURACY) / (totals.sum() + USUAL_PRIOR)
@@ -112,7 +113,8 @@ class Crowd:
 
     def usual_errors(self, seen: NDArray) -> NDArray:
         """Answers × true classes: where the crowd's wrong answers about each class go."""
-        errors = _sum_by(self.answer, seen, seen.shape[1]) + ERROR_PRIOR
+        errors = _sum_by(self.answer, seen, seen.shape[1])
+        errors[np.unique(self.answer)] += ERROR_PRIOR
         np.fill_diagonal(errors, 0)
         return errors / np.maximum(errors.sum(axis=0), ERROR_PRIOR)
 
@@ -121,7 +123,7 @@ class Crowd:
         places = np.cumsum(self.counts.any(axis=0))  # a class without a vote takes no room
         gaps = np.abs(places[:, None] - places)
         misses = (seen * gaps[self.answer]).sum(axis=1)
-        usual = max(misses.sum() / seen.sum(), LEAST_MISS)
+        usual = max((misses.sum() + 1) / (seen.sum() + 1), LEAST_MISS)
         near, prior = np.exp(-gaps / (HABIT_REACH * usual)), TABLE_PRIOR * expected
         due = expected * totals[self.annotator]
         table = expected * (seen @ near + prior) / (due @ near + prior)

@@ -107,6 +107,7 @@ class _WithFeatures:
         self.work, self.crowd, self.rows, self.first = work, crowd, teachers.rows, first
         self.shares, self.lone, self.silent = crowd.shares(), crowd.lone(), teachers.of_row < 0
         self.possible = work.problem.possible(allow_outside=True)
+        self.used = work.problem.candidates.any(axis=0)
         self.source, self.rounds = self._decided(first), 0
         self.panel = Panel(work, teachers, self.source, bool(self.silent.mean() >= MANY_SILENT))
         self._weigh(first, self._likelihood(first))
@@ -118,7 +119,8 @@ class _WithFeatures:
     def _likelihood(self, posterior: NDArray) -> NDArray:
         # Where the features contradict a lone answer, the tables would learn the features' errors.
         taught = np.where(self.lone[:, None], self.first, posterior)
-        return softmax(self.crowd.log_likelihood(taught + ANCHOR * (self.shares - taught)), axis=1)
+        logs = self.crowd.log_likelihood(taught + ANCHOR * (self.shares - taught))
+        return softmax(np.where(self.used, logs, -np.inf), axis=1)
 
     def _weigh(self, posterior: NDArray, likelihood: NDArray) -> None:
         # Half steps, since neighbours that all move at once can swap their labels for ever.
@@ -137,12 +139,12 @@ class _WithFeatures:
         if 1 < self.rounds <= WEIGHING_ROUNDS:
             self._weigh(posterior, likelihood)
         return self.prior + np.log(
-            with_guessing(likelihood, self.lone, self.weighing.guessing) + TINY
+            with_guessing(likelihood, self.lone, self.weighing.guessing, self.used) + TINY
         )
 
     def blend(self) -> Blend:
         weights, guessing = self.weighing.weights, self.weighing.guessing
-        plain = Listing.neutral(len(self.intercepts), len(weights), guessing)
+        plain = Listing.neutral(self.used, len(weights), guessing)
         return self.panel.blend(self.source, weights, self.intercepts, plain)
 
 

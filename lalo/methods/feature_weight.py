@@ -29,11 +29,10 @@ SAMPLE_CELLS = 200_000  # rows × classes; plenty for a few numbers
 
 @dataclass(frozen=True, eq=False)
 class Weighing:
-    """β, the share of answers that are guesses, the mean loss, and what β takes off that."""
+    """β, the share of answers that are guesses, and the log-likelihood that β gains for a row."""
 
     weights: NDArray
     guessing: float
-    loss: float
     gain: float
 
 
@@ -45,14 +44,15 @@ def weigh(
     most_guessing: float = MAX_GUESSING,
 ) -> Weighing:
     """``lone`` marks the rows whose answer may be a guess, which only features can contradict."""
-    n_rows, n_classes = likelihood.shape
-    rows = sample_rows(n_rows, max(SAMPLE_CELLS // n_classes, 1_000), seed=0)
+    used = intercepts > np.log(TINY) / 2
+    n_classes = used.sum()
+    rows = sample_rows(len(likelihood), max(SAMPLE_CELLS // n_classes, 1_000), seed=0)
     likelihood, views = likelihood[rows], views[:, rows]
     alone = np.zeros(len(rows), dtype=bool) if lone is None else lone[rows]
 
     def loss(point: NDArray) -> tuple[float, NDArray]:
         weights, prior = point[:-1], np.exp(log_prior(views, point[:-1], intercepts))
-        joint = prior * with_guessing(likelihood, alone, point[-1])
+        joint = prior * with_guessing(likelihood, alone, point[-1], used)
         totals = joint.sum(axis=1) + TINY
         by_weights = np.tensordot(views, prior - joint / totals[:, None], 2)
         by_guessing = alone @ (((prior * likelihood).sum(axis=1) - 1 / n_classes) / totals)
@@ -66,4 +66,4 @@ def weigh(
 
     point = best(MIN_GUESSING, most_guessing) if alone.any() else best(0, 0)
     least, blind = loss(point)[0], loss(np.append(np.zeros(len(views)), point[-1]))[0]
-    return Weighing(point[:-1], float(point[-1]), least / len(rows), (blind - least) / len(rows))
+    return Weighing(point[:-1], float(point[-1]), (blind - least) / len(rows))

@@ -34,24 +34,26 @@ class Listing:
 
     The slopes are large where false candidates resemble the truth, as with guessed ages. What the
     features say for a candidate then counts less. A share ``guessing`` of the sets says nothing.
+    Only the classes in ``used`` were ever listed.
     """
 
+    used: NDArray
     intercepts: NDArray
     slopes: NDArray
     guessing: float = 0.0
 
     @classmethod
-    def neutral(cls, n_classes: int, n_views: int, guessing: float = 0.0) -> "Listing":
-        return cls(np.zeros(n_classes), np.zeros(n_views), guessing)
+    def neutral(cls, used: NDArray, n_views: int, guessing: float = 0.0) -> "Listing":
+        return cls(used, np.zeros(len(used)), np.zeros(n_views), guessing)
 
     @classmethod
-    def fit(cls, listed: NDArray, views: NDArray, P: NDArray) -> "Listing":
-        rows = sample_rows(len(P), max(SAMPLE_CELLS // P.shape[1], 1_000), seed=0)
-        listed, views, false = listed[rows], views[:, rows], 1 - P[rows]
+    def fit(cls, listed: NDArray, views: NDArray, P: NDArray, used: NDArray) -> "Listing":
+        rows = sample_rows(len(P), max(SAMPLE_CELLS // used.sum(), 1_000), seed=0)
+        listed, views, false = listed[rows], views[:, rows], (1 - P[rows]) * used
         if _are_nested(listed):  # as in a taxonomy, where no class is listed by mistake
-            return cls.neutral(P.shape[1], len(views))
+            return cls.neutral(used, len(views))
         rates = ((listed * false).sum(axis=0) + 1) / (false.sum(axis=0) + 2)
-        rates += RATE_FLOOR * rates.mean() * (1 - rates)
+        rates += RATE_FLOOR * rates[used].mean() * (1 - rates)
         intercepts = logit(rates)
 
         def loss(point: NDArray) -> tuple[float, NDArray]:
@@ -62,29 +64,29 @@ class Listing:
 
         bounds = [(None, None)] + [(0, None)] * len(views)
         point = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
-        return cls(intercepts + point[0], point[1:])
+        return cls(used, intercepts + point[0], point[1:])
 
     def likelihood(self, listed: NDArray, views: NDArray) -> NDArray:
         """1/ρ for each candidate, scaled to sum to 1. A set of all classes, or none, is even."""
         odds = np.clip(self.intercepts + np.tensordot(self.slopes, views, 1), -30, 30)
-        silent = listed.all(axis=1) | ~listed.any(axis=1)
-        likelihood = np.where(silent[:, None], 1, listed / expit(odds))
+        known = listed.sum(axis=1, where=self.used, keepdims=True)
+        likelihood = self.used * np.where(known % self.used.sum(), listed / expit(odds), 1)
         return likelihood / likelihood.sum(axis=1, keepdims=True)
 
     def log(self, likelihood: NDArray) -> NDArray:
         everywhere = np.ones(len(likelihood), dtype=bool)
-        return np.log(with_guessing(likelihood, everywhere, self.guessing) + TINY)
+        return np.log(with_guessing(likelihood, everywhere, self.guessing, self.used) + TINY)
 
 
-def with_guessing(likelihood: NDArray, lone: NDArray, guessing: float) -> NDArray:
+def with_guessing(likelihood: NDArray, lone: NDArray, guessing: float, used: NDArray) -> NDArray:
     """``likelihood`` sums to 1 in each row. A guess is equally likely under every class."""
-    return likelihood + (guessing * lone)[:, None] * (1 / likelihood.shape[1] - likelihood)
+    return likelihood + (guessing * lone)[:, None] * (used / used.sum() - likelihood)
 
 
 def _are_nested(listed: NDArray) -> bool:
     """Whether any two sets are disjoint, or one holds the other."""
     sets = np.unique(listed, axis=0).astype(np.float32)
-    if len(sets) > 2 * listed.shape[1]:  # more than a tree has
+    if len(sets) > 2 * listed.any(axis=0).sum():  # more than a tree has
         return False
     common, sizes = sets @ sets.T, sets.sum(axis=1)
     return bool(((common == 0) | (common == np.minimum(sizes[:, None], sizes))).all())

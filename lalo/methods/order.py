@@ -58,7 +58,7 @@ class Scatter:
             chances = scatter + (1 - near_share) / (n_classes - 1)
             near = scatter / chances
             logs = worth * support.gather(listed @ (np.log(chances) * (gaps > 0)).T)
-            # To list a class more than those around it, such as a round age, is a habit of guessers.
+            # To list a class more than those around it, such as a round age, is a guesser's habit.
             blur, masses = _blur(n_classes, spread), np.bincount(support.cols, posterior, n_classes)
             prior = np.log(masses @ blur + 1) - near_share * np.log(listings / (listings @ blur))
             logs += prior[support.cols]

@@ -26,7 +26,6 @@ SPLITS, SPLIT_ROWS = 3, 12_000  # fewer splits for more teachers: these rows are
 MOST_TO_SPLIT, FEWEST_TO_SPLIT = 50_000, 20
 RECIPE_SHARE = 0.1  # of the recipe's own P in the average, since it errs on other rows
 MAX_GUESSING_OF_SETS = 0.6  # a set that says nothing lists the truth by chance often enough
-MIN_GAIN_OUTSIDE = 3.0  # in log-likelihood, which chance gives about one file in a hundred
 MOST_ROWS_TEACH = 0.9  # below this share, twins or silent rows may have misled the recipe's P
 
 
@@ -37,26 +36,18 @@ class _Judge:
     intercepts: NDArray
     listing: Listing
     weighing: Weighing
-    outside_share: float = 0.0
 
     @classmethod
-    def of(
-        cls, work: Workspace, rows: NDArray, views: NDArray, P: NDArray, advise: bool = False
-    ) -> "_Judge":
+    def of(cls, work: Workspace, rows: NDArray, views: NDArray, P: NDArray) -> "_Judge":
         """Fitted to these teachers. ``views`` and ``P`` hold just their rows."""
         listed, intercepts = work.original[rows], work.log_shares(P)
         lone = np.full(len(rows), work.may_leave)
         most = MAX_GUESSING if listed.sum(axis=1).max() == 1 else MAX_GUESSING_OF_SETS
         for _ in range(2):
-            listing = Listing.fit(listed, views, P)
-            likelihood = listing.likelihood(listed, views)
-            weighing = weigh(likelihood, intercepts, views, lone, most)
+            listing = Listing.fit(listed, views, P, work.original.any(axis=0))
+            weighing = weigh(listing.likelihood(listed, views), intercepts, views, lone, most)
             judge = cls(intercepts, replace(listing, guessing=weighing.guessing), weighing)
             P = softmax(judge.logs(listed, views), axis=1)
-        if advise and not work.may_leave:
-            free = weigh(likelihood, intercepts, views, ~lone, most)
-            if (weighing.loss - free.loss) * len(np.unique(rows)) >= MIN_GAIN_OUTSIDE:
-                return replace(judge, outside_share=free.guessing * (1 - listed.mean()))
         return judge
 
     def logs(self, listed: NDArray, views: NDArray) -> NDArray:
@@ -102,7 +93,6 @@ def calibrated(work: Workspace, result: Result) -> Result:
     return replace(
         work.settled(result, checks.taught(logs, work.problem, work.unchecked), blend),
         feature_weight=float(weights.sum()) if helps or not weights.any() else None,
-        outside_share=honest.outside_share,
     )
 
 
@@ -122,10 +112,12 @@ def _by_halves(
 ) -> tuple[NDArray, _Judge]:
     """Each row's mean posterior by fits that it had no part in."""
     rows, groups, rng = teachers.rows, work.problem.groups, np.random.default_rng(work.seed)
-    units = rows if groups is None else np.where(groups[rows] < 0, -1 - rows, groups[rows])
+    units = teachers.rank
+    if groups is not None:  # the rows of one picture are alike, and stay together
+        units = np.where(groups[rows] < 0, -1 - units, groups[rows])
     units = np.unique(units, return_inverse=True)[1]
     if units.max() < FEWEST_TO_SPLIT // 2:
-        units = np.arange(len(rows))
+        units = teachers.rank
     halves = []
     for _ in range(int(np.clip(SPLIT_ROWS // len(rows), 1, SPLITS))):
         side = rng.permutation(units.max() + 1)[units] % 2 == 0
@@ -135,7 +127,7 @@ def _by_halves(
             halves.append((half.of_row < 0, panel.views(own)))
     tested = [rows[unseen[rows]] for unseen, _ in halves]
     views = np.hstack([own[:, test] for (_, own), test in zip(halves, tested, strict=True)])
-    judge = _Judge.of(work, np.concatenate(tested), views, P[np.concatenate(tested)], True)
+    judge = _Judge.of(work, np.concatenate(tested), views, P[np.concatenate(tested)])
     total = np.zeros_like(P)
     for unseen, own in halves:
         total += unseen[:, None] * softmax(judge.logs(work.original, own), axis=1)
@@ -152,6 +144,6 @@ def _on_a_scale(work: Workspace, result: Result) -> Result:
     even = work.log_shares(0 * P)
     weighing = weigh(P, even, as_views([scores @ blur], 0 * shares))
     predictor = kernel.fit(result.P @ blur)
-    blend = Blend([predictor], 0 * shares, weighing.weights, even, Listing.neutral(len(shares), 1))
+    blend = Blend([predictor], 0 * shares, weighing.weights, even, Listing.neutral(shares > 0, 1))
     settled = work.settled(result, np.log(P + TINY), blend)
     return replace(settled, assigned=result.entries[0])

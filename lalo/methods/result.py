@@ -30,7 +30,7 @@ STRONG_RIVAL = 0.4
 # this far above it, since rates near 0 double by chance.
 DISTRACTOR_FACTOR, DISTRACTOR_MARGIN = 2, 0.03
 MIN_PULL = 0.2  # however small η is, a new row's candidates count this much against other classes
-OFTEN_OUTSIDE = 0.08  # below this, leaving the candidates loses more rows than it gains
+OFTEN_OUTSIDE = 0.1  # below this, leaving the candidates loses more rows than it gains
 NAMED_GROUPS = 5
 BLIND_SPOT = "It cannot see a mistake that everybody shares. An audit can."
 

@@ -27,29 +27,37 @@ SPREAD_KEPT, SPREAD_STEPS, SPREAD_FOLDS = 0.9, 20, 8
 
 @dataclass(frozen=True, eq=False)
 class Teachers:
-    """``of_row`` is the place in ``rows`` of each row's twin, or of itself, or −1 if silent."""
+    """``of_row`` is the place in ``rows`` of each row's twin, or of itself, or −1 if silent.
+
+    ``rank`` orders the teachers by their features, so that a shuffled file gets the same draws.
+    """
 
     rows: NDArray
     of_row: NDArray
+    rank: NDArray
 
     @classmethod
     def among(cls, work: Workspace, telling: NDArray) -> "Teachers":
-        graph, candidates = work.graph, work.problem.candidates
+        graph, candidates = work.graph, work.original
         reach = graph.distances[:, -1][graph.distances[:, -1] > 0]
         near = graph.distances <= TWIN_DISTANCE * (np.median(reach) if reach.size else 0)
         starts, ends = np.nonzero(near)[0], graph.neighbours[near]
         alike = (candidates[starts] == candidates[ends]).all(axis=1)
+        if (allowed := work.problem.allowed) is not None:
+            alike &= (allowed[starts] == allowed[ends]).all(axis=1)
         links = sparse.coo_array((alike[alike], (starts[alike], ends[alike])), (len(near),) * 2)
-        twins = connected_components(links, directed=False)[1][telling]
-        _, firsts, places = np.unique(twins, return_index=True, return_inverse=True)
-        of_row = np.full(len(near), -1)
-        of_row[telling] = places
-        return cls(np.flatnonzero(telling)[firsts], of_row)
+        twins = connected_components(links, directed=False)[1]
+        ordered = np.argsort(work.space.X.sum(axis=1).round(9), kind="stable")
+        ordered = ordered[telling[ordered]]
+        ordered = ordered[np.sort(np.unique(twins[ordered], return_index=True)[1])]
+        rows, places = np.sort(ordered), np.full(len(near), -1)
+        places[twins[rows]] = np.arange(len(rows))
+        return cls(rows, np.where(telling, places[twins], -1), np.argsort(ordered))
 
     def only(self, chosen: NDArray) -> "Teachers":
         """The other teachers, and their twins, fall silent."""
         places = np.append(np.where(chosen, np.cumsum(chosen) - 1, -1), -1)
-        return Teachers(self.rows[chosen], places[self.of_row])
+        return Teachers(self.rows[chosen], places[self.of_row], self.rank[chosen])
 
     def means(self, P: NDArray) -> NDArray:
         """Each teacher's distribution: the mean of its own and its twins'."""
@@ -67,7 +75,8 @@ class Panel:
         self.work, self.teachers, self.spreads = work, teachers, spreads
         self.lam = min(SMOOTHER * work.settings.lam, MAX_LAM)
         self.kernel = work.among(teachers.rows).kernel(self.lam)
-        self.forest = Forest(work.X, teachers.rows, teachers.means(start), work.seed, trees)
+        order = np.argsort(teachers.rank)
+        self.forest = Forest(work.X, teachers.rows, order, teachers.means(start), work.seed, trees)
         self.silent = teachers.of_row < 0
         near = work.graph.averaging().tocoo()
         apart = teachers.of_row[near.row] != teachers.of_row[near.col]
@@ -93,7 +102,7 @@ class Panel:
 
     def _spread(self, P: NDArray) -> NDArray:
         """Label spreading (Zhou and others, 2003). Teachers are judged by the other folds."""
-        fold = np.where(self.silent, -1, self.teachers.of_row % SPREAD_FOLDS)
+        fold = np.where(self.silent, -1, self.teachers.rank[self.teachers.of_row] % SPREAD_FOLDS)
         scores, shares = np.zeros_like(P), self.teachers.means(P).mean(axis=0)
         for number in range(SPREAD_FOLDS):
             reached = _spread(self.work.graph, P * (fold == number)[:, None])

@@ -104,7 +104,7 @@ class Workspace:
         def hear(_: Progress) -> None:
             report(self.callback, CALIBRATING)
 
-        return Workspace(problem, settings, Cache(0), hear, self.seed, self.listed[rows])
+        return Workspace(problem, settings, self.cache, hear, self.seed, self.listed[rows])
 
     def log_shares(self, P: NDArray) -> NDArray:
         """The classes' prior, from these rows of P. A class that no row lists is impossible."""

@@ -130,7 +130,8 @@ def test_history_thins_but_keeps_each_stage_s_ends(monkeypatch):
 def test_auto_uses_one_solver_for_every_step(monkeypatch, rows, solver):
     X, Y, _ = blob_arrays(rows)
     monkeypatch.delitem(SOLVERS, "projection" if solver == "cvxpy" else "cvxpy")
-    assert lalo.recommended().fit(X, Y)[-1].solver_ == solver
+    # The confidence's auxiliary fits always use projection.
+    assert lalo.recommended().set_params(lalo__evidence="fixed").fit(X, Y)[-1].solver_ == solver
 
 
 @pytest.mark.parametrize("stretch", [1, 1e6])

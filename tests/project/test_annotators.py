@@ -20,13 +20,16 @@ def by_name(project):
     return project.annotators().set_index("annotator")
 
 
-def test_accuracies_are_found_without_the_truth_and_spammers_are_named():
+def test_agreement_needs_no_truth_but_accuracy_does():
     frame = answers(400)
     table = by_name(lalo.Project(lalo.load(frame.drop(columns="truth"))))
     real = (frame["label"] == frame["truth"]).groupby(frame["worker"]).mean()
-    assert (table["accuracy"] - real).abs().max() < 0.04
+    assert (table["agreement"] - real).abs().max() < 0.04
+    assert table[["accuracy", "low", "high"]].isna().all(axis=None)
+    known = by_name(lalo.Project(lalo.load(frame)))
+    assert (known["accuracy"] - real).abs().max() < 0.001
     for name in ACCURACIES:
-        low, high = table.loc[name, ["low", "high"]]
+        low, high = known.loc[name, ["low", "high"]]
         assert low < real[name] < high < low + 0.12
     assert set(table.index[table["likely_spammer"]]) == {"dice", "stuck"}
 
@@ -35,11 +38,12 @@ def test_a_lone_answer_shows_nothing_until_its_row_is_checked():
     alone = pd.DataFrame({"item": [f"x{n}" for n in range(30)], "worker": "solo", "label": "oak"})
     project = lalo.Project(lalo.load(pd.concat([answers().drop(columns="truth"), alone])))
     solo = by_name(project).loc["solo"]
-    assert (solo["answers"], solo["judged"]) == (30, 0) and pd.isna(solo["accuracy"])
+    assert (solo["answers"], solo["judged"]) == (30, 0) and pd.isna(solo["agreement"])
     for item in alone["item"][:8]:
         project.decide(item, "a new class")
     solo = by_name(project).loc["solo"]
-    assert solo["judged"] == 8 and solo["accuracy"] == pytest.approx(0.1, abs=0.01)
+    assert solo["judged"] == solo["known"] == 8 and solo["accuracy"] == 0
+    assert solo["high"] == pytest.approx(1 - 0.025 ** (1 / 8), abs=0.001)
     assert not solo["likely_spammer"]
     assert judgement(project).confusion("solo", 4)[3].tolist() == [0, 8, 0, 0]
     wanted = wanted_table(project).set_index("item")

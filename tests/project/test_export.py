@@ -18,7 +18,7 @@ def test_the_table_has_the_documented_columns_in_input_order():
         ["007", "a", "a", "given"],
         ["08", "a", "a|b", "model"],
         ["9", "b", "b", "given"],
-        ["10", "b", "a|b|c", "model"],
+        ["10", "a", "a|b|c", "model"],
     ]
     assert table["runner_up"][:2].tolist() == ["", "b"]
 

@@ -65,7 +65,7 @@ def test_new_rows_are_read_with_the_options_of_the_project(saved_as):
 def test_generating_candidates_rewords_the_report():
     frame = blob_frame(30).drop(columns="candidates")
     origin = Origin(Source("a.csv", frame.to_csv(index=False).encode()))
-    assert "single candidate" in origin.read().report.warnings[0]
+    assert "single label" in origin.read().report.warnings[0]
     generated = Origin(origin.source, noise=Noise()).read()
     assert not generated.report.warnings
     assert generated.report.decided["candidates"] == "generated (p=1,r=1)"

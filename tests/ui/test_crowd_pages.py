@@ -106,8 +106,9 @@ def test_a_doubtful_reading_is_a_question_with_one_click_to_answer(blobs):
 
 def test_labels_may_leave_their_sets_in_one_click():
     lines = answers(300, features=True)
-    one_each = pd.DataFrame(lines[lines["worker"] == "fair"])
-    app = App(lalo.Project(lalo.load(one_each, votes_id="item", votes_label="label")))
+    one_each = pd.DataFrame(lines[lines["worker"] == "so-so"])
+    data = lalo.load(one_each, votes_id="item", votes_label="label")
+    app = App(lalo.Project(data, lalo.Settings.of(allow_outside=False)))
     assert "seems to lie outside" in words(app.show("pages/fit.py").warning)
     before = app.metric("Accuracy")
     assert "seems to lie outside" not in words(app.press("Allow labels outside").warning)

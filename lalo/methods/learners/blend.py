@@ -24,7 +24,7 @@ def as_views(scores: list[NDArray], shares: NDArray) -> NDArray:
 
     A view is 0 where its learner predicts just the classes' ``shares``.
     """
-    floor = SMOOTHING * (shares + 1 / len(shares))
+    floor = SMOOTHING * (shares + 1 / max(np.count_nonzero(shares > 1e-12), 1))
     logs = [np.log((np.maximum(own, 0) + floor) / (shares + floor)) for own in scores[1:]]
     return np.array([KERNEL_SCALE * (scores[0] - shares), *logs])
 
@@ -47,7 +47,7 @@ class Blend:
     def constant(cls, shares: NDArray) -> "Blend":
         """For rows without features."""
         parts: list[Predictor] = [KernelPredictor.constant(shares)]
-        listing = Listing.neutral(len(shares), 1)
+        listing = Listing.neutral(shares > 0, 1)
         return cls(parts, shares, np.zeros(1), np.log(shares + 1e-300), listing)
 
     def views(self, X: NDArray) -> NDArray:

@@ -73,10 +73,13 @@ def _single(axes: Axes, X: NDArray) -> NDArray:
 
 
 class Forest:
-    """Grown on the ``teachers`` among the rows of X, each tree with labels drawn from their P."""
+    """Grown on the ``teachers`` among the rows of X, each tree with labels drawn from their P.
+
+    Chance follows the ``order`` of the teachers, and not that of the file.
+    """
 
     def __init__(
-        self, X: NDArray, teachers: NDArray, P: NDArray, seed: int, trees: int = TREES
+        self, X: NDArray, teachers: NDArray, order: NDArray, P: NDArray, seed: int, trees: int
     ) -> None:
         from sklearn.tree import ExtraTreeClassifier
 
@@ -87,6 +90,7 @@ class Forest:
         self.trees, members, visits = [], [], []
         for number in range(trees):
             drawn, times = np.unique(rng.integers(n, size=min(n, TREE_ROWS)), return_counts=True)
+            drawn = order[drawn]
             labels = (cumulative[drawn, :-1] < rng.random((len(drawn), 1))).sum(axis=1)
             tree = ExtraTreeClassifier(
                 max_features=columns, min_samples_leaf=LEAF_ROWS, random_state=number
@@ -115,9 +119,15 @@ class Forest:
             np.concatenate([getattr(tree, name) for tree in self.trees])
             for name in ("feature", "threshold", "children_left", "children_right")
         )
-        left, right = (np.where(c < 0, -1, c + np.repeat(roots, sizes)) for c in (left, right))
+        offsets = np.repeat(roots, sizes)
+        left, right = (np.where(c < 0, -1, c + offsets).astype(np.int32) for c in (left, right))
         shares = self.members @ sparse.csr_array(np.where(P < LEAST_SHARE, 0, P))
-        nodes = (part.astype(np.int32) for part in (left, right))
         return ForestPredictor(
-            self.axes, roots, column.astype(np.int32), threshold, *nodes, shares.astype(np.float32)
+            self.axes,
+            roots,
+            column.astype(np.int32),
+            threshold,
+            left,
+            right,
+            shares.astype(np.float32),
         )

@@ -41,8 +41,8 @@ class KernelPredictor:
         )
 
     def predict(self, X: NDArray) -> NDArray:
-        result = np.empty((len(X), self.coef.shape[1]))
-        for block in blocks(len(X), len(self.centres)):
+        result = np.zeros((len(X), self.coef.shape[1]))
+        for block in blocks(len(X), len(self.centres)) if len(self.centres) else ():
             result[block] = (
                 gaussian(self.axes.apply(X[block]), self.centres, self.width) @ self.coef
             )
