@@ -20,7 +20,9 @@ from sklearn.preprocessing import StandardScaler
 
 import lalo
 from lalo.dataset import Dataset
+from lalo.methods.fitting import fit
 from lalo.methods.majority import majority
+from lalo.methods.problem import Problem
 
 DEFAULT = lalo.Settings.of(solver="projection")
 BINS, CHECKS, DRAWS, SURE = 10, 100, 5, 0.99
@@ -49,7 +51,7 @@ def rivals(data: Dataset) -> dict[str, NDArray]:
     if not data.X.shape[1]:
         return found
     paper = lalo.Settings.of("paper", solver="projection")
-    found["paper"] = lalo.Project(replace(data, groups=None), paper).update_result().labels
+    found["paper"] = fit(replace(Problem.of(data), groups=None), paper).labels
     if len(np.unique(plain[plain >= 0])) > 1:
         for name, model in {
             "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1_000)),
