@@ -22,8 +22,8 @@ from lalo.methods.workspace import Workspace
 from lalo.progress import CALIBRATING, report
 
 ROUNDS = 3  # of expectation–maximisation, in half steps
-SPLITS, SPLIT_ROWS = 3, 12_000  # fewer splits for more teachers: these rows are shared among them
-MOST_TO_SPLIT, FEWEST_TO_SPLIT = 50_000, 20
+# More teachers get fewer splits, and none above SPLIT_ROWS, where one row hardly moves the others.
+SPLITS, SPLIT_ROWS, FEWEST_TO_SPLIT = 3, 12_000, 20
 RECIPE_SHARE = 0.1  # of the recipe's own P in the average, since it errs on other rows
 MAX_GUESSING_OF_SETS = 0.6  # a set that says nothing lists the truth by chance often enough
 MOST_ROWS_TEACH = 0.9  # below this share, twins or silent rows may have misled the recipe's P
@@ -78,7 +78,7 @@ def calibrated(work: Workspace, result: Result) -> Result:
     weights, honest = judge.weighing.weights, judge
     # Only an ambiguous teacher's P can have learned from the row that it judges.
     share = (work.problem.candidates[rows].sum(axis=1) > 1).mean() / 2
-    if share and FEWEST_TO_SPLIT <= len(rows) <= MOST_TO_SPLIT:
+    if share and FEWEST_TO_SPLIT <= len(rows) <= SPLIT_ROWS:
         by_halves, honest = _by_halves(work, teachers, P, spreads)
         mean = (1 - share) * softmax(logs, axis=1) + share * by_halves
         # A checked row's start is its decision, which must not show in what the checks judge.
@@ -119,7 +119,7 @@ def _by_halves(
     if units.max() < FEWEST_TO_SPLIT // 2:
         units = teachers.rank
     halves = []
-    for _ in range(int(np.clip(SPLIT_ROWS // len(rows), 1, SPLITS))):
+    for _ in range(min(SPLIT_ROWS // len(rows), SPLITS)):
         side = rng.permutation(units.max() + 1)[units] % 2 == 0
         for half in (teachers.only(side), teachers.only(~side)):
             own = _refitted(work, half)
