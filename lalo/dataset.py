@@ -14,7 +14,7 @@ from lalo.schema.classes import UNKNOWN
 from lalo.schema.groups import group_numbers
 from lalo.schema.order import places
 from lalo.schema.report import Report, worded
-from lalo.schema.schema import SET_FORMS, Schema
+from lalo.schema.schema import Schema
 from lalo.votes import Votes
 from lalo.wording import Remarks, count, listing
 
@@ -72,10 +72,6 @@ class Dataset:
     def __post_init__(self) -> None:
         if self.votes is not None:
             object.__setattr__(self, "votes", replace(self.votes, n_rows=len(self.candidates)))
-
-    @property
-    def has_candidate_sets(self) -> bool:
-        return self.votes is None or self.schema.form in SET_FORMS
 
     @property
     def ordered(self) -> bool:

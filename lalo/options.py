@@ -150,10 +150,6 @@ class ReadOptions:
         """The columns that the options ``id``, ``truth`` and ``group`` name, with that role."""
         return {getattr(self, r): r for r in SINGLE_ROLES if getattr(self, r) is not None}
 
-    @property
-    def names_vote_columns(self) -> bool:
-        return bool(self.votes_id or self.votes_label or self.votes_annotator)
-
 
 OPTIONS = {each.name: Option(each.name, **each.metadata) for each in fields(ReadOptions)}
 

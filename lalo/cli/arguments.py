@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from lalo import __version__
+from lalo.options import COLUMNS, MEDIA, OPTIONS, READING, VOTES
 from lalo.settings import SETTINGS
 
 # Help must print on any terminal.
@@ -64,83 +65,26 @@ def _noise(text: str) -> dict[str, float]:
 
 
 def _add_reading(parser: argparse.ArgumentParser, fitting: bool = True) -> None:
-    add = parser.add_argument_group("column roles (detected unless given)").add_argument
-    add("--candidates", metavar="COL", help="a column, a glob such as 'guess_*', or a list a,b,c")
-    add("--id", metavar="COL", help="names the rows in the output")
-    add("--truth", metavar="COL", help="true labels; used only to report accuracy")
-    add("--group", metavar="COL", help="says which rows come from one picture or recording")
-    add(
-        "--role",
-        metavar="COL=ROLE",
-        type=_pair,
-        action="append",
-        default=[],
-        help="feature, candidates, annotator, id, truth, group or ignored; repeatable",
-    )
+    groups = {title: parser.add_argument_group(title) for title in (COLUMNS, MEDIA, VOTES, READING)}
+    groups[VOTES].add_argument("--votes", metavar="FILE", type=Path, help="A file of answers.")
+    for option in OPTIONS.values():
+        how: dict[str, Any] = {"metavar": option.metavar, "help": option.help}
+        if option.type is bool:
+            how = {"action": "store_true", "help": option.help}
+        elif option.type is dict:
+            about = " ".join([option.help, ", ".join(option.choices), "(repeatable)"])
+            how |= {"type": _pair, "action": "append", "help": about}
+        else:
+            how |= {"type": option.type, "choices": option.choices or None}
+        if fitting or option.for_batches:
+            groups[option.section].add_argument(option.flag, dest=option.name, **how)
     if fitting:
-        add("--ordered", action="store_true", help="the classes are ordered by their numbers")
-        add("--order", metavar="LIST", help="the classes from lowest to highest: low,mid,high")
-        add(
-            "--kind",
-            metavar="COL=KIND",
-            type=_pair,
-            action="append",
-            default=[],
-            help="number, boolean, category, date, text, vector, image or audio; repeatable",
+        add = groups[COLUMNS].add_argument
+        add("--order", metavar="LIST", help="The classes from lowest to highest: low,mid,high.")
+        about = (
+            "Make candidates from true labels: a share p of rows get r false ones. Also eps, seed."
         )
-        add(
-            "--generate",
-            metavar="p=1,r=2",
-            type=_noise,
-            help="make candidates from true labels: a share p of rows get r false ones; also eps "
-            "and seed",
-        )
-    add = parser.add_argument_group("pictures, sound and text").add_argument
-    add("--media", metavar="FOLDER|ZIP", help="holds the files; default: beside or inside FILE")
-    add("--table", metavar="NAME", help="the table to read, in a zip archive that holds several")
-    if fitting:
-        add(
-            "--encoder",
-            metavar="COL=MODEL",
-            type=_pair,
-            action="append",
-            default=[],
-            help="a pretrained model's hub name or folder, 'default' or 'none'; repeatable",
-        )
-    add = parser.add_argument_group("crowd votes").add_argument
-    add("--votes", metavar="FILE", type=Path, help="a second file, of crowd answers")
-    add(
-        "--votes-id",
-        metavar="COL",
-        help="the column of items, in the votes or else in FILE; 'none' for a row per line",
-    )
-    add("--votes-label", metavar="COL", help="the column of answers, or the question of an export")
-    add("--votes-annotator", metavar="COL", help="the column of annotators")
-    add(
-        "--annotators",
-        metavar="GLOB",
-        help="columns of FILE that each hold one annotator's answers",
-    )
-    add(
-        "--numbers",
-        choices=["counts", "classes"],
-        help="what numbers among the candidates are: votes for each class, or the classes' names",
-    )
-    add("--no-answer", metavar="VALUE", help="the cell that means no answer, such as -1")
-    add = parser.add_argument_group("reading (detected unless given)").add_argument
-    add("--separator", metavar="CHAR", help="between fields: one character, or 'tab'")
-    add("--encoding", metavar="NAME", help="such as utf-8, cp1252 or shift_jis")
-    add("--header-row", metavar="N", type=int, help="counted from 1; 0 for no header")
-    add("--sheet", metavar="NAME", help="of an Excel workbook")
-    add("--decimal", metavar="MARK", choices=[".", ","], help="'.' or ','")
-    add("--date-order", choices=["dmy", "mdy"], help="for dates such as 01/02/2024")
-    add(
-        "--label-separator",
-        metavar="CHARS",
-        help="between the labels in a cell; also 'space' or 'none'",
-    )
-    add("--merge-case", action="store_true", help="make one class of Cat and cat")
-    add("--transpose", metavar="NAME", help="turn a square matrix of a .mat or .npz file")
+        add("--generate", metavar="p=1,r=2", type=_noise, help=about)
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:

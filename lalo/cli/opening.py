@@ -12,25 +12,20 @@ from lalo.data.origin import Origin
 from lalo.errors import LaloError, LaloWarning
 from lalo.formats.names import separated
 from lalo.formats.source import Source
-from lalo.options import ReadOptions
+from lalo.options import OPTIONS, ReadOptions
 from lalo.project.project import Project
 
 
 def given(args: argparse.Namespace, record: type) -> dict[str, Any]:
     values = {field.name: getattr(args, field.name, None) for field in fields(record)}
-    return {
-        name: value for name, value in values.items() if value is not None and value is not False
-    }
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def reading(args: argparse.Namespace) -> dict[str, Any]:
-    pairs = {
-        "roles": dict(args.role),
-        "kinds": dict(getattr(args, "kind", [])),
-        "encoders": dict(getattr(args, "encoder", [])),
-        "ordered": separated(getattr(args, "order", None) or ""),
-    }
-    return given(args, ReadOptions) | {name: value for name, value in pairs.items() if value}
+    values = {name: value for name, value in given(args, ReadOptions).items() if value is not False}
+    if order := separated(getattr(args, "order", None) or ""):
+        values["ordered"] = order
+    return {name: dict(v) if OPTIONS[name].type is dict else v for name, v in values.items()}
 
 
 def open_project(path: Path, console: Console) -> Project:

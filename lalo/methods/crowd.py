@@ -129,6 +129,10 @@ class _WithFeatures:
         views, rows = self.panel.views(self.source), self.rows
         self.intercepts = self.work.log_shares(self.source[rows])
         self.weighing = weigh(likelihood[rows], self.intercepts, views[:, rows], self.lone[rows])
+        if self.crowd.are_rules and self.silent.any():
+            # The learners know a class partly by what sets its rules off, which no silent row has.
+            offset = views[:, self.silent].mean(axis=1) - views[:, rows].mean(axis=1)
+            views[:, self.silent] -= offset[:, None]
         self.prior = log_prior(views, self.weighing.weights, self.intercepts)
         if self.silent.any():
             self.prior[self.silent] = _shifted(self.prior[self.silent], self.prior[rows])

@@ -47,7 +47,10 @@ class Listing:
         return cls(used, np.zeros(len(used)), np.zeros(n_views), guessing)
 
     @classmethod
-    def fit(cls, listed: NDArray, views: NDArray, P: NDArray, used: NDArray) -> "Listing":
+    def fit(
+        cls, listed: NDArray, views: NDArray, P: NDArray, used: NDArray, weights: NDArray
+    ) -> "Listing":
+        """No slope passes its view's weight in the prior, or the view would count against itself."""
         rows = sample_rows(len(P), max(SAMPLE_CELLS // used.sum(), 1_000), seed=0)
         listed, views, false = listed[rows], views[:, rows], (1 - P[rows]) * used
         if _are_nested(listed):  # as in a taxonomy, where no class is listed by mistake
@@ -62,7 +65,7 @@ class Listing:
             value = np.vdot(false, np.logaddexp(0, odds) - listed * odds) + point @ point / 2
             return value, np.append(excess.sum(), np.tensordot(views, excess, 2)) + point
 
-        bounds = [(None, None)] + [(0, None)] * len(views)
+        bounds = [(None, None)] + [(0, weight) for weight in weights]
         point = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
         return cls(used, intercepts + point[0], point[1:])
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from lalo.methods import checks, order, recipe
 from lalo.methods.feature_weight import MAX_GUESSING, MIN_GAIN, Weighing, weigh
@@ -43,11 +43,12 @@ class _Judge:
         listed, intercepts = work.original[rows], work.log_shares(P)
         lone = np.full(len(rows), work.may_leave)
         most = MAX_GUESSING if listed.sum(axis=1).max() == 1 else MAX_GUESSING_OF_SETS
+        weights = np.zeros(len(views))
         for _ in range(2):
-            listing = Listing.fit(listed, views, P, work.original.any(axis=0))
+            listing = Listing.fit(listed, views, P, work.original.any(axis=0), weights)
             weighing = weigh(listing.likelihood(listed, views), intercepts, views, lone, most)
             judge = cls(intercepts, replace(listing, guessing=weighing.guessing), weighing)
-            P = softmax(judge.logs(listed, views), axis=1)
+            P, weights = softmax(judge.logs(listed, views), axis=1), weighing.weights
         return judge
 
     def logs(self, listed: NDArray, views: NDArray) -> NDArray:
@@ -75,24 +76,29 @@ def calibrated(work: Workspace, result: Result) -> Result:
         logs = judge.logs(work.original, views)
         source, P = P, (P + work.support.dense(work.restricted(logs))) / 2
 
-    weights, honest = judge.weighing.weights, judge
+    weights, honest, mean = judge.weighing.weights, judge, softmax(logs, axis=1)
     # Only an ambiguous teacher's P can have learned from the row that it judges.
     share = (work.problem.candidates[rows].sum(axis=1) > 1).mean() / 2
     if share and FEWEST_TO_SPLIT <= len(rows) <= SPLIT_ROWS:
         by_halves, honest = _by_halves(work, teachers, P, spreads)
-        mean = (1 - share) * softmax(logs, axis=1) + share * by_halves
+        mean += share * (by_halves - mean)
+        weights = weights + share * (honest.weighing.weights - weights)
         # A checked row's start is its decision, which must not show in what the checks judge.
         untouched = (work.problem.possible(work.may_leave) == work.unchecked).all(axis=1)
-        logs = np.log(mean + RECIPE_SHARE * (telling & untouched)[:, None] * (start - mean) + TINY)
-        weights = (1 - share) * weights + share * honest.weighing.weights
-    helps = honest.weighing.gain * len(rows) >= MIN_GAIN
-    if result.feature_weight == 0 and not helps:
-        weights = 0 * weights
-        logs = judge.logs(work.original, 0 * views)
-    blend = panel.blend(source, weights, judge.intercepts, judge.listing)
+        mean += RECIPE_SHARE * (telling & untouched)[:, None] * (start - mean)
+
+    # The features may say nothing at all, and the fit have made its pattern up.
+    gain = honest.weighing.gain * len(rows)
+    doubt = expit(MIN_GAIN / 2 - gain)
+    blind = _Judge.of(work, rows, 0 * views[:, rows], work.support.dense(work.uniform)[rows])
+    mean += doubt * (softmax(blind.logs(work.original, views), axis=1) - mean)
+    intercepts = judge.intercepts + doubt * (blind.intercepts - judge.intercepts)
+    blend = panel.blend(source, (1 - doubt) * weights, intercepts, judge.listing)
+    logs = checks.taught(np.log(mean + TINY), work.problem, work.unchecked)
+    unproven = 0.0 if result.feature_weight == 0 else None
     return replace(
-        work.settled(result, checks.taught(logs, work.problem, work.unchecked), blend),
-        feature_weight=float(weights.sum()) if helps or not weights.any() else None,
+        work.settled(result, logs, blend),
+        feature_weight=float(weights.sum()) if gain >= MIN_GAIN else unproven,
     )
 
 

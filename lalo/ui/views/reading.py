@@ -1,5 +1,6 @@
 """Overruling the reader: reading options, and generated candidates."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,26 +9,17 @@ import streamlit as st
 from lalo.data.generate import Noise, is_labelled
 from lalo.data.origin import Origin
 from lalo.formats.names import matching
+from lalo.options import OPTIONS, Option
 from lalo.schema.report import worded
 from lalo.schema.schema import Schema
 from lalo.ui.session import Session
 from lalo.ui.views.files import in_hand
 from lalo.wording import Remarks
 
-TEXT_OPTIONS = {
-    "separator": "One character, or `tab`.",
-    "encoding": "Such as `utf-8`, `cp1252` or `shift_jis`.",
-    "label_separator": "Between the labels in a cell. Also `space`, or `none`.",
-    "no_answer": "The cell that means an annotator gave no answer, such as `-1`.",
-}
-ABOUT_NUMBERS = (
-    "Whether numbers among the candidates count the votes for each class, or name classes."
+FOR_TABLES = (
+    *("separator", "encoding", "label_separator", "no_answer", "votes_id", "votes_label"),
+    *("votes_annotator", "header_row", "decimal", "date_order", "numbers", "sheet", "merge_case"),
 )
-VOTE_OPTIONS = {
-    "votes_id": "The column of the items that were answered. With `none`, each line stays a row.",
-    "votes_label": "The column of the answers, or the question of a tool's export.",
-    "votes_annotator": "The column that says who answered.",
-}
 
 
 def schema_in_hand(session: Session) -> Schema:
@@ -56,6 +48,19 @@ def _read_again(session: Session, origin: Origin) -> None:
     st.rerun()
 
 
+def _widget(option: Option, value: Any, detected: dict[str, str], sheets: Sequence[str]) -> Any:
+    if option.type is bool:
+        return st.checkbox(option.label, value, help=option.help)
+    look: dict[str, Any] = {"help": option.help, "width": 180}
+    look["placeholder"] = detected.get(option.label.lower(), "detect")
+    if choices := list(sheets if option.name == "sheet" else option.choices):
+        at = choices.index(value) if value in choices else None
+        return st.selectbox(option.label, choices, at, **look)
+    if option.type is int:
+        return st.number_input(option.label, 0, 10_000, value, **look)
+    return st.text_input(option.label, value or "", **look) or None
+
+
 def options(session: Session) -> None:
     if (origin := in_hand(session)) is None:
         return
@@ -69,59 +74,20 @@ def options(session: Session) -> None:
         st.expander("Reading options", expanded=failed),
         st.form(session.key("options"), border=False),
     ):
-        chosen: dict[str, Any] = {}
-        typed = TEXT_OPTIONS | VOTE_OPTIONS
-        if schema_in_hand(session).layout.holds_arrays:
-            typed = {"transpose": "The name of a square matrix that lies the other way."}
-        with st.container(horizontal=True):
-            for name, about in typed.items():
-                found = detected.get(name.replace("_", " "), "detect")
-                chosen[name] = (
-                    st.text_input(
-                        name.replace("_", " ").capitalize(),
-                        getattr(now, name) or "",
-                        placeholder=found,
-                        help=about,
-                        width=180,
-                    )
-                    or None
-                )
+        names = ("transpose",) if schema_in_hand(session).layout.holds_arrays else FOR_TABLES
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            if "transpose" not in typed:
-                chosen["header_row"] = st.number_input(
-                    "Header row",
-                    0,
-                    10_000,
-                    now.header_row,
-                    placeholder="detect",
-                    help="Counted from 1. 0 means no header.",
-                    width=180,
-                )
-                for name, choices in (
-                    ("decimal", [".", ","]),
-                    ("date_order", ["dmy", "mdy"]),
-                    ("numbers", ["counts", "classes"]),
-                    ("sheet", report.sheets),
-                ):
-                    if choices:
-                        at = (
-                            choices.index(getattr(now, name))
-                            if getattr(now, name) in choices
-                            else None
-                        )
-                        chosen[name] = st.selectbox(
-                            name.replace("_", " ").capitalize(),
-                            choices,
-                            at,
-                            placeholder=report.decided.get(name, "detect"),
-                            help=ABOUT_NUMBERS if name == "numbers" else None,
-                            width=180,
-                        )
-                chosen["merge_case"] = st.checkbox(
-                    "Merge case", now.merge_case, help="Make one class of Cat and cat."
-                )
-        if st.form_submit_button("Read again"):
-            _read_again(session, replace(origin, options=replace(now, **chosen)))
+            chosen = {
+                name: _widget(OPTIONS[name], getattr(now, name), detected, report.sheets)
+                for name in names
+                if name != "sheet" or report.sheets
+            }
+        wanted = replace(now, **chosen)
+        if not st.form_submit_button("Read again"):
+            return
+        if wanted == now and session.draft is None:  # reading it again would end a live audit
+            st.caption("No option has changed, so the data stays as it is.")
+        else:
+            _read_again(session, replace(origin, options=wanted))
 
 
 def generator(session: Session) -> None:
