@@ -29,9 +29,6 @@ class Dataset:
         The prepared features: finite, and not scaled.
     candidates : bool ndarray of shape (rows, classes)
         The classes that each row lists. Data that has only votes lists the voted classes.
-    has_candidate_sets : bool
-        Whether the file itself gave the candidates. Those constrain the labels, while votes are
-        only evidence.
     classes, ids : ndarray of str
         The names of the classes and of the rows, as typed.
     truth : int ndarray of shape (rows,), or None

@@ -84,6 +84,12 @@ class Crowd:
         is_rule = (np.bincount(self.annotator)[self.annotator] == 1) & (given >= RULE_ANSWERS)
         return bool(given[is_rule].sum() > given.sum() / 2)
 
+    @cached_property
+    def _says_of_annotators(self) -> NDArray:
+        """A lone answer only confirms itself, so it counts as far as there is nothing better."""
+        lone, answered = self.lone(), self.counts.any(axis=1)
+        return np.where(lone, (lone & answered).sum() / max(answered.sum(), 1), 1)[:, None]
+
     def log_likelihood(self, posterior: NDArray) -> NDArray:
         """Of each row's votes under each class, by the tables that ``posterior`` implies."""
         return self.by_row @ self.evidence(posterior)
@@ -91,8 +97,7 @@ class Crowd:
     def evidence(self, posterior: NDArray) -> NDArray:
         """What one vote adds to the log-likelihood of each class, pairs × classes."""
         n_classes, pairs = len(np.unique(self.answer)), np.arange(len(self.answer))
-        # Pairs × true classes. A lone answer would only confirm itself.
-        seen = self.by_row.T @ (posterior * ~self.lone()[:, None])
+        seen = self.by_row.T @ (posterior * self._says_of_annotators)  # pairs × true classes
         totals = _sum_by(self.annotator, seen, self.annotator.max(initial=0) + 1)
         right = np.bincount(self.annotator, seen[pairs, self.answer], len(totals))
         usual = (right.sum() + USUAL_PRIOR * USUAL_ACCURACY) / (totals.sum() + USUAL_PRIOR)

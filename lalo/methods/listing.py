@@ -50,7 +50,7 @@ class Listing:
     def fit(
         cls, listed: NDArray, views: NDArray, P: NDArray, used: NDArray, weights: NDArray
     ) -> "Listing":
-        """No slope passes its view's weight in the prior, or the view would count against itself."""
+        """No slope passes its view's weight, or the view would count against a candidate."""
         rows = sample_rows(len(P), max(SAMPLE_CELLS // used.sum(), 1_000), seed=0)
         listed, views, false = listed[rows], views[:, rows], (1 - P[rows]) * used
         if _are_nested(listed):  # as in a taxonomy, where no class is listed by mistake

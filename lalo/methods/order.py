@@ -35,10 +35,10 @@ def _blur(n_classes: int, width: float) -> NDArray:
 class Scatter:
     """The ``posterior`` on the support, and how widely false candidates scatter, estimated in turn.
 
-    ``learner`` adds the place that the other rows predict, and is None where features say nothing.
+    ``learner`` adds the place that the other rows predict.
     """
 
-    def __init__(self, support: Support, candidates: NDArray, learner: Learner | None) -> None:
+    def __init__(self, support: Support, candidates: NDArray, learner: Learner) -> None:
         self.support, self.learner = support, learner
         used = np.flatnonzero(candidates.any(axis=0))  # one that only the truth names has no place
         n_classes, gaps, candidates = len(used), distances(len(used)), candidates[:, used]
@@ -62,18 +62,15 @@ class Scatter:
             blur, masses = _blur(n_classes, spread), np.bincount(support.cols, posterior, n_classes)
             prior = np.log(masses @ blur + 1) - near_share * np.log(listings / (listings @ blur))
             logs += prior[support.cols]
-            if learner is not None:
-                logs += _by_features(support, posterior, learner)
+            logs += _by_features(support, posterior, learner)
             posterior = support.softmax(logs)
         self.posterior, self.near_share = posterior, near_share
         self.misses = support.gather(support.sparse(posterior) @ gaps) / spread
 
     def bonus(self, first: NDArray) -> NDArray:
         """Minus each entry's expected miss, on the scale of targets. ``first`` is stage 1's P."""
-        clarity = 0.0
-        if self.learner is not None:
-            scores = self.support.gather(self.learner.held_out(self.support.sparse(first)))
-            clarity = float(np.clip(first @ scores / (first @ first), 0, 1))
+        scores = self.support.gather(self.learner.held_out(self.support.sparse(first)))
+        clarity = float(np.clip(first @ scores / (first @ first), 0, 1))
         return -(COST + COST_WHEN_NEAR * self.near_share * (1 - clarity)) * self.misses
 
 

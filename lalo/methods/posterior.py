@@ -26,6 +26,7 @@ ROUNDS = 3  # of expectation–maximisation, in half steps
 SPLITS, SPLIT_ROWS, FEWEST_TO_SPLIT = 3, 12_000, 20
 RECIPE_SHARE = 0.1  # of the recipe's own P in the average, since it errs on other rows
 MAX_GUESSING_OF_SETS = 0.6  # a set that says nothing lists the truth by chance often enough
+MUCH_DOUBT = 0.8  # that the features say anything, from which the user is warned
 MOST_ROWS_TEACH = 0.9  # below this share, twins or silent rows may have misled the recipe's P
 
 
@@ -90,12 +91,15 @@ def calibrated(work: Workspace, result: Result) -> Result:
     # The features may say nothing at all, and the fit have made its pattern up.
     gain = honest.weighing.gain * len(rows)
     doubt = expit(MIN_GAIN / 2 - gain)
-    blind = _Judge.of(work, rows, 0 * views[:, rows], work.support.dense(work.uniform)[rows])
-    mean += doubt * (softmax(blind.logs(work.original, views), axis=1) - mean)
-    intercepts = judge.intercepts + doubt * (blind.intercepts - judge.intercepts)
+    blind = work.log_shares(work.support.dense(work.uniform)[rows])
+    even = Listing.neutral(judge.listing.used, len(views), judge.listing.guessing)
+    mean += doubt * (
+        softmax(blind + even.log(even.likelihood(work.original, views)), axis=1) - mean
+    )
+    intercepts = judge.intercepts + doubt * (blind - judge.intercepts)
     blend = panel.blend(source, (1 - doubt) * weights, intercepts, judge.listing)
     logs = checks.taught(np.log(mean + TINY), work.problem, work.unchecked)
-    unproven = 0.0 if result.feature_weight == 0 else None
+    unproven = 0.0 if doubt > MUCH_DOUBT else None
     return replace(
         work.settled(result, logs, blend),
         feature_weight=float(weights.sum()) if gain >= MIN_GAIN else unproven,
@@ -143,8 +147,7 @@ def _by_halves(
 def _on_a_scale(work: Workspace, result: Result) -> Result:
     """The label stays the one that is expected to miss least, and gets its own chance."""
     kernel, support = work.kernel(work.settings.lam), work.support
-    learner = None if result.feature_weight == 0 else kernel
-    P = support.dense(order.Scatter(support, work.problem.candidates, learner).posterior)
+    P = support.dense(order.Scatter(support, work.problem.candidates, kernel).posterior)
     scores, shares = kernel.held_out(result.P), P.mean(axis=0)
     blur = order.best_blur(result.P, scores)
     even = work.log_shares(0 * P)

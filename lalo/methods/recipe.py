@@ -4,31 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.special import softmax
 
 from lalo.methods import listing, paper
 from lalo.methods.annotators import Crowd
-from lalo.methods.feature_weight import weigh
-from lalo.methods.geometry import sample_rows
 from lalo.methods.label_step import Program
 from lalo.methods.learners import Learner
-from lalo.methods.learners.blend import as_views
-from lalo.methods.learners.kernel import ModelStep
 from lalo.methods.method import outside_pull
 from lalo.methods.objective import Objective
 from lalo.methods.order import Scatter, best_blur
 from lalo.methods.result import Result
-from lalo.methods.support import Support
 from lalo.methods.trace import Stage
 from lalo.methods.workspace import Workspace
 from lalo.settings import Settings
 
-# Where the sets say less than this in all (in nats), or classes have fewer rows than this, even
-# good features often fail to prove themselves. They then get the benefit of the doubt.
-MIN_INFORMATION, MIN_ROWS_PER_CLASS = 200, 20
-MIN_GAIN_FOR_SETS = 3.0  # half of that for votes, since sets have nothing to fall back on
-SAMPLE_ROWS = 20_000
 MAX_LEVERAGE = 0.99  # a row that is unlike all others must still feel its own candidates
 # Where no row is held by its set, a class can swallow the whole of a look-alike unless this much
 # of the balance resists.
@@ -45,10 +34,7 @@ ROUNDING = 1e-9  # for each row: an objective that rises by less has not risen
 def fit(work: Workspace) -> Result:
     problem, settings, support = work.problem, work.settings, work.support
     affinity, kernel = work.affinity, work.kernel(settings.lam)
-    weight = _feature_weight(kernel, work.listed) if settings.evidence == "weighed" else None
-    if weight == 0:
-        settings = replace(settings, mu=0.0, contrast=0.0, balance=0.0)
-    model_step = _class_means(support) if weight == 0 else kernel.model_step(support)
+    model_step = kernel.model_step(support)
     plain = Objective(support, model_step, affinity, settings.mu, *_pull(work, settings))
     sharp = replace(plain, sharpness=settings.sharpness)
     if settings.contrast:
@@ -59,15 +45,14 @@ def fit(work: Workspace) -> Result:
         first = _plain_stage(work, plain)
         sharp = _informed(work, sharp, first.values, kernel, settings)
         if problem.is_ordered:
-            learner = None if weight == 0 else kernel
-            bonus = Scatter(support, problem.candidates, learner).bonus(first.values)
+            bonus = Scatter(support, problem.candidates, kernel).bonus(first.values)
             sharp = replace(sharp, bonus=sharp.bonus + bonus, balance=0.0)
         last = _descend(work, sharp, 2, work.uniform)
     else:
         first = last = _descend(work, sharp, 1, work.start)
 
     gap = work.gap(_program(work, sharp), last)
-    result = work.result(last, first.values, kernel, gap=gap, feature_weight=weight)
+    result = work.result(last, first.values, kernel, gap=gap)
     if problem.is_ordered:
         blur = best_blur(result.P, kernel.held_out(result.P))
         return replace(result, predictor=kernel.fit(result.P @ blur))
@@ -164,26 +149,3 @@ def _informed(
         bonus=settings.distractor_penalty * likelihood,
         balance=settings.balance * popularity,
     )
-
-
-def _feature_weight(learner: Learner, candidates: NDArray) -> float | None:
-    """β for plain sets, 0 if the features predict nothing, and None if the sets cannot show it."""
-    sizes, n_classes = candidates.sum(axis=1), candidates.any(axis=0).sum()
-    telling = sizes < n_classes
-    if (
-        np.log(n_classes / sizes).sum() < MIN_INFORMATION
-        or telling.sum() < MIN_ROWS_PER_CLASS * n_classes
-    ):
-        return None
-    uniform = sparse.csr_array(candidates, dtype=float) / sizes[:, None]
-    means = uniform.mean(axis=0)
-    rows = np.flatnonzero(telling)[sample_rows(int(telling.sum()), SAMPLE_ROWS, seed=0)]
-    views = as_views([learner.held_out(sparse.csr_array(uniform))[rows]], means)
-    weighing = weigh(candidates[rows] / sizes[rows, None], np.log(means + listing.TINY), views)
-    return float(weighing.weights[0]) if weighing.gain * len(rows) >= MIN_GAIN_FOR_SETS else 0.0
-
-
-def _class_means(support: Support) -> ModelStep:
-    """The model without features: every row gets the mean distribution."""
-    n_rows, n_classes = support.shape
-    return lambda values: (np.bincount(support.cols, values, n_classes) / n_rows)[support.cols]

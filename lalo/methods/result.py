@@ -31,6 +31,7 @@ STRONG_RIVAL = 0.4
 DISTRACTOR_FACTOR, DISTRACTOR_MARGIN = 2, 0.03
 MIN_PULL = 0.2  # however small η is, a new row's candidates count this much against other classes
 OFTEN_OUTSIDE = 0.1  # below this, leaving the candidates loses more rows than it gains
+OFTEN_OUTVOTED = 0.04  # with votes, the share counts just the labels that would leave
 NAMED_GROUPS = 5
 BLIND_SPOT = "It cannot see a mistake that everybody shares. An audit can."
 
@@ -160,7 +161,8 @@ class Result(Labelling):
 
     @property
     def truth_often_outside(self) -> bool:
-        return not self.may_leave and self.outside_share >= OFTEN_OUTSIDE
+        least = OFTEN_OUTVOTED if self.method is CROWD else OFTEN_OUTSIDE
+        return not self.may_leave and self.outside_share >= least
 
     def on_features(self) -> str | None:
         """In words, what the features did, if they were weighed and found to help."""
@@ -197,7 +199,7 @@ class Result(Labelling):
                 if self.method is CROWD
                 else "The labels are little more than guesses. Add columns that describe the rows."
             )
-            remarks.append(f"The features add nothing here, so they were left out. {rest}")
+            remarks.append(f"The features add nothing here. {rest}")
         if self.stopped_early:
             remarks.append(
                 f"P was still moving after {self.settings.max_iter} iterations. Allow more "

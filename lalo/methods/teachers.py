@@ -39,13 +39,16 @@ class Teachers:
     @classmethod
     def among(cls, work: Workspace, telling: NDArray) -> "Teachers":
         graph, candidates = work.graph, work.original
-        reach = graph.distances[:, -1][graph.distances[:, -1] > 0]
+        reach = graph.distances[:, -1:][graph.distances[:, -1:] > 0]
         near = graph.distances <= TWIN_DISTANCE * (np.median(reach) if reach.size else 0)
-        starts, ends = np.nonzero(near)[0], graph.neighbours[near]
-        alike = (candidates[starts] == candidates[ends]).all(axis=1)
-        if (allowed := work.problem.allowed) is not None:
-            alike &= (allowed[starts] == allowed[ends]).all(axis=1)
-        links = sparse.coo_array((alike[alike], (starts[alike], ends[alike])), (len(near),) * 2)
+        allowed = work.problem.allowed
+        sets = np.packbits(candidates if allowed is None else candidates & allowed, axis=1)
+        alike = (sets[:, None] == sets[graph.neighbours]).all(axis=2)
+        # With few or coarse features, different things lie as near, and then differ as others do.
+        if not near.any() or 2 * (~alike[near]).mean() >= (~alike).mean():
+            near[:] = False
+        starts, ends = np.nonzero(near & alike)[0], graph.neighbours[near & alike]
+        links = sparse.coo_array((np.ones(len(ends)), (starts, ends)), (len(near),) * 2)
         twins = connected_components(links, directed=False)[1]
         ordered = np.argsort(work.space.X.sum(axis=1).round(9), kind="stable")
         ordered = ordered[telling[ordered]]

@@ -77,9 +77,6 @@ class Form(StrEnum):
     VOTE_TABLE = "vote-table"
 
 
-SET_FORMS = (Form.CELL, Form.MARKS, Form.GUESSES, Form.MATRIX)  # the others hold votes
-
-
 @dataclass(frozen=True)
 class VoteTable:
     """The columns of a table that has one answer to a line, and how many lines it has.

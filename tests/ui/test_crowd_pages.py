@@ -106,7 +106,7 @@ def test_a_doubtful_reading_is_a_question_with_one_click_to_answer(blobs):
 
 def test_labels_may_leave_their_sets_in_one_click():
     lines = answers(300, features=True)
-    one_each = pd.DataFrame(lines[lines["worker"] == "so-so"])
+    one_each = pd.DataFrame(lines[lines["worker"] == "fair"])
     data = lalo.load(one_each, votes_id="item", votes_label="label")
     app = App(lalo.Project(data, lalo.Settings.of(allow_outside=False)))
     assert "seems to lie outside" in words(app.show("pages/fit.py").warning)
