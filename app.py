@@ -3,7 +3,7 @@
 import streamlit as st
 
 from lalo.ui.shell import page
-from lalo.ui.views import encoding, files, overview, reading, roles, structure
+from lalo.ui.views import encoding, files, overview, reading, roles
 from lalo.ui.widgets import link
 
 with page(
@@ -17,7 +17,7 @@ with page(
     else:
         overview.summary(session)
         encoding.offers(session)
-        structure.suggestions(session)
+        overview.suggestions(session)
         link(session, "Fit", "Next: fit the model")
         left, right = st.columns([4, 3], gap="medium")
         with left:
@@ -27,6 +27,6 @@ with page(
             st.subheader("Rows as they were read", anchor=False)
             st.fragment(overview.preview)(session)
         reading.options(session)
-        structure.order(session)
+        overview.order(session)
         reading.generator(session)
         overview.charts(session)

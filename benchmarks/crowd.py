@@ -18,10 +18,9 @@ from numpy.typing import NDArray
 from speed import fresh, peak_gb
 
 import lalo
-from lalo.baselines.voting import majority_vote
 from lalo.cli import main
 from lalo.dataset import Dataset
-from lalo.methods.majority import majority_accuracy
+from lalo.methods.majority import majority_accuracy, majority_vote
 from lalo.votes import Votes
 
 BARE = "duck product dog face relevance rte web weather-cf polarity zencrowd fact-eval leaves16"

@@ -27,7 +27,7 @@ from dense import dense_lalo
 import lalo
 from lalo.data.generate import Noise, false_candidates
 from lalo.estimator import LALO
-from lalo.methods import inverted_file, neighbours
+from lalo.methods import neighbours
 from lalo.schema.label_lists import candidate_cells
 
 
@@ -221,9 +221,9 @@ def with_ivf(X: np.ndarray) -> np.ndarray:
     """faiss's own inverted file, with the same cells and as many probes as ours."""
     import faiss
 
-    points, n_cells = X.astype(np.float32), max(1, len(X) // inverted_file.CELL_ROWS)
+    points, n_cells = X.astype(np.float32), max(1, len(X) // neighbours.CELL_ROWS)
     index = faiss.IndexIVFFlat(faiss.IndexFlatL2(X.shape[1]), X.shape[1], n_cells)
-    index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 8, 40, inverted_file.PROBES
+    index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 8, 40, neighbours.PROBES
     index.train(points)
     index.add(points)
     return index.search(points, 11)[1]

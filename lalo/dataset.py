@@ -10,9 +10,8 @@ from lalo.features.media.columns import Media
 from lalo.features.preparation import Preparation
 from lalo.formats.table import Table
 from lalo.options import ReadOptions
-from lalo.schema.classes import UNKNOWN
-from lalo.schema.groups import group_numbers
-from lalo.schema.order import places
+from lalo.schema.classes import UNKNOWN, places
+from lalo.schema.ids import group_numbers
 from lalo.schema.report import Report, worded
 from lalo.schema.schema import Schema
 from lalo.votes import Votes

@@ -23,8 +23,8 @@ from lalo.methods.problem import Problem
 from lalo.methods.result import Result
 from lalo.methods.scaling import Scaling
 from lalo.progress import Callback
-from lalo.schema.groups import numbered
-from lalo.schema.order import ranking
+from lalo.schema.classes import ranking
+from lalo.schema.ids import numbered
 from lalo.settings import PRESETS, Settings
 from lalo.votes import Votes
 

@@ -154,6 +154,14 @@ class ReadOptions:
 OPTIONS = {each.name: Option(each.name, **each.metadata) for each in fields(ReadOptions)}
 
 
+def as_docstring(skip: str) -> str:
+    lines = [""]
+    for own in OPTIONS.values():
+        kind = ", ".join(own.choices) or own.type.__name__
+        lines += [] if own.name == skip else [f"    {own.name} : {kind}", f"        {own.help}"]
+    return "\n".join(lines)
+
+
 def how_to_set(name: str) -> str:
     """Name an option for a message that the dashboard, the CLI and the library all show."""
     option = OPTIONS[name]

@@ -1,4 +1,5 @@
 from lalo.project.annotators import has_annotators
+
 from lalo.ui.shell import page
 from lalo.ui.views import inspect
 from lalo.ui.widgets import current_result, link

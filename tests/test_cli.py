@@ -8,7 +8,7 @@ import pytest
 import lalo
 from lalo.data.generate import Noise
 from lalo.data.origin import Origin
-from lalo.formats.csv_writer import to_csv
+from lalo.formats.outputs import to_csv
 from lalo.formats.source import Source
 from lalo.options import ReadOptions
 from lalo.project.command import run_command

@@ -9,7 +9,7 @@ import pytest
 from sklearn.model_selection import GridSearchCV, KFold
 
 import lalo
-from lalo.bar import Bar
+from lalo.progress import Bar
 from tests.helpers import ANIMALS, blob_frame
 from tests.project.test_adding import answers
 

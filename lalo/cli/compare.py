@@ -15,7 +15,7 @@ from lalo.evaluation import comparison, tables
 from lalo.evaluation.checkpoint import Checkpoint
 from lalo.evaluation.workers import Workers
 from lalo.formats.names import separated
-from lalo.schema.order import numbers_in
+from lalo.schema.classes import numbers_in
 from lalo.wording import listing
 
 

@@ -2,8 +2,8 @@
 
 import sys
 
-from lalo.bar import Bar
 from lalo.features.embedding import Watcher, Workload
+from lalo.progress import Bar
 from lalo.schema.report import Report
 from lalo.wording import listing
 

@@ -17,11 +17,10 @@ from lalo.options import ReadOptions, how_to_set
 from lalo.schema.candidates import Candidates
 from lalo.schema.classes import Classes, strings
 from lalo.schema.draft import Draft
-from lalo.schema.ids import row_ids
+from lalo.schema.ids import read_truth, row_ids
 from lalo.schema.kinds import detect_kinds
 from lalo.schema.leaks import drop_leaks
 from lalo.schema.schema import Gaps, Why
-from lalo.schema.truth import read_truth
 from lalo.wording import Remarks, listing, quote
 
 LIST_PIECE = re.compile(r"""[\[{(]\s*["']|["']\s*[\]}):]|^: |^[\[{][^\]}]*$|^[^\[{]*[\]}]$""")

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from lalo.data.assembly import labelled
-from lalo.data.join_check import warn_if_unrelated
 from lalo.data.media_use import will_encode
 from lalo.dataset import Dataset, described
 from lalo.features.media.recognise import blobs_of
-from lalo.formats.answers import Answers
 from lalo.formats.names import matching, suggests
-from lalo.formats.table import Table
+from lalo.formats.table import Answers, Table
 from lalo.options import ReadOptions
 from lalo.schema.answer_columns import (
     annotator_column,
@@ -25,13 +24,20 @@ from lalo.schema.answer_columns import (
 )
 from lalo.schema.draft import Draft
 from lalo.schema.items import Items, grouped
-from lalo.schema.join import Link, link, require_known
+from lalo.schema.join import SHORT_NUMBER, Link, link, require_known
 from lalo.schema.kinds import detect_kind
 from lalo.schema.lines import Lines
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Join, Why
 from lalo.schema.vote_table import count_column, from_answers
 from lalo.wording import Remarks, count
+
+MIN_ROWS = 30  # fewer rows prove nothing
+SAMPLE_ROWS = 1000  # enough to tell agreement from chance, and quick
+NEIGHBOURS = 5
+# Related votes beat chance by more than this share of the way to full agreement.
+WITH_TRUTH = 0.15
+WITH_NEIGHBOURS = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,3 +207,42 @@ def _beside_truths(
 def _at(cells: pd.Series, places: NDArray) -> pd.Series:
     """These rows' cells, and an empty one for −1."""
     return cells.reindex(places, fill_value="").reset_index(drop=True)
+
+
+def warn_if_unrelated(data: Dataset, keys: pd.Series, remarks: Remarks) -> None:
+    """The truth is the better witness. Without it, rows that are alike should get like votes."""
+    if data.votes is None:
+        return
+    counts = data.votes.counts(data.candidates.shape)
+    voted, majority = counts.any(axis=1), counts.argmax(axis=1)
+    advice = "Check that the two files number their items in the same way."
+    if data.truth is not None and (known := voted & (data.truth >= 0)).sum() >= MIN_ROWS:
+        if _is_chance(majority[known], data.truth[known], WITH_TRUTH):
+            remarks.warn(
+                "The votes seem unrelated to their rows: they agree with the truth about as often "
+                f"as chance would. {advice}"
+            )
+        return
+    # Only plain numbers can match the wrong rows by accident.
+    rows = np.flatnonzero(voted)[:: 1 + int(voted.sum()) // SAMPLE_ROWS]
+    numbered = keys[:SAMPLE_ROWS].str.fullmatch(SHORT_NUMBER).all()
+    if not numbered or not data.X.shape[1] or len(rows) < MIN_ROWS:
+        return
+    X = data.X[rows]
+    X = X / np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
+    distances = cdist(X, X, "sqeuclidean")
+    np.fill_diagonal(distances, np.inf)
+    nearest = np.argpartition(distances, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
+    labels = majority[rows]
+    if _is_chance(labels.repeat(NEIGHBOURS), labels[nearest].ravel(), WITH_NEIGHBOURS):
+        remarks.warn(
+            "The votes seem unrelated to their rows: rows with like features get like votes no "
+            f"more often than chance would have it. {advice}"
+        )
+
+
+def _is_chance(first: NDArray, second: NDArray, margin: float) -> bool:
+    size = max(first.max(), second.max()) + 1
+    shares = [np.bincount(labels, minlength=size) / len(labels) for labels in (first, second)]
+    chance = shares[0] @ shares[1]
+    return bool((first == second).mean() - chance < margin * (1 - chance))

@@ -5,25 +5,26 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
+from lalo.features.embedding import Watcher
 from lalo.features.media.files import Files, table_and_files
-from lalo.formats.answers import Answers
 from lalo.formats.inputs import name_of, read_content
-from lalo.formats.layout import Layout
 from lalo.formats.names import matching
 from lalo.formats.source import Source
-from lalo.formats.table import Table
+from lalo.formats.table import Answers, Layout, Table
 from lalo.options import ReadOptions
-from lalo.schema.arrays.matrices import as_table, is_matrix
-from lalo.schema.arrays.normalise import normalised
+from lalo.schema.arrays.matrices import as_table, is_matrix, normalised
 from lalo.schema.arrays.recognise import Recogniser
 from lalo.schema.candidates import Candidates, from_columns
-from lalo.schema.classes import Classes
+from lalo.schema.classes import Classes, strings
 from lalo.schema.draft import Draft
 from lalo.schema.find_answers import find_answers
+from lalo.schema.ids import row_ids
 from lalo.schema.items import grouped
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Form
@@ -227,3 +228,43 @@ def _from_arrays(
                 return table, Candidates(found.mask, Classes.in_order(found.classes), Form.MATRIX)
     roles.begin((), ReadOptions())
     return table, None
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """``classes`` begins with the model's. A row of ``candidates`` is empty if it lists none."""
+
+    X: NDArray
+    ids: NDArray
+    candidates: NDArray
+    classes: NDArray
+
+
+def prepared(new: Incoming, data: Dataset, classes: NDArray, watcher: Watcher | None) -> NewRows:
+    files = new.files
+    if files is None and new.roles.layout.format == "DataFrame" and data.media is not None:
+        files = data.media.files  # it has no place of its own
+    X = data.preparation.transform(new.table, new.options, new.remarks, files, watcher)
+    index = Classes.in_order(classes, new.options.merge_case)
+    spelled = [] if new.candidates is None else new.candidates.classes.names
+    names = as_known(spelled, index, new.remarks)
+    if unknown := [name for name in names if name not in index]:
+        new.remarks.warn(
+            f"The model has never seen the candidates {listing(unknown)}, so it scores them 0."
+        )
+    index.extend(names)
+    candidates = np.zeros((len(X), len(index.names)), dtype=bool)
+    if new.candidates is not None:
+        for name, rows in zip(names, new.candidates.mask.T, strict=True):
+            candidates[:, index.position(name)] |= rows
+    return NewRows(X, row_ids(new.table, new.roles), candidates, strings(index.names))
+
+
+def as_known(spelled: list[str], classes: Classes, remarks: Remarks) -> list[str]:
+    names = [name if name in classes else classes.lookalike(name) for name in spelled]
+    if respelled := [old for old, new in zip(spelled, names, strict=True) if old != new]:
+        remarks.warn(
+            f"The candidates {listing(respelled)} were taken as the project's classes that differ "
+            "only in case or spacing."
+        )
+    return names

@@ -1,28 +1,28 @@
 """The one way in for the dashboard, the CLI and the library."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from lalo.bar import Bar
 from lalo.data.assembly import assemble, labelled
 from lalo.data.crowd import from_one_file, from_two_files
-from lalo.data.encoding import Unencoded
 from lalo.data.structure import in_order
-from lalo.dataset import Dataset
+from lalo.dataset import Dataset, described
 from lalo.errors import LaloError
-from lalo.features.embedding import Watcher
+from lalo.features.base import Feature
+from lalo.features.embedding import Pretrained, Watcher, Workload
+from lalo.features.hub import Model
 from lalo.features.media.files import Files, table_and_files
-from lalo.formats.answers import Answers
+from lalo.features.preparation import FittedColumn
 from lalo.formats.frames import is_reindexed
 from lalo.formats.inputs import Input, name_of, opened, read_content, read_table
 from lalo.formats.names import suggests
 from lalo.formats.source import Source
-from lalo.formats.table import Table
-from lalo.options import NOT_GROUPED, ReadOptions, how_to_set
-from lalo.schema.arrays.matrices import as_table
-from lalo.schema.arrays.normalise import normalised
+from lalo.formats.table import Answers, Table
+from lalo.options import NOT_GROUPED, ReadOptions, as_docstring, how_to_set
+from lalo.progress import Bar, Callback
+from lalo.schema.arrays.matrices import as_table, normalised
 from lalo.schema.arrays.recognise import Arrays, Recogniser
 from lalo.schema.candidates import Candidates, from_columns
 from lalo.schema.classes import Classes
@@ -35,8 +35,54 @@ from lalo.schema.tools import answers_in, answers_of
 from lalo.wording import Remarks, listing
 
 
+@dataclass(frozen=True, eq=False)
+class Unencoded:
+    """A file that has been read. So far nothing was downloaded, and no model has run."""
+
+    data: Dataset
+
+    def jobs(self, callback: Callback | None = None) -> list[Workload]:
+        """What ``finish`` would download and encode. What the cache holds is not listed."""
+        jobs = [
+            Pretrained(model).embedding(feature).job(callback)
+            for model, feature in self._wanted(Remarks())
+        ]
+        return [job for job in jobs if job.to_encode or job.download_mb]
+
+    def finish(self, watcher: Watcher | None = None) -> Dataset:
+        data = self.data
+        remarks = Remarks(list(data.remarks.notes), list(data.remarks.warnings))
+        steps, blocks = [], []
+        for model, feature in self._wanted(remarks):
+            state, block = Pretrained(model, watcher or Watcher()).fit(feature)
+            steps.append(FittedColumn(feature.name, model.kind, state))
+            blocks.append(block)
+        if not steps:
+            return data
+        preparation, X = data.preparation.with_embeddings(data.X, steps, blocks)
+        if X.shape[1] > sum(block.shape[1] for block in (data.X, *blocks)):
+            remarks.note("The narrower features are repeated, to count as much as the widest.")
+        return described(replace(data, X=X, preparation=preparation, remarks=remarks), data.schema)
+
+    def _wanted(self, remarks: Remarks) -> list[tuple[Model, Feature]]:
+        data = self.data
+        media = {} if data.media is None else {c.name: c for c in data.media.columns}
+        return [
+            (
+                Model(use.model, use.kind),
+                Feature(
+                    data.table, use.column, ReadOptions(), remarks, None, media.get(use.column)
+                ),
+            )
+            for use in data.schema.media
+            if use.model is not None
+        ]
+
+
 def load(source: Input, *, votes: Input | None = None, **options: Any) -> Dataset:
     """Read a file or a DataFrame. What was decided is in the result's ``report``.
+
+    Raises ``LaloError`` if the data cannot be read, or could be read in more than one way.
 
     Parameters
     ----------
@@ -45,41 +91,13 @@ def load(source: Input, *, votes: Input | None = None, **options: Any) -> Datase
         to a line, or one answer to a line, or is the export of a labelling tool.
     votes : path or DataFrame, optional
         Crowd answers about the rows of ``source``, which then needs no features.
-    votes_id, votes_label, votes_annotator : str, optional
-        The columns of the item, the answer and the annotator, in ``votes`` or else in ``source``.
-        ``votes_id="none"`` keeps the lines of ``source`` apart.
-    numbers : {"counts", "classes"}, optional
-        Whether numbers among the candidates count the votes for each class, or name classes.
-    candidates, annotators : str, optional
-        A column, a glob such as ``"guess_*"``, or a comma-separated list.
-    id, truth : str, optional
-    group : str, optional
-        The column that says which rows belong together, as the regions of one picture do.
     ordered : bool or list, default=False
         Whether the classes have an order: that of the numbers in their names, or the one listed.
-    roles, kinds : dict, optional
-        By column: "feature", "candidates", "annotator", "id", "truth", "group" or "ignored";
-        and "number", "boolean", "category", "date", "text", "vector", "image" or "audio".
-    media : path, optional
-        The folder or zip archive of the pictures or clips that a column names. By default they
-        are looked for beside ``source``, or inside it if it is a zip archive.
-    encoders : dict, optional
-        By column of pictures, clips or text: a model's hub name or folder, "default" or "none".
-    table : str, optional
-        Which table to read in a zip archive that holds several.
-    separator, encoding, sheet, decimal, label_separator, no_answer, transpose : str, optional
-    header_row : int, optional
-        Counted from 1; 0 for a file without a header.
-    date_order : {"dmy", "mdy"}, optional
-    merge_case : bool, default=False
-        Make one class of names that differ only in case.
-
-    Raises
-    ------
-    LaloError
-        If the data cannot be read, or could be read in more than one way.
     """
     return read_dataset(source, ReadOptions(**options), votes)
+
+
+load.__doc__ = (load.__doc__ or "").rstrip() + as_docstring(skip="ordered")
 
 
 def read_dataset(source: Input, options: ReadOptions, votes: Input | None = None) -> Dataset:

@@ -4,12 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lalo.errors import LaloError
-from lalo.features.embedding import NOUNS
+from lalo.features.embedding import NOUNS, none_usable
 from lalo.features.hub import DEFAULTS, HOW_TO_INSTALL, has_extra
 from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import tell_of
 from lalo.features.media.recognise import blobs_of, media_columns
-from lalo.features.pretrained import none_usable
 from lalo.formats.names import find_one
 from lalo.formats.table import Table
 from lalo.options import MEDIA_KINDS, ReadOptions

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
-from lalo.data.encoding import Unencoded
 from lalo.data.generate import Noise, with_generated
 from lalo.data.growth.batch import Batch
-from lalo.data.loading import read_unencoded
+from lalo.data.loading import Unencoded, read_unencoded
 from lalo.dataset import Dataset
 from lalo.features.embedding import Watcher
 from lalo.features.media.files import Files

@@ -8,9 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.dataset import Dataset, described
-from lalo.schema.classes import UNKNOWN
-from lalo.schema.groups import numbered
-from lalo.schema.order import NUMBER, numbers_in, ranking
+from lalo.schema.classes import NUMBER, UNKNOWN, numbers_in, ranking
+from lalo.schema.ids import numbered
 from lalo.schema.schema import Form
 
 SAMPLE_ROWS = 20_000

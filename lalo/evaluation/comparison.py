@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lalo import baselines
-from lalo.baselines.voting import dawid_skene, majority_vote
 from lalo.data.generate import Noise, with_generated
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
@@ -20,9 +19,10 @@ from lalo.evaluation.outcomes import Cell, Outcome
 from lalo.evaluation.splits import divided, halves
 from lalo.evaluation.workers import Workers
 from lalo.methods.fitting import fit
+from lalo.methods.majority import dawid_skene, majority_vote
 from lalo.methods.problem import Problem
 from lalo.progress import Callback, report
-from lalo.schema.order import places
+from lalo.schema.classes import places
 from lalo.settings import Settings
 from lalo.wording import listing
 

@@ -11,7 +11,7 @@ from scipy.stats import ttest_ind
 
 from lalo.evaluation.comparison import GENERATED, PAPER, SENSITIVITY, STUDIES
 from lalo.evaluation.outcomes import Cell, Outcome
-from lalo.formats.csv_writer import to_csv
+from lalo.formats.outputs import to_csv
 
 Outcomes = Mapping[Cell, Outcome]
 

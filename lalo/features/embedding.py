@@ -1,28 +1,67 @@
 """Encoding one column with a pretrained model: first what that will take, then the work."""
 
 import hashlib
+import os
+import sqlite3
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import diskcache
 import numpy as np
 from numpy.typing import NDArray
+from platformdirs import user_cache_path
 
 from lalo.errors import LaloError
-from lalo.features.base import Feature
-from lalo.features.cache import VectorCache, cache_folder
+from lalo.features.base import Feature, State
 from lalo.features.hub import HOW_TO_INSTALL, Model, has_extra
+from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import BadFile, Fault, Unusable, tell_of
+from lalo.features.tabular import filled
 from lalo.progress import Callback, report
 from lalo.wording import count, duration, quote
 
+RECIPE = 1  # raise this whenever decoding or pooling changes what a model gives
 NOUNS = {"image": "picture", "audio": "clip", "text": "text"}
 # Measured with the default models on one core. Progress reports give the real pace.
 SECONDS_EACH = {"image": 0.25, "audio": 0.7, "text": 0.01}
 REPORT_EVERY = 200  # rows
+
+
+def cache_folder() -> Path:
+    home = os.environ.get("LALO_HOME")
+    return Path(home) / "cache" if home else user_cache_path("lalo", appauthor=False)
+
+
+class VectorCache:
+    """One folder for each model. If it cannot be used, ``has_failed`` and work goes on."""
+
+    def __init__(self, kind: str, version: str) -> None:
+        self.folder = cache_folder() / f"{kind}-{version}-{RECIPE}"
+        self.has_failed = False
+
+    def _open(self) -> diskcache.Cache:
+        self.folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        return diskcache.Cache(self.folder, eviction_policy="none")
+
+    def get(self, digests: Iterable[str]) -> dict[str, NDArray]:
+        try:
+            with self._open() as store:
+                return {key: np.frombuffer(store[key], "<f4") for key in digests if key in store}
+        except (OSError, sqlite3.Error):
+            self.has_failed = True
+            return {}
+
+    def put(self, vectors: dict[str, NDArray]) -> None:
+        try:
+            with self._open() as store, store.transact(retry=True):
+                for digest, vector in vectors.items():
+                    store[digest] = vector.astype("<f4").tobytes()  # bytes are never pickled
+        except (OSError, sqlite3.Error):
+            self.has_failed = True
 
 
 @dataclass(frozen=True)
@@ -175,3 +214,42 @@ def load_network(kind: str, folder: Path) -> Any:
     from lalo.features.networks import NETWORKS
 
     return NETWORKS[kind](folder)
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """An ``Encoder``. A row without a usable file gets the mean of the others."""
+
+    model: Model
+    watcher: Watcher = Watcher()
+
+    @classmethod
+    def of(cls, kind: str, state: State, watcher: Watcher) -> "Pretrained":
+        """The very model that gave ``state``."""
+        return cls(Model(state["model"], kind, state["version"]), watcher)
+
+    def embedding(self, feature: Feature) -> Embedding:
+        return Embedding(feature, self.model)
+
+    def fit(self, feature: Feature) -> tuple[State, NDArray]:
+        vectors, version = self._encode(feature)
+        fill = vectors[np.isfinite(vectors).all(axis=1)].mean(axis=0)
+        state = {"model": self.model.name, "version": version, "fill": fill}
+        return state, filled(vectors, state)
+
+    def transform(self, feature: Feature, state: State) -> NDArray:
+        return filled(self._encode(feature)[0], state)
+
+    def _encode(self, feature: Feature) -> tuple[NDArray, str]:
+        if feature.media is not None and not feature.media.is_found:
+            raise none_usable(feature.media)
+        return self.embedding(feature).run(self.watcher)
+
+
+def none_usable(column: MediaColumn) -> LaloError:
+    row = int((column.cells != "").to_numpy().argmax())
+    return LaloError(
+        f"Column {quote(column.name)} names {NOUNS[column.kind]}s, but none can be used. For "
+        f"{quote(column.cells.iloc[row])}, {column.fault(row) or Fault.MISSING}. Give the "
+        "folder or zip archive that holds them (--media), or zip the table together with them."
+    )

@@ -14,14 +14,11 @@ from itertools import islice
 from typing import Any
 
 from lalo.errors import LaloError
-from lalo.formats.grid import table_from_grid
-from lalo.formats.header import Row
-from lalo.formats.id_formats import as_shown, is_digit_mask
-from lalo.formats.layout import Layout, LayoutError
+from lalo.formats.grid import Row, table_from_grid
 from lalo.formats.names import matching, suggests
+from lalo.formats.outputs import CHOICES_SHEET
 from lalo.formats.source import Source, open_zip
-from lalo.formats.table import Table, cell_text
-from lalo.formats.xlsx_writer import CHOICES_SHEET
+from lalo.formats.table import Layout, LayoutError, Table, cell_text
 from lalo.options import ReadOptions, how_to_set
 from lalo.wording import Remarks, count, listing, quote
 
@@ -34,6 +31,14 @@ AWAITS_CALCULATION = re.compile(rb'fullCalcOnLoad="(1|true)"')
 ZEROS = (0, datetime.time(), datetime.timedelta())  # 0 as a number, a time and a duration
 # XML has no place for control characters, so workbooks store them as _x000D_, and _ as _x005F_.
 ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F)_")
+# Quoted or escaped text, spacing, a bracketed code, a part of a date, or any one character.
+TOKEN = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]|y+|m+|d+|.', re.I)
+DIGITS = ("0", "#", "?")
+DATE_PARTS = {
+    "yyyy": "{:%Y}", "yy": "{:%y}", "mmmm": "{:%B}", "mmm": "{:%b}", "mm": "{:%m}",
+    "m": "{.month}", "dddd": "{:%A}", "ddd": "{:%a}", "dd": "{:%d}", "d": "{.day}",
+}  # fmt: skip
+LOCAL_DATE = "mm-dd-yy"  # built in: each computer shows it its own way
 
 
 def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
@@ -188,3 +193,44 @@ def _text(cell: Any, is_id: bool) -> str:
     is_padded = type(value) is int and re.fullmatch("00+", cell.number_format)  # the label 007
     shown = as_shown(value, cell.number_format) if is_id or is_padded else None
     return shown or cell_text(value)
+
+
+def is_digit_mask(code: str) -> bool:
+    """Whether a number format pads with zeros, as codes do and quantities do not."""
+    return "00" in code and not set(code) & set(".,%")
+
+
+def as_shown(value: Any, code: str) -> str | None:
+    """``None`` where the value serves better, such as under a format that rounds two ids to one."""
+    tokens = TOKEN.findall(code.partition(";")[0])
+    if type(value) is datetime.date and code != LOCAL_DATE and "h" not in code.lower():
+        parts = (DATE_PARTS.get(token.lower()) for token in tokens)
+        return "".join(
+            part.format(value) if part else _literal(token)
+            for part, token in zip(parts, tokens, strict=True)
+        )
+    if type(value) in (int, float) and value >= 0 and not re.search(r"%|[0#]E[-+]|\?/", code):
+        return _number(value, tokens)
+    return None
+
+
+def _literal(token: str) -> str:
+    if token[0] in "[_*":  # colours, locales and spacing
+        return ""
+    return token[1:].removesuffix('"') if token[0] in '"\\' else token
+
+
+def _number(value: float, tokens: list[str]) -> str | None:
+    point = tokens.index(".") if "." in tokens else len(tokens)
+    places = [at for at, token in enumerate(tokens[:point]) if token in DIGITS]
+    decimals = tokens[point:].count("0")
+    if not places or round(value, decimals) != value:
+        return None
+    whole, _, fraction = f"{value:{',' if ',' in tokens else ''}.{decimals}f}".partition(".")
+    whole = whole.zfill(tokens[:point].count("0"))
+    parts = ["" if token in (*DIGITS, ",") else _literal(token) for token in tokens]
+    for at in reversed(places[1:]):  # digits fill their places from the right
+        whole, parts[at] = whole[:-1], whole[-1:]
+    parts[places[0]] = whole
+    parts.insert(point + 1, fraction)
+    return "".join(parts).strip()

@@ -7,9 +7,8 @@ import pandas as pd
 
 from lalo.errors import LaloError
 from lalo.formats import arff, delimited, excel, frames, jsonl, matlab, npz, parquet
-from lalo.formats.layout import Layout
 from lalo.formats.source import Source
-from lalo.formats.table import Table
+from lalo.formats.table import Layout, Table
 from lalo.options import ReadOptions
 from lalo.wording import Remarks, quote
 

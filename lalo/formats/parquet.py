@@ -10,9 +10,8 @@ import pyarrow.compute as pc
 
 from lalo.formats import limits
 from lalo.formats.frames import read_frame
-from lalo.formats.layout import Layout
 from lalo.formats.source import Source
-from lalo.formats.table import Table
+from lalo.formats.table import Layout, Table
 from lalo.options import ReadOptions
 from lalo.wording import Remarks
 

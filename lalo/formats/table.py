@@ -1,4 +1,4 @@
-"""Named columns as they came from a file, before any has a role."""
+"""What a reader gives: a table, and how the file turned out to be written."""
 
 import json
 from collections import Counter
@@ -13,6 +13,8 @@ from scipy import sparse
 
 from lalo.errors import LaloError
 from lalo.wording import quote
+
+ARRAY_FORMATS = ("MATLAB", "npz")
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,3 +122,49 @@ def header_names(cells: Iterable[Any], place: str = "the header") -> list[str]:
                 "Rename or remove one of them."
             )
     return names
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """A table with one line per answer, and the names of its columns.
+
+    A cell of ``label`` is one class, a JSON list of classes that form one answer, or empty where an
+    item has no answer. ``keys`` are the tool's own identifiers: a second file may be joined on
+    them, but they never describe an item. Any other column is the user's own data. ``left_out``
+    counts the lines that were dropped, by a word such as "rejected".
+    """
+
+    table: Table
+    item: str
+    label: str
+    annotator: str | None = None
+    keys: tuple[str, ...] = ()
+    tool: str | None = None
+    left_out: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A field is None where the format has no such thing.
+
+    ``header_row`` counts from 1, and is 0 for a table without a header.
+    """
+
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+    sheets: tuple[str, ...] = ()
+
+    @property
+    def holds_arrays(self) -> bool:
+        return self.format in ARRAY_FORMATS
+
+
+class LayoutError(LaloError):
+    """A file that could not be read, with what was known of it by then, such as its sheets."""
+
+    def __init__(self, message: str, layout: Layout | None = None) -> None:
+        super().__init__(message)
+        self.layout = layout or Layout()

@@ -9,8 +9,7 @@ from scipy.special import log_softmax, logsumexp, softmax
 
 from lalo.methods import checks, listing
 from lalo.methods.annotators import Crowd
-from lalo.methods.feature_weight import MIN_GAIN, Weighing, weigh
-from lalo.methods.learners.blend import Blend, log_prior
+from lalo.methods.learners.blend import MIN_GAIN, Blend, Weighing, log_prior, weigh
 from lalo.methods.listing import TINY, Listing, with_guessing
 from lalo.methods.result import Result
 from lalo.methods.teachers import MANY_SILENT, Panel, Teachers
@@ -57,7 +56,7 @@ def fit(work: Workspace) -> Result:
                 weight, blend = float(step.weighing.weights.sum()), step.blend()
 
     logs /= 1 + ERROR_CORRELATION * np.maximum(answers - 1, 0)[:, None]
-    logs = np.where(problem.candidates.any(axis=0), logs, np.log(TINY))
+    logs = np.where(problem.used, logs, np.log(TINY))
     logs = checks.taught(logs, problem, work.unchecked)
     posterior = softmax(np.where(problem.possible(allow_outside=True), logs, -np.inf), axis=1)
     unlisted = np.where(problem.candidates, 0, posterior).sum(axis=1)
@@ -107,7 +106,7 @@ class _WithFeatures:
         self.work, self.crowd, self.rows, self.first = work, crowd, teachers.rows, first
         self.shares, self.lone, self.silent = crowd.shares(), crowd.lone(), teachers.of_row < 0
         self.possible = work.problem.possible(allow_outside=True)
-        self.used = work.problem.candidates.any(axis=0)
+        self.used = work.problem.used
         self.source, self.rounds = self._decided(first), 0
         self.panel = Panel(work, teachers, self.source, bool(self.silent.mean() >= MANY_SILENT))
         self._weigh(first, self._likelihood(first))

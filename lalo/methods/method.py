@@ -25,7 +25,6 @@ class Method:
     turns: tuple[str, ...] = ()
     ignores: tuple[str, ...] = ()
     transductive: bool = False
-    spreads_decisions: bool = True  # one decided row tells much about its neighbours
 
 
 PAPER = Method("paper")
@@ -41,7 +40,6 @@ CROWD = Method(
     ("the features join",),
     ("solver", "verify", *ADDITIONS),
     transductive=True,
-    spreads_decisions=False,
 )
 METHODS = {method.name: method for method in (PAPER, RECIPE, CROWD)}
 

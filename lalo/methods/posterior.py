@@ -12,8 +12,15 @@ from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from lalo.methods import checks, order, recipe
-from lalo.methods.feature_weight import MAX_GUESSING, MIN_GAIN, Weighing, weigh
-from lalo.methods.learners.blend import Blend, as_views, log_prior
+from lalo.methods.learners.blend import (
+    MAX_GUESSING,
+    MIN_GAIN,
+    Blend,
+    Weighing,
+    as_views,
+    log_prior,
+    weigh,
+)
 from lalo.methods.learners.forest import TREES
 from lalo.methods.listing import TINY, Listing
 from lalo.methods.result import Result
@@ -46,7 +53,7 @@ class _Judge:
         most = MAX_GUESSING if listed.sum(axis=1).max() == 1 else MAX_GUESSING_OF_SETS
         weights = np.zeros(len(views))
         for _ in range(2):
-            listing = Listing.fit(listed, views, P, work.original.any(axis=0), weights)
+            listing = Listing.fit(listed, views, P, np.asarray(work.original.any(axis=0)), weights)
             weighing = weigh(listing.likelihood(listed, views), intercepts, views, lone, most)
             judge = cls(intercepts, replace(listing, guessing=weighing.guessing), weighing)
             P, weights = softmax(judge.logs(listed, views), axis=1), weighing.weights

@@ -45,15 +45,20 @@ class Problem:
     @property
     def is_ordered(self) -> bool:
         """Two classes are as near in any order."""
-        return self.ordered and bool(self.candidates.any(axis=0).sum() > 2)
+        return self.ordered and bool(self.used.sum() > 2)
 
     @property
     def has_votes(self) -> bool:
         return self.votes is not None and len(self.votes.rows) > 0
 
+    @cached_property
+    def used(self) -> NDArray:
+        """The classes that some row lists. The others are named only by the truth."""
+        return np.asarray(self.candidates.any(axis=0))
+
     def telling(self) -> NDArray:
         """The rows whose candidates, or decisions, rule some class out."""
-        return self.possible(allow_outside=False).sum(axis=1) < self.candidates.any(axis=0).sum()
+        return self.possible(allow_outside=False).sum(axis=1) < self.used.sum()
 
     def possible(self, allow_outside: bool) -> NDArray:
         """Where P may be non-zero. A class that no row lists is never possible."""

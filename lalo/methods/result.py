@@ -17,7 +17,7 @@ from lalo.methods.method import CROWD, Method, outside_pull
 from lalo.methods.scaling import Scaling
 from lalo.methods.support import Support
 from lalo.methods.trace import Frame, Trace
-from lalo.schema.groups import group_names
+from lalo.schema.ids import group_names
 from lalo.settings import Settings
 from lalo.wording import count, listing
 

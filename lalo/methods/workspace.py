@@ -108,7 +108,7 @@ class Workspace:
 
     def log_shares(self, P: NDArray) -> NDArray:
         """The classes' prior, from these rows of P. A class that no row lists is impossible."""
-        masses = (P.sum(axis=0) + 1) * self.problem.candidates.any(axis=0)
+        masses = (P.sum(axis=0) + 1) * self.problem.used
         return np.log(masses / masses.sum() + listing.TINY)
 
     def restricted(self, logs: NDArray) -> NDArray:

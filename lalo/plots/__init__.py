@@ -6,9 +6,9 @@ import plotly.graph_objects as go
 from lalo.errors import LaloError
 from lalo.methods.result import Result
 from lalo.plots import classes, row_map, rows, runs
-from lalo.plots.layout import Map
-from lalo.project.annotators import judgement
+from lalo.plots.row_map import Map
 from lalo.project.project import Project
+from lalo.project.tables import judgement
 from lalo.wording import quote
 
 __all__ = [

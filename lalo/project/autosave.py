@@ -26,7 +26,7 @@ from lalo.errors import LaloError
 from lalo.formats.atomic import atomic_write
 from lalo.formats.source import Source
 from lalo.project.project import Project
-from lalo.project.storage.archive import VERSION, Document, write_archive
+from lalo.project.storage.archive import VERSION, Document, pick, write_archive
 from lalo.project.storage.files import (
     UNREADABLE,
     audit_document,
@@ -36,7 +36,6 @@ from lalo.project.storage.files import (
     model_document,
     read_document,
 )
-from lalo.project.storage.values import pick
 
 WORK, ABOUT = "work.lalo", "about.json"
 COMPARISONS = "comparisons"  # a folder for the Compare page, which goes when the project does

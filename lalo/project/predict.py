@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 
 from lalo.data.growth.batch import Batch
 from lalo.data.growth.growing import Growth
-from lalo.data.incoming import Incoming
-from lalo.data.new_rows import NewRows, prepared
+from lalo.data.incoming import Incoming, NewRows, prepared
 from lalo.errors import LaloError
 from lalo.features.embedding import Watcher
-from lalo.formats.layout import Layout
+from lalo.formats.table import Layout
 from lalo.methods.method import choose_method
 from lalo.methods.problem import Problem
 from lalo.methods.result import STRONG_RIVAL, Result
@@ -29,7 +28,7 @@ from lalo.project.tables import (
     with_id,
 )
 from lalo.schema.classes import names_of
-from lalo.schema.groups import group_numbers
+from lalo.schema.ids import group_numbers
 from lalo.wording import Remarks
 
 if TYPE_CHECKING:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.bar import Bar
 from lalo.data.growth.batch import Batch
 from lalo.data.origin import Origin
 from lalo.dataset import Dataset
@@ -24,13 +23,18 @@ from lalo.methods.fitting import fit
 from lalo.methods.method import may_leave
 from lalo.methods.problem import Pins, Problem
 from lalo.methods.result import Result
-from lalo.progress import Callback
+from lalo.progress import Bar, Callback
 from lalo.project.adding import Addition, planned, preview, refitted, take_in
-from lalo.project.annotators import annotators_table, judgement
 from lalo.project.display import as_html
 from lalo.project.predict import predict
 from lalo.project.storage.files import read_project, write_project
-from lalo.project.tables import ExportOptions, labels_table, queue_table
+from lalo.project.tables import (
+    ExportOptions,
+    annotators_table,
+    judgement,
+    labels_table,
+    queue_table,
+)
 from lalo.review.audit import CANNOT_TELL, Audit
 from lalo.review.decision_files import class_name, merge_lines, read_decisions
 from lalo.review.decisions import Action, Decisions

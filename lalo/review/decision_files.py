@@ -9,9 +9,9 @@ import pandas as pd
 from lalo.data.incoming import exported_answers
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.formats.csv_writer import as_typed
 from lalo.formats.inputs import Input, name_of, opened, read_table
 from lalo.formats.names import matching
+from lalo.formats.outputs import as_typed
 from lalo.formats.source import Source
 from lalo.formats.table import Table, texts, unmasked
 from lalo.options import ReadOptions
@@ -19,7 +19,7 @@ from lalo.review.decisions import Action, Decisions, Verdict, in_words, now
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
 from lalo.schema.ids import unpadded
-from lalo.schema.tools.cells import parsed
+from lalo.schema.tools.records import parsed
 from lalo.wording import Remarks, count, listing, quote
 
 MODEL_SOURCES = ("model", "given")

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from lalo.errors import LaloError, Question
 from lalo.features.media.files import Files
-from lalo.formats.layout import Layout, LayoutError
 from lalo.formats.names import find, find_one, suggests
+from lalo.formats.table import Layout, LayoutError
 from lalo.options import ROLES, SINGLE_ROLES, ReadOptions
 from lalo.schema.report import ReadError
 from lalo.schema.schema import Column, Schema, Why

@@ -5,9 +5,8 @@ from dataclasses import replace
 import pandas as pd
 
 from lalo.errors import Question
-from lalo.formats.answers import Answers
 from lalo.formats.names import matching, suggests
-from lalo.formats.table import Table
+from lalo.formats.table import Answers, Table
 from lalo.options import NOT_GROUPED, ReadOptions, how_to_set
 from lalo.schema.answer_columns import (
     annotator_column,

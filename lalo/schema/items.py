@@ -7,9 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
-from lalo.formats.answers import Answers
 from lalo.formats.names import matching, suggests
-from lalo.formats.table import Table
+from lalo.formats.table import Answers, Table
 from lalo.options import SINGLE_ROLES, ReadOptions
 from lalo.schema.answer_columns import without
 from lalo.schema.lines import Lines

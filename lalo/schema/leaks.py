@@ -10,7 +10,6 @@ from lalo.schema.candidates import Candidates
 from lalo.schema.class_columns import is_marks, marked
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
-from lalo.schema.report import REASONS
 from lalo.schema.schema import Why
 from lalo.wording import Remarks, listing, quote
 
@@ -65,7 +64,7 @@ def drop_leaks(
         if len(roles.named("feature")) > 1 or candidates.votes is not None:
             roles.give([name], "ignored", why)
             remarks.warn(
-                f"Column {quote(name)} was left out of the features: {REASONS[why]}. To score "
+                f"Column {quote(name)} was left out of the features: {why.words}. To score "
                 "against it, give it the role “truth” (--truth)."
             )
 

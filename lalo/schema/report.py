@@ -3,50 +3,9 @@
 from dataclasses import dataclass, field
 
 from lalo.errors import LaloError, Question
-from lalo.schema.schema import Column, Form, Schema, Why
+from lalo.schema.schema import Column, Form, Schema
 from lalo.wording import Remarks, count, quote
 
-REASONS = {
-    Why.DEFAULT: "",
-    Why.CHOSEN: "your choice",
-    Why.NAME: "its name",
-    Why.EMPTY: "empty",
-    Why.NEARLY_EMPTY: "nearly empty",
-    Why.ID_NAME: "its name suggests an id",
-    Why.ROW_NUMBERS: "it numbers the rows",
-    Why.UNIQUE: "every row has its own value",
-    Why.RARELY_REPEATS: "its values hardly ever repeat",
-    Why.ANSWER_NAME: "its name suggests the answer",
-    Why.LABELS_NAME: "its name suggests labels",
-    Why.LISTS: "its lists of labels",
-    Why.NAMED_LISTS: "its name and its lists of labels",
-    Why.SPILLED_LIST: "a list spread over several cells",
-    Why.CLASS_MARKS: "0/1 for one class",
-    Why.CLASS_VOTES: "votes for one class",
-    Why.GUESSES: "numbered guesses",
-    Why.SHARED_LABELS: "the same labels as other columns",
-    Why.ONLY_LABELS: "the only labels in the file",
-    Why.MARKS_A_CLASS: "it marks a class, as a true label would",
-    Why.NAMES_A_CANDIDATE: "it names one of the row's candidates, as a true label would",
-    Why.RECODED_TRUTH: "it is the truth under other names",
-    Why.MASK: "0/1 for each row and class",
-    Why.MATRIX: "one row of numbers per row",
-    Why.INSIDE_CANDIDATES: "one class to a row, among the candidates",
-    Why.MULTI_LABEL: "multi-label truth",
-    Why.CLASS_NAMES: "names the classes",
-    Why.SPLITS: "the file's own splits",
-    Why.TEST_PART: "the file's test part",
-    Why.UNUSED: "not needed",
-    Why.ITEM: "the item that was answered",
-    Why.ANSWERS: "one answer to a line",
-    Why.WHO_ANSWERED: "who answered",
-    Why.VOTE_COUNTS: "the votes that a line stands for",
-    Why.VARIES: "it varies between an item's answers",
-    Why.ABOUT_ANSWER: "it describes the answer or the annotator",
-    Why.TOOL_KEY: "the labelling tool's own id",
-    Why.JOIN_KEY: "it ties the votes to the rows",
-    Why.CONSTANT: "the same everywhere",
-}
 FORMS = {
     Form.CELL: "one cell",
     Form.MARKS: "one 0/1 column per class",
@@ -95,7 +54,7 @@ class ReadError(LaloError):
 
 def worded(schema: Schema, remarks: Remarks) -> Report:
     columns = [
-        ReportedColumn(c.name, c.role, kind_or_shape(c), REASONS[c.why]) for c in schema.columns
+        ReportedColumn(c.name, c.role, kind_or_shape(c), c.why.words) for c in schema.columns
     ]
     return Report(
         _decided(schema),

@@ -3,51 +3,61 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from lalo.formats.layout import Layout
+from lalo.formats.table import Layout
 
 
 class Why(StrEnum):
-    """The evidence for a column's role. The values are part of the stored format."""
+    """The evidence for a column's role: its name in the stored format, and its words."""
 
-    DEFAULT = "default"
-    CHOSEN = "chosen"
-    NAME = "name"
-    EMPTY = "empty"
-    NEARLY_EMPTY = "nearly-empty"
-    ID_NAME = "id-name"
-    ROW_NUMBERS = "row-numbers"
-    UNIQUE = "unique"
-    RARELY_REPEATS = "rarely-repeats"
-    ANSWER_NAME = "answer-name"
-    LABELS_NAME = "labels-name"
-    LISTS = "lists"
-    NAMED_LISTS = "named-lists"
-    SPILLED_LIST = "spilled-list"
-    CLASS_MARKS = "class-marks"
-    CLASS_VOTES = "class-votes"
-    GUESSES = "guesses"
-    SHARED_LABELS = "shared-labels"
-    ONLY_LABELS = "only-labels"
-    MARKS_A_CLASS = "marks-a-class"
-    NAMES_A_CANDIDATE = "names-a-candidate"
-    RECODED_TRUTH = "recoded-truth"
-    MASK = "mask"
-    MATRIX = "matrix"
-    INSIDE_CANDIDATES = "inside-candidates"
-    MULTI_LABEL = "multi-label"
-    CLASS_NAMES = "class-names"
-    SPLITS = "splits"
-    TEST_PART = "test-part"
-    UNUSED = "unused"
-    ITEM = "item"
-    ANSWERS = "answers"
-    WHO_ANSWERED = "who-answered"
-    VOTE_COUNTS = "vote-counts"
-    VARIES = "varies"
-    ABOUT_ANSWER = "about-answer"
-    TOOL_KEY = "tool-key"
-    JOIN_KEY = "join-key"
-    CONSTANT = "constant"
+    words: str
+
+    def __new__(cls, stored: str, words: str = "") -> "Why":
+        why = str.__new__(cls, stored)
+        why._value_, why.words = stored, words
+        return why
+
+    DEFAULT = "default", ""
+    CHOSEN = "chosen", "your choice"
+    NAME = "name", "its name"
+    EMPTY = "empty", "empty"
+    NEARLY_EMPTY = "nearly-empty", "nearly empty"
+    ID_NAME = "id-name", "its name suggests an id"
+    ROW_NUMBERS = "row-numbers", "it numbers the rows"
+    UNIQUE = "unique", "every row has its own value"
+    RARELY_REPEATS = "rarely-repeats", "its values hardly ever repeat"
+    ANSWER_NAME = "answer-name", "its name suggests the answer"
+    LABELS_NAME = "labels-name", "its name suggests labels"
+    LISTS = "lists", "its lists of labels"
+    NAMED_LISTS = "named-lists", "its name and its lists of labels"
+    SPILLED_LIST = "spilled-list", "a list spread over several cells"
+    CLASS_MARKS = "class-marks", "0/1 for one class"
+    CLASS_VOTES = "class-votes", "votes for one class"
+    GUESSES = "guesses", "numbered guesses"
+    SHARED_LABELS = "shared-labels", "the same labels as other columns"
+    ONLY_LABELS = "only-labels", "the only labels in the file"
+    MARKS_A_CLASS = "marks-a-class", "it marks a class, as a true label would"
+    NAMES_A_CANDIDATE = (
+        "names-a-candidate",
+        "it names a candidate, as a true label would",
+    )
+    RECODED_TRUTH = "recoded-truth", "it is the truth under other names"
+    MASK = "mask", "0/1 for each row and class"
+    MATRIX = "matrix", "one row of numbers per row"
+    INSIDE_CANDIDATES = "inside-candidates", "one class to a row, among the candidates"
+    MULTI_LABEL = "multi-label", "multi-label truth"
+    CLASS_NAMES = "class-names", "names the classes"
+    SPLITS = "splits", "the file's own splits"
+    TEST_PART = "test-part", "the file's test part"
+    UNUSED = "unused", "not needed"
+    ITEM = "item", "the item that was answered"
+    ANSWERS = "answers", "one answer to a line"
+    WHO_ANSWERED = "who-answered", "who answered"
+    VOTE_COUNTS = "vote-counts", "the votes that a line stands for"
+    VARIES = "varies", "it varies between an item's answers"
+    ABOUT_ANSWER = "about-answer", "it describes the answer or the annotator"
+    TOOL_KEY = "tool-key", "the labelling tool's own id"
+    JOIN_KEY = "join-key", "it ties the votes to the rows"
+    CONSTANT = "constant", "the same everywhere"
 
 
 @dataclass(frozen=True)

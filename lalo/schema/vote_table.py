@@ -7,10 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
-from lalo.formats.answers import Answers
 from lalo.formats.names import plain, suggests
 from lalo.formats.numbers import as_floats
-from lalo.formats.table import Table
+from lalo.formats.table import Answers, Table
 from lalo.options import ReadOptions
 from lalo.schema.answer_columns import may_count
 from lalo.schema.candidates import Candidates, as_votes, classes_of, no_answers

@@ -5,14 +5,17 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Hashable
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from lalo.errors import Cancelled, LaloError
 from lalo.progress import Callback, Progress, Step
+from lalo.project.autosave import Slot
 
 T = TypeVar("T")
 
 LONG_SECONDS = 10
+_JOBS: dict[Path, dict[str, "Job"]] = {}
 
 
 def explain(error: Exception) -> str:
@@ -74,3 +77,14 @@ class Job(Generic[T]):
 
     def wait(self, seconds: float) -> None:
         self.thread.join(seconds)
+
+
+def jobs_of(slot: Slot | None) -> dict[str, Job]:
+    """The project's jobs by name. All tabs that hold the project share this very dictionary."""
+    return {} if slot is None else _JOBS.setdefault(slot.folder, {})
+
+
+def end_jobs(slot: Slot) -> None:
+    """Cancel the jobs of a project whose data is gone."""
+    for job in list(_JOBS.pop(slot.folder, {}).values()):
+        job.cancel()

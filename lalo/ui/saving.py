@@ -1,20 +1,22 @@
 """A tab's project, kept in step with its autosave."""
 
 import copy
+import os
 import threading
 import warnings
 from collections.abc import Callable
+from urllib.parse import urlsplit
 
 import streamlit as st
 
 from lalo.errors import LaloError, LaloWarning
-from lalo.project.autosave import Conflict, Deleted, Slot
+from lalo.project.autosave import KEY, Conflict, Deleted, Slot, Store, home, new_key
 from lalo.project.project import Project
-from lalo.ui import access
 from lalo.ui.jobs import explain
 
 # Python's warning filters belong to the process, so tabs take turns to catch warnings.
 _CATCHING = threading.Lock()
+LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 
 
 def with_warnings(load: Callable[[], Project]) -> tuple[Project, list[str]]:
@@ -35,8 +37,8 @@ class Saving:
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self.visitor = access.visitor_key()
-        self.store = access.store_for(self.visitor)
+        self.visitor = visitor_key()
+        self.store = store_for(self.visitor)
         self.slot: Slot | None = None
         self.reviewer = st.query_params.get("reviewer", "")
         self.conflict, self.deleted, self.unsaved = False, False, ""
@@ -111,3 +113,26 @@ class Saving:
         pairs = {"visitor": self.visitor, "project": self.slot and self.slot.key}
         pairs["reviewer"] = self.reviewer
         return {name: value for name, value in pairs.items() if value}
+
+
+def is_private() -> bool:
+    """Whether only this machine's own browser can reach the dashboard, with no proxy in front."""
+    headers = st.context.headers
+    return (
+        not os.environ.get("LALO_SHARED")  # for a proxy or a tunnel that leaves no trace
+        and st.get_option("server.address") in LOOPBACK
+        and urlsplit("//" + headers.get("Host", "localhost")).hostname in LOOPBACK
+        and not any(name in headers for name in ("Forwarded", "X-Forwarded-For", "X-Real-IP"))
+    )
+
+
+def visitor_key() -> str | None:
+    """Beyond loopback, each visitor gets an unguessable key, which lives in the page's address."""
+    if is_private():
+        return None
+    given = st.query_params.get("visitor", "")
+    return given if KEY.fullmatch(given) else new_key()
+
+
+def store_for(visitor: str | None) -> Store:
+    return Store(home() / "projects" if visitor is None else home() / "visitors" / visitor)

@@ -12,7 +12,7 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from lalo.data import samples
-from lalo.data.encoding import Unencoded
+from lalo.data.loading import Unencoded
 from lalo.data.origin import Origin
 from lalo.dataset import Dataset
 from lalo.errors import LaloError, Question
@@ -30,9 +30,8 @@ from lalo.project.rereading import carried_over
 from lalo.schema.report import ReadError
 from lalo.schema.schema import Schema
 from lalo.settings import Settings
-from lalo.ui import lasting
 from lalo.ui.adding import Pending
-from lalo.ui.jobs import Job
+from lalo.ui.jobs import Job, end_jobs, jobs_of
 from lalo.ui.saving import Saving, with_warnings
 
 T = TypeVar("T")
@@ -111,7 +110,7 @@ class Session(Saving):
             for job in self.jobs.values():
                 job.cancel()
             if slot is not None and slot is self.slot:  # the same project, with other data
-                lasting.end(slot)
+                end_jobs(slot)
             self.project, self.slot, self.jobs = project, slot, {}
             self.generation += 1
             self.draft: Draft | None = None
@@ -138,7 +137,7 @@ class Session(Saving):
         self.notices += warnings
 
     def delete(self, key: str) -> None:
-        lasting.end(self.store.slot(key))
+        end_jobs(self.store.slot(key))
         self.store.delete(key)
         if self.slot is not None and self.slot.key == key:
             self.open(sample_project(), save=False)
@@ -277,7 +276,7 @@ class Session(Saving):
 
     @property
     def lasting_jobs(self) -> dict[str, Job]:
-        return lasting.jobs_of(self.slot)
+        return jobs_of(self.slot)
 
     @property
     def tuning_has_ended(self) -> bool:

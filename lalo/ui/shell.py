@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import streamlit as st
 
 from lalo.paths import ASSETS
-from lalo.project.annotators import has_annotators
+from lalo.project.tables import has_annotators
 from lalo.ui import text
 from lalo.ui.jobs import explain
 from lalo.ui.session import Session, current_session, sample_project

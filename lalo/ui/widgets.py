@@ -12,7 +12,8 @@ from lalo.formats.outputs import table_file
 from lalo.formats.source import Source
 from lalo.methods.result import Result
 from lalo.options import NOT_GROUPED
-from lalo.ui import scripts, text
+from lalo.paths import ASSETS
+from lalo.ui import text
 from lalo.ui.jobs import Job, explain
 from lalo.ui.session import Session, current_session
 
@@ -40,6 +41,8 @@ CHOICE_WORDS = {
     **{("label_separator", mark): f"Several, split at “{mark}”" for mark in ",;|/+&"},
     ("votes_id", NOT_GROUPED): "None: each line is a row",
 }
+# An element with nothing to show would still take a gap in the layout.
+_HIDDEN = "<style>.stElementContainer:has(.lalo-script) {display: none}</style>"
 
 
 def uploaded(key: str) -> Source | None:
@@ -158,7 +161,7 @@ def ordered_table(table: Any, key: str, **options: Any) -> None:
     unsorted: dict[str, Any] = {"on_select": "rerun", "selection_mode": "single-column"}
     with st.container(key=f"ordered-{key}"):
         st.dataframe(table, key=key, hide_index=True, **(unsorted | options))
-        scripts.run("menus.js")
+        run_script("menus.js")
 
 
 def watch(
@@ -215,3 +218,12 @@ def current_result(session: Session) -> Result | None:
     else:
         fit_prompt(session)
     return None
+
+
+def run_script(name: str) -> None:
+    """Run a file from the assets. It stays in force until the tab is reloaded."""
+    code = (ASSETS / name).read_text(encoding="utf-8")
+    st.html(
+        f'<div class="lalo-script">{_HIDDEN}<script>{code}</script></div>',
+        unsafe_allow_javascript=True,
+    )

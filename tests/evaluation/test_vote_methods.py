@@ -5,11 +5,10 @@ import io
 import pandas as pd
 import pytest
 
-from lalo.baselines.voting import dawid_skene, majority_vote
 from lalo.evaluation import tables
 from lalo.evaluation.comparison import compare, methods_for, plan_cells
 from lalo.evaluation.workers import Workers
-from lalo.methods.majority import majority_accuracy
+from lalo.methods.majority import dawid_skene, majority_accuracy, majority_vote
 from tests.test_votes import crowd
 
 

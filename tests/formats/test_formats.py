@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import lalo
 from lalo.data.assembly import JSON_PIECE
-from lalo.formats.csv_writer import as_typed, to_csv
+from lalo.formats.outputs import as_typed, to_csv
 from tests.formats.writers import WRITERS, mat4, mat5, mat73, npz, saved, xlsx
 from tests.helpers import assert_same, blob_arrays, blob_frame, csv_rows, read, sets
 

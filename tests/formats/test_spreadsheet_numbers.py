@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lalo.formats.csv_writer import as_typed, to_csv
+from lalo.formats.outputs import as_typed, to_csv
 from tests.helpers import csv_rows
 
 AMOUNTS = ["-5%", "+2.5 %", "-$4.50", "-€1.234,50", "-4,50\u00a0€", "-1,234,567.8", "-£.5"]

@@ -10,7 +10,7 @@ import lalo
 from lalo.data.origin import Origin
 from lalo.errors import Cancelled
 from lalo.features import hub
-from lalo.features.cache import cache_folder
+from lalo.features.embedding import cache_folder
 from lalo.features.media.faults import Fault
 from lalo.formats.source import Source
 from lalo.project.autosave import Store

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import lalo
-from lalo.features.cache import cache_folder
+from lalo.features.embedding import cache_folder
 from lalo.project import label_studio
 
 

@@ -12,7 +12,7 @@ from lalo.formats.source import Source
 from lalo.options import ReadOptions
 from lalo.project.command import run_command
 from lalo.project.tables import ExportOptions
-from lalo.schema.order import places
+from lalo.schema.classes import places
 from tests.helpers import csv_rows, read, sets
 
 GRADES = "x,candidates,truth\n1,low|mid,low\n2,mid|high,top\n3,high,high\n"

@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import lalo
-from lalo.methods import feature_space, inverted_file, memory, neighbours, trace
+from lalo.methods import feature_space, memory, neighbours, trace
 from lalo.methods.label_step import SOLVERS
 from lalo.methods.problem import Problem
 from tests.helpers import blob_arrays, pipeline
@@ -71,7 +71,7 @@ def test_a_rank_too_low_for_the_data_warns():
 def test_approximate_neighbours_repeat_and_find_most_of_the_true_ones(monkeypatch):
     X = blob_arrays(6000, features=12)[0]
     X[:2500] = X[0]  # more than a cell may hold
-    monkeypatch.setattr(inverted_file, "CELL_ROWS", 100)
+    monkeypatch.setattr(neighbours, "CELL_ROWS", 100)
     truth = neighbours.nearest(X, 10)[0]
     monkeypatch.setattr(neighbours, "is_approximate", lambda *_: True)
     distances, found = neighbours.nearest(X, 10)

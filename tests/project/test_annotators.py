@@ -6,13 +6,12 @@ import pytest
 
 import lalo
 from lalo.data.origin import Origin
-from lalo.formats.csv_writer import to_csv
+from lalo.formats.outputs import to_csv
 from lalo.formats.source import Source
 from lalo.options import ReadOptions
-from lalo.project.annotators import judgement, wanted_table
 from lalo.project.command import run_command
 from lalo.project.rereading import carried_over
-from lalo.project.tables import ExportOptions
+from lalo.project.tables import ExportOptions, judgement, wanted_table
 from tests.crowds import ACCURACIES, answers
 
 

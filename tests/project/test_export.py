@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import lalo
-from lalo.formats.csv_writer import as_typed, to_csv
+from lalo.formats.outputs import as_typed, to_csv
 from tests.helpers import csv_rows, read
 
 CONTENT = (

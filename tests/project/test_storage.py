@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import lalo
-from lalo.formats.csv_writer import to_csv
+from lalo.formats.outputs import to_csv
 from lalo.project.autosave import Conflict, Store
 from lalo.project.storage import archive, model_part
 from lalo.schema.schema import Form, Why

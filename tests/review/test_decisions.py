@@ -6,7 +6,7 @@ import pytest
 
 import lalo
 from lalo.data.origin import Origin
-from lalo.formats.csv_writer import to_csv
+from lalo.formats.outputs import to_csv
 from lalo.formats.source import Source
 from lalo.methods import feature_space
 from lalo.options import ReadOptions

@@ -13,7 +13,6 @@ import lalo
 from lalo.evaluation import comparison
 from lalo.evaluation.workers import Workers
 from lalo.options import ReadOptions
-from lalo.ui import lasting
 from lalo.ui.views import controls, roles
 from tests.helpers import ROOT, blob_frame
 from tests.ui.test_pages import App
@@ -162,7 +161,7 @@ def test_a_comparison_outlasts_a_reload_and_a_restart(tab, monkeypatch):
     reloaded.show("pages/compare.py").button("cancel-compare").click().run()
     gate.set()
     tab.session.jobs["compare"].wait(60)
-    monkeypatch.setattr(lasting, "_JOBS", {})
+    monkeypatch.setattr("lalo.ui.jobs._JOBS", {})
 
     restarted = Tab(tab)
     restarted.session.set(replace(restarted.session.project.settings, k=4))  # a save tidies up

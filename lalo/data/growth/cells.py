@@ -1,5 +1,9 @@
-"""A dataset's table with a further file's rows below it, and which of their cells are equal."""
+"""A dataset's table with a further file's rows below it, and which of their cells are equal.
 
+The grown column is read again as a whole, with one decimal mark, unit and order of day and month.
+"""
+
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,12 +12,18 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.data.growth.spelling import dates_like, numbers_like
 from lalo.data.incoming import Incoming
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
+from lalo.features.base import State
+from lalo.features.media.columns import MediaColumn
+from lalo.features.media.faults import Unusable
+from lalo.features.media.files import zipped
+from lalo.features.media.recognise import blobs_of, media_columns, name_by_content
 from lalo.features.preparation import Preparation
+from lalo.formats.dates import parse_dates
 from lalo.formats.names import matching
+from lalo.formats.numbers import usual_unit
 from lalo.formats.table import Table, texts
 from lalo.options import ReadOptions
 from lalo.schema.schema import Form
@@ -142,3 +152,79 @@ def _codes(values: Any) -> NDArray:
     else:
         contents = [None if np.isnan(row).all() else row.tobytes() for row in values.astype(float)]
     return pd.factorize(np.array(contents, dtype=object))[0]
+
+
+def numbers_like(ours: State, mark: str, cells: pd.Series, numbers: NDArray) -> pd.Series:
+    """``numbers`` are the values of ``cells``."""
+    unit = ours.get("unit")
+    has_other_mark = cells.str.contains("," if mark == "." else ".", regex=False)
+    is_foreign = (has_other_mark | (usual_unit(cells) != unit)) & ~np.isnan(numbers)
+    written = pd.Series(numbers).astype("str").str.replace(".", mark)
+    return cells.mask(is_foreign, written + (f" {unit}" if unit else ""))
+
+
+def dates_like(ours: State, table: Table, name: str, order: str | None) -> pd.Series:
+    """Dates in another order get the year first, which reads the same in any column."""
+    dates = parse_dates(table, name, order, ours["order"])
+    if dates.order in (None, ours["order"]):
+        return table.columns[name]
+    stamps = pd.Series(pd.to_datetime(dates.days, unit="D")).dt.round("s")
+    return table.text(name).mask(stamps.notna(), stamps.astype("str"))
+
+
+@dataclass(frozen=True, eq=False)
+class Beside:
+    """One of the dataset's columns, and the same column of the file."""
+
+    ours: MediaColumn
+    theirs: MediaColumn | None
+
+    @classmethod
+    def of(cls, ours: MediaColumn, new: Incoming) -> "Beside":
+        names = matching(ours.name, [*blobs_of(new.table), *new.table.plain_names()])[:1]
+        plain = [name for name in names if name in new.table.columns]
+        found = media_columns(new.table, plain, new.files, dict.fromkeys(names, ours.kind))
+        return cls(ours, next((column for column in found if [column.name] == names), None))
+
+    def codes(self) -> NDArray:
+        assert self.theirs is not None
+        return pd.factorize(pd.concat([self.ours.cells, self.theirs.cells]))[0]
+
+    def merged(self, rows: NDArray) -> tuple[MediaColumn, NDArray]:
+        """The grown column, and which of the file's rows give an old row another file.
+
+        A file that the dataset's own place lacks, or has with other content, is copied.
+        """
+        ours, theirs, n_old = self.ours, self.theirs, len(self.ours.cells)
+        cells = ours.cells.reindex(range(max(n_old, rows.max() + 1)), fill_value="")
+        differs = np.zeros(len(rows), dtype=bool)
+        if theirs is None:
+            return replace(ours, cells=cells), differs
+        at_home, names, copies = replace(ours, cells=theirs.cells), cells.tolist(), {}
+        place = theirs.files and theirs.files.location
+        is_home = place is not None and place == (ours.files and ours.files.location)
+        for at, (row, cell) in enumerate(zip(rows, theirs.cells, strict=True)):
+            content = None if is_home else _content(theirs, at)
+            if row < n_old and (not cell or _is_same(ours, row, cell, content)):
+                continue
+            differs[at], names[row] = row < n_old, cell
+            if content is not None and content != _content(at_home, at):
+                names[row] = name_by_content(content)
+                copies[names[row]] = content
+        added = ours.added
+        if copies:
+            added = zipped((({} if added is None else added.contents()) | copies).items())
+        return replace(ours, cells=pd.Series(names, dtype="str"), added=added), differs
+
+
+def _is_same(ours: MediaColumn, row: int, cell: str, content: bytes | None) -> bool:
+    known = None if content is None else _content(ours, row)
+    if known is None:  # only the names can tell; a copy is named by its content
+        return cell == ours.cells.iloc[row] or ours.is_added(row)
+    return known == content
+
+
+def _content(column: MediaColumn, row: int) -> bytes | None:
+    with suppress(Unusable):
+        return column.content(row)
+    return None

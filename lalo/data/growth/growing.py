@@ -7,16 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lalo.data.growth import matching
-from lalo.data.growth.cells import stacked
-from lalo.data.growth.files import Beside
+from lalo.data.growth.cells import Beside, stacked
 from lalo.data.growth.labels import merged_labels, with_labels
 from lalo.data.incoming import Incoming
 from lalo.dataset import Dataset, described
 from lalo.errors import LaloError
 from lalo.features.base import Feature
-from lalo.features.embedding import Watcher, Workload
+from lalo.features.embedding import Pretrained, Watcher, Workload
 from lalo.features.preparation import FittedColumn, Preparation
-from lalo.features.pretrained import Pretrained
 from lalo.options import ReadOptions
 from lalo.schema.classes import strings
 from lalo.schema.draft import Draft

@@ -7,19 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.data.incoming import Incoming
-from lalo.data.new_rows import as_known
+from lalo.data.incoming import Incoming, as_known
 from lalo.data.structure import arranged
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.formats import limits
 from lalo.options import ReadOptions
 from lalo.schema.candidates import Candidates
-from lalo.schema.classes import UNKNOWN, Classes, natural_key, strings
+from lalo.schema.classes import UNKNOWN, Classes, natural_key, ranking, strings
 from lalo.schema.draft import Draft
-from lalo.schema.order import ranking
+from lalo.schema.ids import read_truth
 from lalo.schema.schema import Column, Form, Gaps, Schema
-from lalo.schema.truth import read_truth
 from lalo.votes import Votes, number_answers
 from lalo.wording import Remarks, count
 

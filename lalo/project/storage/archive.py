@@ -6,7 +6,7 @@ A document is plain JSON values, arrays, text columns and bytes. Nothing is pick
 import io
 import json
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy import sparse
 
 from lalo import __version__
 from lalo.errors import LaloError
@@ -143,3 +144,29 @@ def with_members(value: Any, read: Callable[[str], Any]) -> Any:
     if MEMBER in value:
         return read(value[MEMBER])
     return {key: with_members(item, read) for key, item in value.items()}
+
+
+def pick(source: object, keys: Iterable[str]) -> Document:
+    """These attributes of a record, or those of these keys that a stored object has.
+
+    A key that is absent keeps its default, which lets later releases add some.
+    """
+    if isinstance(source, dict):
+        return {key: source[key] for key in keys if key in source}
+    return {key: getattr(source, key) for key in keys}
+
+
+def require(*conditions: object) -> None:
+    if not all(conditions):
+        raise ValueError("the stored values do not belong together")
+
+
+def from_matrix(matrix: sparse.csr_array) -> Document:
+    return pick(matrix, ("shape", "data", "indices", "indptr"))
+
+
+def to_matrix(stored: Document) -> sparse.csr_array:
+    parts = stored["data"], stored["indices"], stored["indptr"]
+    matrix = sparse.csr_array(parts, tuple(stored["shape"]))
+    matrix.check_format(full_check=True)
+    return matrix

@@ -14,16 +14,16 @@ import pandas as pd
 
 from lalo.errors import LaloError, LaloWarning
 from lalo.project.migrations import project_1_to_2, upgraded
-from lalo.project.storage import data_part, media_part, model_part, review_part
+from lalo.project.storage import data_part, model_part, review_part
 from lalo.project.storage.archive import (
     Document,
     open_archive,
     read_member,
     refusing_damage,
+    require,
     with_members,
     write_archive,
 )
-from lalo.project.storage.values import require
 
 if TYPE_CHECKING:
     from lalo.project.project import Project
@@ -36,7 +36,7 @@ def data_document(project: Project) -> Document:
         "inputs": data_part.write_inputs(project.origin),
         "schema": data_part.write_schema(project.data.schema),
         "data": data_part.write_data(project.data),
-        "media": media_part.write_media(project.data.media, project.origin),
+        "media": data_part.write_media(project.data.media, project.origin),
     }
 
 
@@ -110,7 +110,7 @@ def from_document(document: Document, name: str, follow: bool = True) -> Documen
 def _fields(document: Document, follow: bool) -> Document:
     data = data_part.read_data(document["data"], data_part.read_schema(document["schema"]))
     origin = data_part.read_inputs(document["inputs"])
-    media = media_part.read_media(document.get("media"), origin, len(data), follow)
+    media = data_part.read_media(document.get("media"), origin, len(data), follow)
     if media is not None:
         data, origin = replace(data, media=media), origin and replace(origin, files=media.files)
     index, model = pd.Index(data.ids, dtype=object), document.get("model")

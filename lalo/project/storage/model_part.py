@@ -10,8 +10,7 @@ from lalo.methods.result import Result
 from lalo.methods.scaling import Scaling
 from lalo.methods.trace import Frame, Trace
 from lalo.progress import Step
-from lalo.project.storage.archive import Document
-from lalo.project.storage.values import from_matrix, pick, require, to_matrix
+from lalo.project.storage.archive import Document, from_matrix, pick, require, to_matrix
 from lalo.schema.classes import strings
 from lalo.settings import Settings
 

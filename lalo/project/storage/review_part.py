@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.project.storage.archive import Document
-from lalo.project.storage.values import require
+from lalo.project.storage.archive import Document, require
 from lalo.review.audit import Audit
 from lalo.review.decisions import Action, Decisions, Kind
 from lalo.schema.classes import strings

@@ -1,5 +1,6 @@
 """What a named array can stand for: a matrix, a 0/1 mask, a vector, or a table's column."""
 
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,13 @@ from scipy import sparse
 
 from lalo.errors import LaloError
 from lalo.formats import limits
+from lalo.formats.names import matching, suggests
 from lalo.formats.table import Table, cell_text, cells_text
-from lalo.wording import listing
+from lalo.options import ReadOptions
+from lalo.wording import Remarks, listing, quote
+
+MOSTLY_FILLED = 0.9  # lists of class numbers begin in the first column, bar some empty rows
+MAX_FOLDS = 100
 
 
 def is_matrix(value: Any) -> bool:
@@ -81,3 +87,82 @@ def as_table(variables: dict[str, Any], width: int | None = None) -> Table:
         elif isinstance(value, list) and len(value) == n_rows:
             columns[name] = cells_text(cell_text(cell.ravel()) for cell in value)
     return Table.of(columns, n_rows)
+
+
+def normalised(variables: dict[str, Any], options: ReadOptions, remarks: Remarks) -> dict[str, Any]:
+    wanted = [name for name, role in options.roles.items() if role == "candidates"]
+    chosen = [n for w in (*wanted, options.candidates) if w for n in matching(w, variables)]
+    result = dict(variables)
+    for name, value in variables.items():
+        named = name in chosen if chosen else suggests(name.rpartition(".")[2], "candidates")
+        if named and is_matrix(value) and not is_binary(value):
+            result[name] = _as_mask(name, value, remarks)
+        elif _is_stack(value):
+            others = [other for other in variables.values() if other is not value]
+            result[name] = _flattened(value, others)
+    return result
+
+
+def _is_stack(value: Any) -> bool:
+    is_numeric = isinstance(value, np.ndarray) and value.dtype.kind in "iuf" and value.size
+    return bool(is_numeric and value.ndim > 2 and not is_binary(value))
+
+
+def _flattened(stack: NDArray, others: list[Any]) -> NDArray:
+    """One row per image. Python stacks them along the first axis, and MATLAB along the last."""
+    sizes = {n for v in others for n in shape_of(v)}
+    axis = max((0, -1), key=lambda at: (stack.shape[at] in sizes, stack.shape[at]))
+    return np.moveaxis(stack, axis, 0).reshape(stack.shape[axis], -1)
+
+
+def _as_mask(name: str, value: Any, remarks: Remarks) -> Any:
+    """Candidates given as class numbers with padding, or as shares or counts per class."""
+    limits.check("values", value.shape[0] * value.shape[1])
+    dense = value.toarray() if sparse.issparse(value) else value
+    rows = np.nan_to_num(dense if len(dense) >= dense.shape[1] else dense.T, nan=-1)
+    # 0 is a class if something else pads, or if rows begin with it. Otherwise 0 pads.
+    first = int(not (rows[:, 0] == 0).any() and (rows.min() == 0 or not (rows == 0).any()))
+    filled, ordered = rows >= first, np.sort(rows, axis=1)
+    repeats = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= first)
+    packed = filled[:, 0].mean() > MOSTLY_FILLED and not (filled[:, 1:] & ~filled[:, :-1]).any()
+    if packed and not repeats.any() and (rows == np.round(rows)).all():
+        limits.check("classes", rows.max())
+        limits.check("values", len(rows) * rows.max())
+        mask = np.zeros((len(rows), int(rows.max()) + 1 - first), dtype=bool)
+        mask[np.nonzero(filled)[0], rows[filled].astype(int) - first] = True
+        remarks.note(f"{quote(name)} was read as lists of class numbers, from {first}.")
+        return mask
+    remarks.note(f"In {quote(name)}, every value above 0 was read as a candidate.")
+    return dense > 0
+
+
+def find_folds(
+    variables: dict[str, Any], n_rows: int, first_row: int
+) -> tuple[list[str], list[tuple[NDArray, NDArray]]]:
+    """Two variables of masks, or of row numbers, that divide the rows, and their splits."""
+    parts = {name: _row_sets(value, n_rows, first_row) for name, value in variables.items()}
+    for train, test in permutations(filter(parts.get, parts), 2):
+        first, second = parts[train], parts[test]
+        larger = sum(map(len, first)) > sum(map(len, second)) and not suggests(train, "test")
+        if len(first) == len(second) and (suggests(train, "train") or larger):
+            folds = list(zip(first, second, strict=True))
+            if all(len(a) and len(b) and not np.intersect1d(a, b).size for a, b in folds):
+                return [train, test], folds
+    return [], []
+
+
+def _row_sets(value: Any, n_rows: int, first_row: int) -> list[NDArray]:
+    if is_matrix(value) and n_rows in value.shape and is_binary(value):
+        return [np.flatnonzero(mask) for mask in as_mask(with_rows(value, n_rows)).T[:MAX_FOLDS]]
+    sets = []
+    for cell in value[:MAX_FOLDS] if isinstance(value, list) else []:
+        flat = cell.ravel()
+        if flat.dtype.kind not in "biuf" or flat.size < 2:
+            return []
+        if flat.size == n_rows and is_binary(flat):
+            sets.append(np.flatnonzero(flat > 0))
+        elif flat.min() >= first_row and flat.max() < n_rows + first_row:
+            sets.append(flat.astype(int) - first_row)
+        else:
+            return []
+    return sets

@@ -15,10 +15,10 @@ from lalo.formats import limits
 from lalo.formats.names import find, suggests
 from lalo.formats.table import Table, cells_text
 from lalo.options import ReadOptions, how_to_set
-from lalo.schema.arrays.folds import find_folds
 from lalo.schema.arrays.matrices import (
     as_mask,
     as_vector,
+    find_folds,
     is_binary,
     is_matrix,
     shape_of,

@@ -9,11 +9,9 @@ from dataclasses import replace
 import pandas as pd
 
 from lalo.errors import LaloError
-from lalo.formats.answers import Answers
 from lalo.formats.inputs import read_content
-from lalo.formats.layout import Layout
 from lalo.formats.source import Source
-from lalo.formats.table import Table
+from lalo.formats.table import Answers, Layout, Table
 from lalo.options import ReadOptions
 from lalo.schema.tools import (
     argilla,
@@ -25,10 +23,9 @@ from lalo.schema.tools import (
     toloka,
     zooniverse,
 )
-from lalo.schema.tools.cells import choices_in
 from lalo.schema.tools.export import Export, answers_from
 from lalo.schema.tools.questions import find_name, short_name
-from lalo.schema.tools.records import read_records, table_of
+from lalo.schema.tools.records import choices_in, read_records, table_of
 from lalo.schema.tools.start import start_of
 from lalo.wording import Remarks
 

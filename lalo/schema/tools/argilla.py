@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from lalo.formats.table import cell_text
-from lalo.schema.tools.cells import answer_cell, classes_of, parsed
 from lalo.schema.tools.export import Collector, Export
-from lalo.schema.tools.records import Records, flat
+from lalo.schema.tools.records import Records, answer_cell, classes_of, flat, parsed
 
 NAME = "Argilla"
 FLATTENED = ".responses"

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from lalo.formats.table import Table
-from lalo.schema.tools.cells import answer_cell, is_true, mapped
 from lalo.schema.tools.export import Export
 from lalo.schema.tools.questions import split_columns
+from lalo.schema.tools.records import answer_cell, is_true, mapped
 
 NAME = "CrowdFlower"
 # The tool starts its own names with an underscore, which some published reports have lost.

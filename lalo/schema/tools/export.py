@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 
 from lalo.errors import LaloError
-from lalo.formats.answers import Answers
 from lalo.formats.names import plain, suggests
-from lalo.formats.table import Table
+from lalo.formats.table import Answers, Table
 from lalo.options import ReadOptions, how_to_set
-from lalo.schema.tools.cells import mapped, plain_answer
 from lalo.schema.tools.questions import chosen_question, find_name, short_name
-from lalo.schema.tools.records import Columns, Records
+from lalo.schema.tools.records import Columns, Records, mapped, plain_answer
 from lalo.wording import Remarks, listing, quote
 
 

@@ -3,9 +3,8 @@
 from typing import Any
 
 from lalo.formats.table import cell_text
-from lalo.schema.tools.cells import answer_cell, classes_of
 from lalo.schema.tools.export import Collector, Export
-from lalo.schema.tools.records import Records, flat
+from lalo.schema.tools.records import Records, answer_cell, classes_of, flat
 
 NAME = "Label Studio"
 # In the tasks that LALO writes: the row's id, what reviewers said, and the name of the question.

@@ -6,9 +6,8 @@ import pandas as pd
 
 from lalo.errors import LaloError
 from lalo.formats.table import Table, texts
-from lalo.schema.tools.cells import answer_cell, classes_of, is_true, mapped, parsed
 from lalo.schema.tools.export import Export
-from lalo.schema.tools.records import Columns
+from lalo.schema.tools.records import Columns, answer_cell, classes_of, is_true, mapped, parsed
 
 NAME = "Mechanical Turk"
 ANSWER = "Answer."

@@ -9,7 +9,7 @@ from lalo.errors import LaloError, Question
 from lalo.formats.names import matching, plain
 from lalo.formats.table import Table
 from lalo.options import how_to_set
-from lalo.schema.tools.cells import choices_in
+from lalo.schema.tools.records import choices_in
 from lalo.wording import Remarks, listing, quote
 
 PREFIX = re.compile(r"^(Input\.|Answer\.|INPUT:|OUTPUT:|ASSIGNMENT:|data\.|fields\.)(?=.)")

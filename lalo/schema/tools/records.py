@@ -1,7 +1,7 @@
 """A file's records with their nesting kept, and the way from there to columns."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,113 @@ import pyarrow as pa
 
 from lalo.errors import LaloError
 from lalo.formats import jsonl, limits, parquet
-from lalo.formats.layout import Layout
 from lalo.formats.source import Source, damaged
-from lalo.formats.table import Table, cell_text, texts
+from lalo.formats.table import Layout, Table, cell_text, texts
 from lalo.options import ReadOptions
 from lalo.wording import Remarks
 
+PATH_MARK = " > "
+REGION_KEYS = {"start", "x", "points"}  # a choice with one of these is about a part of the item
+CHOICE_KEYS = ("choices", "choice", "taxonomy", "rating")
 LINE = "characters in one line"
+
+
+def choices_in(cell: str) -> list[str] | None:
+    """The classes in a tool's JSON cell, or None if the cell is anything else."""
+    value = parsed(cell)
+    parts = value if isinstance(value, list) else [value]
+    if not parts or not all(isinstance(part, dict) for part in parts):
+        return None
+    if all("task" in part and "value" in part for part in parts):
+        answered = [classes for task in tasks_in(parts) if (classes := classes_of(task["value"]))]
+        # Answers to several questions are no set of candidates.
+        return None if len(answered) > 1 else next(iter(answered), [])
+    if all("from_name" in part and isinstance(part.get("value"), dict) for part in parts):
+        parts = [part["value"] for part in parts if part.get("type") != "textarea"]
+        if len(parts) > 1:
+            return None
+    if all(part.keys() & CHOICE_KEYS for part in parts):
+        return classes_of(parts)
+    return None
+
+
+def parsed(cell: str) -> Any:
+    """A cell's JSON list or object, or None. Numbers stay text, so that they come back as typed."""
+    if not cell.lstrip().startswith(("[", "{")):
+        return None
+    try:
+        return json.loads(cell, parse_float=str, parse_int=str)
+    except (ValueError, RecursionError):
+        return None
+
+
+def tasks_in(annotations: list[dict]) -> list[dict]:
+    """Zooniverse's tasks, with those inside a combined task taken out."""
+    tasks = []
+    for task in annotations:
+        inner = task.get("value")
+        if isinstance(inner, list) and inner and all(_is_task(part) for part in inner):
+            tasks += tasks_in(inner)
+        else:
+            tasks.append(task)
+    return tasks
+
+
+def _is_task(value: Any) -> bool:
+    return isinstance(value, dict) and "task" in value
+
+
+def classes_of(value: Any) -> list[str] | None:
+    """The classes that a value chooses, or None for a drawing, a span, a ranking and the like."""
+    if isinstance(value, list):
+        classes: list[str] = []
+        for part in value:
+            found = classes_of(part)
+            if found is None:
+                return None
+            classes += found
+        return list(dict.fromkeys(classes))
+    if not isinstance(value, dict):
+        text = cell_text(value)
+        return [text] if text else []
+    if value.keys() & REGION_KEYS:
+        return None
+    if isinstance(value.get("taxonomy"), list):
+        return _deepest(value["taxonomy"])
+    if "option" in value or "select_label" in value:  # Zooniverse's drop-down list
+        return classes_of(value.get("label", value.get("value")))
+    for key in CHOICE_KEYS:
+        if key in value:
+            return classes_of(value[key])
+    return None
+
+
+def _deepest(paths: list) -> list[str]:
+    """Whole paths, since two branches may end in one word. A chosen parent adds nothing."""
+    steps = [path if isinstance(path, list) else [path] for path in paths]
+    names = [PATH_MARK.join(map(cell_text, path)) for path in steps]
+    return [name for name in names if not any(n.startswith(name + PATH_MARK) for n in names)]
+
+
+def answer_cell(classes: Iterable[str] | None) -> str:
+    """Nothing, one class, or a JSON list. Sorted, so that the order of the clicks is no matter."""
+    names = sorted({name.strip() for name in classes or ()} - {""})
+    return json.dumps(names, ensure_ascii=False) if len(names) > 1 else "".join(names)
+
+
+def plain_answer(cell: str) -> str:
+    """A cell that is a class or a tool's JSON, as an answer."""
+    value = parsed(cell)
+    return cell if value is None else answer_cell(classes_of(value))
+
+
+def mapped(cells: pd.Series, change: Callable[[str], str]) -> pd.Series:
+    """Change each distinct cell once."""
+    return cells.map({cell: change(cell) for cell in cells.unique()}).astype("str")
+
+
+def is_true(cells: pd.Series) -> pd.Series:
+    return cells.str.lower().isin(("true", "t", "1"))
 
 
 class Records:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from lalo.formats.table import Table
-from lalo.schema.tools.cells import mapped, plain_answer
 from lalo.schema.tools.export import Export
+from lalo.schema.tools.records import mapped, plain_answer
 
 NAME = "Toloka"
 WORKER, STATUS, TASK = "ASSIGNMENT:worker_id", "ASSIGNMENT:status", "ASSIGNMENT:task_id"

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from lalo.errors import LaloError
 from lalo.formats.table import Table, cell_text
-from lalo.schema.tools.cells import answer_cell, classes_of, parsed, tasks_in
 from lalo.schema.tools.export import Export
-from lalo.schema.tools.records import Columns, flat
+from lalo.schema.tools.records import Columns, answer_cell, classes_of, flat, parsed, tasks_in
 
 NAME = "Zooniverse"
 

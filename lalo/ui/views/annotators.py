@@ -10,7 +10,7 @@ import streamlit as st
 from lalo.methods.annotator_accuracy import MIN_FOR_SPAM, Judgement
 from lalo.methods.result import Result
 from lalo.plots.classes import answers_by_class
-from lalo.project.annotators import annotators_table, has_annotators, judgement, wanted_table
+from lalo.project.tables import annotators_table, has_annotators, judgement, wanted_table
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.widgets import PAGE_ROWS, chart, current_result, download_table, guarded

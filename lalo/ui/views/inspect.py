@@ -6,16 +6,15 @@ from numpy.typing import NDArray
 
 from lalo.methods.result import Result
 from lalo.plots import rows as figures
-from lalo.plots.layout import Map
-from lalo.plots.row_map import row_map
+from lalo.plots.row_map import Map, row_map
 from lalo.plots.style import MOST_COLOURED
 from lalo.project.tables import ExportOptions, labels_table
-from lalo.ui import scripts, text
+from lalo.ui import text
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session
 from lalo.ui.views import filters, media, row_table
 from lalo.ui.views import row as one_row
-from lalo.ui.widgets import chart, watch
+from lalo.ui.widgets import chart, run_script, watch
 from lalo.wording import quote
 
 
@@ -113,7 +112,7 @@ def _map(session: Session, result: Result, keep: NDArray) -> None:
     figure.update_layout(meta={"view": session.key(view)})
     with above:
         chart(figure, key, on_select=picked, selection_mode="points")
-    scripts.run("zoom.js")
+    run_script("zoom.js")
 
 
 def _story(session: Session, result: Result, row: int) -> None:

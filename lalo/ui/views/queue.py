@@ -7,11 +7,11 @@ import streamlit as st
 from lalo.methods.result import Result
 from lalo.project.project import Project
 from lalo.review.decisions import Action, Decisions
-from lalo.ui import scripts, text
+from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.views import filters
 from lalo.ui.views import row as one_row
-from lalo.ui.widgets import fit_prompt, watch
+from lalo.ui.widgets import fit_prompt, run_script, watch
 from lalo.wording import count, quote
 
 ORDERS = ("Most useful first", "Model prefers another class")
@@ -136,7 +136,7 @@ def undo_and_redo(session: Session) -> None:
     st.caption(
         text.escape(f"{saved}: {_describe(project, done[-1])}.") if done else "No decisions yet."
     )
-    scripts.run("keys.js")
+    run_script("keys.js")
 
 
 def mind_the_audit(project: Project) -> None:

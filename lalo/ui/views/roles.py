@@ -8,11 +8,10 @@ import streamlit as st
 
 from lalo.options import KINDS, ROLES, SINGLE_ROLES, ReadOptions
 from lalo.schema.report import worded
-from lalo.ui import scripts
 from lalo.ui.session import Session
 from lalo.ui.views.files import in_hand
 from lalo.ui.views.reading import schema_in_hand
-from lalo.ui.widgets import guarded
+from lalo.ui.widgets import guarded, run_script
 from lalo.wording import Remarks
 
 SLOW_BYTES = 10_000_000  # a larger file takes seconds to read, which is too long for every edit
@@ -95,7 +94,7 @@ def roles(session: Session) -> None:
         height=min(318, 35 * len(shown) + 38),
         placeholder="",
     )
-    scripts.run("edits.js")
+    run_script("edits.js")
     if session.unread is None:
         st.caption(
             "Double-click a role or a kind to change it. The truth and ignored columns never "

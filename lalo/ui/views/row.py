@@ -1,12 +1,14 @@
 """One row: its evidence, its neighbours, and deciding its label."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 import pandas as pd
 import streamlit as st
+from numpy.typing import NDArray
 
+from lalo.dataset import Dataset
 from lalo.methods.majority import majority
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, add_column, labels_table
@@ -14,9 +16,9 @@ from lalo.review.decisions import in_words
 from lalo.review.queue import evidence_columns
 from lalo.schema.classes import Classes
 from lalo.schema.groups import group_names
-from lalo.ui import scripts, text
-from lalo.ui.views import media, votes
-from lalo.ui.widgets import PAGE_ROWS, ordered_table
+from lalo.ui import text
+from lalo.ui.views import media
+from lalo.ui.widgets import PAGE_ROWS, ordered_table, run_script
 from lalo.wording import count, quote
 
 LONGEST_TEXT = 3_000
@@ -27,6 +29,7 @@ RULE_WORDS = {
     "distinct": "No two have the same label.",
     "both": "Each listed class is the label of exactly one row in it.",
 }
+MOST_NAMES = 10  # for one class; more would push the buttons off the screen
 
 
 def evidence(project: Project, row: int) -> None:
@@ -44,7 +47,7 @@ def evidence(project: Project, row: int) -> None:
     ]:
         st.text("\n".join(facts))
     if data.votes is not None:
-        votes.of_row(data, row, project.settings.left_out)
+        votes_of(data, row, project.settings.left_out)
     elif data.images is None and data.media is None and not names:
         st.caption("This file has only numeric features. Look the row up by its id.")
 
@@ -174,4 +177,42 @@ def label_buttons(
             with st.popover(f"{len(rest):,} more", key=f"more-{key}"):
                 _from_list("The other candidates", rest, f"more-{key}", choose)
     if keys:
-        scripts.run("keys.js")
+        run_script("keys.js")
+
+
+def _ranked(counts: NDArray) -> NDArray:
+    return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+
+
+def _tally(name: str, votes: float) -> str:
+    return f"{round(votes, 2):g} for {quote(name)}"
+
+
+def tallies(data: Dataset, rows: NDArray) -> list[str]:
+    """For each row, a line such as: 3 for “elm”, 1 for “oak”."""
+    if data.votes is None:
+        return [""] * len(rows)
+    counts = data.votes.take(rows).counts((len(rows), len(data.classes)))
+    return [", ".join(_tally(data.classes[c], own[c]) for c in _ranked(own)) for own in counts]
+
+
+def votes_of(data: Dataset, row: int, left_out: Collection[str]) -> None:
+    """A line for each class that got votes, with the annotators who gave them."""
+    if data.votes is None:
+        return
+    votes = data.votes.take(np.array([row]))
+    if not (votes.annotators >= 0).any():
+        st.text(f"Votes: {tallies(data, np.array([row]))[0] or 'none'}")
+        return
+    counts, lines = votes.counts((1, len(data.classes)))[0], []
+    for c in _ranked(counts):
+        who = np.unique(votes.annotators[(votes.classes == c) & (votes.annotators >= 0)])
+        names = [votes.names[at] for at in who]
+        shown = [f"{name} (left out)" if name in left_out else name for name in names[:MOST_NAMES]]
+        if len(names) > MOST_NAMES:
+            shown.append(f"and {len(names) - MOST_NAMES:,} more")
+        tally = _tally(data.classes[c], counts[c])
+        lines.append(f"{tally}: {', '.join(shown)}" if shown else tally)
+    with st.container(gap=None):
+        st.caption("Votes")
+        st.text("\n".join(lines))
