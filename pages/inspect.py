@@ -1,5 +1,4 @@
-from lalo.project.annotators import has_annotators
-
+from lalo.project.tables import has_annotators
 from lalo.ui.shell import page
 from lalo.ui.views import inspect
 from lalo.ui.widgets import current_result, link

@@ -31,7 +31,7 @@ from lalo.progress import CALIBRATING, report
 ROUNDS = 3  # of expectation–maximisation, in half steps
 # More teachers get fewer splits, and none above SPLIT_ROWS, where one row hardly moves the others.
 SPLITS, SPLIT_ROWS, FEWEST_TO_SPLIT = 3, 12_000, 20
-RECIPE_SHARE = 0.1  # of the recipe's own P in the average, since it errs on other rows
+RECIPE_SHARE = 0.4  # of the recipe's own P in the average, where only its kernel proves useful
 MAX_GUESSING_OF_SETS = 0.6  # a set that says nothing lists the truth by chance often enough
 MUCH_DOUBT = 0.8  # that the features say anything, from which the user is warned
 MOST_ROWS_TEACH = 0.9  # below this share, twins or silent rows may have misled the recipe's P
@@ -93,7 +93,9 @@ def calibrated(work: Workspace, result: Result) -> Result:
         weights = weights + share * (honest.weighing.weights - weights)
         # A checked row's start is its decision, which must not show in what the checks judge.
         untouched = (work.problem.possible(work.may_leave) == work.unchecked).all(axis=1)
-        mean += RECIPE_SHARE * (telling & untouched)[:, None] * (start - mean)
+        useful = np.maximum(honest.weighing.weights - honest.listing.slopes, 0)
+        trust = RECIPE_SHARE * useful[0] / (useful.sum() + TINY)
+        mean += trust * (telling & untouched)[:, None] * (start - mean)
 
     # The features may say nothing at all, and the fit have made its pattern up.
     gain = honest.weighing.gain * len(rows)

@@ -123,11 +123,13 @@ def weigh(
         value = weights @ weights / WEIGHT_SPREAD**2 / 2 - np.log(totals).sum()
         return value, np.append(by_weights + weights / WEIGHT_SPREAD**2, by_guessing)
 
-    def best(low: float, high: float) -> NDArray:
-        bounds = [(0, None)] * len(views) + [(low, high)]
+    def best(others: float | None, low: float, high: float) -> NDArray:
+        bounds = [(0, None), *[(0, others)] * (len(views) - 1), (low, high)]
         start = np.append(np.full(len(views), 0.3), np.clip(0.05, low, high))
         return minimize(loss, start, jac=True, bounds=bounds).x
 
-    point = best(MIN_GUESSING, most_guessing) if alone.any() else best(0, 0)
+    # A forest learns the guesses along with the rest, so the kernel alone shows their least share.
+    guessing = best(0, MIN_GUESSING, most_guessing)[-1] if alone.any() else 0
+    point = best(None, guessing, most_guessing if alone.any() else 0)
     least, blind = loss(point)[0], loss(np.append(np.zeros(len(views)), point[-1]))[0]
     return Weighing(point[:-1], float(point[-1]), (blind - least) / len(rows))

@@ -14,7 +14,7 @@ from lalo.dataset import Dataset
 from lalo.plots import classes as figures
 from lalo.project.tables import add_column
 from lalo.schema.classes import names_of
-from lalo.schema.groups import group_names
+from lalo.schema.ids import group_names
 from lalo.schema.label_lists import candidate_cells
 from lalo.schema.order import numbers_in
 from lalo.ui import text

@@ -15,7 +15,7 @@ from lalo.project.tables import ExportOptions, add_column, labels_table
 from lalo.review.decisions import in_words
 from lalo.review.queue import evidence_columns
 from lalo.schema.classes import Classes
-from lalo.schema.groups import group_names
+from lalo.schema.ids import group_names
 from lalo.ui import text
 from lalo.ui.views import media
 from lalo.ui.widgets import PAGE_ROWS, ordered_table, run_script
