@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.cli.console import Console
+from lalo.cli.console import Console, suggest, summarise
 from lalo.cli.opening import given, open_input, open_project, reading
 from lalo.cli.outputs import check_outputs, holding, misnamed, protect, write
-from lalo.cli.summary import suggest, summarise
 from lalo.data.growth.batch import Batch
 from lalo.errors import LaloError
 from lalo.evaluation.workers import Workers

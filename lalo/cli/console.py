@@ -1,11 +1,19 @@
-"""Progress and notes go to standard error, results to a file or standard output."""
+"""Progress, notes and what a command says about a fit. All go to standard error."""
 
 import sys
 
+from lalo.data.structure import likely_group, may_be_ordered
+from lalo.dataset import Dataset
 from lalo.features.embedding import Watcher, Workload
+from lalo.methods.majority import agreement, majority_accuracy
+from lalo.methods.method import settings_used
+from lalo.methods.problem import Problem
+from lalo.methods.result import BLIND_SPOT, Result
 from lalo.progress import Bar
+from lalo.project.project import Project
 from lalo.schema.report import Report
-from lalo.wording import listing
+from lalo.settings import SETTINGS, Settings
+from lalo.wording import count, listing, quote
 
 
 class Console:
@@ -55,3 +63,94 @@ class Console:
             self.say("  left out: " + "; ".join(left_out))
         self.say(*(f"  {note}" for note in report.notes))
         self.warn(*report.warnings)
+
+
+def suggest(project: Project, is_stored: bool, console: Console) -> None:
+    """What may give better labels, but is for the user to decide."""
+    if is_stored or console.quiet:
+        return
+    if (column := likely_group(project.data)) is not None:
+        console.say(
+            f"Rows with the same {quote(column)} have the same candidates. If they come from one "
+            "picture or recording, name that column with --group."
+        )
+    if may_be_ordered(project.data):
+        console.say("The classes are numbers. If near misses count, as with ages, add --ordered.")
+
+
+def _warn_of_idle_flags(data: Dataset, settings: Settings, console: Console) -> None:
+    changed, problem = settings.changes(), Problem.of(data)
+    used = settings_used(problem, settings)
+    flags = [own.flag for own in SETTINGS if own.name in changed.keys() - used]
+    if "--group-rule" in flags:
+        flags.remove("--group-rule")
+        console.warn("--group-rule does nothing without groups. Name their column with --group.")
+    if flags:
+        remedy = "add --evidence fixed" if problem.has_features else "add features"
+        console.warn(f"A fit from votes has no use for {', '.join(flags)}. To use that, {remedy}.")
+
+
+def summarise(project: Project, result: Result, console: Console) -> None:
+    data, settings = project.data, result.settings
+    chosen = f"Preset {settings.preset} (k {settings.k}, lam {settings.lam:g}, mu {settings.mu:g})"
+    method = f"{chosen}, {result.how}" if data.X.shape[1] else result.how.capitalize()
+    steps = count(len(result.trace.steps), "iteration")
+    console.say(f"{method}: {steps} in {result.seconds:.1f} s.", *result.notes)
+    if (on_features := result.on_features()) is not None:
+        console.say(on_features)
+    _warn_of_idle_flags(data, settings, console)
+    if result.gap is not None:
+        console.say(
+            f"The two solvers' answers to the last step differ by at most {result.gap:.1e}."
+        )
+    is_plain = data.votes is None and not data.ordered
+    if settings.distractor_penalty and is_plain and (found := result.distractors()).size:
+        console.say(f"Distractors, often listed wrongly: {listing(result.classes[found])}.")
+    if result.may_leave:
+        console.say(f"Labels outside their candidates: {result.outside(data).sum():,}.")
+        if data.candidates.sum() == len(data) and len(suspects := project.open_rows()):
+            console.say(
+                f"{count(len(suspects), 'label')} may be wrong, first "
+                f"{listing(data.ids[suspects])}. --queue lists them all."
+            )
+    elif result.truth_often_outside:
+        console.warn(
+            f"The truth seems to lie outside the candidates in {result.outside_share:.0%} of "
+            "the rows or more. To let labels leave them, add --allow-outside."
+        )
+    elif flagged := int((result.preferred >= 0).sum()):
+        console.say(
+            f"In {count(flagged, 'row')} the model strongly prefers a class that is not a "
+            "candidate (see --details, --allow-outside)."
+        )
+    if tied := int(result.tied.sum()):
+        console.say(f"Ties, which go to the first class: {count(tied, 'row')}.")
+    if settings.left_out:
+        console.say(f"Annotators left out: {listing(settings.left_out)}.")
+    # With one answer to a row, everybody agrees with the labels.
+    votes = data.votes if data.votes is not None and len(data.votes.rows) > len(data) else None
+    if votes is not None and len(annotators := agreement(votes, result.labels)):
+        lowest = [
+            f"{quote(name)} {share:.0%} of {n}" for name, n, share in annotators.to_numpy()[:3]
+        ]
+        console.say(
+            f"Lowest agreement among {count(len(annotators), 'annotator')}: {', '.join(lowest)}."
+        )
+    if result.is_calibrated:
+        console.say(f"Expected accuracy {project.expected_accuracy():.3f}. {BLIND_SPOT}")
+    if (accuracy := data.accuracy(result.labels)) is not None:
+        vote = majority_accuracy(data)
+        console.say(
+            f"Accuracy {accuracy:.3f}; a random candidate gives {data.random_pick_accuracy():.3f}"
+            + ("." if vote is None else f", majority vote {vote:.3f}.")
+        )
+    if (error := data.mean_error(result.labels)) is not None:
+        console.say(f"Mean error {error:.2f}.")
+    if disputes := project.decisions.disputes:
+        console.warn(
+            f"Reviewers disagree on {count(len(disputes), 'row')}. Until that is settled in the "
+            "queue, the label there is the model's."
+        )
+    if project.audit_is_stale:
+        console.warn("The project's audit is stale: the model has changed since it began.")
+    console.warn(*result.remarks(data))

@@ -19,7 +19,7 @@ from lalo.review.decision_files import read_decisions
 from lalo.wording import Remarks, count
 
 HEADER_BYTES = 4096
-NEVER_WRITTEN = (".mat", ".lalo", ".json", ".jsonl", ".gz")
+NEVER_WRITTEN = (".mat", ".lalo", ".json", ".jsonl", ".gz", ".html", ".pdf", ".xls", ".zip")
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:

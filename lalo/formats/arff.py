@@ -7,9 +7,8 @@ import pandas as pd
 
 from lalo.errors import LaloError
 from lalo.formats import limits, measure
-from lalo.formats.source import Source
+from lalo.formats.source import Source, encoding_of, lines_of
 from lalo.formats.table import Layout, Table, cells_text, header_names
-from lalo.formats.text import encoding_of, lines_of
 from lalo.options import ReadOptions
 from lalo.wording import Remarks, count, quote
 

@@ -10,9 +10,8 @@ from itertools import islice
 from lalo.errors import LaloError
 from lalo.formats import limits, measure
 from lalo.formats.grid import Row, table_from_grid
-from lalo.formats.source import Source
+from lalo.formats.source import Source, encoding_of, lines_of
 from lalo.formats.table import Layout, Table
-from lalo.formats.text import encoding_of, lines_of
 from lalo.options import ReadOptions, how_to_set
 from lalo.wording import Remarks, quote
 

@@ -15,9 +15,8 @@ from lalo.formats import limits, measure
 from lalo.formats.grid import table_from_grid
 from lalo.formats.names import suggests
 from lalo.formats.numbers import NUMBER
-from lalo.formats.source import Source
+from lalo.formats.source import Source, encoding_of, lines_of
 from lalo.formats.table import Layout, Table, cell_text, header_names
-from lalo.formats.text import encoding_of, lines_of
 from lalo.options import ReadOptions
 from lalo.wording import Remarks, listing, quote
 

@@ -1,4 +1,4 @@
-"""A file's bytes, and which format they are in."""
+"""A file's bytes, which format they are in, and their characters if they are text."""
 
 import io
 import os
@@ -9,10 +9,13 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePath
 
+import chardet
 from isal import igzip, isal_zlib  # several times quicker than the standard library's gzip
 
-from lalo.errors import LaloError
+from lalo.errors import LaloError, Question
 from lalo.formats import limits
+from lalo.options import how_to_set
+from lalo.wording import Remarks, quote
 
 EXTENSIONS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), "CSV"),
@@ -41,6 +44,7 @@ GZIP = b"\x1f\x8b"
 JSON_START = re.compile(rb'(\[\s*)?\{\s*"|\[\s*\[')
 CHUNK = 2**19  # small enough to stay in the processor's cache
 FIRST_CHUNKS = 2  # hold a few lines of even the widest table
+UNICODE = ["ascii", "utf-8", "utf-8-sig"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,3 +144,58 @@ def open_zip(data: bytes) -> zipfile.ZipFile:
         raise damaged("compressed") from error
     limits.check("bytes", sum(member.file_size for member in archive.infolist()))
     return archive
+
+
+UNICODE += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+# What Excel saves as plain CSV in most countries. Among more, the detector misreads short tables.
+WESTERN, OTHER_LEGACY = "cp1252", ["cp1251", "cp932", "gb18030", "cp949"]
+# Western accents stand alone among ASCII letters, while other scripts fill whole words.
+WESTERN_RUN = 1.5
+
+
+def encoding_of(data: bytes, chosen: str | None, remarks: Remarks) -> str:
+    """The encoding that the user chose, or else the one detected. All of ``data`` decodes."""
+    among = [*UNICODE, WESTERN]
+    advice = f"set {how_to_set('encoding')}, such as cp1251, shift_jis or utf-16-le"
+    encoding = (
+        chosen
+        or chardet.detect(data, max_bytes=len(data), include_encodings=among, compat_names=False)[
+            "encoding"
+        ]
+    )
+    if encoding == WESTERN and not chosen and _mean_run(data) >= WESTERN_RUN:
+        raise Question(
+            f"This is not UTF-8, and does not look like Windows-1252, which gives "
+            f"{_example(data.decode(WESTERN, 'replace'))}. Save it as UTF-8, or {advice}.",
+            "Which of these looks right?",
+            "encoding",
+            {name: _example(data.decode(name, "replace")) for name in (*OTHER_LEGACY, WESTERN)},
+        )
+    try:
+        text = data.decode(encoding or "")  # the detector names none for binary data
+    except (UnicodeError, LookupError) as error:
+        raise LaloError(f"This cannot be read as text. Save it as UTF-8, or {advice}.") from error
+    if encoding == WESTERN and not chosen:
+        remarks.warn(
+            f"The file was read as Windows-1252, which gives {_example(text)}. If that looks "
+            f"wrong, {advice}."
+        )
+    return "utf-8" if encoding in ("ascii", "utf-8-sig") else str(encoding)
+
+
+def _mean_run(data: bytes) -> float:
+    """How many bytes that are not ASCII stand together, on average."""
+    runs = re.findall(rb"[\x80-\xff]+", data)
+    return sum(map(len, runs)) / max(len(runs), 1)
+
+
+def _example(text: str) -> str:
+    """The text around its first character that is not ASCII."""
+    at = found.start() if (found := re.search(r"[^\0-\x7f]", text)) else 0
+    return quote(text[max(0, at - 10) : at + 16])
+
+
+def lines_of(data: bytes, encoding: str) -> Iterator[str]:
+    """The lines with their ends, decoded one at a time so that the text is never held twice."""
+    for line in io.TextIOWrapper(io.BytesIO(data), encoding, newline=""):
+        yield line.removeprefix("\ufeff")

@@ -4,18 +4,18 @@ import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Protocol, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+
+T = TypeVar("T")
 
 
-class Sized(Protocol):
-    @property
-    def nbytes(self) -> int: ...
-
-
-T = TypeVar("T", bound=Sized)
+def _size(part: Any) -> int:
+    arrays = (part.data, part.indices, part.indptr) if sparse.issparse(part) else (part,)
+    return sum(array.nbytes for array in arrays)
 
 
 class Cache:
@@ -27,20 +27,20 @@ class Cache:
 
     def __init__(self, max_bytes: int = 2 * 1024**3) -> None:
         self.max_bytes = max_bytes
-        self._parts: OrderedDict[Hashable, Sized] = OrderedDict()
+        self._parts: OrderedDict[Hashable, Any] = OrderedDict()
         self._lock = threading.Lock()
 
     @property
     def nbytes(self) -> int:
-        return sum(part.nbytes for part in list(self._parts.values()))
+        return sum(map(_size, list(self._parts.values())))
 
     def get(self, key: Hashable, build: Callable[[], T]) -> T:
         with self._lock:
             if key in self._parts:
                 self._parts.move_to_end(key)
-                return cast(T, self._parts[key])
+                return self._parts[key]
         part = build()
-        if part.nbytes <= self.max_bytes:
+        if _size(part) <= self.max_bytes:
             with self._lock:
                 self._parts[key] = part
                 while self.nbytes > self.max_bytes:

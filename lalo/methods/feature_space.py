@@ -46,7 +46,7 @@ class FeatureSpace:
     def affinity(self, graph: Graph, support: Support) -> sparse.csr_array:
         """The graph's affinity between the support's entries."""
         key = ("entries", self.key, graph.neighbours.shape, digest(support.indptr, support.cols))
-        return self.cache.get(key, lambda: graph.on_entries(support)).affinity
+        return self.cache.get(key, lambda: graph.on_entries(support))
 
     def kernel(self, lam: float, bandwidth: float, plan: Plan) -> Kernel:
         report(self.callback, "Building the kernel")

@@ -43,7 +43,7 @@ class Graph:
         totals = self.affinity.sum(axis=1)
         return sparse.diags_array(1 / np.where(totals > 0, totals, 1)) @ self.affinity
 
-    def on_entries(self, support: Support) -> "EntryGraph":
+    def on_entries(self, support: Support) -> sparse.csr_array:
         """N between entries: two are linked if their rows are, and their class is the same."""
         parts = [self.affinity[support.rows[e]][:, support.rows[e]] for e in support.by_class]
         counts = np.zeros(support.n_entries + 1, dtype=np.int64)
@@ -57,15 +57,4 @@ class Graph:
                 part.nnz
             )
             weights[at], columns[at] = part.data, entries[part.indices]
-        return EntryGraph(sparse.csr_array((weights, columns, indptr), (support.n_entries,) * 2))
-
-
-@dataclass(frozen=True, eq=False)
-class EntryGraph:
-    affinity: sparse.csr_array
-
-    @property
-    def nbytes(self) -> int:
-        return int(
-            self.affinity.data.nbytes + self.affinity.indices.nbytes + self.affinity.indptr.nbytes
-        )
+        return sparse.csr_array((weights, columns, indptr), (support.n_entries,) * 2)

@@ -77,7 +77,7 @@ class Labelling:
 
     @cached_property
     def overruled(self) -> NDArray:
-        """The rows whose group's rule gave them another label than their largest share."""
+        """The rows whose label, by their group's rule or the order, is not their largest share."""
         best, second = self.entries
         return self.P.data[best] < self.P.data[second] - TIE
 

@@ -1,35 +1,109 @@
 """The Compare page: choose a protocol, run it in the background, read the tables and figures."""
 
+import json
 import time
+from dataclasses import asdict, dataclass
 from functools import partial
+from pathlib import Path
 from typing import cast
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from lalo.data.generate import is_labelled
 from lalo.dataset import Dataset
+from lalo.errors import LaloError
 from lalo.evaluation import comparison, tables
-from lalo.evaluation.checkpoint import wanted
-from lalo.evaluation.comparison import GENERATED, SENSITIVITY, STUDIES, Cell, Outcome
+from lalo.evaluation.checkpoint import Checkpoint, fingerprint, wanted
+from lalo.evaluation.comparison import ALL_METHODS, GENERATED, SENSITIVITY, STUDIES, Cell, Outcome
+from lalo.formats.atomic import atomic_write
+from lalo.methods.cache import digest
 from lalo.plots.runs import study as study_figure
-from lalo.ui import comparisons, text
-from lalo.ui.comparisons import USUAL_ROWS, Choices
+from lalo.project.autosave import COMPARISONS, Slot
+from lalo.project.migrations.checkpoint import adopt
+from lalo.settings import Settings
+from lalo.ui import text
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session
 from lalo.ui.widgets import chart, download, guarded, watch
 from lalo.wording import count, duration, listing
 
+CHOICES = "choices.json"
+USUAL_ROWS = 4_000  # more would make the default comparison take hours
 MIN_SAMPLE, MAX_REPEATS = 100, 100
 TOLERANCES_OFFERED = (1, 2, 3, 5, 10)
 FORMS = {"CSV": ("csv", "csv"), "Markdown": ("markdown", "md"), "LaTeX": ("latex", "tex")}
 AXES = {"eps": "ε", "k": "k", "lam": "λ", "mu": "μ"}
 
 
+@dataclass(frozen=True)
+class Choices:
+    methods: tuple[str, ...] = ALL_METHODS
+    studies: tuple[str, ...] = ("table",)
+    repeats: int = 10
+    rows: int = USUAL_ROWS
+    own: bool = False
+
+
+def last_choices(slot: Slot | None) -> Choices:
+    if slot is None:
+        return Choices()
+    try:
+        stored = json.loads((slot.folder / COMPARISONS / CHOICES).read_bytes())
+        return Choices(
+            tuple(stored["methods"]),
+            tuple(stored["studies"]),
+            int(stored["repeats"]),
+            int(stored["rows"]),
+            bool(stored["own"]),
+        )
+    except (OSError, ValueError, KeyError, TypeError):  # nothing was compared yet
+        return Choices()
+
+
+def keep_choices(slot: Slot, choices: Choices) -> None:
+    try:
+        (slot.folder / COMPARISONS).mkdir(exist_ok=True)
+    except OSError as error:
+        raise LaloError(
+            f"Cannot keep the comparison: {error.strerror}. Free some disk space."
+        ) from error
+    with atomic_write(slot.folder / COMPARISONS / CHOICES) as stream:
+        stream.write(json.dumps(asdict(choices)).encode())
+
+
+def checkpoint_of(slot: Slot, data: Dataset, settings: Settings) -> Checkpoint:
+    """One file for each sample of the rows and each way of reading them."""
+    # The names count too, since "within 3" is measured on them.
+    facts = [fingerprint(data), *data.classes]
+
+    def named(*more: object) -> Path:
+        return slot.folder / COMPARISONS / f"{digest(np.array([*facts, *more], dtype=str))}.jsonl"
+
+    rule = "" if data.groups is None else settings.group_rule
+    path = named(data.ordered, rule)
+    adopt(named(), path)
+    return Checkpoint(path, data, settings.group_rule)
+
+
+def kept_fits(checkpoint: Checkpoint | None) -> dict[Cell, Outcome]:
+    """Unlike ``Checkpoint.read``, this never starts a file."""
+    try:
+        if checkpoint is not None and checkpoint.path.stat().st_size:
+            return checkpoint.read()
+    except FileNotFoundError:
+        pass
+    except LaloError:  # its first line is damaged, so nothing in it can be trusted
+        if checkpoint is not None:
+            checkpoint.path.unlink(missing_ok=True)
+    return {}
+
+
 def _choose(session: Session, job: Job | None) -> Choices:
     """The widgets start from the project's last comparison, and show a running one's choices."""
     full = session.project.data
-    last = session.remember("compare choices", lambda: comparisons.last_choices(session.slot), job)
+    last = session.remember("compare choices", lambda: last_choices(session.slot), job)
     busy = job is not None and job.running
 
     def kept(name: str) -> dict:
@@ -101,11 +175,11 @@ def _start(session: Session, choices: Choices, data: Dataset, cells: list[Cell])
     earlier = session.lasting_jobs.get("compare")
     if earlier is not None and earlier.running:  # begun in another tab, and now shown here
         return
-    comparisons.keep_choices(slot, choices)
+    keep_choices(slot, choices)
     settings = session.project.settings
-    checkpoint = comparisons.checkpoint_of(slot, data, settings)
+    checkpoint = checkpoint_of(slot, data, settings)
     session.lasting_jobs["compare"] = session.jobs["compare"] = Job(
-        _to_do(cells, comparisons.finished(checkpoint)),
+        _to_do(cells, kept_fits(checkpoint)),
         lambda callback: comparison.compare(
             data, cells, None, None, callback, checkpoint, settings.group_rule
         ),
@@ -139,7 +213,7 @@ def compare(session: Session) -> None:
     data = session.remember(f"sample {n_rows}", lambda: comparison.at_most(full, n_rows))
     checkpoint = session.remember(
         f"checkpoint {n_rows}",
-        lambda: None if slot is None else comparisons.checkpoint_of(slot, data, settings),
+        lambda: None if slot is None else checkpoint_of(slot, data, settings),
         slot,
         settings,
     )
@@ -149,7 +223,7 @@ def compare(session: Session) -> None:
     )
 
     def finished() -> dict[Cell, Outcome]:
-        return wanted(comparisons.finished(checkpoint), cells)
+        return wanted(kept_fits(checkpoint), cells)
 
     if job is not None and busy:
 

@@ -122,8 +122,8 @@ def _story(session: Session, result: Result, row: int) -> None:
         st.subheader(text.escape(f"Row {data.ids[row]}: {line['label']}"), anchor=False)
         media.glimpse(data, row)
     if result.overruled[row]:
-        leader = quote(line["runner_up"])
-        st.caption(text.escape(f"{leader} leads, but the rule of its group calls for this label."))
+        why = "this should miss by less" if data.ordered else "its group's rule calls for this"
+        st.caption(text.escape(f"{quote(line['runner_up'])} leads, but {why}."))
     _distribution(result, row)
     invitations = {
         "given": "This was its only candidate. Know the answer? Decide it here.",

@@ -36,7 +36,7 @@ def _cells(project: Project, result: Result, rows: NDArray) -> pd.DataFrame:
     notes = {
         "checked": table["source"] == "reviewer",
         "tie": table["tied"],
-        "by its group": result.overruled[rows],
+        "by the order" if data.ordered else "by its group": result.overruled[rows],
         "outside the set": result.outside(data)[rows],
     }
     prefers = np.where(table["model_prefers"] != "", "prefers " + table["model_prefers"], "")
