@@ -44,7 +44,7 @@ def mark_turns(
             anchor, shift = ("left", WORDS_PIXELS) if early else ("right", 0)
             _mark(figure, before.iteration, "decisions applied", DECISIONS, anchor)
         if after.stage == FINAL_STAGE:
-            _mark(figure, before.iteration, "calibrated at the end", MUTED, "right", WORDS_PIXELS)
+            _mark(figure, before.iteration, "calibrated", MUTED, "left")
         elif after.stage > before.stage:
             words = dict(enumerate(turns, 2)).get(after.stage, f"stage {after.stage}")
             _mark(figure, before.iteration, words, MUTED, "left", shift)

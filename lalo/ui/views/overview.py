@@ -13,10 +13,9 @@ from lalo.data.structure import MIN_ORDERED_CLASSES, likely_group, may_be_ordere
 from lalo.dataset import Dataset
 from lalo.plots import classes as figures
 from lalo.project.tables import add_column
-from lalo.schema.classes import names_of
+from lalo.schema.classes import names_of, numbers_in
 from lalo.schema.ids import group_names
 from lalo.schema.label_lists import candidate_cells
-from lalo.schema.order import numbers_in
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.views import media
