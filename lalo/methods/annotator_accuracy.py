@@ -92,6 +92,7 @@ def judge(
     # One annotator's votes on one row are one answer, and are set aside together.
     keys, own = np.unique(rows * (n_named + 1) + who, return_inverse=True)
     by_answer = sparse.csr_array((weights, (own, pairs)), (len(keys), len(counted)))
+    weights = Crowd.of(votes, result.P.shape, find_copies=False).by_row.tocoo().data  # in full
     voices = crowd.by_row @ counted.astype(float)
     has_others = ~np.isclose(voices[rows], (by_answer @ counted.astype(float))[own])
     known = _known(checked, result.classes, n_rows)

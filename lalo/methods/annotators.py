@@ -52,7 +52,9 @@ class Crowd:
     notes: list[str]
 
     @classmethod
-    def of(cls, votes: Votes, shape: tuple[int, int], ordered: bool = False) -> "Crowd":
+    def of(
+        cls, votes: Votes, shape: tuple[int, int], ordered: bool = False, find_copies: bool = True
+    ) -> "Crowd":
         named = votes.annotators >= 0
         n_named = int(votes.annotators.max(initial=-1)) + 1
         who = np.where(named, votes.annotators, n_named).astype(np.int64)
@@ -63,7 +65,7 @@ class Crowd:
         excess = np.maximum(np.bincount(own, votes.weights) / heaviest, 1)
         weights = votes.weights / np.where(named, excess[own], 1)
         notes = []
-        for group in copies(votes):
+        for group in copies(votes) if find_copies else ():
             names = listing([votes.names[at] for at in group])
             notes.append(f"{names} answer alike, also where others differ, so they count as one.")
             theirs = np.isin(who, group)

@@ -25,7 +25,7 @@ CLASS_BLOCKS_BYTES = 2**29  # the most that the exact kernel's copies of H, by c
 BYTES_PER_ENTRY = 120  # about fifteen float vectors live at once
 BYTES_PER_LINK = 12  # a weight and an index, between entries
 BYTES_PER_NEIGHBOUR = 50  # distances, indices and the symmetric graph
-BYTES_PER_POSTERIOR = 64  # the crowd's fit holds about eight dense matrices of rows × classes
+BYTES_PER_POSTERIOR = 160  # the learners' views and the posterior: twenty of rows × classes
 CVXPY_BYTES_PER_ENTRY = 2_000  # OSQP's factor
 
 
@@ -60,8 +60,11 @@ def _other_bytes(problem: Problem, settings: Settings) -> int:
     entries = int(problem.possible(may_leave(problem, settings)).sum())
     per_row = 12 * problem.X.shape[1] + 16 * n_classes + BYTES_PER_NEIGHBOUR * k
     per_entry = BYTES_PER_ENTRY + BYTES_PER_LINK * k
-    if choose_method(problem, settings) is CROWD:
-        per_row, per_entry = per_row + BYTES_PER_POSTERIOR * n_classes, BYTES_PER_ENTRY
+    by_votes = choose_method(problem, settings) is CROWD
+    if by_votes or settings.evidence == "weighed":
+        per_row += BYTES_PER_POSTERIOR * n_classes // (1 if problem.has_features else 2)
+    if by_votes:
+        per_entry = BYTES_PER_ENTRY
     elif settings.solver == "cvxpy":
         per_entry += CVXPY_BYTES_PER_ENTRY
     return min(MAX_BYTES, 8 * entries * settings.max_iter) + m * per_row + entries * per_entry

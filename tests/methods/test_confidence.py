@@ -94,6 +94,7 @@ def test_copies_count_as_one_and_are_named_but_experts_are_not():
     frame = votes([0.85, 0.8, 0.8, 0.55])
     copied = fitted(frame.assign(**{f"annotator_{c}": frame["annotator_3"] for c in "xyz"}))
     assert accuracy(copied) == pytest.approx(accuracy(fitted(frame)), abs=0.01)
+    assert (copied.annotators()["answers"] == 500).all()
     (note,) = copied.result.notes
     assert "annotator_3" in note and "annotator_z" in note and "annotator_0" not in note
     assert not fitted(votes([0.99, 0.99, 0.7, 0.7, 0.7])).result.notes

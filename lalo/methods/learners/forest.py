@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.methods.geometry import Axes
+from lalo.methods.learners.kernel import dense
 
 TREES, FEWEST_TREES = 100, 20
 LEAF_ROWS = 2
@@ -20,6 +21,7 @@ LEAF_ROWS = 2
 # rows × trees.
 TREE_ROWS, SPLIT_COLUMNS, MOST_LEAF_VISITS = 5_000, 40, 10_000_000
 LEAST_SHARE = 1e-3  # smaller shares are not stored in a leaf
+MANY_CLASSES = 100  # from here on, dense leaves would take most of a fit's memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,10 @@ class ForestPredictor:
 NODES, SHARES = ("roots", "column", "threshold", "left", "right"), ("data", "indices", "indptr")
 
 
+def _thinned(P: NDArray) -> sparse.csr_array:
+    return sparse.csr_array(np.where(P < LEAST_SHARE, 0, P))
+
+
 def _single(axes: Axes, X: NDArray) -> NDArray:
     """Trees split in single precision."""
     return np.clip(axes.apply(X), -1e30, 1e30).astype(np.float32)
@@ -110,7 +116,8 @@ class Forest:
 
     def held_out(self, P: NDArray) -> NDArray:
         """Scores for every row of X, from the teachers' P."""
-        return self.visits @ (self.members @ P) / np.maximum(self.visits.sum(axis=1), 1)[:, None]
+        leaves = self.members @ (P if P.shape[1] < MANY_CLASSES else _thinned(P))
+        return dense(self.visits @ leaves) / np.maximum(self.visits.sum(axis=1), 1)[:, None]
 
     def fit(self, P: NDArray) -> ForestPredictor:
         sizes = [tree.node_count for tree in self.trees]
@@ -121,7 +128,7 @@ class Forest:
         )
         offsets = np.repeat(roots, sizes)
         left, right = (np.where(c < 0, -1, c + offsets).astype(np.int32) for c in (left, right))
-        shares = self.members @ sparse.csr_array(np.where(P < LEAST_SHARE, 0, P))
+        shares = self.members @ _thinned(P)
         return ForestPredictor(
             self.axes,
             roots,

@@ -23,8 +23,7 @@ from lalo.schema.tools import (
     toloka,
     zooniverse,
 )
-from lalo.schema.tools.export import Export, answers_from
-from lalo.schema.tools.questions import find_name, short_name
+from lalo.schema.tools.export import Export, answers_from, find_name, short_name
 from lalo.schema.tools.records import choices_in, read_records, table_of
 from lalo.schema.tools.start import start_of
 from lalo.wording import Remarks

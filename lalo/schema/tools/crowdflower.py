@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from lalo.formats.table import Table
-from lalo.schema.tools.export import Export
-from lalo.schema.tools.questions import split_columns
+from lalo.schema.tools.export import Export, split_columns
 from lalo.schema.tools.records import answer_cell, is_true, mapped
 
 NAME = "CrowdFlower"

@@ -1,9 +1,8 @@
 """Label Studio's CSV, TSV and JSON-MIN: a line per annotation, with data and answers unmarked."""
 
 from lalo.formats.table import Table
-from lalo.schema.tools.export import Export
+from lalo.schema.tools.export import Export, split_columns
 from lalo.schema.tools.label_studio import NAME
-from lalo.schema.tools.questions import split_columns
 from lalo.schema.tools.records import is_true, mapped, parsed, plain_answer
 
 IDS = {"id", "annotator", "annotation_id"}

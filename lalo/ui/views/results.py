@@ -143,12 +143,9 @@ def _details(session: Session, result: Result) -> None:
         )
     st.caption(text.escape(" ".join(facts)))
     text.warnings(result.remarks(session.project.data))
-    if result.may_leave:
-        st.info(
-            f"{count(result.outside(session.project.data).sum(), 'label')} left the row's "
-            "candidates. Inspect and the export mark them.",
-            icon=":material/logout:",
-        )
+    if result.may_leave and (left := result.outside(session.project.data).sum()):
+        words = f"{count(left, 'label')} left the candidates. Inspect and the export mark them."
+        st.info(words, icon=":material/logout:")
     elif result.truth_often_outside:
         _offer_outside(session, result)
     elif flagged := int((result.preferred >= 0).sum()):
