@@ -64,7 +64,7 @@ def generated() -> Iterator[tuple[str, Dataset]]:
         yield name, lalo.load(pd.DataFrame(X).assign(truth=truth, **answers))
 
 
-def ours(data: Dataset, outside: bool = False) -> NDArray:
+def ours(data: Dataset, outside: bool | None = None) -> NDArray:
     project = lalo.Project(data, lalo.Settings.of(allow_outside=outside)).fit()
     return project.result.labels
 
@@ -134,12 +134,15 @@ def features() -> None:
             "crowd-kit": data.accuracy(crowd_kit(data)),
             "cleanlab": data.accuracy(cleanlab(data)) if overlaps(data.votes) else "–",
             "LALO": data.accuracy(ours(data)),
-            "Outside allowed": data.accuracy(ours(data, outside=True)),
+            "Inside the answers": data.accuracy(ours(data, outside=False)),
         }
         for name, data in with_features()
     ]
     sets = crowd("dog4")  # one set of classes for each row, and no counts
-    row = {"LALO": sets.accuracy(ours(sets)), "Outside allowed": sets.accuracy(ours(sets, True))}
+    row = {
+        "LALO": sets.accuracy(ours(sets, outside=True)),
+        "Inside the answers": sets.accuracy(ours(sets)),
+    }
     missing = {"crowd-kit": "–", "cleanlab": "–"}
     rows.append({"Data": "dog4", "Majority vote": sets.random_pick_accuracy(), **missing, **row})
     show("With features", rows)

@@ -235,10 +235,10 @@ def browser() -> None:
 
     def move(tab: Tab) -> float:
         """Playwright's own waiting polls too rarely to time this, so the page watches itself."""
-        run = int(re.search(r"Run (\d+)[^\n]*Solver", tab.idle().text())[1]) + 1
+        run = int(re.search(r"Run (\d+)[^\n]*solver", tab.idle().text())[1]) + 1
         began = time.perf_counter()
         tab.nudge("Neighbour pull (μ)", "ArrowLeft").page.wait_for_function(
-            f"/Run {run}:[^]{{0,60}}Solver/.test(document.body.textContent)", polling=20
+            f"/Run {run}:[^]{{0,60}}solver/.test(document.body.textContent)", polling=20
         )
         return time.perf_counter() - began
 
@@ -257,7 +257,7 @@ def browser() -> None:
             seconds = float(np.median([move(tab) for _ in range(5)]))
             rows.append({"Data": name, "Mode": mode, "Solver": solver, "Seconds": seconds})
             tab.page.close()
-    show("From a move of μ to the finished curve in Chromium: median of five", rows)
+    show("From a move of μ to the finished result in Chromium: median of five", rows)
 
 
 if __name__ == "__main__":
