@@ -250,6 +250,7 @@ def browser() -> None:
             tab = Tab(window.new_context(viewport={"width": 1366, "height": 1100}), server)
             tab.open().upload(data_path(f"benchmarks/{REAL[name]}")).go("Fit").fitted(1)
             tab.page.get_by_text("Advanced").click()
+            tab.idle().page.wait_for_timeout(1000)  # until the section has slid open
             if solver != "auto":
                 tab.select("Solver", solver).fitted(2)
             if mode == "Paper":
