@@ -167,7 +167,7 @@ class Tab:
     def metric(self, label):
         return (
             self.page.get_by_test_id("stMetric")
-            .filter(has_text=label)
+            .filter(has_text=re.compile(re.escape(label)))  # a plain string would ignore case
             .get_by_test_id("stMetricValue")
         )
 

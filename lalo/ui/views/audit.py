@@ -43,7 +43,7 @@ def audit(session: Session, result: Result) -> None:
                 icon=":material/info:",
             )
         _card(session, project.audit)
-    _findings(session, project.audit, result)
+    _findings(session, project.audit)
     _ending(session, project.audit)
 
 
@@ -148,7 +148,7 @@ def _card(session: Session, audit: Audit) -> None:
         )
 
 
-def _findings(session: Session, audit: Audit, result: Result) -> None:
+def _findings(session: Session, audit: Audit) -> None:
     project, n = session.project, len(audit.answers)
     if n < MIN_FOR_CALIBRATION and audit.unchecked:
         st.progress(
@@ -179,7 +179,7 @@ def _findings(session: Session, audit: Audit, result: Result) -> None:
         return
     left, right = st.columns(2, gap="large")
     with left:
-        _guarantee(project, audit, result)
+        _guarantee(project, audit)
         st.session_state["target"] = round(100 * project.target)
         aim = guarded(
             session,
@@ -203,7 +203,7 @@ def _findings(session: Session, audit: Audit, result: Result) -> None:
         chart(reliability(audit.reliability()), "reliability")
 
 
-def _guarantee(project: Project, audit: Audit, result: Result) -> None:
+def _guarantee(project: Project, audit: Audit) -> None:
     target = project.target
     guarantee = audit.guarantee(target)
     if (accepted := audit.accepted(guarantee)).size:
@@ -213,7 +213,7 @@ def _guarantee(project: Project, audit: Audit, result: Result) -> None:
         which = f"all {rows}"
         if len(accepted) < audit.unchecked:
             which = f"the {len(accepted):,} surest of the {rows}"
-        alone = int((result.runner_up[accepted] < 0).sum())
+        alone = int((project.data.candidates[accepted].sum(axis=1) == 1).sum())
         among = f" They include {count(alone, 'row')} with one candidate." if alone else ""
         st.success(
             f"Accept {which}: at least {target:.0%} of them are right, with 90% confidence.{among} "
