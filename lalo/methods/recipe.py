@@ -210,7 +210,9 @@ def _informed(
     else:
         outside = listing.outside_share(listing.rivals(learner.held_out(P), candidates)[1])
         likelihood = listing.set_evidence(support, candidates, rates, outside)
-    popularity = listing.popularity(support, first, rates)
+    # Rows that the features leave undecided drift to the larger classes, which then grow further.
+    undecided = 1 - first[support.best(first)].mean()
+    popularity = max(listing.popularity(support, first, rates), undecided)
     if work.may_leave:
         popularity = max(popularity, MIN_BALANCE_OUTSIDE)
     return replace(

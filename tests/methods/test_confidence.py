@@ -41,6 +41,16 @@ def test_the_expected_accuracy_is_near_the_real_one(spread):
     np.testing.assert_allclose(last.toarray(), project.result.P.toarray(), atol=1e-6)
 
 
+def test_weak_features_among_junk_do_not_empty_a_class():
+    rng, truth = np.random.default_rng(0), np.repeat(np.arange(5), 120)
+    X = rng.normal(size=(600, 48))
+    X[:, :8] += 0.6 * rng.normal(size=(5, 8))[truth]
+    false = truth[:, None] + rng.permuted(np.tile([1, 2, 3, 4], (600, 1)), axis=1)[:, :2]
+    sets = [[f"c{c}" for c in own] for own in np.column_stack([truth, false % 5])]
+    project = fitted(pd.DataFrame(X).add_prefix("x").assign(candidates=sets))
+    assert np.bincount(project.result.labels, minlength=5).min() > 50
+
+
 def test_new_rows_get_probabilities_also_after_saving(tmp_path):
     frame = blob_frame(900, spread=4)
     project, new = fitted(frame[:400]), frame[400:].drop(columns=["candidates", "truth"])
