@@ -140,6 +140,13 @@ class Preparation:
             end -= width * copies
         return blocks
 
+    def featureless(self, X: NDArray) -> NDArray | None:
+        """The rows that have nothing but the stand-ins for their missing files."""
+        if self.steps or not self.embeddings:
+            return None
+        fills = [step.state["fill"][None] for step in self.embeddings]
+        return (self.joined([np.empty((1, 0)), *fills]) == X).all(axis=1)
+
     @property
     def kinds(self) -> dict[str, str]:
         """Of the features that are values in the table, and no pictures or sound."""

@@ -93,6 +93,8 @@ def calibrated(work: Workspace, result: Result) -> Result:
         weights = weights + share * (honest.weighing.weights - weights)
         # A checked row's start is its decision, which must not show in what the checks judge.
         untouched = (work.problem.possible(work.may_leave) == work.unchecked).all(axis=1)
+        if work.problem.featureless is not None:
+            untouched &= ~work.problem.featureless
         useful = np.maximum(honest.weighing.weights - honest.listing.slopes, 0)
         trust = RECIPE_SHARE * useful[0] / (useful.sum() + TINY)
         mean += trust * (telling & untouched)[:, None] * (start - mean)

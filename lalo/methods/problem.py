@@ -30,10 +30,12 @@ class Problem:
     groups: NDArray | None = None
     ordered: bool = False
     allowed: NDArray | None = None
+    featureless: NDArray | None = None
 
     @classmethod
     def of(cls, data: "Dataset") -> "Problem":
-        return cls(data.X, data.candidates, data.classes, data.votes, data.groups, data.ordered)
+        problem = cls(data.X, data.candidates, data.classes, data.votes, data.groups, data.ordered)
+        return replace(problem, featureless=data.preparation.featureless(data.X))
 
     def __len__(self) -> int:
         return len(self.candidates)
@@ -69,10 +71,9 @@ class Problem:
 
     def take(self, rows: NDArray) -> "Problem":
         votes = None if self.votes is None else self.votes.take(rows)
-        groups = None if self.groups is None else self.groups[rows]
-        allowed = None if self.allowed is None else self.allowed[rows]
-        X, candidates = self.X[rows], self.candidates[rows]
-        return Problem(X, candidates, self.classes, votes, groups, self.ordered, allowed)
+        names = ("X", "candidates", "groups", "allowed", "featureless")
+        own = {name: part[rows] for name in names if (part := getattr(self, name)) is not None}
+        return replace(self, votes=votes, **own)
 
 
 @dataclass(frozen=True, eq=False)

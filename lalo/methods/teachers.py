@@ -94,7 +94,10 @@ class Panel:
         forest = self.forest.held_out(taught)
         forest[~self.silent] = forest[self.teachers.rows[of_row[~self.silent]]]
         scores = [(kernel + mu * near) / (1 + mu), forest]
-        return as_views([*scores, self._spread(P)] if self.spreads else scores, shares)
+        views = as_views([*scores, self._spread(P)] if self.spreads else scores, shares)
+        if (featureless := self.work.problem.featureless) is not None:
+            views[:, featureless] = 0  # they lie on one point, and would talk each other round
+        return views
 
     def blend(self, P: NDArray, weights: NDArray, intercepts: NDArray, listing: Listing) -> Blend:
         taught = self.teachers.means(P)

@@ -5,6 +5,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
 
 import lalo
 from lalo.data.origin import Origin
@@ -47,6 +48,21 @@ def test_bad_files_are_listed_and_their_rows_go_on(photos, network):
     bad = [(file.row, file.fault) for file in data.media.columns[0].bad_files()]
     assert bad == [(3, Fault.MISSING), (7, Fault.DAMAGED)]
     assert len(lalo.Project(data).labels()) == 30
+
+
+def test_rows_without_a_file_are_never_sure(network, tmp_path):
+    vectors, truth = (part[:600] for part in load_digits(return_X_y=True))
+    rng, missing = np.random.default_rng(0), np.arange(0, 600, 40)
+    sets = [{t, *rng.choice(np.delete(np.arange(10), t), 2, replace=False)} for t in truth]
+    network.prepare = lambda content: vectors[int(content.split()[-1])]
+    text = ["" if row in missing else f"this is row {row}" for row in range(600)]
+    frame = pd.DataFrame({"text": text, "candidates": [[f"c{c}" for c in own] for own in sets]})
+    lalo.Project(lalo.load(frame, encoders={"text": "default"})).save(tmp_path / "p.lalo")
+    project = lalo.Project.open(tmp_path / "p.lalo")
+    project.settings = lalo.Settings.of(solver="projection", k=12)
+    confidence = project.labels()["confidence"].to_numpy()
+    assert confidence[missing].max() < 0.5
+    assert np.median(confidence) > 0.95
 
 
 def test_a_project_needs_neither_the_extra_nor_the_files(photos, network, no_extra, tmp_path):
