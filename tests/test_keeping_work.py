@@ -27,14 +27,11 @@ def reviewed(out):
     "command",
     [
         "run data.csv --project p.lalo",
-        "run data.csv --history p.lalo",
-        "predict plain.lalo data.csv -o p.lalo",
         "compare data.csv --methods plknn --repeats 1 --jobs 1 -o p.lalo",
     ],
 )
 def test_a_project_with_decisions_needs_force(run, command):
     decisions("d.csv", r1="cat")
-    run(f"run data.csv {QUICK} --project plain.lalo")
     run(f"run data.csv {QUICK} --decisions d.csv --project p.lalo")
     before = Path("p.lalo").read_bytes()
     assert "1 decision that would be lost" in (err := run(command, expect=2)[1])
@@ -86,6 +83,9 @@ def test_an_export_gives_back_only_what_a_person_checked(run):
     decisions("d.csv", r1="cat")
     run(f"run data.csv {QUICK} --decisions d.csv -o labels.csv")
     out, err = run(f"run data.csv {QUICK} --decisions labels.csv")
+    assert reviewed(out) == {"r1": "cat"} and "Applied 1 decision" in err
+    pd.read_csv("labels.csv").drop(columns="label_check").to_csv("earlier.csv", index=False)
+    out, err = run(f"run data.csv {QUICK} --decisions earlier.csv")
     assert reviewed(out) == {"r1": "cat"} and "59 labels with the source" in err
 
 
@@ -121,3 +121,74 @@ def test_corrections_in_an_export_are_kept_but_a_plain_export_is_not(run):
     table.loc[table["source"].eq("model").idxmax(), ["label", "source"]] = "yak", "reviewer"
     table.to_csv("labels.csv", index=False)
     assert "1 filled-in label" in run(f"run data.csv {QUICK} -o labels.csv", expect=2)[1]
+
+
+@pytest.mark.parametrize("name", ["labels.csv", "labels.xlsx"])
+def test_exactly_the_edited_labels_are_kept_and_taken(run, name):
+    read, write = (pd.read_csv, "to_csv") if name.endswith("csv") else (pd.read_excel, "to_excel")
+    run(f"run data.csv {QUICK} --min-confidence 0.999 --project p.lalo -o {name}")
+    table = read(name, dtype=str)
+    blank, filled = table["label"].isna().idxmax(), table["label"].notna().idxmax()
+    table.loc[blank, "label"] = "dog"
+    table.loc[filled, "label"] = "cat" if table["label"][filled] != "cat" else "eel"
+    getattr(table.iloc[::-1], write)(name, index=False)
+    assert "2 filled-in labels" in run(f"run p.lalo -o {name}", expect=2)[1]
+    # Other settings give other labels, which must not pass for edits.
+    out = run(f"run p.lalo --k 1 --lam 50 --decisions {name} --project p.lalo")[0]
+    assert reviewed(out) == dict(table.loc[[blank, filled], ["id", "label"]].to_numpy())
+    run(f"run p.lalo -o {name}")
+
+
+def test_an_export_from_elsewhere_is_replaced_unless_somebody_added_to_it(run):
+    table = lalo.Project(lalo.load("data.csv")).labels(distributions=True, keep_columns=True)
+    table.assign(remark="ask Bo").to_csv("labels.csv", index=False)
+    assert "somebody added" in run(f"run data.csv {QUICK} -o labels.csv", expect=2)[1]
+    table.to_csv("labels.csv", index=False, sep=";")
+    run(f"run data.csv {QUICK} -o labels.csv")
+
+
+@pytest.mark.parametrize(
+    "flag, name, content",
+    [
+        ("--project", "p.lalo", "cut off"),
+        ("--queue", "q.csv", "id,label,suggested\nr1,cat,dog\nr2,cat,dog,a,b\n"),
+        ("-o", "notes.csv", "a,b\n1,2\n"),
+    ],
+)
+def test_a_file_that_is_not_known_to_be_ours_needs_force(run, flag, name, content):
+    Path(name).write_text(content)
+    assert "--force" in run(f"run data.csv {QUICK} {flag} {name}", expect=2)[1]
+    assert Path(name).read_text() == content
+
+
+def test_a_grown_project_is_kept_and_a_failed_add_leaves_it_alone(run):
+    blob_frame(70).tail(10).to_csv("more.csv", index=False)
+    run(f"run data.csv {QUICK} --project p.lalo")
+    before = Path("p.lalo").read_bytes()
+    Path("out.csv").symlink_to("no such folder/out.csv")
+    assert "Nothing was overwritten" in run("add p.lalo more.csv -o out.csv", expect=2)[1]
+    assert Path("p.lalo").read_bytes() == before
+    run("add p.lalo more.csv")
+    assert "rows or votes" in run(f"run data.csv {QUICK} --project p.lalo", expect=2)[1]
+    for _ in range(2):
+        run("run p.lalo --project copy.lalo")
+
+
+def test_saving_never_undoes_what_a_command_wrote_meanwhile(run):
+    decisions("d.csv", r1="cat")
+    run(f"run data.csv {QUICK} --project p.lalo")
+    project = lalo.Project.open("p.lalo")
+    project.save("p.lalo")
+    run("run p.lalo --decisions d.csv --project p.lalo")
+    with pytest.raises(lalo.LaloError, match="has changed since"):
+        project.save("p.lalo")
+    assert lalo.Project.open("p.lalo").checked.labels == {1: "cat"}
+
+
+def test_a_batch_says_when_it_reopens_a_row_that_was_ruled_down():
+    frame = blob_frame(40)
+    frame.loc[3, "candidates"] = "cat|dog"
+    project = lalo.Project(lalo.load(frame))
+    project.rule_out("r3", "dog")
+    added = project.add(frame[3:4].assign(candidates="cat|dog|eel"))
+    assert "New candidates reopen 1 row" in str(added) and 3 in project.open_rows()

@@ -59,7 +59,7 @@ def test_useless_features_are_named_for_plain_sets_too():
     result = fitted(noise, lalo.Settings.of(solver="projection"))
     assert "The features add nothing here" in result.remarks()[0]
     assert result.confidence[noise.candidates.sum(axis=1) == 2].max() < 0.7
-    assert "help" in fitted(blobs, lalo.Settings.of(solver="projection")).on_features()
+    assert "help" in fitted(blobs, lalo.Settings.of(solver="projection")).findings()[-1]
 
 
 def test_a_few_wide_sets_cannot_condemn_the_features():
@@ -70,7 +70,7 @@ def test_a_few_wide_sets_cannot_condemn_the_features():
 def test_good_features_mend_lone_answers_unless_forbidden():
     data = crowd([0.8])
     inside, outside = fitted(data, lalo.Settings.of(allow_outside=False)), fitted(data)
-    assert not inside.outside(data).any() and inside.truth_often_outside
+    assert not inside.outside(data.candidates).any() and inside.truth_often_outside
     assert data.accuracy(outside.labels) > majority_accuracy(data) + 0.08
 
 

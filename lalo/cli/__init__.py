@@ -37,4 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except BrokenPipeError:  # as in `lalo run FILE | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:  # such as a full disk under a library's temporary files
+        print(f"lalo: error: {error}. Check the file and the free disk space.", file=sys.stderr)
+        return 2
     return 0

@@ -21,6 +21,8 @@ def serve(args: argparse.Namespace) -> int:
         everywhere = args.host in ("0.0.0.0", "::")
         hosts = ["*"] if everywhere else [args.host, socket.gethostname(), "localhost"]
         flags += [f"--server.allowedHosts={host}" for host in hosts]
+        # With no address to print, Streamlit would ask a web service for the public one.
+        flags += [f"--browser.serverAddress={socket.gethostname()}"] * everywhere
     flags += [f"--server.port={args.port}"] * (args.port is not None)
     flags += ["--server.headless=true"] * args.no_browser
     python = sys.executable

@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from lalo.cli.console import Console, suggest, summarise
 from lalo.cli.opening import given, open_input, open_project, reading
-from lalo.cli.outputs import check_outputs, holding, misnamed, protect, write
+from lalo.cli.outputs import check_formats, check_outputs, holding, protect, write
 from lalo.data.growth.batch import Batch
 from lalo.errors import LaloError
 from lalo.evaluation.workers import Workers
@@ -68,10 +69,7 @@ def run(args: argparse.Namespace) -> None:
         summarise(project, project.update_result(callback=console.progress), console)
         contents = results.contents(project, console)
         protect(protected, project)  # somebody may have saved one of them during the fit
-        if args.project:
-            project.save(args.project, args.with_media)
-        for path, content in contents.items():
-            write(content, path)
+        write(contents, args.project and partial(project.save, args.project, args.with_media))
 
 
 def _reviewers(args: argparse.Namespace) -> list[str]:
@@ -87,6 +85,7 @@ def _reviewers(args: argparse.Namespace) -> list[str]:
 def predict(args: argparse.Namespace) -> None:
     check_outputs([args.output], [args.project, args.file, args.votes])
     protect([] if args.force else [args.output])
+    check_formats(args.output)
     with Console(args.quiet) as console:
         project = open_project(args.project, console).fit(callback=console.progress)
         batch = Batch.of(args.file, args.votes, reading(args))
@@ -94,15 +93,14 @@ def predict(args: argparse.Namespace) -> None:
         console.say(
             f"{args.file.name}: {count(len(new.table), 'row')} labelled.", *new.remarks.notes
         )
-        console.warn(*new.remarks.warnings, *filter(None, [misnamed(args.output)]))
-        write(table_file(new.table, args.output), args.output)
+        console.warn(*new.remarks.warnings)
+        write({args.output: table_file(new.table, args.output)})
 
 
 def add(args: argparse.Namespace) -> None:
     outputs = [args.output, args.changes]
     check_outputs(outputs, [args.project, args.file, args.votes])
-    if fault := misnamed(args.output) or misnamed(args.changes):
-        raise LaloError(fault)
+    check_formats(*outputs)
     with Console(args.quiet and not args.dry_run) as console, holding(args.project, console.say):
         project = open_project(args.project, console)
         protect([] if args.force else outputs, project)
@@ -124,10 +122,7 @@ def add(args: argparse.Namespace) -> None:
             console.say(*done.outcome, *(f"  {row}: {old} to {new}" for row, old, new in examples))
         tables = {args.output: args.output and project.labels(), args.changes: changed}
         contents = {path: table_file(table, path) for path, table in tables.items() if path}
-        if not growth.changes_nothing:
-            project.save(args.project)
-        for path, content in contents.items():
-            write(content, path)
+        write(contents, None if growth.changes_nothing else partial(project.save, args.project))
 
 
 @dataclass(frozen=True)
@@ -153,8 +148,7 @@ class Results:
         written = [args.output, *results._queues()]
         if tasks and not any(map(results._holds_tasks, written)):
             raise LaloError("Label Studio's tasks are JSON. Give -o or --queue a name in .json.")
-        if not results._holds_tasks(args.output) and (fault := misnamed(args.output)):
-            raise LaloError(fault)
+        check_formats(args.history, *(path for path in written if not results._holds_tasks(path)))
         return results
 
     def _holds_tasks(self, path: Path | None) -> bool:
@@ -180,8 +174,6 @@ class Results:
     def contents(self, project: Project, console: Console) -> dict[Path | None, bytes]:
         """All of them, so that none is written unless each can be."""
         found: dict[Path | None, bytes] = {}
-        tables = [self.history, None if self.wants_tasks else self.queue]
-        console.warn(*filter(None, map(misnamed, tables)))
         for path, (reviewer, rows) in self._queues(
             project.open_rows() if self.queue else None
         ).items():

@@ -78,4 +78,4 @@ def compare(args: argparse.Namespace) -> None:
         if form == "csv" and len(found) > 1:  # one file, one header
             first = next(iter(found.values()))
             found = {"": first if studies == ["table"] else pd.DataFrame(tables.scores(outcomes))}
-        write(b"\n".join(tables.render(table, form) for table in found.values()), args.output)
+        write({args.output: b"\n".join(tables.render(table, form) for table in found.values())})

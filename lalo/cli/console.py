@@ -33,7 +33,7 @@ class Console:
     def _announce(self, job: Workload) -> None:
         """A download is told of even when quiet."""
         self.progress.clear()
-        if job.download_mb or not self.quiet:
+        if job.downloads or not self.quiet:
             print(job, file=sys.stderr)
 
     def say(self, *lines: str) -> None:
@@ -95,19 +95,13 @@ def summarise(project: Project, result: Result, console: Console) -> None:
     chosen = f"Preset {settings.preset} (k {settings.k}, lam {settings.lam:g}, mu {settings.mu:g})"
     method = f"{chosen}, {result.how}" if data.X.shape[1] else result.how.capitalize()
     steps = count(len(result.trace.steps), "iteration")
-    console.say(f"{method}: {steps} in {result.seconds:.1f} s.", *result.notes)
-    if (on_features := result.on_features()) is not None:
-        console.say(on_features)
+    console.say(f"{method}: {steps} in {result.seconds:.1f} s.", *result.findings())
     _warn_of_idle_flags(data, settings, console)
-    if result.gap is not None:
-        console.say(
-            f"The two solvers' answers to the last step differ by at most {result.gap:.1e}."
-        )
     is_plain = data.votes is None and not data.ordered
     if settings.distractor_penalty and is_plain and (found := result.distractors()).size:
         console.say(f"Distractors, often listed wrongly: {listing(result.classes[found])}.")
     if result.may_leave:
-        console.say(f"Labels outside their candidates: {result.outside(data).sum():,}.")
+        console.say(f"Labels outside their candidates: {result.outside(data.candidates).sum():,}.")
         if data.candidates.sum() == len(data) and len(suspects := project.open_rows()):
             console.say(
                 f"{count(len(suspects), 'label')} may be wrong, first "

@@ -47,7 +47,7 @@ class Unencoded:
             Pretrained(model).embedding(feature).job(callback)
             for model, feature in self._wanted(Remarks())
         ]
-        return [job for job in jobs if job.to_encode or job.download_mb]
+        return [job for job in jobs if job.to_encode or job.downloads]
 
     def finish(self, watcher: Watcher | None = None) -> Dataset:
         data = self.data

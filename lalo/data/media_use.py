@@ -21,7 +21,7 @@ LABEL_ROLES = ("candidates", "annotator", "truth")
 
 
 def find_media(table: Table, roles: Draft, options: ReadOptions) -> list[MediaColumn]:
-    kinds = _by_column(options.kinds, table, roles)
+    kinds = _by_column(options.kinds, table)
     names = [
         name
         for name in roles.named("feature", "id", "group", "ignored")
@@ -101,14 +101,14 @@ def _asked(
     columns: list[MediaColumn], table: Table, roles: Draft, options: ReadOptions
 ) -> dict[str, str]:
     """The model for each column that the user wants encoded."""
-    kinds, chosen = {c.name: c.kind for c in columns}, _by_column(options.kinds, table, roles)
+    kinds, chosen = {c.name: c.kind for c in columns}, _by_column(options.kinds, table)
     wanted = {
         column.name: DEFAULT_MODEL
         for column in columns
         if (column.name in chosen and not _has_chosen_role(column.name, "ignored", roles))
         or (_has_chosen_role(column.name, "feature", roles) and column.is_found)
     }
-    wanted |= _by_column(options.encoders, table, roles)
+    wanted |= _by_column(options.encoders, table)
     models = {}
     for name, model in wanted.items():
         if model == NO_MODEL or _has_chosen_role(name, "ignored", roles):
@@ -133,7 +133,7 @@ def _model_name(given: str, kind: str) -> str:
 def _eligible(
     columns: Iterable[MediaColumn], table: Table, roles: Draft, options: ReadOptions
 ) -> list[MediaColumn]:
-    models = _by_column(options.encoders, table, roles)
+    models = _by_column(options.encoders, table)
     return [
         column
         for column in columns
@@ -147,6 +147,6 @@ def _has_chosen_role(name: str, role: str, roles: Draft) -> bool:
     return name in roles.named(role) and roles.columns[name].why is Why.CHOSEN
 
 
-def _by_column(given: dict[str, str], table: Table, roles: Draft) -> dict[str, str]:
+def _by_column(given: dict[str, str], table: Table) -> dict[str, str]:
     names = list(dict.fromkeys([*blobs_of(table), *table.columns]))
     return {find_one(name, names): value for name, value in given.items()}

@@ -1,18 +1,42 @@
-"""Finished cells in a JSON Lines file, so that a stopped comparison can go on."""
+"""A comparison's cells, kept in a JSON Lines file so that a stopped comparison can go on."""
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.evaluation.outcomes import Cell, Outcome
 from lalo.formats.atomic import atomic_write
 from lalo.methods.cache import digest
 from lalo.project.migrations.checkpoint import RELEASES, upgraded
 
 FORMAT, VERSION = "lalo-comparison", 3
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One fit. ``value`` is the study's ε, p, k, λ or μ. ``own`` uses the file's split."""
+
+    study: str
+    value: float
+    method: str
+    repeat: int
+    own: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A cell's measurements by name, or why it failed.
+
+    ``guesses`` are its first test predictions or, without features, its first labels. ``misses``
+    holds, for ordered classes, each distance from the truth with its share of those predictions.
+    """
+
+    scores: dict[str, float] = field(default_factory=dict)
+    guesses: list[int] = field(default_factory=list)
+    error: str = ""
+    misses: list[list[float]] = field(default_factory=list)
 
 
 def fingerprint(data: Dataset) -> str:

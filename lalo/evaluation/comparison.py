@@ -14,8 +14,7 @@ from lalo import baselines
 from lalo.data.generate import Noise, with_generated
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.evaluation.checkpoint import Checkpoint, wanted
-from lalo.evaluation.outcomes import Cell, Outcome
+from lalo.evaluation.checkpoint import Cell, Checkpoint, Outcome, wanted
 from lalo.evaluation.splits import divided, halves
 from lalo.evaluation.workers import Workers
 from lalo.methods.fitting import fit

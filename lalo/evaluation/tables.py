@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import ttest_ind
 
+from lalo.evaluation.checkpoint import Cell, Outcome
 from lalo.evaluation.comparison import GENERATED, PAPER, SENSITIVITY, STUDIES
-from lalo.evaluation.outcomes import Cell, Outcome
 from lalo.formats.outputs import to_csv
 
 Outcomes = Mapping[Cell, Outcome]

@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 
 from lalo.errors import LaloError
 from lalo.features.base import Feature, State
-from lalo.features.hub import HOW_TO_INSTALL, Model, has_extra
+from lalo.features.hub import HOW_TO_INSTALL, MEGABYTES, Model, has_extra
 from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import BadFile, Fault, Unusable, tell_of
 from lalo.features.tabular import filled
@@ -66,16 +66,13 @@ class VectorCache:
 
 @dataclass(frozen=True)
 class Workload:
-    """What encoding a column will take: ``to_encode`` distinct items are not in the cache.
-
-    ``download_mb`` is 0 if the model is on this machine.
-    """
+    """What encoding a column will take: ``to_encode`` distinct items are not in the cache."""
 
     column: str
     kind: str
     model: str
     to_encode: int
-    download_mb: int
+    downloads: bool
 
     @property
     def seconds(self) -> float:
@@ -85,16 +82,14 @@ class Workload:
     def __str__(self) -> str:
         what = f"{count(self.to_encode, NOUNS[self.kind])} of {quote(self.column)}"
         text = f"Encoding {what} with {self.model} takes roughly {duration(self.seconds)}."
-        if self.download_mb:
-            text += (
-                f" The model ({self.download_mb:,} MB) is first downloaded from huggingface.co. "
-                "None of your data is sent."
-            )
+        if self.downloads:
+            size = f" ({MEGABYTES[self.model]} MB)" if self.model in MEGABYTES else ""
+            text += f" The model{size} is first downloaded from huggingface.co. No data is sent."
         return text
 
 
 def tell_of_download(job: Workload) -> None:
-    if job.download_mb:
+    if job.downloads:
         print(job, file=sys.stderr)
 
 
@@ -131,14 +126,14 @@ class Embedding:
             except Unusable as error:
                 self._faults[row] = error.fault
         if (folder := model.folder()) is None:
-            return Workload(name, model.kind, model.name, len(self._rows), model.megabytes())
+            return Workload(name, model.kind, model.name, len(self._rows), True)
         known = VectorCache(model.kind, model.version_in(folder)).get(self._rows)
-        return Workload(name, model.kind, model.name, len(self._rows) - len(known), 0)
+        return Workload(name, model.kind, model.name, len(self._rows) - len(known), False)
 
     def run(self, watcher: Watcher) -> tuple[NDArray, str]:
         """The vectors, with NaN for rows that have none, and the model's version."""
         job = self.job(watcher.callback)
-        if job.to_encode or job.download_mb:
+        if job.to_encode or job.downloads:
             watcher.announce(job)
         folder = self.model.folder() or self.model.download(watcher.callback)
         version = self.model.version_in(folder)

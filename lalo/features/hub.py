@@ -1,6 +1,7 @@
 """Where a pretrained model's files are, and fetching them. This imports no torch."""
 
 import hashlib
+import os
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,6 +22,8 @@ WEIGHTS, CONFIG, PREPROCESSOR = "model.safetensors", "config.json", "preprocesso
 TOKENISER = ("tokenizer*", "vocab.*", "merges.txt", "special_tokens_map.json", "*.model")
 POOLING = "1_Pooling/config.json"
 HOW_TO_INSTALL = 'install the extra “media”: run pip install ".[media]" in LALO\'s folder'
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when the hub's client is imported
 
 
 def has_extra() -> bool:
@@ -47,6 +50,8 @@ class Model:
             if not any(Path(self.name).glob("*.safetensors")):
                 raise self._no_weights()
             return Path(self.name)
+        if "/" in self.name and Path(self.name).parent.is_dir():  # a path must not reach the hub
+            raise LaloError(f"There is no folder {quote(self.name)}. Check the encoder's path.")
         try:
             weights = try_to_load_from_cache(self.name, WEIGHTS, revision=self.version)
         except ValueError as error:
@@ -71,18 +76,6 @@ class Model:
                 "encoded. Put the earlier one back, or read the data again."
             )
         return digest.hexdigest()
-
-    def megabytes(self) -> int:
-        """The size of the download. Of any but the defaults, the hub is asked."""
-        from huggingface_hub import get_hf_file_metadata, hf_hub_url
-
-        if self.name in MEGABYTES:
-            return MEGABYTES[self.name]
-        try:
-            about = get_hf_file_metadata(hf_hub_url(self.name, WEIGHTS, revision=self.version))
-        except Exception as error:  # the hub's client and its HTTP library have many
-            raise self._unavailable() from error
-        return max(1, round((about.size or 0) / 1e6))
 
     def download(self, callback: Callback | None) -> Path:
         from huggingface_hub import snapshot_download

@@ -22,10 +22,6 @@ NAMED_MONTH = rf"(?:\d{{1,2}}[- ]{_MONTH}[- ,]+|{_MONTH} \d{{1,2}},? )\d{{2,4}}{
 DATE = f"(?:{YEAR_FIRST})|(?:{YEAR_LAST})|(?:{NAMED_MONTH})"
 
 
-def looks_like_dates(cells: pd.Series) -> NDArray:
-    return matches(cells, DATE)
-
-
 @dataclass(frozen=True)
 class Dates:
     days: NDArray
@@ -41,7 +37,7 @@ def parse_dates(table: Table, name: str, order: str | None, usual: str | None = 
         cells.where(matches(cells, YEAR_FIRST)), format="ISO8601", errors="coerce", utc=True
     )
     days = _days(stamps)
-    left = looks_like_dates(cells) & np.isnan(days)
+    left = matches(cells, DATE) & np.isnan(days)
     for rows, day_first in ((left & year_last, order == "dmy"), (left & ~year_last, False)):
         with warnings.catch_warnings(action="ignore"):
             days[rows] = _days(

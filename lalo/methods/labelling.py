@@ -81,6 +81,12 @@ class Labelling:
         best, second = self.entries
         return self.P.data[best] < self.P.data[second] - TIE
 
+    def outside(self, listed: NDArray, rows: NDArray | slice = slice(None)) -> NDArray:
+        """Which of the rows have a label that is not among their ``listed`` candidates."""
+        labels = self.labels[rows]
+        known = labels < listed.shape[1]  # a decision can add a class
+        return ~(known & listed[np.arange(len(labels)), np.where(known, labels, 0)])
+
     def shares(self, row: int) -> dict[int, float]:
         """One row's distribution, by class."""
         entries = slice(self.P.indptr[row], self.P.indptr[row + 1])

@@ -140,14 +140,6 @@ class Result(Labelling):
         values = support.project(scores) if rules is None else RuledProjection(rules)(scores)
         return Labelling(support.sparse(values), scores, assigned=assigned(rules, values, scores))
 
-    def outside(self, data: "Dataset") -> NDArray:
-        """The rows whose label is not among the candidates that the file gave them."""
-        return self.outside_of(data.candidates)
-
-    def outside_of(self, candidates: NDArray) -> NDArray:
-        known = self.labels < candidates.shape[1]
-        return ~(known & candidates[np.arange(len(known)), np.where(known, self.labels, 0)])
-
     def distractors(self) -> NDArray:
         """Classes listed wrongly far more often than the others, worst first."""
         rates = self.false_listing_rates
@@ -164,16 +156,19 @@ class Result(Labelling):
         least = OFTEN_OUTVOTED if self.method is CROWD else OFTEN_OUTSIDE
         return not self.may_leave and self.outside_share >= least
 
-    def on_features(self) -> str | None:
-        """In words, what the features did, if they were weighed and found to help."""
-        if not self.feature_weight:
-            return None
-        if self.method is not CROWD:
-            return "The features help here: they predict which classes a row lists."
-        changed = int((Frame(1, 0, self.unpinned).labels() != self.labels).sum())
-        cause = "With your decisions, they" if self.pins_key else "They"
-        labels = count(changed, "label")
-        return f"The features help here. {cause} changed {labels} from what the votes alone give."
+    def findings(self) -> list[str]:
+        """In words, what the fit found out. What needs a look is in ``remarks``."""
+        found = list(self.notes)
+        if self.feature_weight and self.method is CROWD:
+            changed = int((Frame(1, 0, self.unpinned).labels() != self.labels).sum())
+            cause = "With your decisions, they" if self.pins_key else "They"
+            effect = f"{cause} changed {count(changed, 'label')} from what the votes alone give."
+            found.append(f"The features help here. {effect}")
+        elif self.feature_weight:
+            found.append("The features help here: they predict which classes a row lists.")
+        if (gap := self.gap) is not None:
+            found.append(f"The two solvers' answers to the last step differ by at most {gap:.1e}.")
+        return found
 
     def on_relaxed(self, data: "Dataset | None" = None) -> list[str]:
         """A warning, if some groups could not obey their rule. ``data`` gives their names."""

@@ -29,12 +29,6 @@ def _result(project: Project) -> Result:
     return project.fit().latest_result()
 
 
-def _row(project: Project, id: object) -> int:
-    if not (found := np.flatnonzero(project.data.ids == str(id))).size:
-        raise LaloError(f"No row has the id {quote(id)}.")
-    return int(found[0])
-
-
 def _traced(project: Project) -> Result:
     if not _result(project).trace.frames:  # a stored project need not have its iterations
         project.result = None
@@ -56,7 +50,7 @@ def convergence(project: Project, objective: bool = False) -> go.Figure:
 
 def distribution(project: Project, id: object) -> go.Figure:
     """One row's distribution over its candidates at each iteration."""
-    row, result = _row(project, id), _traced(project)
+    row, result = project.row_of(id), _traced(project)
     return rows.distribution_lines(result.trace, row, result.classes, result.method.turns)
 
 
@@ -65,7 +59,7 @@ def map(project: Project, id: object = None, clusters: bool = False) -> go.Figur
     data = project.data
     if not data.X.shape[1]:
         raise LaloError("A map needs features, and the data has none.")
-    result, row = _result(project), None if id is None else _row(project, id)
+    result, row = _result(project), None if id is None else project.row_of(id)
     layout, shown = Map.of(data.X, result.scaling, clusters), np.ones(len(data), dtype=bool)
     place = None if row is None else layout.place(data.X, result.scaling, row)
     inks = {} if row is None else rows.candidate_inks(result, row)

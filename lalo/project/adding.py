@@ -70,6 +70,7 @@ def take_in(
     project: Project, batch: Batch, growth: Growth, data: Dataset, before: Result, after: Result
 ) -> Addition:
     was_live = project.audit is not None and not replace(project, result=before).audit_is_stale
+    checked = project.checked.labels
     project.data, project.result = data, after
     if project.audit is not None and was_live:
         project.audit = project.audit.of_refit(after, data.votes)
@@ -84,6 +85,9 @@ def take_in(
     rows = np.setdiff1d(np.flatnonzero(old != new), list(project.checked.labels))
     changed = with_id(data.id_name, data.ids[rows], {"before": old[rows], "after": new[rows]})
     outcome = [f"The label changed in {len(rows):,} of the {count(n_old, 'old row')}."]
+    if reopened := checked.keys() - project.checked.labels.keys():
+        rest = count(len(reopened), "row")
+        outcome.append(f"New candidates reopen {rest} that had been checked by ruling out.")
     if project.audit is not None and was_live:
         covered, beyond = count(len(project.audit.rows), "row"), project.n_outside_audit
         outcome.append(

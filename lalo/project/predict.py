@@ -22,10 +22,10 @@ from lalo.project.adding import options_used
 from lalo.project.tables import (
     SHARE_DIGITS,
     ExportOptions,
+    exported,
     keep_columns,
     label_columns,
     labels_table,
-    with_id,
 )
 from lalo.schema.classes import names_of
 from lalo.schema.ids import group_numbers
@@ -75,7 +75,7 @@ def predict(
         columns |= {f"p_{name}": P[:, column] for column, name in enumerate(new.classes)}
     if export.keep_columns:
         keep_columns(columns, table, schema)
-    return Prediction(with_id(schema.id_name, new.ids, columns), schema.layout, incoming.remarks)
+    return Prediction(exported(schema.id_name, new.ids, columns), schema.layout, incoming.remarks)
 
 
 def _preferred(result: Result, new: NewRows, labels: NDArray) -> NDArray:
@@ -99,7 +99,8 @@ def _fitted_together(
         growth = growth.taking(incoming, name)
     grown = replace(project, data=growth.finish(watcher), result=None, audit=None)
     grown.update_result(callback=watcher.callback)
-    table = labels_table(grown, export, np.arange(n_old, len(grown.data)))
-    if not project.data.schema.named("id"):
-        table.iloc[:, 0] = [str(row) for row in range(1, len(table) + 1)]
+    new = np.arange(n_old, len(grown.data))
+    if not project.data.schema.named("id"):  # the new file's rows count from 1
+        grown.data = replace(grown.data, ids=np.roll(grown.data.ids, n_old))
+    table = labels_table(grown, export, new)
     return Prediction(table, parts[0][1].roles.layout, growth.remarks)

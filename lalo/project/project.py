@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,11 @@ MISALIGNED = (
 )
 
 
+def _state(path: str | os.PathLike) -> dict[Path, tuple[int, int]]:
+    file = Path(path).resolve()
+    return {file: (file.stat().st_mtime_ns, file.stat().st_size)} if file.is_file() else {}
+
+
 @dataclass(eq=False, repr=False)
 class Project:
     """Everything about one labelling job: data, settings, the model, decisions and the audit.
@@ -66,11 +72,13 @@ class Project:
     audit: Audit | None = None
     target: float = 0.95
     reviewer: str = ""  # who is deciding now; only their decisions are stored
+    _seen: dict[Path, tuple[int, int]] = field(default_factory=dict)  # files, as last seen
 
     @classmethod
     def open(cls, file: str | os.PathLike | bytes) -> "Project":
         """Read a project file."""
-        return cls(**read_project(file))
+        seen = {} if isinstance(file, bytes) else _state(file)
+        return cls(**read_project(file), _seen=seen)
 
     def save(self, path: str | os.PathLike, media: bool = False) -> None:
         """Write the project file. A failure leaves an existing file as it was.
@@ -79,6 +87,12 @@ class Project:
         """
         with atomic_write(path) as stream:
             write_project(stream, self, media)
+            if any(self._seen.get(file, now) != now for file, now in _state(path).items()):
+                raise LaloError(
+                    f"{path} has changed since this project opened or saved it. Open it again, or "
+                    "save under another name."
+                )
+        self._seen = self._seen | _state(path)
 
     def locate_media(self, place: str | os.PathLike | bytes) -> None:
         """Find the pictures and clips in this folder or zip archive from now on."""
@@ -205,15 +219,14 @@ class Project:
         return Pins({**self._ruled_down(), **answered, **pins.labels}, pins.ruled_out)
 
     def _ruled_down(self) -> dict[int, str]:
-        """Where labels may lie outside the candidates, the last candidate is not yet the label."""
+        """Who marks a picture as wrong has not seen its other candidates, so that never counts."""
         data, pins = self.data, self.decisions.pins
-        if not pins.ruled_out:
-            return {}
-        if may_leave(Problem.of(data), self.settings):
+        rows = {row for step in self.decisions.done if step.kind == "rule out" for row in step.rows}
+        if rows and may_leave(Problem.of(data), self.settings):
             anywhere = {*data.classes[data.candidates.any(axis=0)], *pins.labels.values()}
-            left = {row: list(anywhere - names) for row, names in pins.ruled_out.items()}
+            left = {row: list(anywhere - pins.ruled_out[row]) for row in rows}
         else:
-            left = {row: self.open_candidates(row) for row in pins.ruled_out}
+            left = {row: self.open_candidates(row) for row in rows}
         return {row: names[0] for row, names in left.items() if len(names) == 1}
 
     def open_candidates(self, row: int) -> list[str]:
@@ -240,7 +253,7 @@ class Project:
             raise LaloError(f"No row has the id {quote(names[rows.argmin()])}.")
         return rows.tolist()
 
-    def _row(self, id: object) -> int:
+    def row_of(self, id: object) -> int:
         return self._rows([id])[0]
 
     def _record(self, step: Action) -> None:
@@ -257,7 +270,7 @@ class Project:
         If another named reviewer gave it another label, both are kept and the row returns to the
         queue. The next decision on it settles that.
         """
-        row, name = self._row(id), self._class(label)
+        row, name = self.row_of(id), self._class(label)
         is_signed = any(verdict.by for verdict in self.decisions.verdicts.get(row, ()))
         overrules = row in self.decisions.disputes or (
             row in self.decisions.verdicts and not is_signed
@@ -268,7 +281,7 @@ class Project:
 
     def rule_out(self, id: object, label: object) -> None:
         """Record that a row does not have this label."""
-        row, name = self._row(id), self._class(label)
+        row, name = self.row_of(id), self._class(label)
         left = self.open_candidates(row)
         if name not in left or len(left) == 1:
             raise LaloError(
@@ -279,7 +292,7 @@ class Project:
 
     def skip(self, id: object) -> None:
         """Send a row to the back of the queue."""
-        self._record(Action("skip", (self._row(id),)))
+        self._record(Action("skip", (self.row_of(id),)))
 
     def accept(self, ids: Iterable[object]) -> None:
         """Pin these rows to the model's present labels, as one step.
@@ -291,16 +304,9 @@ class Project:
             labels = result.classes[result.labels[rows]]
             self._record(Action("label", tuple(rows), tuple(labels)))
 
-    def label_rows(self, label: str, rows: list[int], wrong: list[int]) -> list[int]:
-        """Give the rows at these positions the label, except the ``wrong`` ones, as one step.
-
-        Those have it ruled out. Returns those that would then have no candidate, and so stay open.
-        """
-        stuck = [row for row in wrong if not set(self.open_candidates(row)) - {label}]
-        if settled := tuple(row for row in rows if row not in stuck):
-            ruled_out = frozenset(wrong).difference(stuck)
-            self._record(Action("label", settled, (label,) * len(settled), wrong=ruled_out))
-        return stuck
+    def label_rows(self, label: str, rows: list[int], wrong: list[int]) -> None:
+        """Give the rows at these positions the label, or rule it out for the ``wrong`` ones."""
+        self._record(Action("label", tuple(rows), (label,) * len(rows), wrong=frozenset(wrong)))
 
     def import_decisions(self, source: Input, reviewer: str | None = None) -> list[str]:
         """Apply a table with the columns ``id`` and ``label``, as one step.
@@ -312,8 +318,8 @@ class Project:
     def apply_decisions(self, source: Input, reviewer: str | None = None) -> Remarks:
         """As ``import_decisions``, but it returns the notes too."""
         remarks, name = Remarks(), self.reviewer if reviewer is None else reviewer
-        lines = read_decisions(source, self.data, remarks, name)
         checked = self.checked.labels
+        lines = read_decisions(source, self.data, checked.values(), remarks, name)
         self.decisions = merge_lines(self.decisions, lines, checked, self.data, remarks)
         return remarks
 

@@ -33,8 +33,8 @@ def carried_over(project: Project, origin: Origin, data: Dataset) -> Project:
             if line not in row_at:
                 continue
             row, names = row_at[line], [class_name(n, classes) for n in action.labels[at : at + 1]]
-            rules_out = action.rows[at] in action.wrong or action.kind == "rule out"
-            if not rules_out or set(new.open_candidates(row)) > set(names):  # one must remain
+            one_remains = action.kind != "rule out" or set(new.open_candidates(row)) > set(names)
+            if one_remains:
                 kept[at] = row
         if kept:
             step = action.moved(kept)

@@ -22,7 +22,7 @@ from lalo.methods.annotator_accuracy import Judgement, judge
 from lalo.methods.labelling import Labelling
 from lalo.methods.majority import majority
 from lalo.methods.result import Result
-from lalo.review.decision_files import DISAGREEMENT, REVIEWER, WHEN
+from lalo.review.decision_files import CHECK, DISAGREEMENT, REVIEWER, WHEN, label_check
 from lalo.review.decisions import Verdict, in_words
 from lalo.review.queue import evidence_columns, queue_order
 from lalo.schema.classes import names_of, strings
@@ -71,15 +71,21 @@ def with_id(name: str, ids: NDArray, columns: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(dict([columns.popitem(), *columns.items()]))
 
 
+def exported(name: str, ids: NDArray, columns: dict[str, Any]) -> pd.DataFrame:
+    """With the id first, and last the check by which a person's corrections can be found."""
+    if CHECK in columns:  # kept from an input that was itself an export
+        add_column(columns, f"{CHECK}_input", columns.pop(CHECK))
+    columns[CHECK] = list(map(label_check, ids, columns["label"]))
+    return with_id(name, ids, columns)
+
+
 def label_columns(
     labelling: Labelling, classes: NDArray, listed: NDArray, rows: NDArray
 ) -> dict[str, NDArray]:
     """The columns that every export has, and ``outside``. ``listed`` is these rows' candidates."""
-    labels = labelling.labels[rows]
-    known = labels < listed.shape[1]  # a decision can add a class
-    inside = known & listed[np.arange(len(rows)), np.where(known, labels, 0)]
+    inside = ~labelling.outside(listed, rows)
     return {
-        "label": classes[labels],
+        "label": classes[labelling.labels[rows]],
         "confidence": labelling.confidence[rows].round(DIGITS),
         "runner_up": names_of(classes, labelling.runner_up[rows]),
         "candidates": candidate_cells(listed, classes[: listed.shape[1]]),
@@ -119,8 +125,8 @@ def labels_table(
         for name, values in _reviewer_columns(project, rows).items():
             add_column(columns, name, values, "_lalo")
     if result.may_leave and not result.settings.allow_outside:
-        add_column(columns, "outside", outside, "_lalo")  # last, since nobody asked for it
-    return with_id(data.id_name, data.ids[rows], columns)
+        add_column(columns, "outside", outside, "_lalo")  # late, since nobody asked for it
+    return exported(data.id_name, data.ids[rows], columns)
 
 
 def _mark_checked(project: Project, rows: NDArray, columns: dict[str, NDArray]) -> None:
@@ -169,10 +175,13 @@ def queue_table(project: Project, rows: NDArray, reviewers: Sequence[str] = ()) 
     They are dealt to the ``reviewers`` in turn, so that each gets some of the most useful.
     """
     data, result = project.data, project.latest_result()
+    left, ruled_out = data.candidates[rows], project.decisions.pins.ruled_out
+    for at in np.flatnonzero(np.isin(rows, list(ruled_out))):
+        left[at] &= ~np.isin(data.classes, list(ruled_out[rows[at]]))
     columns: dict[str, object] = {
         "id": data.ids[rows],
         "label": "",
-        "candidates": candidate_cells(data.candidates[rows], data.classes),
+        "candidates": candidate_cells(left, data.classes),
         "suggested": names_of(result.classes, result.labels[rows]),
         "confidence": result.confidence[rows].round(DIGITS),
     }

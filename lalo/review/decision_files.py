@@ -1,7 +1,10 @@
 """Decisions that were made elsewhere, in a table."""
 
+import re
+import zlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from typing import NamedTuple
 
 import pandas as pd
@@ -24,12 +27,19 @@ from lalo.wording import Remarks, count, listing, quote
 
 MODEL_SOURCES = ("model", "given")
 REVIEWER, WHEN, DISAGREEMENT = "reviewer", "decided_at", "disagreement"  # optional columns
+CHECK = "label_check"
+NEW = "new:"  # before a label, says that it is no slip of the keys
+
+
+def label_check(id: str, label: str) -> str:
+    """Exported beside a label, to show if it was edited. The letter keeps it text in a sheet."""
+    return f"k{zlib.crc32(ascii((str(id), str(label))).encode()):08x}"
 
 
 def class_name(label: str, classes: Classes) -> str:
     """The class that a typed label means, or the label itself if it is a new one."""
-    for spelling in (label, as_typed(label), classes.twin(label)):
-        if spelling in classes:
+    for respell in (str, as_typed, classes.twin, classes.lookalike):
+        if (spelling := respell(label)) in classes:
             return classes.names[classes.position(spelling)]
     return as_typed(label)
 
@@ -43,11 +53,12 @@ class Line(NamedTuple):
 
 
 def read_decisions(
-    source: Input, data: Dataset, remarks: Remarks, reviewer: str = ""
+    source: Input, data: Dataset, added: Iterable[str], remarks: Remarks, reviewer: str = ""
 ) -> list[Line]:
     """Checked labels, from a table with the columns ``id`` and ``label`` or from a tool's export.
 
-    Empty labels are passed over. ``reviewer`` made those lines that name nobody.
+    Empty labels are passed over. ``reviewer`` made those lines that name nobody. Earlier
+    decisions have ``added`` classes to the data's.
     """
     source = opened(source)
     with Draft().explaining(name_of(source)):
@@ -59,13 +70,30 @@ def read_decisions(
                 "Decisions need the columns “id” and “label”, but these are "
                 f"{listing(table.columns)}."
             )
-        labels = _by_a_person(table, table.text(label_names[0]), remarks)
-        ids, classes = _Ids(data, table.text(id_names[0]).tolist()), Classes(data.classes)
-        who, when, saw = (_cells(table, name) for name in (REVIEWER, WHEN, DISAGREEMENT))
+        labels, classes = table.text(label_names[0]), Classes({*data.classes, *added})
+        ids = _Ids(data, table.text(id_names[0]).tolist())
+        who, when, saw, checks, sources = (
+            _cells(table, name) for name in (REVIEWER, WHEN, DISAGREEMENT, CHECK, "source")
+        )
+        if not any(checks) and (unchecked := sum(map(MODEL_SOURCES.__contains__, sources))):
+            remarks.warn(
+                f"This export has no column {CHECK}, so edits do not show in "
+                f"{count(unchecked, 'label')} with the source “model” or “given”. Where you have "
+                "checked or corrected one, change its source to “reviewer”."
+            )
         chosen: dict[tuple[int, str], Line] = {}
-        today = now()
+        today, n_known = now(), len(classes.names)
         for at, typed in labels[labels != ""].items():
-            row, label = ids.row(at, table.place(at)), _label(typed, classes, table.place(at))
+            if sources[at] in MODEL_SOURCES and not checks[at]:
+                continue
+            row, label = ids.row(at, table.place(at)), _label(typed, classes)
+            is_unedited = checks[at] == label_check(data.ids[row], label)
+            if is_unedited and sources[at] in MODEL_SOURCES:
+                continue
+            if label not in classes:
+                is_ours = is_unedited or (when[at] and not checks[at])
+                label = label if is_ours else _new_class(label, classes, table.place(at))
+                classes.extend([label])
             verdict = Verdict(label, who[at] or reviewer.strip(), when[at] or today)
             line = chosen.setdefault((row, verdict.by.casefold()), Line(row, verdict, saw[at]))
             if line.verdict.label != label:
@@ -77,12 +105,9 @@ def read_decisions(
         remarks.note(
             f"Matched ids that lost their leading zeros, such as {quote(ids.stripped[0])}."
         )
-    named = {line.verdict.label for line in chosen.values()}
-    if new := sorted(label for label in named if label not in classes):
-        remarks.warn(
-            f"The decisions add new classes: {listing(new)}. Check that they are not typing errors."
-        )
-    if not (table.text(label_names[0]) != "").any():
+    if new := classes.names[n_known:]:
+        remarks.warn(f"The decisions add new classes: {listing(new)}.")
+    if not (labels != "").any():
         remarks.warn("The decisions file has no filled-in label.")
     return list(chosen.values())
 
@@ -155,35 +180,24 @@ def _table(source: Source | pd.DataFrame, data: Dataset, remarks: Remarks) -> Ta
     return Table(columns, table.lines, table.unit)
 
 
-def is_export(table: Table) -> bool:
-    return "source" in table.columns and table.text("source").isin(MODEL_SOURCES).any()
-
-
-def _by_a_person(table: Table, labels: pd.Series, remarks: Remarks) -> pd.Series:
-    """In our own export, most labels are the model's, and nobody has checked them."""
-    if not is_export(table):
-        return labels
-    unchecked = table.text("source").isin(MODEL_SOURCES)
-    remarks.warn(
-        f"This file is an export, so {count(int(unchecked.sum()), 'label')} with the source "
-        "“model” or “given” did not become decisions. Where you have checked or corrected one, "
-        "change its source to “reviewer”."
-    )
-    return labels.mask(unchecked, "")
-
-
-def _label(typed: str, classes: Classes, place: str) -> str:
-    label = class_name(typed, classes)
-    if label in classes:
+def _label(typed: str, classes: Classes) -> str:
+    if (label := class_name(typed, classes)) in classes:
         return label
-    if len(padded := [name for name in classes.names if unpadded(name) == label]) == 1:
-        return padded[0]
-    for name in classes.names:
-        if name.casefold() == label.casefold():
-            raise LaloError(
-                f"The label {quote(label)} on {place} differs only in case from the class "
-                f"{quote(name)}. Write it that way."
-            )
+    padded = [name for name in classes.names if unpadded(name) == label]
+    return padded[0] if len(padded) == 1 else label
+
+
+def _new_class(label: str, classes: Classes, place: str) -> str:
+    """A name that resembles a class, or holds one as “cat?” does, must be declared to be new."""
+    if label.casefold().startswith(NEW) and (name := label[len(NEW) :].strip()):
+        return class_name(name, classes)
+    names = {name.casefold(): name for name in classes.names}
+    parts = [part.strip() for part in re.split(r"[|,;/?]| or ", label.casefold())]
+    if near := [part for part in parts if part in names] or get_close_matches(parts[0], names):
+        raise LaloError(
+            f"The label {quote(label)} on {place} is no class, but resembles "
+            f"{quote(names[near[0]])}. Correct it, or write {quote(f'{NEW} {label}')} to add it."
+        )
     return label
 
 

@@ -94,5 +94,5 @@ def _lead_over_all(result: Result) -> NDArray:
 def doubtful(result: Result, candidates: NDArray, sure: NDArray) -> NDArray:
     """The rows with several candidates, and those whose one candidate is in doubt."""
     if result.is_calibrated and result.may_leave:  # every row has a runner-up then
-        return (candidates.sum(axis=1) > 1) | (sure < SURE_LEAD) | result.outside_of(candidates)
+        return (candidates.sum(axis=1) > 1) | (sure < SURE_LEAD) | result.outside(candidates)
     return (result.runner_up >= 0) | (sure < (SURE_LEAD if result.method is CROWD else FULL_LEAD))

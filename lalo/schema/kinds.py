@@ -33,7 +33,7 @@ def detect_kind(values: Any) -> str:
         return "number"
     if not np.isnan(numbers.parse_booleans(cells)).any():
         return "boolean"
-    if dates.looks_like_dates(cells).mean() > 0.5:
+    if numbers.matches(cells, dates.DATE).mean() > 0.5:
         return "date"
     if vectors.looks_like_vectors(cells):
         return "vector"

@@ -38,7 +38,7 @@ class Saving:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.visitor = visitor_key()
-        self.store = store_for(self.visitor)
+        self.store = Store(home() / (f"visitors/{self.visitor}" if self.visitor else "projects"))
         self.slot: Slot | None = None
         self.reviewer = st.query_params.get("reviewer", "")
         self.conflict, self.deleted, self.unsaved = False, False, ""
@@ -132,7 +132,3 @@ def visitor_key() -> str | None:
         return None
     given = st.query_params.get("visitor", "")
     return given if KEY.fullmatch(given) else new_key()
-
-
-def store_for(visitor: str | None) -> Store:
-    return Store(home() / "projects" if visitor is None else home() / "visitors" / visitor)

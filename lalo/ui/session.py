@@ -20,7 +20,6 @@ from lalo.features.embedding import Watcher, Workload
 from lalo.formats.source import Source
 from lalo.methods.cache import Cache
 from lalo.methods.memory import free_memory
-from lalo.methods.problem import Problem
 from lalo.methods.result import Result
 from lalo.progress import Step
 from lalo.project.adding import Addition, take_in
@@ -66,13 +65,6 @@ class Draft:
     # A file that was read, and waits for leave to download a model or to encode for long.
     unencoded: Unencoded | None = None
     tasks: tuple[Workload, ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class _Memo:
-    inputs: tuple
-    equal: object
-    value: Any
 
 
 def sample_project() -> Project:
@@ -124,7 +116,7 @@ class Session(Saving):
             self.runs: list[Run] = []
             self.selected: int | None = None
             self.on_screen: int | None = None
-            self._memo: dict[str, _Memo] = {}
+            self._memo: dict[str, tuple[tuple, object, Any]] = {}
             if project.result is not None:
                 self._record(project.result)
             if save:
@@ -160,23 +152,20 @@ class Session(Saving):
         """Read data. The same file read another way keeps its settings, decisions and autosave."""
         with self.lock:  # a page that is opened meanwhile waits, and never shows the old reading
             self.unread = None
-            self._read(origin, save)
-
-    def _read(self, origin: Origin, save: bool) -> None:
-        try:
-            unencoded = origin.prepare()
-            tasks = tuple(unencoded.jobs())
-            if any(task.download_mb or task.seconds > UNASKED_ENCODING_SECONDS for task in tasks):
-                self.drop_draft()
-                self.draft = Draft(origin, unencoded.data.schema, "", None, unencoded, tasks)
+            try:
+                unencoded = origin.prepare()
+                tasks = tuple(unencoded.jobs())
+                if any(task.downloads or task.seconds > UNASKED_ENCODING_SECONDS for task in tasks):
+                    self.drop_draft()
+                    self.draft = Draft(origin, unencoded.data.schema, "", None, unencoded, tasks)
+                    return
+                data = unencoded.finish()
+            except LaloError as error:
+                known = error if isinstance(error, ReadError) else ReadError(str(error))
+                self.draft = Draft(origin, known.schema, str(error), known.question)
+                self.generation += 1
                 return
-            data = unencoded.finish()
-        except LaloError as error:
-            known = error if isinstance(error, ReadError) else ReadError(str(error))
-            self.draft = Draft(origin, known.schema, str(error), known.question)
-            self.generation += 1
-            return
-        self._adopt(origin, data, save)
+            self._adopt(origin, data, save)
 
     @property
     def encoding_job(self) -> Job[Dataset] | None:
@@ -245,14 +234,13 @@ class Session(Saving):
         self, name: str, make: Callable[[], T], *inputs: object, equal: object = None
     ) -> T:
         """``make()``, kept until the data or an input is another object, or ``equal`` differs."""
-        known = self._memo.get(name)
-        if (
-            known is None
-            or known.equal != equal
-            or any(a is not b for a, b in zip(known.inputs, inputs, strict=True))
-        ):
-            known = self._memo[name] = _Memo(inputs, equal, make())
-        return known.value
+        if name in self._memo:
+            old_inputs, old_equal, value = self._memo[name]
+            if old_equal == equal and all(a is b for a, b in zip(old_inputs, inputs, strict=True)):
+                return value
+        value = make()
+        self._memo[name] = inputs, equal, value
+        return value
 
     def key(self, name: str) -> str:
         """A widget key that starts afresh with other data."""
@@ -260,7 +248,7 @@ class Session(Saving):
 
     @property
     def has_features(self) -> bool:
-        return Problem.of(self.project.data).has_features
+        return self.project.data.X.shape[1] > 0
 
     def set_sizes(self) -> NDArray:
         return self.remember("sizes", lambda: self.project.data.candidates.sum(axis=1))

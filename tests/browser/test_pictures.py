@@ -32,4 +32,4 @@ def test_a_zip_is_seen_sorted_in_the_gallery_and_exported(new_tab, tmp_path):
     tab.click("Accept the unmarked").sees("7 rows accepted, and 1 marked wrong")
     rows = csv_rows(tab.go("Export").sees("Download labels").idle().download("Download labels"))
     decided = [line["label"] for line in rows if line["source"] == "reviewer"]
-    assert (len(decided), decided.count("blue")) == (8, 7)
+    assert (len(decided), decided.count("blue")) == (7, 7)

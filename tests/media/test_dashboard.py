@@ -30,26 +30,31 @@ def captions(page):
 
 
 def test_a_gallery_step_is_one_step_that_is_saved_and_carried(project, tmp_path):
-    assert project.label_rows("red", [0, 3, 6], wrong=[0, 3]) == [0]
-    expected = {6: "red", 3: "blue"}
+    project.label_rows("red", [0, 3, 6], wrong=[0, 3])
     project.save(tmp_path / "p.lalo")
     again = carried_over(project, project.origin, project.origin.read())
     for version in (project, lalo.Project.open(tmp_path / "p.lalo"), again):
-        assert version.checked.labels == expected
+        assert version.checked.labels == {6: "red"}
+        assert version.checked.ruled_out == {0: {"red"}, 3: {"red"}}
+        assert "red" not in version.labels()["label"][[0, 3]].tolist()
         version.undo()
         assert not version.checked.labels
 
 
-def test_the_gallery_accepts_all_but_the_marked(project):
+def test_the_gallery_accepts_only_unmarked_pictures_that_it_showed(project, photos):
+    (photos / "images/9.png").unlink()
     app = App(project)
     app.show("pages/review.py").segmented_control(key="part").set_value("Gallery")
     app.show().selectbox[0].set_value("red")
     marks = {int(box.key.split("-")[2]): box for box in app.show().checkbox}
-    assert sorted(marks) == list(range(0, 30, 3))
+    assert sorted(marks) == [row for row in range(0, 30, 3) if row != 9]
     marks[3].check()
     app.press("Accept the unmarked")
     labels = app.session.project.checked.labels
-    assert labels == dict.fromkeys(marks, "red") | {3: "blue"}
+    assert labels == dict.fromkeys(marks.keys() - {3}, "red")
+    app.session.project.fit()
+    app.press("Undo")
+    assert len(app.show().checkbox) == len(marks)
 
 
 def test_lost_files_are_named_and_can_be_found_again(project, photos):

@@ -32,11 +32,17 @@ def test_a_download_is_told_of_before_it_starts(photos, network, monkeypatch, ru
         raise lalo.LaloError("offline")
 
     monkeypatch.setattr(hub.Model, "folder", lambda self: None)
-    monkeypatch.setattr(hub.Model, "megabytes", lambda self: 88)
     monkeypatch.setattr(hub.Model, "download", refuse)
     (job,) = Origin(Source.from_path(photos / "photos.csv")).prepare().jobs()
-    assert (job.model, job.download_mb, job.to_encode) == ("facebook/dinov2-small", 88, 30)
+    assert (job.model, job.downloads, job.to_encode) == ("facebook/dinov2-small", True, 30)
     assert "(88 MB)" in run("run -q set/photos.csv", expect=2)[1]
+
+
+def test_a_mistyped_folder_is_not_taken_for_a_hub_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "models").mkdir()
+    with pytest.raises(lalo.LaloError, match="no folder “models/dnio”"):
+        hub.Model("models/dnio", "image").folder()
 
 
 def test_bad_files_are_listed_and_their_rows_go_on(photos, network):

@@ -13,8 +13,9 @@ CONTENT = (
 
 def test_the_table_has_the_documented_columns_in_input_order():
     table = lalo.Project(read(CONTENT)).labels()
-    assert list(table) == ["Photo ID", "label", "confidence", "runner_up", "candidates", "source"]
-    assert table.drop(columns=["confidence", "runner_up"]).to_numpy().tolist() == [
+    always = ["Photo ID", "label", "confidence", "runner_up", "candidates", "source"]
+    assert list(table) == [*always, "label_check"]
+    assert table.drop(columns=["confidence", "runner_up", "label_check"]).to_numpy().tolist() == [
         ["007", "a", "a", "given"],
         ["08", "a", "a|b", "model"],
         ["9", "b", "b", "given"],

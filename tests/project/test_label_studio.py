@@ -72,9 +72,7 @@ def test_an_export_comes_back_as_decisions_or_as_votes(run, tasks):
     assert_comes_back(
         run, "export.json", {t["data"]["lalo_id"]: n for t, n in zip(tasks, NAMES, strict=False)}
     )
-    assert (
-        "annotations would be lost" in run("run p.lalo --format label-studio -o export.json", 2)[1]
-    )
+    assert "may hold somebody" in run("run p.lalo --format label-studio -o export.json", 2)[1]
 
 
 def test_a_task_shows_no_truth(run):

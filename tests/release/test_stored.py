@@ -92,6 +92,11 @@ def assert_as_released(project, name):
     if not recorded(name)["is_current"]:
         assert_sensible(export, name)
         return
+    if name == "v2/pictures":
+        # That release took the other candidate of a picture marked as wrong for a person's label.
+        marked = export["id"] == "b003"
+        assert list(export.loc[marked, "source"]) == ["model"]
+        export.loc[marked, "source"] = "reviewer"
     is_first = name.startswith("v1")  # which also accepted rows that no promise covered
     assert_table(export, folder / "export.csv", without=["accepted"] if is_first else [])
 

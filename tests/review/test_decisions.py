@@ -11,6 +11,7 @@ from lalo.formats.source import Source
 from lalo.methods import feature_space
 from lalo.options import ReadOptions
 from lalo.project.rereading import carried_over
+from lalo.project.tables import decisions_table
 from tests.helpers import EXAMPLE, blob_frame
 
 QUICK = lalo.Settings.of(solver="projection")
@@ -93,12 +94,31 @@ def test_a_refit_is_warm_and_rebuilds_nothing(blobs, monkeypatch):
     assert project.fit(cache=cache).result.trace.steps[len(cold)].change < cold[0].change / 10
 
 
+def test_a_typed_label_means_its_class_unless_it_is_declared_new(project):
+    labels = ["CAT", "new: cats", "Cats", "yak"]
+    project.import_decisions(pd.DataFrame({"id": ["r1", "r2", "r3", "r4"], "label": labels}))
+    project.import_decisions(pd.DataFrame({"id": ["r5"], "label": ["cats"]}))
+    assert project.checked.labels == {1: "cat", 2: "cats", 3: "cats", 4: "yak", 5: "cats"}
+    for written in (decisions_table(project), project.labels()):
+        fresh = lalo.Project(project.data)
+        fresh.import_decisions(written)
+        assert fresh.checked.labels == project.checked.labels
+
+
+def test_the_queue_file_offers_no_class_that_was_ruled_out():
+    project = lalo.Project(lalo.load(blob_frame(40).assign(candidates="cat|dog|eel")))
+    project.rule_out("r3", "dog")
+    assert project.queue().set_index("id")["candidates"]["r3"] == "cat|eel"
+
+
 @pytest.mark.parametrize(
     "ids, labels, message",
     [
         (["zz"], ["cat"], "Unknown id “zz” on row 1"),
         (["r1", "r1"], ["cat", "dog"], "two labels"),
-        (["r1"], ["Cat"], "only in case"),
+        (["r1"], ["dgo"], "“dgo” on row 1 is no class, but resembles “dog”"),
+        (["r1"], ["eel or cat"], "resembles “eel”"),
+        (["r1"], ["cat|dog"], "write “new: cat.dog” to add it"),
     ],
 )
 def test_bad_decisions_change_nothing(project, ids, labels, message):

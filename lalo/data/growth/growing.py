@@ -158,7 +158,7 @@ class Growth:
             Pretrained.of(step.kind, step.state, Watcher()).embedding(self._feature(step)).job()
             for step in steps
         ]
-        return [job for job in jobs if job.to_encode or job.download_mb]
+        return [job for job in jobs if job.to_encode or job.downloads]
 
     def finish(self, watcher: Watcher | None = None) -> Dataset:
         """The features are learned from all rows again. A pretrained model sees only the new."""

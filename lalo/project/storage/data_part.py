@@ -89,10 +89,6 @@ def write_schema(schema: Schema) -> Document:
     }
 
 
-def read_schema(stored: Document) -> Schema:
-    return msgspec.convert(stored, Schema)
-
-
 def write_data(data: Dataset) -> Document:
     votes, table = data.votes, data.table
     columns = [
@@ -119,7 +115,8 @@ def write_data(data: Dataset) -> Document:
     }
 
 
-def read_data(stored: Document, schema: Schema) -> Dataset:
+def read_data(stored: Document, stored_schema: Document) -> Dataset:
+    schema = msgspec.convert(stored_schema, Schema)
     votes, table, holdout = stored["votes"], stored["table"], stored["holdout"]
     columns = {column["name"]: _column(column["values"]) for column in table["columns"]}
     encoders, embeddings = (

@@ -108,7 +108,7 @@ def from_document(document: Document, name: str, follow: bool = True) -> Documen
 
 
 def _fields(document: Document, follow: bool) -> Document:
-    data = data_part.read_data(document["data"], data_part.read_schema(document["schema"]))
+    data = data_part.read_data(document["data"], document["schema"])
     origin = data_part.read_inputs(document["inputs"])
     media = data_part.read_media(document.get("media"), origin, len(data), follow)
     if media is not None:

@@ -122,7 +122,8 @@ def _card(session: Session, audit: Audit) -> None:
             left, right = st.columns(2, gap="large")
             with left:
                 st.subheader(text.escape(f"Check {number + 1}: row {data.ids[row]}"), anchor=False)
-                one_row.evidence(session.project, row)
+                is_lone = len(session.project.open_candidates(row)) < 2  # its votes would tell it
+                one_row.evidence(session.project, row, with_votes=not is_lone)
             with right:
                 st.caption(
                     "Which is right? Click, or press the grey number. “Can't tell” counts as a "

@@ -30,7 +30,7 @@ def ask(session: Session, draft: Draft) -> None:
             return
         if job is not None and job.error:
             text.error(job.error)
-        downloads = any(task.download_mb for task in draft.tasks)
+        downloads = any(task.downloads for task in draft.tasks)
         declined = _with_encoders(draft.origin, [task.column for task in draft.tasks], "none")
         with st.container(horizontal=True):
             st.button(

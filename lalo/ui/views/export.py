@@ -169,10 +169,10 @@ def record(session: Session, result: Result, options: ExportOptions) -> None:
 
 
 def _no_download(task: Workload) -> None:
-    if task.download_mb:
+    if task.downloads:
         raise LaloError(
             f"The project's encoder, {task.model}, is not on this machine. To download it "
-            f"({task.download_mb:,} MB) and label these rows, use the command lalo predict."
+            "and label these rows, use the command lalo predict."
         )
 
 

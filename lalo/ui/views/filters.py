@@ -82,7 +82,7 @@ def matching(session: Session, result: Result, chosen: Filter) -> NDArray:
         lambda: True,
         lambda: result.tied,
         lambda: result.preferred >= 0,
-        lambda: result.outside(data),
+        lambda: result.outside(data.candidates),
         lambda: np.isin(np.arange(len(data)), list(session.project.checked.labels)),
         lambda: data.truth is not None and (data.truth >= 0) & (data.truth != result.labels),
     )

@@ -10,8 +10,8 @@ from lalo.review.queue import sureness
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.views import media
-from lalo.ui.views.queue import mind_the_audit, undo_and_redo
-from lalo.wording import count, quote
+from lalo.ui.views.queue import act, mind_the_audit, undo_and_redo
+from lalo.wording import count
 
 PAGE_PICTURES, SIDE = 18, 104  # two lines on a laptop's screen, with the button in sight
 
@@ -19,6 +19,8 @@ PAGE_PICTURES, SIDE = 18, 104  # two lines on a laptop's screen, with the button
 def _unchecked(project: Project, result: Result, label: str) -> NDArray:
     """The rows with this label, least sure first."""
     pins, is_open = project.checked, result.classes[result.labels] == label
+    for step in project.decisions.undone[-1:]:  # the model may still hold their marks
+        is_open[list(step.wrong)] |= label in step.labels
     is_open[[*pins.labels, *project.decisions.disputes]] = False
     is_open[[row for row, names in pins.ruled_out.items() if label in names]] = False
     rows = np.flatnonzero(is_open)
@@ -49,32 +51,27 @@ def gallery(session: Session, result: Result) -> None:
             )
         st.caption(f"{count(len(waiting), 'unchecked row')}, least sure first.")
     rows = waiting[(page - 1) * PAGE_PICTURES : page * PAGE_PICTURES].tolist()
-    keys = {row: session.key(f"wrong-{label}-{row}") for row in rows}
+    keys: dict[int, str] = {}  # of the pictures that could be shown
 
-    def accept() -> None:
-        wrong, stuck = [row for row in rows if st.session_state.get(keys[row])], list[int]()
-        with session.lock:  # a second click must not accept a page that nobody has seen
-            if session.project.decisions is not shown:
-                return
-            session.change(lambda p: stuck.extend(p.label_rows(label, rows, wrong)))
-        session.on_screen = next(iter(stuck), None)
-        if stuck:
-            session.notices.append(
-                f"{count(len(stuck), 'marked row')} had no candidate but {quote(label)}, and "
-                "stayed open. The first is waiting under Queue, where you can choose its class."
-            )
+    def accept(project: Project) -> None:
+        wrong = [row for row, key in keys.items() if st.session_state.get(key)]
+        project.label_rows(label, list(keys), wrong)
 
     if not rows:
         st.success("No unchecked row has this label.", icon=":material/done_all:")
-    else:
-        with st.form(f"gallery-{len(shown.done)}-{page}", border=False):
-            with st.container(horizontal=True, gap="xsmall"):
-                for row in rows:
-                    with st.container(width=SIDE, gap=None):
-                        media.picture(project.data, row, SIDE)
-                        st.checkbox("Wrong", key=keys[row])
-            st.form_submit_button(
-                f"Accept the unmarked ones as {text.escape(label)}", type="primary", on_click=accept
-            )
+    with st.container(horizontal=True, gap="xsmall"):
+        for row in rows:
+            with st.container(width=SIDE, gap=None):
+                if media.picture(project.data, row, SIDE):
+                    keys[row] = session.key(f"wrong-{label}-{row}")
+                    st.checkbox("Wrong", key=keys[row], persist_state="session")
     with st.container(horizontal=True, vertical_alignment="center"):
+        st.button(
+            f"Accept the unmarked ones as {text.escape(label)}",
+            key=f"accept-{len(shown.done)}-{page}",
+            type="primary",
+            disabled=not keys,
+            on_click=act,
+            args=(session, shown, accept),
+        )
         undo_and_redo(session)

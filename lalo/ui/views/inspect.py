@@ -142,7 +142,7 @@ def _story(session: Session, result: Result, row: int) -> None:
         text.warnings(
             [f"A tie with {quote(line['runner_up'])}: the label is just the first of them."]
         )
-    if result.outside(data)[row]:
+    if result.outside(data.candidates)[row]:
         text.warnings(["This label is outside the row's candidates."])
     elif result.preferred[row] >= 0:
         preferred = quote(result.classes[result.preferred[row]])

@@ -35,18 +35,19 @@ def _enlarged(image: NDArray, side: int) -> NDArray:
 
 def picture(
     data: Dataset, row: int, side: int, caption: str = "", column: MediaColumn | None = None
-) -> None:
-    """The row's picture from ``column``, or else its first, or why it has none."""
+) -> bool:
+    """Show the row's picture from ``column``, or else its first. False if it has none."""
     shown = text.escape(caption) or None
     if column is None and data.images is not None:
         st.image(_enlarged(data.images[row], side), shown, output_format="PNG")
-        return
+        return True
     try:
         content = (column or columns_of(data, "image")[0]).thumbnail(row, SHARPER * side)
     except Unusable as error:
         st.caption(text.escape(f"No picture. {error}"), width=side)
-        return
+        return False
     st.image(content, shown, width=side)
+    return True
 
 
 def _clip(column: MediaColumn, row: int, with_spectrogram: bool) -> None:

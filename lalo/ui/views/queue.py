@@ -199,14 +199,17 @@ def _row(session: Session, result: Result, row: int) -> None:
         st.subheader(text.escape(f"Row {row_id}"), anchor=False)
         one_row.evidence(session.project, row)
         one_row.verdicts(project, row)
-        if len(names) == 1:
+        if not names:
+            st.caption("Its candidates were all marked as wrong. Choose another class.")
+        elif len(names) == 1:
             st.caption("Is its only candidate right? Press 1 if so, or choose another class.")
         else:
             st.caption(
                 "Which is right? Click, or press the grey number. The shares are the model's."
             )
         one_row.label_buttons(names, key, decide, True, shares if len(names) > 1 else None)
-        if (other := _other_view(result, row, names)) is not None:
+        other = _other_view(result, row, names)
+        if other is not None and other not in shown.pins.ruled_out.get(row, ()):
             st.button(
                 f"The model prefers **{text.escape(other)}**, which is not a candidate",
                 key=f"prefers-{key}-{other}",

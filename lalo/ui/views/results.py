@@ -123,27 +123,19 @@ def _headline(session: Session, result: Result) -> None:
 
 
 def _details(session: Session, result: Result) -> None:
-    facts = [
-        f"{_run_name(session, session.runs[-1])}: {result.how}, {result.seconds:.1f} s.",
-        *result.notes,
-    ]
+    facts = [f"{_run_name(session, session.runs[-1])}: {result.how}, {result.seconds:.1f} s."]
     if any(step.stage > 1 for step in result.trace.steps):
         facts.append(result.method.stages)
-    if (on_features := result.on_features()) is not None:
-        facts.append(on_features)
+    facts += result.findings()
     if result.is_calibrated:
         facts.append(f"The expected accuracy is the fit's own estimate. {BLIND_SPOT}")
     if result.pins_key and not result.trace.before_decisions().steps:
         facts.append(
             "This project was saved without the path before its decisions. A refit shows it."
         )
-    if result.gap is not None:
-        facts.append(
-            f"The two solvers' answers to the last step differ by at most {result.gap:.1e}."
-        )
     st.caption(text.escape(" ".join(facts)))
     text.warnings(result.remarks(session.project.data))
-    if result.may_leave and (left := result.outside(session.project.data).sum()):
+    if result.may_leave and (left := result.outside(session.project.data.candidates).sum()):
         words = f"{count(left, 'label')} left the candidates. Inspect and the export mark them."
         st.info(words, icon=":material/logout:")
     elif result.truth_often_outside:

@@ -32,7 +32,7 @@ RULE_WORDS = {
 MOST_NAMES = 10  # for one class; more would push the buttons off the screen
 
 
-def evidence(project: Project, row: int) -> None:
+def evidence(project: Project, row: int, with_votes: bool = True) -> None:
     """What a person can judge the row by. Nothing here comes from the model."""
     data = project.data
     media.of_row(data, row)
@@ -46,10 +46,10 @@ def evidence(project: Project, row: int) -> None:
         f"{name}: {table.text(name)[0][:200]}" for name in names if kinds.get(name) != "text"
     ]:
         st.text("\n".join(facts))
-    if data.votes is not None:
+    if data.votes is not None and with_votes:
         votes_of(data, row, project.settings.left_out)
     elif data.images is None and data.media is None and not names:
-        st.caption("This file has only numeric features. Look the row up by its id.")
+        st.caption("This file has nothing to show of the row. Look it up by its id.")
 
 
 def verdicts(project: Project, row: int) -> None:

@@ -11,6 +11,7 @@ from lalo.methods.cache import digest
 from lalo.methods.result import Result
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, labels_table
+from lalo.review.decision_files import CHECK
 from lalo.schema.classes import names_of, natural_key
 from lalo.ui.session import Session
 from lalo.ui.widgets import ordered_table, paged
@@ -37,12 +38,12 @@ def _cells(project: Project, result: Result, rows: NDArray) -> pd.DataFrame:
         "checked": table["source"] == "reviewer",
         "tie": table["tied"],
         "by the order" if data.ordered else "by its group": result.overruled[rows],
-        "outside the set": result.outside(data)[rows],
+        "outside the set": result.outside(data.candidates)[rows],
     }
     prefers = np.where(table["model_prefers"] != "", "prefers " + table["model_prefers"], "")
     table.insert(3, NOTE, np.select(list(notes.values()), list(notes), prefers))
     table = table.drop(
-        columns=["tied", "model_prefers", "source", "outside", "accepted"], errors="ignore"
+        columns=["tied", "model_prefers", "source", "outside", "accepted", CHECK], errors="ignore"
     )
     if data.truth is not None and "truth" not in table:
         table["truth"] = names_of(data.classes, data.truth[rows])
