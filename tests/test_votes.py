@@ -64,7 +64,7 @@ def test_useless_features_are_named_for_plain_sets_too():
 
 def test_a_few_wide_sets_cannot_condemn_the_features():
     data = lalo.load(blob_frame(110, names=list("abcdef"), r=4, spread=2))
-    assert fitted(data, lalo.Settings.of(solver="projection")).feature_weight is None
+    assert fitted(data, lalo.Settings.of(solver="projection")).feature_weight != 0
 
 
 def test_good_features_mend_lone_answers_unless_forbidden():

@@ -151,7 +151,7 @@ def test_wrong_single_labels_are_found_by_default_and_marked():
     frame["candidates"] = frame["truth"].mask(frame.index % 10 == 0, frame["truth"].shift(-1))
     is_wrong = frame["candidates"] != frame["truth"]
     table = fitted(frame).labels()
-    assert list(table)[-1] == "outside" and (table["outside"] == is_wrong).mean() > 0.98
+    assert list(table)[-2] == "outside" and (table["outside"] == is_wrong).mean() > 0.98
     kept = fitted(frame, replace(QUICK, allow_outside=False)).labels()
     assert "outside" not in kept and (kept["label"] == frame["candidates"]).all()
 
