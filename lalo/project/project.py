@@ -222,6 +222,7 @@ class Project:
         """Who marks a picture as wrong has not seen its other candidates, so that never counts."""
         data, pins = self.data, self.decisions.pins
         rows = {row for step in self.decisions.done if step.kind == "rule out" for row in step.rows}
+        # Where labels may lie outside the candidates, the last candidate is not yet the label.
         if rows and may_leave(Problem.of(data), self.settings):
             anywhere = {*data.classes[data.candidates.any(axis=0)], *pins.labels.values()}
             left = {row: list(anywhere - pins.ruled_out[row]) for row in rows}

@@ -33,9 +33,8 @@ def carried_over(project: Project, origin: Origin, data: Dataset) -> Project:
             if line not in row_at:
                 continue
             row, names = row_at[line], [class_name(n, classes) for n in action.labels[at : at + 1]]
-            one_remains = action.kind != "rule out" or set(new.open_candidates(row)) > set(names)
-            if one_remains:
-                kept[at] = row
+            if action.kind != "rule out" or set(new.open_candidates(row)) > set(names):
+                kept[at] = row  # ruling out must leave a candidate
         if kept:
             step = action.moved(kept)
             labels = tuple(class_name(name, classes) for name in step.labels)
