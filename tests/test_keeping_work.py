@@ -40,6 +40,19 @@ def test_a_project_with_decisions_needs_force(run, command):
     assert Path("p.lalo").read_bytes() != before
 
 
+@pytest.mark.parametrize(
+    "command", ["run data.csv --history p.lalo", "predict plain.lalo data.csv -o p.lalo"]
+)
+def test_a_table_never_replaces_a_project(run, command):
+    decisions("d.csv", r1="cat")
+    run(f"run data.csv {QUICK} --project plain.lalo")
+    run(f"run data.csv {QUICK} --decisions d.csv --project p.lalo")
+    before = Path("p.lalo").read_bytes()
+    run(command, expect=2)
+    assert "not .lalo" in run(f"{command} --force", expect=2)[1]
+    assert Path("p.lalo").read_bytes() == before
+
+
 def test_reruns_that_lose_nothing_keep_working(run):
     decisions("d.csv", r1="cat")
     for extra in ("", "", "--decisions d.csv", "--decisions d.csv"):

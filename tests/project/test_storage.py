@@ -41,7 +41,8 @@ def test_the_version_1_fixture_opens_whole(project):
     released = csv_rows((FIXTURES / "project-v1-labels.csv").read_bytes())
     for row in released:  # that release also accepted rows that no check or promise covered
         row["accepted"] = str(row["source"] == "reviewer")
-    assert [list(row.items())[:-1] for row in found] == [list(row.items()) for row in released]
+    assert all(row.pop("label_check") for row in found)
+    assert [list(row.items()) for row in found] == [list(row.items()) for row in released]
     assert (
         to_csv(project.predict(FIXTURES / "project-v1-new.csv").drop(columns="label_check"))
         == (FIXTURES / "project-v1-predicted.csv").read_bytes()

@@ -2,7 +2,6 @@
 
 import json
 
-import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,8 +10,8 @@ import lalo
 from lalo.data.generate import Noise
 from lalo.data.origin import Origin
 from lalo.formats.source import Source
-from lalo.project.storage.data_part import write_schema
-from lalo.schema.schema import Join, Schema
+from lalo.project.storage.data_part import read_data, write_data, write_schema
+from lalo.schema.schema import Join
 from tests.helpers import assert_same, read, sets
 
 N, TREES = 60, np.array(["ash", "elm", "oak"])
@@ -120,7 +119,8 @@ def test_items_without_a_truth_line_are_rows_too(swapped):
     np.testing.assert_array_equal(counts(data), COUNTS[order])
     np.testing.assert_array_equal(data.X[:, 0], WIDTH[order])
     assert data.schema.join == Join("task", 150, 50, 50)
-    assert msgspec.json.decode(json.dumps(write_schema(data.schema)), type=Schema) == data.schema
+    stored = json.loads(json.dumps(write_schema(data.schema)))
+    assert read_data(write_data(data), stored).schema == data.schema
 
 
 @pytest.mark.parametrize("features", [ITEMS, TRUTHS])
