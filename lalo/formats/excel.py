@@ -107,6 +107,7 @@ class _Sheet:
     def __init__(self, data: bytes, sheet: Any, options: ReadOptions) -> None:
         self.data, self.sheet = data, sheet
         self.chosen_ids = [name for name in (options.id, options.group, options.votes_id) if name]
+        self.escapes = _escapes(data)
         self.errors: list[Any] = []
         self.formulas: dict[int, list[Any]] = defaultdict(list)  # by column
 
@@ -133,7 +134,7 @@ class _Sheet:
                     self.errors.append(cell)
                     continue
                 is_id = at in ids or (at in maybe_ids and is_digit_mask(cell.number_format))
-                if text := _text(cell, is_id):
+                if text := _text(cell, is_id, self.escapes):
                     texts[at] = text
                 if seen < HEADER_ROWS and cell.data_type == "s":
                     is_chosen = any(matching(name, [text]) for name in self.chosen_ids)
@@ -180,12 +181,23 @@ class _Sheet:
             )
 
 
-def _text(cell: Any, is_id: bool) -> str:
+def _escapes(data: bytes) -> dict[str, str]:
+    """The escapes that the workbook uses, and their characters.
+
+    openpyxl leaves them in the text, where they look like a part of the id tile_x0012_y0001.
+    """
+    archive = open_zip(data)
+    shared = b"".join(archive.read(name) for name in archive.namelist() if "sharedStrings" in name)
+    codes = {"000D", "005F", *ESCAPE.findall(shared.decode("latin-1"))}
+    return {code: chr(int(code, 16)) for code in codes}
+
+
+def _text(cell: Any, is_id: bool, escapes: dict[str, str]) -> str:
     value = cell.value
     if value is None:  # a formula without a result, whose row must not vanish
         return "0"
     if isinstance(value, str):
-        return ESCAPE.sub(lambda code: chr(int(code[1], 16)), value).strip()
+        return ESCAPE.sub(lambda found: escapes.get(found[1], found[0]), value).strip()
     if isinstance(value, datetime.timedelta):
         return cell_text(value.total_seconds())
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():

@@ -5,14 +5,16 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lalo.errors import LaloError
 from lalo.formats.source import EXTENSIONS
-from lalo.wording import quote
+from lalo.wording import listing, quote
 
 _FORMULA = "[\\s\u00a0]*[-+=@＝＋－＠]|[\t\r]"
 _GAP = "[ \u00a0\u202f]"
@@ -23,9 +25,9 @@ _DIGITS = f"(?:[0-9]+{_GROUPS}(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
 _NUMBER = f"[-+]?(?:{_CURRENCY}{_GAP}?{_DIGITS}|{_DIGITS}(?:{_GAP}?(?:%|{_CURRENCY}))?)"
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's, below the header
 CHOICES_SHEET, CHOICE_COLUMN = "lalo choices", "label"
-TEXT = "@"  # the number format under which a typed 007 stays 007
-# XML has no place for control characters, so the format writes them as _x0001_.
-ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+MAX_LISTS = 65_534  # of the drop-down lists on one sheet. With more, Excel calls the file damaged
+# Where XlsxWriter would let text pass for markup: in <r>…</r>, and between _x0012 and _x0013_.
+MARKUP = re.compile(r"(?<=\A<)(?=r>)|(?<=_x[0-9A-Fa-f]{4})(?=_x[0-9A-Fa-f]{4}_)")
 NARROWEST, WIDEST, WIDTH_SAMPLE = 10, 50, 200
 
 
@@ -49,10 +51,35 @@ def table_file(
     return (codecs.BOM_UTF8 if for_spreadsheets else b"") + to_csv(table)
 
 
+def _would_run(cells: pd.Series) -> pd.Series:
+    """Which cells a spreadsheet takes for formulas. Numbers such as -1, -5% and -$4.50 are none."""
+    cells = cells.astype("str")
+    return cells.str.match(f"(?:{_FORMULA})") & ~cells.str.fullmatch(_NUMBER)
+
+
 def _as_text(cells: pd.Series) -> pd.Series:
     cells = cells.astype("str")
-    risky = cells.str.match(f"(?:{_FORMULA})") & ~cells.str.fullmatch(_NUMBER)
-    return cells.mask(risky, "'" + cells) if risky.any() else cells
+    return cells.mask(_would_run(cells), "'" + cells)
+
+
+def _text_columns(table: pd.DataFrame) -> dict[Any, pd.Series]:
+    return {name: cells for name, cells in table.items() if cells.dtype.kind not in "biuf"}
+
+
+def apostrophe_note(table: pd.DataFrame, name: str | PurePath | None) -> str | None:
+    """What to tell the user if ``table_file`` changes any cell, and otherwise None."""
+    if format_of(name) != "CSV":
+        return None
+    changed = [column for column, cells in _text_columns(table).items() if _would_run(cells).any()]
+    if not changed:
+        return None
+    cells = table[changed[0]]
+    example = quote(f"'{cells[_would_run(cells)].iloc[0]}")
+    return (
+        f"In CSV, cells that a spreadsheet would run as formulas get a leading apostrophe. That "
+        f"changes {listing(changed)}, as in {example}. The formats .xlsx and .parquet keep every "
+        "cell exactly."
+    )
 
 
 def as_typed(cell: str) -> str:
@@ -61,86 +88,76 @@ def as_typed(cell: str) -> str:
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    """UTF-8 CSV in which no cell can run as a formula.
-
-    Numbers such as -1, -5% and -$4.50 stay as they are.
-    """
-    safe = pd.DataFrame(
-        {
-            name: cells if cells.dtype.kind in "biuf" else _as_text(cells)
-            for name, cells in table.items()
-        }
-    )
+    """UTF-8 CSV in which no cell can run as a formula."""
+    safe, texts = table.copy(), _text_columns(table)
+    for name, cells in texts.items():
+        safe[name] = _as_text(cells)
     safe.columns = pd.Index(_as_text(pd.Series(table.columns)))
     # Python quotes a carriage return only if the line ending contains one.
-    returns = any(
-        cells.str.contains("\r").any()
-        for _, cells in safe.items()
-        if cells.dtype.kind not in "biuf"
-    )
-    return safe.to_csv(index=False, lineterminator="\r\n" if returns else "\n").encode(
-        "utf-8", "replace"
-    )
+    has_returns = any(cells.astype("str").str.contains("\r").any() for cells in texts.values())
+    text = safe.to_csv(index=False, lineterminator="\r\n" if has_returns else "\n")
+    return text.encode("utf-8", "replace")
 
 
 def to_xlsx(table: pd.DataFrame, choices: Sequence[Sequence[str]] | None = None) -> bytes:
     """``choices`` holds each row's drop-down list for ``label``. Other labels can be typed."""
-    from openpyxl import Workbook
-    from openpyxl.utils import get_column_letter
+    from xlsxwriter import Workbook
 
     if len(table) > MAX_ROWS or table.shape[1] > MAX_COLUMNS:
         raise LaloError(
             f"A workbook holds at most {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns. Write CSV or "
             "Parquet instead."
         )
-    for name, cells in table.items():
-        if cells.dtype.kind not in "biuf" and (cells.str.len() > MAX_CHARACTERS).any():
+    for name, cells in _text_columns(table).items():
+        if (cells.astype("str").str.len() > MAX_CHARACTERS).any():
             raise LaloError(
                 f"Column {quote(name)} has a text of more than {MAX_CHARACTERS:,} characters, "
                 "which a workbook cannot hold. Write CSV or Parquet instead."
             )
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("labels")
-    sheet.freeze_panes = "B2"
-    for at, (name, cells) in enumerate(table.head(WIDTH_SAMPLE).items(), 1):
-        longest = max(len(str(cell)) for cell in (name, *cells))
-        sheet.column_dimensions[get_column_letter(at)].width = min(
-            max(longest + 2, NARROWEST), WIDEST
-        )
-    if choices is not None:
-        column = get_column_letter(list(table.columns).index(CHOICE_COLUMN) + 1)
-        sheet.column_dimensions[column].width = WIDEST / 2
-        _offer(book, sheet, column, choices)
-    for values in (table.columns, *table.itertuples(index=False)):
-        sheet.append([_cell(sheet, value) for value in values])
     stream = io.BytesIO()
-    book.save(stream)
+    with Workbook(
+        stream, {"in_memory": True, "use_zip64": True, "nan_inf_to_errors": True}
+    ) as book:
+        as_text = book.add_format({"num_format": "@"})  # under which a typed 007 stays 007
+        sheet = book.add_worksheet("labels")
+        sheet.freeze_panes("B2")
+        for column, (name, cells) in enumerate(table.items()):
+            longest = max(len(str(cell)) for cell in (name, *cells[:WIDTH_SAMPLE]))
+            sheet.set_column(column, column, min(max(longest + 2, NARROWEST), WIDEST))
+            for row, value in enumerate((name, *cells)):
+                _write(sheet, row, column, value, as_text)
+        if choices is not None:
+            column = list(table.columns).index(CHOICE_COLUMN)
+            sheet.set_column(column, column, WIDEST / 2)
+            _offer(choices, sheet, column, book.add_worksheet(CHOICES_SHEET), as_text)
     return stream.getvalue()
 
 
-def _cell(sheet: Any, value: object) -> object:
-    from openpyxl.cell import WriteOnlyCell
+def _write(sheet: Any, row: int, column: int, value: object, as_text: Any) -> None:
+    """Text is written as text, and never as a formula or a link."""
+    if isinstance(value, str) and MARKUP.search(value):
+        sheet.write_rich_string(row, column, as_text, *MARKUP.split(value), as_text)
+    elif isinstance(value, str):
+        write = sheet.write_string if value else sheet.write_blank
+        write(row, column, value.encode("utf-8", "replace").decode(), as_text)
+    elif not pd.isna(value):
+        sheet.write(row, column, value.item() if isinstance(value, np.generic) else value)
 
-    if not isinstance(value, str):
-        return None if pd.isna(value) else value
-    cell = WriteOnlyCell(sheet, ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", value) or None)
-    cell.data_type, cell.number_format = "s" if value else "n", TEXT  # never a formula
-    return cell
 
-
-def _offer(book: Any, sheet: Any, column: str, choices: Sequence[Sequence[str]]) -> None:
+def _offer(
+    choices: Sequence[Sequence[str]], sheet: Any, column: int, hidden: Any, as_text: Any
+) -> None:
     """The lists lie on a hidden sheet, since one written in place cannot hold commas."""
-    from openpyxl.utils import get_column_letter
-    from openpyxl.worksheet.datavalidation import DataValidation
+    from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 
     places = defaultdict(list)
-    for row, names in enumerate(choices, 2):
-        places[tuple(names)].append(f"{column}{row}")
-    hidden = book.create_sheet(CHOICES_SHEET)
-    hidden.sheet_state = "hidden"
-    for line, (names, cells) in enumerate(places.items(), 1):
-        hidden.append([_cell(hidden, name) for name in names])
-        source = f"'{CHOICES_SHEET}'!$A${line}:${get_column_letter(max(len(names), 1))}${line}"
-        sheet.data_validations.append(
-            DataValidation("list", source, allow_blank=True, sqref=" ".join(cells))
-        )
+    for row, names in enumerate(choices, 1):
+        places[tuple(names)].append(xl_rowcol_to_cell(row, column))
+    hidden.hide()
+    for line, (names, cells) in enumerate(islice(places.items(), MAX_LISTS)):
+        for at, name in enumerate(names):
+            _write(hidden, line, at, name, as_text)
+        last = xl_col_to_name(max(len(names) - 1, 0))
+        source = f"='{CHOICES_SHEET}'!$A${line + 1}:${last}${line + 1}"
+        rule = {"validate": "list", "source": source, "show_error": False}
+        sheet.data_validation(cells[0], rule | {"multi_range": " ".join(cells)})

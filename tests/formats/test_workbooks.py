@@ -1,4 +1,5 @@
 import io
+import tempfile
 import zipfile
 from datetime import datetime
 
@@ -7,6 +8,10 @@ import pytest
 import xlsxwriter
 
 import lalo
+from lalo.formats.inputs import read_table
+from lalo.formats.outputs import table_file
+from lalo.formats.source import Source
+from lalo.wording import Remarks
 from tests.formats.writers import saved, xlsx
 from tests.helpers import assert_same, blob_frame, read, sets
 
@@ -123,3 +128,31 @@ def test_a_formula_whose_result_is_an_empty_text_is_an_empty_cell():
             for name in old.namelist():
                 new.writestr(name, old.read(name).replace(b"</sheetData>", empty + b"</sheetData>"))
     assert sets(read(file.getvalue(), "a.xlsx")) == [{"a"}, {"b"}, {"a", "b"}]
+
+
+LOOKALIKES = ["tile_x0012_y0001", "_x0012_x0013_", "<r>a</r>", "a\x01b", "=1+1"]
+
+
+@pytest.mark.parametrize("engine", ["openpyxl", "xlsxwriter"])
+def test_an_id_that_looks_like_an_escape_is_read_as_typed(engine):
+    frame = blob_frame(20).assign(id=[f"tile_x{row:04}_y0001" for row in range(20)])
+    content = saved(lambda file: frame.to_excel(file, index=False, engine=engine))
+    assert list(read(content, "a.xlsx").ids) == list(frame["id"])
+
+
+def test_text_that_looks_like_markup_is_written_as_typed():
+    content = table_file(pd.DataFrame({"id": LOOKALIKES, "n": range(5)}), "a.xlsx")
+    assert list(read_table(Source("a.xlsx", content), Remarks()).text("id")) == LOOKALIKES
+    assert list(pd.read_excel(io.BytesIO(content))["id"][:3]) == LOOKALIKES[:3]
+
+
+def test_a_workbook_is_made_without_the_disk(monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "no room"))
+    assert len(pd.read_excel(io.BytesIO(table_file(blob_frame(12), "a.xlsx")))) == 12
+
+
+def test_a_sheet_has_no_more_lists_than_excel_allows():
+    choices = [[f"a{row // 300}", f"b{row % 300}"] for row in range(65_540)]
+    content = table_file(pd.DataFrame({"label": [""] * len(choices)}), "a.xlsx", choices)
+    sheet = zipfile.ZipFile(io.BytesIO(content)).read("xl/worksheets/sheet1.xml")
+    assert sheet.count(b"<dataValidation ") == 65_534
