@@ -23,11 +23,12 @@ import numpy as np
 import pandas as pd
 from common import REAL, ROOT, data_path, labelled, real, show, truth_of
 from dense import dense_lalo
+from sklearn.neighbors import NearestNeighbors
 
 import lalo
 from lalo.data.generate import Noise, false_candidates
 from lalo.estimator import LALO
-from lalo.methods import neighbours
+from lalo.methods.graph import nearest
 from lalo.schema.label_lists import candidate_cells
 
 
@@ -192,41 +193,13 @@ def million() -> None:
 
 def recall() -> None:
     rows = []
-    for name, X in (
-        ("letter", labelled("letter").X),
-        ("usps", labelled("usps").X),
-        ("generated", generated(100_000)[0]),
-        ("generated", generated(1_000_000)[0]),
-    ):
-        searches = {
-            "ours": lambda X=X: neighbours.approximate(X, 11),
-            "IndexIVFFlat": lambda X=X: with_ivf(X),
-        }
-        limit = np.linalg.norm(X[neighbours.exact(X, X[:300], 11)[:, -1]] - X[:300], axis=1)
-        for library, search in searches.items():
-            began, found = time.perf_counter(), search()
-            within = np.linalg.norm(X[found[:300]] - X[:300, None], axis=2) <= limit[:, None] + 1e-9
-            rows.append(
-                {
-                    "Data": f"{name}, {len(X):,} rows",
-                    "Library": library,
-                    "Seconds": time.perf_counter() - began,
-                    "Recall": (within.sum(axis=1).mean() - 1) / 10,
-                }
-            )
+    for m in (100_000, 1_000_000):
+        X = generated(m)[0]
+        limit = NearestNeighbors(n_neighbors=11).fit(X).kneighbors(X[:500])[0][:, -1:]
+        began, distances = time.process_time(), nearest(X, 10)[0]
+        seconds, found = time.process_time() - began, (distances[:500] <= limit + 1e-6).mean()
+        rows.append({"Rows": m, "Processor seconds": seconds, "Recall": found})
     show("Approximate neighbours, k = 10", rows)
-
-
-def with_ivf(X: np.ndarray) -> np.ndarray:
-    """faiss's own inverted file, with the same cells and as many probes as ours."""
-    import faiss
-
-    points, n_cells = X.astype(np.float32), max(1, len(X) // neighbours.CELL_ROWS)
-    index = faiss.IndexIVFFlat(faiss.IndexFlatL2(X.shape[1]), X.shape[1], n_cells)
-    index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 8, 40, neighbours.PROBES
-    index.train(points)
-    index.add(points)
-    return index.search(points, 11)[1]
 
 
 def browser() -> None:

@@ -101,7 +101,7 @@ class LALO(PartialLabelClassifier):
     rank_ : int or None
     solver_gap_ : float or None
     feature_weight_ : float or None
-        With weighed evidence, how much the features count. 0 means that they add nothing.
+        With weighed evidence, how much the features count. 0 if they were not shown to help.
     """
 
     def __init__(

@@ -57,6 +57,20 @@ lalo.LALO(solver="cvxpy").fit(X, Y, callback=interrupt)
     assert last_words(code) == ["KeyboardInterrupt"]
 
 
+def test_a_large_search_loads_no_openmp_runtime_of_its_own():
+    """A second runtime, as faiss brings, crashes beside torch's on macOS."""
+    code = """
+import sys, sklearn.neighbors, threadpoolctl
+from lalo.methods import graph
+def runtimes():
+    return {p["filepath"] for p in threadpoolctl.threadpool_info() if p["user_api"] == "openmp"}
+before, graph.is_approximate = runtimes(), lambda *shape: True
+lalo.LALO(solver="projection").fit(X, Y)
+sys.exit(f"{runtimes() - before or 'none added'}")
+"""
+    assert last_words(code) == ["none added"]
+
+
 def test_overlapping_limits_give_the_threads_back():
     def threads():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}

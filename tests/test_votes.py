@@ -50,14 +50,14 @@ def test_useless_features_are_left_out_and_named():
     data = crowd([0.6, 0.6, 0.6], noise=True)
     result = fitted(data)
     np.testing.assert_array_equal(result.labels, fitted(bare(data)).labels)
-    assert "The features add nothing here" in result.remarks()[0]
+    assert "could not be shown to help" in result.remarks()[0]
 
 
 def test_useless_features_are_named_for_plain_sets_too():
     blobs = lalo.load(blob_frame(400, spread=2.2))
     noise = replace(blobs, X=np.random.default_rng(0).normal(size=(len(blobs), 8)))
     result = fitted(noise, lalo.Settings.of(solver="projection"))
-    assert "The features add nothing here" in result.remarks()[0]
+    assert "could not be shown to help" in result.remarks()[0]
     assert result.confidence[noise.candidates.sum(axis=1) == 2].max() < 0.7
     assert "help" in fitted(blobs, lalo.Settings.of(solver="projection")).findings()[-1]
 
@@ -65,6 +65,15 @@ def test_useless_features_are_named_for_plain_sets_too():
 def test_a_few_wide_sets_cannot_condemn_the_features():
     data = lalo.load(blob_frame(110, names=list("abcdef"), r=4, spread=2))
     assert fitted(data, lalo.Settings.of(solver="projection")).feature_weight != 0
+
+
+@pytest.mark.parametrize("rows, spread, seed", [(40, 1, 2), (70, 2, 0)])
+def test_too_few_rows_to_tell_are_not_blamed_on_the_features(rows, spread, seed):
+    data = lalo.load(blob_frame(rows, names=list("abcdef"), r=4, spread=spread, seed=seed))
+    result = fitted(data, lalo.Settings.of(solver="projection"))
+    assert data.accuracy(result.labels) > 2 * data.random_pick_accuracy()
+    (remark,) = result.remarks()
+    assert "too few" in remark and "nothing" not in remark and "guess" not in remark
 
 
 def test_good_features_mend_lone_answers_unless_forbidden():

@@ -6,11 +6,10 @@ from scipy import sparse
 
 from lalo.methods.cache import Cache, digest
 from lalo.methods.geometry import Axes, mean_distance, sample_rows
-from lalo.methods.graph import Graph
+from lalo.methods.graph import Graph, is_approximate
 from lalo.methods.learners.kernel import ExactKernel, Kernel
 from lalo.methods.learners.low_rank import Basis, LowRankKernel, unexplained
 from lalo.methods.memory import HIGH_RANK, Plan
-from lalo.methods.neighbours import is_approximate
 from lalo.methods.support import Support
 from lalo.progress import Callback, report
 from lalo.wording import Remarks

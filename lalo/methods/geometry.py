@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 BLOCK_CELLS = 2**20
 
@@ -67,3 +68,23 @@ def mean_distance(X: NDArray) -> float:
         own = block.stop - block.start
         total += np.triu(distances[:, :own], 1).sum() + distances[:, own:].sum()
     return float(2 * total / (len(X) * (len(X) - 1))) if total > 1e-100 else 1.0
+
+
+def k_means(X: NDArray, n_centres: int, seed: int) -> NDArray:
+    """Sampled rows, moved by two of Lloyd's steps.
+
+    scikit-learn's adds up in the order that its threads finish, so fits would not repeat exactly.
+    """
+    pool = X[sample_rows(len(X), 20 * n_centres, seed)].astype(np.float32)
+    centres, parts = pool[:n_centres].copy(), list(blocks(len(pool), n_centres))
+    for _ in range(2 if n_centres < len(X) else 0):
+        nearest = np.concatenate([squared_distances(pool[b], centres).argmin(1) for b in parts])
+        sizes = np.bincount(nearest, minlength=n_centres)
+        centres[sizes > 0] = sum_by(nearest, pool, n_centres)[sizes > 0] / sizes[sizes > 0, None]
+    return centres.astype(float)
+
+
+def sum_by(keys: NDArray, values: NDArray, size: int) -> NDArray:
+    """The sum of the rows of ``values`` that have each key."""
+    ones = np.ones(len(keys), values.dtype)
+    return sparse.csr_array((ones, (keys, np.arange(len(keys)))), (size, len(keys))) @ values

@@ -1,14 +1,22 @@
-"""The neighbour graph and its normalised affinity N = D^-½ S D^-½."""
+"""The graph of each row's k nearest neighbours, and its normalised affinity N = D^-½ S D^-½."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.neighbors import NearestNeighbors
 
-from lalo.methods.neighbours import nearest
+from lalo.methods.geometry import blocks, k_means
 from lalo.methods.support import Support
-from lalo.progress import Callback
+from lalo.methods.threads import ONE_BLAS_THREAD
+from lalo.progress import Callback, report
+
+TREE_MAX_FEATURES = 5  # up to here, a k-d tree is quick at any size
+EXACT_MAX_WORK = 4e11
+QUERY_ROWS = 5_000  # between two reports of progress
+CELL_ROWS, CELLS_PER_ROW = 1_000, 20
+PHASE = "Finding neighbours"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,23 +46,62 @@ class Graph:
     def nbytes(self) -> int:
         return int(2 * self.neighbours.nbytes + 2 * self.affinity.data.nbytes)
 
-    def averaging(self) -> sparse.csr_array:
-        """The weighted mean of each row's neighbours."""
-        totals = self.affinity.sum(axis=1)
-        return sparse.diags_array(1 / np.where(totals > 0, totals, 1)) @ self.affinity
-
     def on_entries(self, support: Support) -> sparse.csr_array:
         """N between entries: two are linked if their rows are, and their class is the same."""
-        parts = [self.affinity[support.rows[e]][:, support.rows[e]] for e in support.by_class]
-        counts = np.zeros(support.n_entries + 1, dtype=np.int64)
-        for entries, part in zip(support.by_class, parts, strict=True):
-            counts[entries + 1] = np.diff(part.indptr)
-        index = np.int32 if counts.sum() + len(counts) < 2**31 else np.int64
-        indptr = np.cumsum(counts).astype(index)
-        weights, columns = np.empty(indptr[-1]), np.empty(indptr[-1], dtype=index)
-        for entries, part in zip(support.by_class, parts, strict=True):
-            at = np.repeat(indptr[entries] - part.indptr[:-1], np.diff(part.indptr)) + np.arange(
-                part.nnz
-            )
-            weights[at], columns[at] = part.data, entries[part.indices]
-        return sparse.csr_array((weights, columns, indptr), (support.n_entries,) * 2)
+
+        def links(entries: NDArray) -> sparse.csr_array:
+            part = self.affinity[support.rows[entries]][:, support.rows[entries]]
+            indices = entries[part.indices].astype(np.int32), part.indptr.astype(np.int32)
+            return sparse.csr_array((part.data, *indices), (len(entries), support.n_entries))
+
+        by_class = sparse.vstack([links(entries) for entries in support.by_class], "csr")
+        return by_class[np.argsort(np.concatenate(support.by_class))]
+
+
+def is_approximate(n_rows: int, n_features: int) -> bool:
+    costly = n_rows > 10_000 and n_rows**2 * (n_features + 60) > EXACT_MAX_WORK
+    return costly and n_features > TREE_MAX_FEATURES
+
+
+def nearest(X: NDArray, k: int, callback: Callback | None = None) -> tuple[NDArray, NDArray]:
+    """Distances and row indices, rows × k, nearest first."""
+    if is_approximate(*X.shape):
+        found = _search_cells(X, k + 1, callback)
+    else:
+        found = _search(X, X, k + 1, callback)
+    # The search's own distances lose digits between rows that are close.
+    distances = np.empty(found.shape)
+    for block in blocks(len(X), found.shape[1] * X.shape[1], 2**17):
+        gaps = X[found[block]] - X[block, None]
+        distances[block] = np.sqrt(np.einsum("ijk,ijk->ij", gaps, gaps))
+    is_self = found == np.arange(len(X))[:, None]  # not by distance 0: real data has duplicates
+    order = np.lexsort((found, distances, is_self))[:, :-1]
+    return np.take_along_axis(distances, order, 1), np.take_along_axis(found, order, 1)
+
+
+def _search(X: NDArray, queries: NDArray, n: int, callback: Callback | None = None) -> NDArray:
+    """Each query's n nearest rows of X, nearest first."""
+    algorithm = "kd_tree" if X.shape[1] <= TREE_MAX_FEATURES else "brute"
+    index = NearestNeighbors(n_neighbors=n, algorithm=algorithm).fit(X)
+    found = np.empty((len(queries), n), dtype=np.int32)
+    for block in blocks(len(queries), 1, QUERY_ROWS):
+        report(callback, PHASE, block.start, len(queries))
+        with ONE_BLAS_THREAD:
+            found[block] = index.kneighbors(queries[block], return_distance=False)
+    return found
+
+
+def _search_cells(X: NDArray, n: int, callback: Callback | None) -> NDArray:
+    """An inverted file: each row is filed in its nearest k-means cells, and searches its first."""
+    centres = k_means(X, max(1, len(X) // max(CELL_ROWS, 4 * n)), seed=0)
+    cells = _search(centres, X, min(CELLS_PER_ROW, len(centres)), callback)
+    # In each cell, the rows that are nearest to it come first.
+    filed = np.argsort(cells.T.ravel(), kind="stable") % len(X)
+    found = np.empty((len(X), n), dtype=np.int32)
+    for cell, rows in enumerate(np.split(filed, np.cumsum(np.bincount(cells.ravel()))[:-1])):
+        report(callback, PHASE, cell, len(centres))
+        own = rows[cells[rows, 0] == cell]
+        # Only a heap of near duplicates overfills a cell, and then any of them will do.
+        among = rows[: 8 * cells.size // len(centres)] if len(rows) >= n else np.arange(len(X))
+        found[own] = among[_search(X[among], X[own], n)]
+    return found

@@ -34,6 +34,16 @@ OFTEN_OUTSIDE = 0.1  # below this, leaving the candidates loses more rows than i
 OFTEN_OUTVOTED = 0.04  # with votes, the share counts just the labels that would leave
 NAMED_GROUPS = 5
 BLIND_SPOT = "It cannot see a mistake that everybody shares. An audit can."
+# A test that finds no gain does not show that there is none, least of all on few rows.
+VOTES_ALONE = (
+    "The features could not be shown to help, so the labels come from the votes alone. The "
+    "features may say little, or the rows may be too few to tell."
+)
+FEATURES_UNPROVEN = (
+    "The features could not be shown to help, so the confidence hardly relies on them. They may "
+    "say little, or the rows may be too few or their sets too wide to tell. Check some labels, or "
+    "add rows or columns that describe them."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +64,7 @@ class Result(Labelling):
     outside_share
         An estimate of how often the truth is not among the candidates.
     feature_weight
-        0 where the features were found to say nothing, and None where that was not measured.
+        0 where the features could not be shown to help. None where that is open, or not measured.
     relaxed
         The groups that could not obey their rule.
     """
@@ -189,12 +199,7 @@ class Result(Labelling):
         """The warnings that a person should see."""
         remarks = [*self.warnings, *self.on_relaxed(data)]
         if self.feature_weight == 0:
-            rest = (
-                "The labels come from the votes alone."
-                if self.method is CROWD
-                else "The labels are little more than guesses. Add columns that describe the rows."
-            )
-            remarks.append(f"The features add nothing here. {rest}")
+            remarks.append(VOTES_ALONE if self.method is CROWD else FEATURES_UNPROVEN)
         if self.stopped_early:
             remarks.append(
                 f"P was still moving after {self.settings.max_iter} iterations. Allow more "

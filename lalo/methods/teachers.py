@@ -81,7 +81,8 @@ class Panel:
         order = np.argsort(teachers.rank)
         self.forest = Forest(work.X, teachers.rows, order, teachers.means(start), work.seed, trees)
         self.silent = teachers.of_row < 0
-        near = work.graph.averaging().tocoo()
+        degrees = work.graph.affinity.sum(axis=1)
+        near = (sparse.diags_array(1 / np.where(degrees, degrees, 1)) @ work.graph.affinity).tocoo()
         apart = teachers.of_row[near.row] != teachers.of_row[near.col]
         self.near = sparse.csr_array((near.data * apart, near.coords), near.shape)
 

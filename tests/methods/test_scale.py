@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import lalo
-from lalo.methods import feature_space, memory, neighbours, trace
+from lalo.methods import feature_space, graph, memory, trace
 from lalo.methods.label_step import SOLVERS
 from lalo.methods.problem import Problem
 from tests.helpers import blob_arrays, pipeline
@@ -71,13 +71,13 @@ def test_a_rank_too_low_for_the_data_warns():
 def test_approximate_neighbours_repeat_and_find_most_of_the_true_ones(monkeypatch):
     X = blob_arrays(6000, features=12)[0]
     X[:2500] = X[0]  # more than a cell may hold
-    monkeypatch.setattr(neighbours, "CELL_ROWS", 100)
-    truth = neighbours.nearest(X, 10)[0]
-    monkeypatch.setattr(neighbours, "is_approximate", lambda *_: True)
-    distances, found = neighbours.nearest(X, 10)
+    monkeypatch.setattr(graph, "CELL_ROWS", 100)
+    truth = graph.nearest(X, 10)[0]
+    monkeypatch.setattr(graph, "is_approximate", lambda *_: True)
+    distances, found = graph.nearest(X, 10)
     assert (distances <= truth[:, -1:] + 1e-9).mean() > 0.95
     assert (found != np.arange(6000)[:, None]).all()
-    np.testing.assert_array_equal(found, neighbours.nearest(X, 10)[1])
+    np.testing.assert_array_equal(found, graph.nearest(X, 10)[1])
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_auto_uses_one_solver_for_every_step(monkeypatch, rows, solver):
 
 
 @pytest.mark.parametrize("stretch", [1, 1e6])
-def test_the_fast_exact_search_is_exact(stretch):
-    X = blob_arrays(4100, features=8)[0] * np.r_[stretch, np.ones(7)]
-    expected = np.sort(cdist(X[:200], X), axis=1)[:, 1:11]
-    np.testing.assert_allclose(neighbours.nearest(X, 10)[0][:200], expected, rtol=1e-4)
+def test_the_exact_search_is_exact_across_blocks(stretch):
+    X = blob_arrays(5100, features=8)[0] * np.r_[stretch, np.ones(7)]
+    expected = np.sort(cdist(X[-200:], X), axis=1)[:, 1:11]
+    np.testing.assert_allclose(graph.nearest(X, 10)[0][-200:], expected, rtol=1e-4)

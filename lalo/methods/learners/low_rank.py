@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
-from lalo.methods.geometry import Axes, blocks, gaussian, sample_rows, squared_distances
+from lalo.methods.geometry import Axes, blocks, gaussian, k_means, sample_rows
 from lalo.methods.learners import Matrix
 from lalo.methods.learners.kernel import Kernel, KernelPredictor, ModelStep, invert
 from lalo.methods.support import Support
@@ -17,22 +17,6 @@ from lalo.progress import Callback, report
 JITTER = 1e-5
 CHUNK_CELLS = 2**21
 DENSE_SPEED = 20  # a dense product does this many multiply-adds in the time of one sparse
-
-
-def choose_landmarks(X: NDArray, rank: int, seed: int) -> NDArray:
-    """Sampled rows, moved by two k-means steps. That takes a third off the approximation error."""
-    pool = X[sample_rows(len(X), 20 * rank, seed)].astype(np.float32)
-    centres = pool[:rank].copy()
-    for _ in range(2 if rank < len(X) else 0):
-        nearest = np.concatenate(
-            [squared_distances(pool[b], centres).argmin(axis=1) for b in blocks(len(pool), rank)]
-        )
-        members = sparse.csr_array(
-            (np.ones(len(pool), np.float32), (nearest, np.arange(len(pool)))), (rank, len(pool))
-        )
-        sizes = np.bincount(nearest, minlength=rank)
-        centres[sizes > 0] = (members @ pool)[sizes > 0] / sizes[sizes > 0, None]
-    return centres.astype(float)
 
 
 def class_landmarks(X: NDArray, candidates: NDArray, most: int) -> NDArray:
@@ -85,7 +69,7 @@ class Basis:
     ) -> None:
         self.width = width
         by_class = class_landmarks(X, candidates, rank // 3 if rank < len(X) else 0)
-        self.landmarks = np.vstack([by_class, choose_landmarks(X, rank - len(by_class), seed)])
+        self.landmarks = np.vstack([by_class, k_means(X, rank - len(by_class), seed)])
         self.whitening = _whitening(self.landmarks, width)
         # One product then gives −d²/2w², in units that keep single precision clear of underflow.
         landmarks = _lifted(self.landmarks / width)[:, [*range(X.shape[1]), -1, -2]]
