@@ -19,7 +19,7 @@ from lalo.features.media.files import LOCAL_FILES, Folder
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.review.decisions import in_words
 from lalo.review.queue import evidence_columns
-from lalo.schema.tools.label_studio import OUR_DISAGREEMENT, OUR_ID, OUR_QUESTION
+from lalo.schema.tools.export import OUR_DISAGREEMENT, OUR_ID, OUR_QUESTION
 
 if TYPE_CHECKING:
     from lalo.project.project import Project

@@ -17,7 +17,7 @@ from lalo.formats import limits
 from lalo.formats.source import Source
 from lalo.formats.table import Table, texts
 from lalo.options import ReadOptions
-from lalo.schema.tools import answers_in, answers_of, choices_in
+from lalo.schema.tools import answers_in, answers_of, choices_in, without_personal
 from lalo.wording import Remarks
 
 BOTH = '["elm", "oak"]'
@@ -117,10 +117,34 @@ def test_several_questions_are_asked_about():
 def test_with_one_annotator_a_repeated_column_is_the_question():
     rows = [[n, 1, n, f"leaf {n}", ["oak", "elm"][n % 2], "NS"[n // 3]] for n in range(6)]
     header = "annotation_id annotator id text tree"
-    assert read(delimited(header, *(row[:-1] for row in rows))).label == "tree"
+    records = [dict(zip(header.split(), row, strict=False)) for row in rows]
+    assert read(document(*records)).label == "tree"
     with pytest.raises(Question):
         read(delimited(header + " site", *rows))
     assert data(read(delimited(header + " site", *rows), votes_label="tree")) == {"text", "site"}
+
+
+@pytest.mark.parametrize("annotators", [1, 3])
+def test_a_data_field_is_not_taken_for_label_studio_s_answers(annotators):
+    rows = [[1, who, n, ["oak", "elm"][n % 2]] for n in range(6) for who in range(annotators)]
+    header = "annotation_id annotator id tree"
+    with pytest.raises(Question, match="data field in place of an answer"):
+        read(delimited(header, *rows))
+    assert read(delimited(header, *rows), votes_label="tree").label == "tree"
+    assert read(delimited(f"{header} _data_tree", *([*row, "ash"] for row in rows))).label == "tree"
+
+
+def test_a_data_field_is_no_answer_to_a_task_that_nobody_did():
+    rows = [[1, 7, 1, "oak"], [2, 8, 1, "elm"], [None, None, 2, "ash"]]
+    keys = ["annotation_id", "annotator", "id", "tree"]
+    answers = read(document(*(dict(zip(keys, row, strict=True)) for row in rows)))
+    assert votes(answers)[2] == ("2", "", "")
+
+
+def test_tasks_are_not_pooled_by_a_data_field_named_id():
+    rows = [[n, 1, n // 2, f"the leaf {n}", ["oak", "elm"][n % 2]] for n in range(6)]
+    with pytest.raises(LaloError, match="another “text” on line 3"):
+        read(delimited("annotation_id annotator id text tree", *rows))
 
 
 BATCH = delimited(
@@ -247,6 +271,118 @@ def test_zooniverse():
     assert "Which tree?" in asked.value.choices["workflow 1 T0"]
 
 
+def test_zooniverse_asks_which_wording_is_meant():
+    def line(user, wording, value):
+        return [1, user, json.dumps([{"task": "T0", "task_label": wording, "value": value}]), 70]
+
+    header = "classification_id user_name annotations subject_ids"
+    rows = [line("a", "Sharp?", "yes"), line("b", "Sharp?", "no")]
+    rows += [line("c", "Which tree?", "oak"), line("d", "Which  tree?", "elm")]
+    for options in ({}, {"votes_label": "T0"}):
+        with pytest.raises(Question, match="asks “Which tree") as asked:
+            read(delimited(header, *rows), **options)
+    _, trees, both = asked.value.choices
+    for order in (rows, rows[2:] + rows[:2]):
+        chosen = read(delimited(header, *order), votes_label=trees)
+        assert votes(chosen) == [("70", "c", "oak"), ("70", "d", "elm")]
+    assert len(votes(read(delimited(header, *rows), votes_label=both))) == 4
+
+
+def test_toloka_s_group_of_checkboxes():
+    ticks = [{"oak": True}, {"oak": True, "elm": True, "ash": False}]
+    rows = [["leaf", json.dumps(cell), who] for who, cell in zip("ab", ticks, strict=True)]
+    answers = read(delimited("INPUT:text OUTPUT:tree ASSIGNMENT:worker_id", *rows, mark="\t"))
+    assert [vote[2] for vote in votes(answers)] == ["oak", BOTH]
+
+
+@pytest.mark.parametrize(
+    ("header", "third"),
+    [
+        ("HIT Id,Worker Id,Assignment Status,answer.tree", "Rejected"),
+        ("hitid,hashed_worker_id,assignmentstatus,ANSWER.tree", "Rejected"),
+        ("_Unit_ID,_Worker_Id,_Tainted,tree", "true"),
+        ("assignment:task_id,Assignment:Worker ID,assignment:status,output:tree", "REJECTED"),
+        ("ID,Annotator,Was Cancelled,tree,Annotation ID,Lead Time", "true"),
+    ],
+)
+def test_other_spellings_of_a_tool_s_names(header, third):
+    more = ",1" * (header.count(",") - 3)
+    rows = [f"h,a,,oak{more}", f"h,b,,elm{more}", f"h,c,{third},ash{more}"]
+    answers = read(Source("export.csv", "\n".join([header, *rows]).encode()))
+    assert votes(answers) == [("h", "a", "oak"), ("h", "b", "elm")]
+
+
+def test_sagemaker():
+    def form(who, label):
+        content = json.dumps({"tree": {"label": label}})
+        return {"workerId": who, "annotationData": {"content": content}}
+
+    record = {"datasetObjectId": "0", "dataObject": {"content": "leaf"}}
+    answers = read(document(record | {"annotations": [form("a", "oak"), form("b", "elm")]}))
+    assert (votes(answers), data(answers)) == ([("0", "a", "oak"), ("0", "b", "elm")], {"content"})
+    with pytest.raises(LaloError, match="worker response of SageMaker"):
+        read(lines({"answers": [{"answerContent": {"tree": {"label": "oak"}}, "workerId": "a"}]}))
+
+
+JUDGMENTS = pd.DataFrame(
+    {"_unit_id": [1, 1], "_worker_id": [5, 6], "_ip": "192.0.2.7", "_city": ["Ayr", "Ely"]}
+    | {"tree": ["дуб", "=вяз"], "city": 'Rome,\r"old"'}
+)
+
+
+def workbook(table):
+    stream = io.BytesIO()
+    table.to_excel(stream, index=False, sheet_name="report")
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("r.csv", JUDGMENTS.to_csv(index=False).encode(), {}),
+        ("r.csv.gz", gzip.compress(JUDGMENTS.to_csv(index=False).encode("utf-16")), {}),
+        (
+            "r.csv",
+            b"A title\n" + JUDGMENTS.to_csv(index=False, sep=";").encode("cp1251"),
+            {"encoding": "cp1251", "separator": ";", "header_row": 2},
+        ),
+        ("r.jsonl", JUDGMENTS.to_json(orient="records", lines=True).encode(), {}),
+        ("r.parquet", JUDGMENTS.to_parquet(), {}),
+        ("r.xlsx", workbook(JUDGMENTS.replace("=вяз", "вяз")), {"sheet": "report"}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_stored_export_lacks_the_workers_places_and_reads_the_same(name, content, options):
+    source = Source(name, content)
+    stored = without_personal(source, ReadOptions(**options))
+    text = stored.data.replace(b"\0", b"")
+    assert b"_worker_id" in text and b"192.0.2.7" not in text and b"Ayr" not in text
+    before, after = read(source, **options), read(stored, **options)
+    assert votes(after) == votes(before)
+    assert list(after.table.text("city")) == list(before.table.text("city"))
+    assert without_personal(stored, ReadOptions(**options)) is stored
+
+
+def test_what_is_used_or_is_the_user_s_own_stays_stored():
+    source = Source("r.csv", JUDGMENTS.to_csv(index=False).encode())
+    stored = without_personal(source, ReadOptions(votes_annotator="_city"))
+    assert b"Ayr" in stored.data and b"192.0.2.7" not in stored.data
+    for other in (delimited("id city ip label", [1, "Ayr", 7, "oak"]), Source("a.zip", b"PK\3\4")):
+        assert without_personal(other, ReadOptions()) is other
+
+
+def test_zooniverse_and_label_studio_are_stored_without_personal_details():
+    tasks = json.dumps([{"task": "T0", "value": "oak"}])
+    header = "classification_id user_name user_ip metadata annotations subject_ids"
+    user = {"id": 1, "email": "a@example.org", "last_name": 'O"Secret'}
+    for source in (
+        delimited(header, [1, "a", "Secret", '{"user_agent": "Secret"}', tasks, 70]),
+        document(task(1, annotation(user, result("tree", "choices", ["oak"])))),
+    ):
+        stored = without_personal(source, ReadOptions())
+        assert b"Secret" not in stored.data and votes(read(stored)) == votes(read(source))
+
+
 USERS, VALUES, STATES = ["a", "b", "c"], ["oak", "elm", "ash"], ["submitted"] * 2 + ["discarded"]
 RESPONSES = [
     {"user_id": user, "value": value, "status": status}
@@ -285,6 +421,19 @@ def test_argilla(form, write):
     answers = read(write(ARGILLA[form]))
     assert votes(answers) == [("r", "a", "oak"), ("r", "b", "elm")]
     assert (data(answers), answers.left_out) == ({"text"}, {"discarded": 1})
+
+
+def test_argilla_s_to_json_marks_drafts_only_by_the_record_s_status():
+    def record(name, status, n):
+        responses = [{"value": "oak", "user_id": user} for user in USERS[:n]]
+        return {"id": name, "fields": {}, "status": status, "responses": {"tree": responses}}
+
+    done, drafted = record("r", "completed", 2), record("s", "pending", 2)
+    for more, n_warnings in (([], 0), ([record("t", "pending", 1)], 1)):
+        remarks = Remarks()
+        answers, _ = answers_of(document(done, drafted, *more), ReadOptions(), remarks)
+        assert votes(answers)[:3] == [("r", "a", "oak"), ("r", "b", "oak"), ("s", "", "")]
+        assert (answers.left_out, len(remarks.warnings)) == ({"unfinished": 2}, n_warnings)
 
 
 def test_argilla_keeps_repeats_without_users():

@@ -1,11 +1,14 @@
 """Argilla's records. Each version, nested or flattened, has its own place for the responses."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
 
 from lalo.formats.table import cell_text
-from lalo.schema.tools.export import Collector, Export
-from lalo.schema.tools.records import Records, answer_cell, classes_of, flat, parsed
+from lalo.schema.tools.export import Export, Work, from_records
+from lalo.schema.tools.reading import Records
+from lalo.schema.tools.records import answer_cell, flat, parsed
 
 NAME = "Argilla"
 FLATTENED = ".responses"
@@ -19,14 +22,13 @@ OLD_HOUSEKEEPING = {
     *("annotation", "annotation_agent", "prediction", "prediction_agent", "multi_label"),
     *("explanation", "event_timestamp", "metrics", "search_keywords", "inputs"),
 }
-LEFT_OUT = {"discarded": "discarded", "draft": "unfinished"}
-
-
-class Response(NamedTuple):
-    question: str
-    user: Any
-    value: Any
-    status: Any
+# By a response's status, and last by its record's, for ``read`` to settle.
+REASONS = {"discarded": "discarded", "draft": "unfinished"}
+REASONS |= {"pending": "pending", "completed": "completed"}
+UNMARKED = (
+    "This Argilla export does not mark drafts and discarded responses, so some may count as votes. "
+    "Export it with records.to_datasets(), which marks them."
+)
 
 
 def wrote(first: dict[str, Any]) -> bool:
@@ -39,25 +41,32 @@ def wrote(first: dict[str, Any]) -> bool:
 
 
 def read(records: Records) -> Export:
-    work = Collector(records)
-    for record in records:
-        name = cell_text(record.get("external_id")) or cell_text(record.get("id"))
-        own = {"id": name or f"record {records.number}"} | _data(record)
-        answers: dict[tuple[str, int], dict[str, str]] = {}
-        reasons = {}
-        unnamed: dict[str, int] = {}
-        for question, user, value, status in _responses(record):
-            # Responses without a user are told apart by their place in the question's list.
-            who = "" if user == "None" else cell_text(user)
-            unnamed[question] = unnamed.get(question, 0) + 1
-            key = who, 0 if who else unnamed[question]
-            answers.setdefault(key, {})[question] = answer_cell(classes_of(value))
-            reasons[key] = LEFT_OUT.get(cell_text(status).lower(), "")
-        if not answers:
-            work.add(own, {})
-        for key, chosen in answers.items():
-            work.add(own | {"user_id": key[0]}, chosen, reasons[key])
-    return work.export(NAME, "id", "user_id")
+    """``to_json`` gives only the record's status, from which some drafts can be told."""
+    export = from_records(NAME, records, _work, "id", "user_id")
+    status = pd.Series(export.reasons)
+    unmarked = status.isin(("pending", "completed"))
+    responses = unmarked.groupby(export.table.lines).transform("sum")
+    # As many submitted responses as a completed record has would have completed this one too.
+    enough = responses[status == "completed"].min()
+    drafts = (status == "pending") & (responses >= enough)
+    is_unclear = (unmarked & ~drafts & (responses != enough)).any()
+    reasons = status.mask(unmarked, "").mask(drafts, "unfinished")
+    return replace(export, reasons=reasons, warning=UNMARKED if is_unclear else "")
+
+
+def _work(record: dict[str, Any], number: int) -> list[Work]:
+    name = cell_text(record.get("external_id")) or cell_text(record.get("id"))
+    cells = {"id": name or f"record {number}"} | _data(record)
+    by_user: dict[str | int, Work] = {}
+    for question, responses in _responses(record).items():
+        # Responses without a user are told apart by their place in the question's list.
+        for place, response in enumerate(_listed(responses)):
+            user = "" if response.get("user_id") == "None" else cell_text(response.get("user_id"))
+            status = cell_text(response.get("status") or record.get("status")).lower()
+            line = Work(cells | {"user_id": user}, {}, REASONS.get(status, ""))
+            answers = by_user.setdefault(user or place, line).answers
+            answers[question] = answer_cell(response["value"])
+    return list(by_user.values()) or [Work(cells, {})]
 
 
 def _data(record: dict[str, Any]) -> dict[str, str]:
@@ -77,36 +86,33 @@ def _data(record: dict[str, Any]) -> dict[str, str]:
     return flat((metadata or {}) | data | (record.get("fields") or {}), "fields.")
 
 
-def _responses(record: dict[str, Any]) -> Iterator[Response]:
-    nested = record.get("responses") or []
-    if isinstance(nested, dict):  # version 2
-        for question, responses in nested.items():
-            yield from _listed(question, responses)
-    else:  # version 1, and the server's own form
-        for response in nested:
-            user, status = response.get("user_id"), response.get("status")
-            for question, answer in (response.get("values") or {"": {}}).items():
-                yield Response(question, user, (answer or {}).get("value"), status)
+def _responses(record: dict[str, Any]) -> dict[str, Any]:
+    """Each question's responses."""
+    found = record.get("responses") or {}  # version 2 has them so
+    if isinstance(found, list):  # version 1, and the server's own form
+        by_user, found = found, {}
+        for response in by_user:
+            for question, answer in (response.get("values") or {"": None}).items():
+                value = (answer or {}).get("value")
+                found.setdefault(question, []).append(response | {"value": value})
     for key, values in record.items():
         if key.endswith(FLATTENED) and values:
             columns = {"user_id": record.get(f"{key}.users"), "status": record.get(f"{key}.status")}
-            yield from _listed(key.removesuffix(FLATTENED), columns | {"value": values})
+            found[key.removesuffix(FLATTENED)] = columns | {"value": values}
         elif key.endswith(SUGGESTED):
             question = key.removesuffix(SUGGESTED)
-            yield from _listed(question, record.get(question))
+            found[question] = record.get(question)
     if record.get("annotation") is not None and "annotation_agent" in record:
-        yield Response(
-            "annotation", record["annotation_agent"], record["annotation"], record.get("status")
-        )
+        response = {"user_id": record["annotation_agent"], "value": record["annotation"]}
+        found["annotation"] = [response]
+    return found
 
 
-def _listed(question: str, responses: Any) -> Iterator[Response]:
-    """A list of responses, or the same as one list for each of their keys."""
-    if isinstance(responses, dict):
-        lists = {key: values for key, values in responses.items() if values}
-        lengths = {len(values) if isinstance(values, list) else -1 for values in lists.values()}
-        if len(lengths) > 1 or -1 in lengths:
-            raise TypeError("values and users do not pair up")
-        responses = [dict(zip(lists, r, strict=True)) for r in zip(*lists.values(), strict=True)]
-    for response in responses or ():
-        yield Response(question, response.get("user_id"), response["value"], response.get("status"))
+def _listed(responses: Any) -> list[dict[str, Any]]:
+    """A list of responses, which may be written as one list for each of their keys."""
+    if not isinstance(responses, dict):
+        return responses or []
+    lists = {key: values for key, values in responses.items() if values}
+    if not all(isinstance(values, list) for values in lists.values()):
+        raise TypeError("values and users do not pair up")
+    return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]

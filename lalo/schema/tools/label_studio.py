@@ -1,14 +1,15 @@
 """Label Studio's full JSON: a list of tasks, each with its data and its annotations."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from lalo.formats.table import cell_text
-from lalo.schema.tools.export import Collector, Export
-from lalo.schema.tools.records import Records, answer_cell, classes_of, flat
+from lalo.schema.tools.export import OUR_ID as OUR_ID
+from lalo.schema.tools.export import Export, Work, from_records
+from lalo.schema.tools.reading import Records
+from lalo.schema.tools.records import answer_cell, classes_of, flat
 
 NAME = "Label Studio"
-# In the tasks that LALO writes: the row's id, what reviewers said, and the name of the question.
-OUR_ID, OUR_DISAGREEMENT, OUR_QUESTION = "lalo_id", "disagreement", "label"
 
 
 def wrote(first: dict[str, Any]) -> bool:
@@ -19,28 +20,21 @@ def wrote(first: dict[str, Any]) -> bool:
 
 
 def read(records: Records) -> Export:
-    work = Collector(records)
-    for task in records:
-        own = {"id": cell_text(task.get("id")) or f"task {records.number}"}
-        own |= flat(task["data"], "data.")
-        annotations = task.get("annotations") or task.get("completions")
-        if not annotations:
-            work.add(own, {})
-        for annotation in annotations or ():
-            who = annotation.get("completed_by")
-            if isinstance(who, dict):
-                who = who.get("email") or who.get("id")
-            work.add(own | {"annotator": cell_text(who)}, _answers(annotation), _reason(annotation))
-    return work.export(NAME, "id", "annotator")
+    return from_records(NAME, records, _work, "id", "annotator")
 
 
-def _answers(annotation: dict[str, Any]) -> dict[str, str]:
-    chosen: dict[str, list[str]] = {}
-    for result in annotation["result"] or ():
-        classes = classes_of(result.get("value"))
-        if classes:
-            chosen.setdefault(result["from_name"], []).extend(classes)
-    return {question: answer_cell(classes) for question, classes in chosen.items()}
+def _work(task: dict[str, Any], number: int) -> Iterator[Work]:
+    cells = {"id": cell_text(task.get("id")) or f"task {number}"} | flat(task["data"], "data.")
+    for annotation in task.get("annotations") or task.get("completions") or [{"result": []}]:
+        who = annotation.get("completed_by")
+        if isinstance(who, dict):
+            who = who.get("email") or who.get("id")
+        chosen: dict[str, list[str]] = {}
+        for result in annotation["result"] or ():
+            if classes := classes_of(result.get("value")):
+                chosen.setdefault(result["from_name"], []).extend(classes)
+        answers = {question: answer_cell(classes) for question, classes in chosen.items()}
+        yield Work(cells | {"annotator": cell_text(who)}, answers, _reason(annotation))
 
 
 def _reason(annotation: dict[str, Any]) -> str:

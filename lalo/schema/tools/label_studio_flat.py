@@ -1,31 +1,62 @@
 """Label Studio's CSV, TSV and JSON-MIN: a line per annotation, with data and answers unmarked."""
 
-from lalo.formats.table import Table
-from lalo.schema.tools.export import Export, split_columns
-from lalo.schema.tools.label_studio import NAME
-from lalo.schema.tools.records import is_true, mapped, parsed, plain_answer
+import pandas as pd
 
-IDS = {"id", "annotator", "annotation_id"}
+from lalo.errors import LaloError
+from lalo.formats.table import Table
+from lalo.schema.tools.export import Export
+from lalo.schema.tools.label_studio import NAME
+from lalo.schema.tools.names import cells_of, letters
+from lalo.schema.tools.questions import is_choice, split_columns
+from lalo.schema.tools.records import is_true, mapped, parsed, plain_answer
+from lalo.wording import quote
+
+IDS = {"id", "annotator", "annotationid"}
 HOUSEKEEPING = IDS | {
-    *("created_at", "updated_at", "lead_time", "agreement", "was_cancelled"),
+    *("createdat", "updatedat", "leadtime", "agreement", "wascancelled"),
     *("history", "reviews", "comments", "state"),
 }
+OVERWRITTEN = (
+    "Label Studio's CSV can hold a task's data field in place of an answer of the same name, and "
+    "nothing in this one shows which it holds. If your tasks had such a field, export them as JSON."
+)
 
 
 def wrote(names: set[str]) -> bool:
-    return names >= IDS
+    is_respelled = set(map(letters, names)) >= IDS | {"leadtime"}
+    return is_respelled or names >= {"id", "annotator", "annotation_id"}
 
 
 def read(table: Table) -> Export:
-    names = [name for name in table.plain_names() if name not in HOUSEKEEPING]
-    asked, data = split_columns(table, names, "id")
-    questions = {name: mapped(table.text(name), plain_answer) for name in asked}
+    names = [name for name in table.plain_names() if letters(name) not in HOUSEKEEPING]
+    _check_ids(table, names)
+    # Recent versions rename a data field that has the name of a question.
+    known = [name for name in names if f"_data_{name}" in names]
+    asked, data = split_columns(table, names, "id", known)
+    annotated = (cells_of(table, "annotation_id") != "") | (cells_of(table, "annotator") != "")
+    questions = {n: mapped(table.text(n).where(annotated, ""), plain_answer) for n in asked}
+    # In JSON-MIN it is the answer that overwrites.
+    is_unproven = table.unit != "record" and bool(set(asked) & set(data))
     data = [name for name in data if not _holds_regions(table, name)]
     data += [name for name in table.columns if table.is_matrix(name)]
-    reasons = None
-    if "was_cancelled" in table.columns:
-        reasons = is_true(table.text("was_cancelled")).map({True: "skipped", False: ""})
-    return Export(NAME, table, questions, "id", "annotator", data, reasons=reasons)
+    reasons = is_true(cells_of(table, "was_cancelled")).map({True: "skipped", False: ""})
+    doubt = OVERWRITTEN if is_unproven else ""
+    return Export(NAME, table, "id", "annotator", data, questions, reasons, doubt=doubt)
+
+
+def _check_ids(table: Table, names: list[str]) -> None:
+    """A data field “id” overwrites the task's own, and then several tasks may share one."""
+    work = pd.DataFrame({key: cells_of(table, key) for key in ("id", "annotator")})
+    again = work.duplicated()
+    for name in names if again.any() else ():
+        cells = table.text(name)
+        differs = again & ~work.assign(cells=cells).duplicated()
+        if differs.any() and (cells != "").all() and not is_choice(name, cells):
+            raise LaloError(
+                f"One annotator has the same id with another {quote(name)} on "
+                f"{table.place(differs.argmax())}. Label Studio's CSV can hold a task's data field "
+                "“id” in place of its own, so export the project as JSON."
+            )
 
 
 def _holds_regions(table: Table, name: str) -> bool:

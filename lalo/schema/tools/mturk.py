@@ -7,56 +7,42 @@ import pandas as pd
 from lalo.errors import LaloError
 from lalo.formats.table import Table, texts
 from lalo.schema.tools.export import Export
-from lalo.schema.tools.records import Columns, answer_cell, classes_of, is_true, mapped, parsed
+from lalo.schema.tools.names import cells_of, prefixed, short_name, spelled
+from lalo.schema.tools.records import answer_cell, columns_of, flat, is_true, mapped, parsed
 
 NAME = "Mechanical Turk"
 ANSWER = "Answer."
-WHOLE_FORM = "Answer.taskAnswers"
 
 
 def wrote(names: set[str]) -> bool:
-    is_batch = bool(names & {"WorkerId", "HITId", "AssignmentId"})
-    return is_batch and any(name.startswith(ANSWER) for name in names)
+    return bool(prefixed(names, ANSWER) and spelled(names, "WorkerId", "HITId", "AssignmentId"))
 
 
 def read(table: Table) -> Export:
-    fields = {name: table.text(name) for name in table.columns if name.startswith(ANSWER)}
-    if WHOLE_FORM in fields:
-        del fields[WHOLE_FORM]
-        fields |= _form_fields(table)
-    rejected = pd.Series(False, range(len(table)))
-    if "AssignmentStatus" in table.columns:
-        rejected |= table.text("AssignmentStatus").str.lower() == "rejected"
-    if "Reject" in table.columns:  # where the requester writes a reason, before uploading the file
-        rejected |= table.text("Reject") != ""
-    data = [name for name in table.columns if name.startswith("Input.")]
+    fields = {name: table.text(name) for name in prefixed(table.columns, ANSWER)}
+    if whole_form := spelled(fields, "Answer.taskAnswers"):
+        del fields[whole_form]
+        fields |= _form_fields(table, whole_form)
+    rejected = cells_of(table, "AssignmentStatus").str.lower() == "rejected"
+    rejected |= cells_of(table, "Reject") != ""  # the requester's reason, still to be uploaded
     reasons = rejected.map({True: "rejected", False: ""})
-    return Export(NAME, table, _questions(fields), "HITId", "WorkerId", data, reasons=reasons)
+    data = prefixed(table.columns, "Input.")
+    return Export(NAME, table, "HITId", "WorkerId", data, _questions(fields), reasons)
 
 
-def _form_fields(table: Table) -> dict[str, pd.Series]:
+def _form_fields(table: Table, name: str) -> dict[str, pd.Series]:
     """The form's JSON as the columns that other batches have."""
-    columns = Columns()
-    for row, cell in enumerate(table.text(WHOLE_FORM)):
+    rows = []
+    for row, cell in enumerate(table.text(name)):
         form = parsed(cell or "[]")
         parts = form if isinstance(form, list) else [form]
         if not all(isinstance(part, dict) for part in parts):
             raise LaloError(
-                f"“{WHOLE_FORM}” on {table.place(row)} is not a form's JSON. Download the "
-                "results again, and leave them unedited."
+                f"“{name}” on {table.place(row)} is not a form's JSON. Download the results again, "
+                "and leave them unedited."
             )
-        columns.add(row, {k: v for part in parts for k, v in _fields(part, ANSWER).items()})
-    return columns.series()
-
-
-def _fields(form: dict, prefix: str) -> dict[str, str]:
-    cells: dict[str, str] = {}
-    for key, value in form.items():
-        if isinstance(value, dict):
-            cells |= _fields(value, f"{prefix}{key}.")
-        else:
-            cells[prefix + key] = answer_cell(classes_of(value))
-    return cells
+        rows.append({k: v for part in parts for k, v in flat(part, ANSWER, answer_cell).items()})
+    return columns_of(rows)
 
 
 def _questions(fields: dict[str, pd.Series]) -> dict[str, pd.Series]:
@@ -64,7 +50,7 @@ def _questions(fields: dict[str, pd.Series]) -> dict[str, pd.Series]:
     questions = {}
     groups: dict[str, dict[str, pd.Series]] = {}
     for name, cells in fields.items():
-        group, _, option = name.removeprefix(ANSWER).partition(".")
+        group, _, option = short_name(name).partition(".")
         values = {cell.lower() for cell in cells.unique()} - {""}
         if option and values and values <= {"true", "false"}:
             groups.setdefault(group, {})[option] = is_true(cells)
@@ -82,11 +68,11 @@ def _questions(fields: dict[str, pd.Series]) -> dict[str, pd.Series]:
             questions[ANSWER + name] = next(iter(options.values())).astype("str").str.lower()
         else:
             rows = zip(*options.values(), strict=True)
-            questions[ANSWER + name] = texts(answer_cell(compress(options, row)) for row in rows)
+            questions[ANSWER + name] = texts(answer_cell([*compress(options, r)]) for r in rows)
     return questions
 
 
 def _answer(cell: str) -> str:
     """Older forms join ticked boxes with a bar, and write {} for a field left empty."""
     value = parsed(cell)
-    return answer_cell(cell.split("|") if value is None else classes_of(value))
+    return answer_cell(cell.split("|") if value is None else value)

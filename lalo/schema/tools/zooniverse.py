@@ -1,26 +1,36 @@
 """Zooniverse's classification export: a line per classification, with its tasks as JSON."""
 
+import zlib
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
 from lalo.errors import LaloError
 from lalo.formats.table import Table, cell_text
 from lalo.schema.tools.export import Export
-from lalo.schema.tools.records import Columns, answer_cell, classes_of, flat, parsed, tasks_in
+from lalo.schema.tools.names import cells_of, letters, spelled
+from lalo.schema.tools.records import answer_cell, columns_of, flat, parsed, tasks_in
 
 NAME = "Zooniverse"
 
 
-def wrote(names: set[str]) -> bool:
-    return names >= {"classification_id", "annotations"} and bool(
-        names & {"subject_ids", "subject_data"}
-    )
+def wrote(names: Collection[str]) -> bool:
+    found = set(map(letters, names))
+    has_subjects = bool(found & {"subjectids", "subjectdata"})
+    return has_subjects and found >= {"classificationid", "annotations"}
+
+
+def personal(names: Collection[str]) -> list[str | None]:
+    """``metadata`` holds the volunteer's browser, language and time zone."""
+    return [spelled(names, "user_ip"), spelled(names, "metadata")]
 
 
 def read(table: Table) -> Export:
-    answers, titles = Columns(), {}
-    for row, (cell, workflow) in enumerate(
-        zip(table.text("annotations"), _workflows(table), strict=True)
-    ):
+    workflows = cells_of(table, "workflow_id")
+    has_several = workflows.nunique() > 1  # each numbers its tasks from T0
+    answers = []
+    wordings: dict[str, dict[str, str]] = defaultdict(dict)
+    for row, cell in enumerate(cells_of(table, "annotations")):
         annotations = parsed(cell or "[]")
         if not isinstance(annotations, list) or not all(isinstance(a, dict) for a in annotations):
             raise LaloError(
@@ -29,34 +39,40 @@ def read(table: Table) -> Export:
             )
         chosen = {}
         for task in tasks_in(annotations):
-            name = workflow + cell_text(task.get("task"))
-            chosen[name] = answer_cell(classes_of(task.get("value")))
-            titles[name] = cell_text(task.get("task_label"))
-        answers.add(row, chosen)
-    subjects = _subjects(table)
+            name = f"workflow {workflows[row]} " * has_several + cell_text(task.get("task"))
+            if answer := answer_cell(task.get("value")):
+                wording = " ".join(cell_text(task.get("task_label")).split())
+                # Numbered by the words, so that the name means the same in a later export.
+                key = f"{name} wording {zlib.crc32(ascii(wording).encode()) % 100_000}"
+                chosen[key], wordings[name][key] = answer, wording
+        answers.append(chosen)
+
+    # An edit of the workflow may only mend a task's words, or put another question in its place.
+    worded = columns_of(answers)
+    questions = {}
+    titles: dict[str, str] = {}
+    for name, texts in wordings.items():
+        first, *others = (worded[key] for key in texts)
+        if others:
+            questions |= {key: worded[key] for key in texts}
+            questions[f"{name} in any wording"] = sum(others, first)
+            titles |= texts
+        else:
+            questions[name], titles[name] = first, "".join(texts.values())
+
+    subjects = columns_of([_subject(cell) for cell in cells_of(table, "subject_data")])
     data = [name for name in subjects if name != "subject_ids"]
+    item = spelled(table.columns, "subject_ids") or "subject_ids"
     table = replace(table, columns=subjects | table.columns)
-    return Export(NAME, table, answers.series(), "subject_ids", "user_name", data, titles=titles)
+    return Export(NAME, table, item, "user_name", data, questions, titles=titles)
 
 
-def _workflows(table: Table) -> list[str]:
-    """What sets a task's name apart. Every workflow numbers its tasks from T0."""
-    if "workflow_id" in table.columns and table.text("workflow_id").nunique() > 1:
-        return [f"workflow {number} " for number in table.text("workflow_id")]
-    return [""] * len(table)
-
-
-def _subjects(table: Table) -> dict:
+def _subject(cell: str) -> dict[str, str]:
     """The columns of the user's manifest. Early exports name the subject only there."""
-    columns = Columns()
-    for row, cell in enumerate(
-        table.text("subject_data") if "subject_data" in table.columns else ()
-    ):
-        subjects = parsed(cell)
-        subjects = subjects if isinstance(subjects, dict) else {}
-        cells = {"subject_ids": ";".join(subjects)}
-        for about in subjects.values():
-            if isinstance(about, dict):
-                cells |= flat({k: v for k, v in about.items() if k != "retired"}, "data.")
-        columns.add(row, cells)
-    return columns.series()
+    subjects = parsed(cell)
+    subjects = subjects if isinstance(subjects, dict) else {}
+    cells = {"subject_ids": ";".join(subjects)}
+    for about in subjects.values():
+        if isinstance(about, dict):
+            cells |= flat({k: v for k, v in about.items() if k != "retired"}, "data.")
+    return cells

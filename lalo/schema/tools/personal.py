@@ -1,0 +1,55 @@
+"""An export without what it tells about its workers, for a project to store."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+
+import pandas as pd
+
+from lalo.errors import LaloError
+from lalo.formats.source import Source
+from lalo.options import NOT_GROUPED, ReadOptions
+from lalo.schema.tools import crowdflower, label_studio, zooniverse
+from lalo.schema.tools.names import find_name
+from lalo.schema.tools.reading import first_record, read_table
+from lalo.wording import Remarks
+
+# Label Studio may describe a user in full, but LALO takes only the address or the number.
+USER = re.compile(rb'"(?:completed|created|updated)_by"\s*:\s*\{[^{}]*\}')
+OWN_NAME = re.compile(rb'("(?:first_name|last_name|username|phone)"\s*:\s*)"(?:[^"\\]|\\.)+"')
+
+
+def without_personal(source: Source, options: ReadOptions) -> Source:
+    """A file that reads as ``source`` does. It is ``source`` itself if there is nothing to drop."""
+    if options.votes_id == NOT_GROUPED:  # every column is then the user's own
+        return source
+    # A file of votes, or a batch, need not be written as the file that the options are for.
+    for how in (ReadOptions(sheet=options.sheet), options, ReadOptions()):
+        with suppress(LaloError):
+            first = first_record(source, how)
+            if label_studio.wrote(first):
+                whole = source.unpacked()
+                data = USER.sub(lambda user: OWN_NAME.sub(rb'\1""', user[0]), whole)
+                return source if data == whole else Source(source.name, data, source.path)
+            if _unused(first, options):
+                return _as_csv(source, how, options)
+    return source
+
+
+def _unused(names: Collection[str], options: ReadOptions) -> set[str]:
+    named = (options.votes_id, options.votes_annotator, options.votes_label)
+    used = {find_name(name, names) for name in named if name}
+    tools = [tool for tool in (crowdflower, zooniverse) if tool.wrote(names)]
+    return {name for tool in tools for name in tool.personal(names) if name and name not in used}
+
+
+def _as_csv(source: Source, how: ReadOptions, options: ReadOptions) -> Source:
+    """With the file's own separator, encoding and header row, so that the options still hold."""
+    table, layout = read_table(source, how, Remarks())
+    if not (unused := _unused(table.columns, options)):
+        return source
+    kept = pd.DataFrame({name: table.text(name) for name in table.columns if name not in unused})
+    text = "\n" * ((layout.header_row or 1) - 1)
+    text += kept.to_csv(index=False, sep=layout.separator or ",", lineterminator="\r\n")
+    name = source.name if layout.format == "CSV" else f"{source.name}.csv"
+    return Source(name, text.encode(layout.encoding or "utf-8"), source.path)
