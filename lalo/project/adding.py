@@ -96,4 +96,5 @@ def take_in(
         )
     elif project.audit is not None:
         outcome.append("The audit was stale, and still is. Its answers are kept.")
-    return replace(preview(growth), outcome=outcome, changed=changed)
+    project.last_addition = replace(preview(growth), outcome=outcome, changed=changed)
+    return project.last_addition

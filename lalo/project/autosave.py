@@ -26,21 +26,19 @@ from lalo.errors import LaloError
 from lalo.formats.atomic import atomic_write
 from lalo.formats.source import Source
 from lalo.project.project import Project
-from lalo.project.storage.archive import VERSION, Document, pick, write_archive
+from lalo.project.storage.archive import VERSION, write_archive
 from lalo.project.storage.files import (
     UNREADABLE,
-    audit_document,
-    choices_document,
-    data_document,
+    choices,
     from_document,
-    model_document,
+    large_parts,
     read_document,
 )
+from lalo.project.storage.records import Document
 
 WORK, ABOUT = "work.lalo", "about.json"
 COMPARISONS = "comparisons"  # a folder for the Compare page, which goes when the project does
 NAME = "The autosaved project"
-LARGE_PARTS = {"data": data_document, "model": model_document, "audit": audit_document}
 KEY = re.compile(r"[0-9a-f]{32}")
 # Hashing a large file again at every decision would be felt.
 _DIGESTS: WeakKeyDictionary[Source, str] = WeakKeyDictionary()
@@ -91,6 +89,7 @@ class Slot:
     folder: Path
     revision: int = 0
     _written: dict[str, tuple[Any, str]] = field(default_factory=dict)
+    _work: Document = field(default_factory=dict)
     _stamp_checked: tuple[int, ...] = ()
 
     @property
@@ -120,6 +119,7 @@ class Slot:
         if document["version"] == VERSION:  # an older folder is rewritten whole at its next save
             values = _large_values(project)
             self._written = {part: (values[part], file) for part, file in document["files"].items()}
+            self._work = _work(project, document["files"])
         return project
 
     def check(self) -> None:
@@ -150,8 +150,8 @@ class Slot:
             ) from error
 
     def _save(self, project: Project) -> None:
-        stored = self._read(WORK) if (self.folder / WORK).exists() else None
-        if stored is not None and stored["revision"] != self.revision:
+        is_new = not (self.folder / WORK).exists()
+        if not is_new and self._read(WORK)["revision"] != self.revision:
             raise Conflict("This project was changed in another tab, so this change was not saved.")
         written = {
             part: (value, self._write_part(part, value, project))
@@ -159,12 +159,11 @@ class Slot:
             if value is not None
         }
         files = {part: file for part, (_, file) in written.items()}
-        work = choices_document(project) | {"files": files}
-        changed = stored is None or _essence(stored) != _essence(work)
-        revision = self.revision + 1 if changed else self.revision
+        work = _work(project, files)
+        revision = self.revision + 1 if is_new or work != self._work else self.revision
         with atomic_write(self.folder / WORK) as stream:
-            write_archive(stream, work | {"revision": revision})
-        self.revision, self._written = revision, written
+            write_archive(stream, choices(project) | {"files": files, "revision": revision})
+        self.revision, self._written, self._work = revision, written, work
         about = {
             "name": project.data.name,
             "rows": len(project.data),
@@ -183,7 +182,7 @@ class Slot:
         if known is not value or not (self.folder / file).is_file():
             file = f"{part}-{new_key()}.lalo"
             with atomic_write(self.folder / file) as stream:
-                write_archive(stream, LARGE_PARTS[part](project))
+                write_archive(stream, large_parts(project)[part])
         return file
 
 
@@ -196,10 +195,9 @@ def _large_values(project: Project) -> dict[str, object]:
     }
 
 
-def _essence(work: Document) -> Document:
+def _work(project: Project, files: dict[str, str]) -> Document:
     """A new model alone is no change of anybody's work, so it does not disturb other tabs."""
-    files = {part: file for part, file in work["files"].items() if part != "model"}
-    return pick(work, ("settings", "decisions", "answers", "target")) | files
+    return choices(project) | files | {"model": None}
 
 
 @dataclass(frozen=True)

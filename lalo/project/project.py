@@ -28,7 +28,7 @@ from lalo.progress import Bar, Callback
 from lalo.project.adding import Addition, planned, preview, refitted, take_in
 from lalo.project.display import as_html
 from lalo.project.predict import predict
-from lalo.project.storage.files import read_project, write_project
+from lalo.project.storage.files import from_document, read_document, write_project
 from lalo.project.tables import (
     ExportOptions,
     annotators_table,
@@ -71,14 +71,20 @@ class Project:
     decisions: Decisions = field(default_factory=Decisions)
     audit: Audit | None = None
     target: float = 0.95
+    last_addition: Addition | None = None  # what the latest batch brought and changed
     reviewer: str = ""  # who is deciding now; only their decisions are stored
     _seen: dict[Path, tuple[int, int]] = field(default_factory=dict)  # files, as last seen
 
     @classmethod
     def open(cls, file: str | os.PathLike | bytes) -> "Project":
         """Read a project file."""
-        seen = {} if isinstance(file, bytes) else _state(file)
-        return cls(**read_project(file), _seen=seen)
+        if isinstance(file, bytes):
+            name = "The project file"
+            return cls(**from_document(read_document(file, name), name, follow=False))
+        path, seen = Path(file), _state(file)
+        if not seen:
+            raise LaloError(f"Cannot open {path}: there is no such file. Check the path.")
+        return cls(**from_document(read_document(path, path.name), path.name), _seen=seen)
 
     def save(self, path: str | os.PathLike, media: bool = False) -> None:
         """Write the project file. A failure leaves an existing file as it was.

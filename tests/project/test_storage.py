@@ -10,9 +10,12 @@ import numpy as np
 import pytest
 
 import lalo
+from lalo.data.origin import Origin
 from lalo.formats.outputs import to_csv
+from lalo.formats.source import Source
+from lalo.options import ReadOptions
 from lalo.project.autosave import Conflict, Store
-from lalo.project.storage import archive, model_part
+from lalo.project.storage import archive
 from lalo.schema.schema import Form, Why
 from tests.helpers import EXAMPLE, ROOT, blob_frame, csv_rows
 
@@ -66,6 +69,11 @@ def test_a_matlab_project_keeps_its_splits(real, tmp_path):
     np.testing.assert_array_equal(
         lalo.Project.open(tmp_path / "p.lalo").data.folds[9][1], data.folds[9][1]
     )
+
+
+def manifest_of(path):
+    with zipfile.ZipFile(path) as content:
+        return json.loads(content.read("project.json"))
 
 
 def edited(path, change, members=()):
@@ -144,8 +152,48 @@ def test_diagnostics_and_later_keys_are_optional(project):
     assert everything(lalo.Project.open(edited(V2, change))) == everything(project)
 
 
-def test_every_setting_is_stored():
-    assert set(model_part.SETTINGS) == {f.name for f in fields(lalo.Settings)}
+def test_every_setting_is_stored(project, tmp_path):
+    project.save(tmp_path / "p.lalo")
+    assert set(manifest_of(tmp_path / "p.lalo")["settings"]) == {
+        f.name for f in fields(lalo.Settings)
+    }
+
+
+def test_what_a_batch_changed_is_kept(store, tmp_path):
+    frame = blob_frame(90, spread=3)
+    project = lalo.Project(lalo.load(frame[:20]))
+    added, slot = project.add(frame[20:]), store.slot()
+    slot.save(project)
+    project.save(tmp_path / "p.lalo")
+    assert len(added.changed)
+    for again in (store.slot(slot.key).load(), lalo.Project.open(tmp_path / "p.lalo")):
+        assert str(again.last_addition) == str(added)
+        assert again.last_addition.changed.to_dict() == added.changed.to_dict()
+
+
+def test_a_column_can_have_any_name(tmp_path):
+    blob_frame(20).assign(**{"$member": "1.npy"}).to_csv(tmp_path / "a.csv", index=False)
+    options = ReadOptions(roles={"$member": "ignored"})
+    origin = Origin(Source.from_path(tmp_path / "a.csv"), options)
+    lalo.Project(origin.read(), origin=origin).save(tmp_path / "p.lalo")
+    again = lalo.Project.open(tmp_path / "p.lalo")
+    assert again.origin.options == options and set(again.data.table.text("$member")) == {"1.npy"}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda m: m["decisions"]["done"][0].update(rows=[10**6]),
+        lambda m: m["decisions"]["done"][0].update(rows=[-1]),
+        lambda m: m["decisions"]["done"][0].update(kind="guess"),
+        lambda m: m["audit"].update(scores=[0.5]),
+        lambda m: m["data"].update(X={"$member": "gone.npy"}),
+    ],
+)
+def test_damage_in_the_present_format(project, change, tmp_path):
+    project.save(tmp_path / "p.lalo")
+    with pytest.raises(lalo.LaloError, match="damaged, or is not"):
+        lalo.Project.open(edited(tmp_path / "p.lalo", change))
 
 
 def test_every_stored_key_is_documented(project, tmp_path):
@@ -157,8 +205,11 @@ def test_every_stored_key_is_documented(project, tmp_path):
     documented = set(re.findall(r"`([^`]+)`", (ROOT / "docs" / "format.md").read_text("utf-8")))
     found = set(Why) | set(Form)
     for path in (V1, *FIXTURES.glob("v?/*/project.lalo")):
-        lalo.Project.open(path).save(tmp_path / "p.lalo")
-        found |= keys(json.loads(zipfile.ZipFile(tmp_path / "p.lalo").read("project.json")))
+        (tmp_path / "p.lalo").unlink(missing_ok=True)
+        opened = lalo.Project.open(path)
+        opened.save(tmp_path / "p.lalo")
+        users = {*opened.data.table.columns, *(c.name for c in opened.data.schema.columns)}
+        found |= keys(manifest_of(tmp_path / "p.lalo")) - users
     assert found - documented == set()
 
 

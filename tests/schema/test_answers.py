@@ -10,7 +10,6 @@ import lalo
 from lalo.data.generate import Noise
 from lalo.data.origin import Origin
 from lalo.formats.source import Source
-from lalo.project.storage.data_part import read_data, write_data, write_schema
 from lalo.schema.schema import Join
 from tests.helpers import assert_same, read, sets
 
@@ -109,7 +108,7 @@ def test_rows_that_share_a_user_and_a_product_stay_rows():
 
 
 @pytest.mark.parametrize("swapped", [False, True])
-def test_items_without_a_truth_line_are_rows_too(swapped):
+def test_items_without_a_truth_line_are_rows_too(swapped, tmp_path):
     files = [TRUTHS[10:], LONG]
     first, second = files[::-1] if swapped else files
     data = lalo.load(first, votes=second)
@@ -119,8 +118,8 @@ def test_items_without_a_truth_line_are_rows_too(swapped):
     np.testing.assert_array_equal(counts(data), COUNTS[order])
     np.testing.assert_array_equal(data.X[:, 0], WIDTH[order])
     assert data.schema.join == Join("task", 150, 50, 50)
-    stored = json.loads(json.dumps(write_schema(data.schema)))
-    assert read_data(write_data(data), stored).schema == data.schema
+    lalo.Project(data).save(tmp_path / "p.lalo")
+    assert lalo.Project.open(tmp_path / "p.lalo").data.schema == data.schema
 
 
 @pytest.mark.parametrize("features", [ITEMS, TRUTHS])

@@ -1,13 +1,15 @@
 """A document in a zip archive: JSON for its structure, and a member for each large value.
 
-A document is plain JSON values, arrays, text columns and bytes. Nothing is pickled.
+A document holds JSON values, records, arrays, text columns and bytes. Nothing is pickled.
 """
 
+import hashlib
 import io
 import json
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,8 +20,7 @@ from scipy import sparse
 
 from lalo import __version__
 from lalo.errors import LaloError
-
-Document = dict[str, Any]
+from lalo.project.storage.records import Document, fields_of
 
 FORMAT, VERSION = "lalo-project", 3
 # Additions that a reader must understand. A file lists those that it uses in "needs".
@@ -35,7 +36,7 @@ def write_archive(stream: BinaryIO, document: Document) -> None:
     with zipfile.ZipFile(stream, "w") as archive:
         writer = _Writer(archive)
         header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
-        manifest = json.dumps(header | document, default=writer.member).encode()
+        manifest = json.dumps(header | document, default=writer.stand_in).encode()
         writer.add(MANIFEST, manifest, compress=len(manifest) <= MANIFEST_ALLOWANCE)
 
 
@@ -43,10 +44,20 @@ class _Writer:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self.archive, self.packed, self.unpacked = archive, 0, 0
 
-    def member(self, value: Any) -> Any:
-        """Store a value that JSON cannot hold, and return what stands for it."""
+    def stand_in(self, value: Any) -> Any:
+        """What stands in the manifest for a value that JSON cannot hold."""
         if isinstance(value, np.generic):
             return value.item()
+        if isinstance(value, frozenset):
+            return sorted(value)
+        if isinstance(value, pd.DataFrame):
+            return dict(value.items())
+        if sparse.issparse(value):
+            return {key: getattr(value, key) for key in ("shape", "data", "indices", "indptr")}
+        return fields_of(value) if is_dataclass(value) else {MEMBER: self.member(value)}
+
+    def member(self, value: Any) -> str:
+        """Its name follows from its content, so that what several values share is stored once."""
         content, compress = io.BytesIO(), True
         if isinstance(value, bytes):
             suffix, content = "bin", io.BytesIO(value)
@@ -58,9 +69,10 @@ class _Writer:
         else:
             suffix, compress = "npy", value.dtype.kind != "f"  # floats hardly shrink
             np.save(content, np.asarray(value), allow_pickle=False)
-        name = f"{len(self.archive.filelist) + 1}.{suffix}"
-        self.add(name, content.getvalue(), compress)
-        return {MEMBER: name}
+        name = f"{hashlib.sha256(content.getbuffer()).hexdigest()[:20]}.{suffix}"
+        if name not in self.archive.namelist():
+            self.add(name, content.getvalue(), compress)
+        return name
 
     def add(self, name: str, content: bytes, compress: bool) -> None:
         self.unpacked += len(content)
@@ -141,32 +153,6 @@ def with_members(value: Any, read: Callable[[str], Any]) -> Any:
         return [with_members(item, read) for item in value]
     if not isinstance(value, dict):
         return value
-    if MEMBER in value:
+    if str(value.get(MEMBER)).endswith((".npy", ".arrow", ".bin")):  # and no user's column
         return read(value[MEMBER])
     return {key: with_members(item, read) for key, item in value.items()}
-
-
-def pick(source: object, keys: Iterable[str]) -> Document:
-    """These attributes of a record, or those of these keys that a stored object has.
-
-    A key that is absent keeps its default, which lets later releases add some.
-    """
-    if isinstance(source, dict):
-        return {key: source[key] for key in keys if key in source}
-    return {key: getattr(source, key) for key in keys}
-
-
-def require(*conditions: object) -> None:
-    if not all(conditions):
-        raise ValueError("the stored values do not belong together")
-
-
-def from_matrix(matrix: sparse.csr_array) -> Document:
-    return pick(matrix, ("shape", "data", "indices", "indptr"))
-
-
-def to_matrix(stored: Document) -> sparse.csr_array:
-    parts = stored["data"], stored["indices"], stored["indptr"]
-    matrix = sparse.csr_array(parts, tuple(stored["shape"]))
-    matrix.check_format(full_check=True)
-    return matrix

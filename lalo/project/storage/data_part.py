@@ -1,11 +1,10 @@
-"""The stored ``inputs``, ``schema`` and ``data``. Every key is described in docs/format.md."""
+"""The stored ``inputs``, ``schema``, ``data`` and ``media``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import pandas as pd
-from scipy import sparse
 
 from lalo.data.generate import Noise
 from lalo.data.growth.batch import Batch
@@ -13,143 +12,85 @@ from lalo.data.origin import Origin
 from lalo.dataset import Dataset, described
 from lalo.features.media.columns import Media, MediaColumn
 from lalo.features.media.files import Archive, Files, Folder
-from lalo.features.preparation import FittedColumn, Preparation
 from lalo.formats.source import Source
 from lalo.formats.table import Table
 from lalo.options import OPTIONS, ReadOptions
-from lalo.project.storage.archive import Document, from_matrix, pick, require, to_matrix
-from lalo.schema.classes import strings
+from lalo.project.storage.records import Document, as_matrix, fields_of, require, restored
 from lalo.schema.schema import Schema
-from lalo.votes import Votes
-from lalo.wording import Remarks
 
-# The place of the media is stored with them, since an upload must not bring a path to follow.
-STORED_OPTIONS = [name for name in OPTIONS if name != "media"]
-# Stored as lists of pairs, so that no key in the file is a user's text.
-BY_COLUMN = [name for name, option in OPTIONS.items() if option.type is dict]
-NOISE = ("p", "r", "eps", "seed")
-LAYOUT = ("format", "encoding", "separator", "header_row", "sheet", "sheets")
-COLUMN = ("name", "role", "why", "kind", "shape")
-CELLS = ("form", "label_separator", "decimal", "date_order", "no_answer", "merge_case")
-VOTE_TABLE = ("lines", "id", "label", "annotator", "count", "tool", "left_out")
-JOIN = ("column", "votes", "rows", "table_rows")
-MEDIA_USE = ("column", "kind", "model")
-ENCODER = ("column", "kind", "state")
-GAPS = ("rows", "first")
-VOTES = ("rows", "classes", "weights", "annotators", "answers")
+# These fields of a Dataset are stored apart, or follow from the others.
+NOT_IN_DATA = ("schema", "media", "report", "id_name", "is_reindexed")
 
 
-def write_inputs(origin: Origin | None) -> list[Document]:
-    if origin is None:
-        return []
-    first = _input(origin.source, origin.votes, vars(origin.options))
-    first["generate"] = origin.noise and pick(origin.noise, NOISE)
-    return [first, *(_input(batch.source, batch.votes, batch.options) for batch in origin.batches)]
-
-
-def _input(source: Any, votes: Any, options: Document) -> Document:
-    by_column = {name: list(options[name].items()) for name in BY_COLUMN if name in options}
+def write(data: Dataset, origin: Origin | None) -> Document:
+    inputs = []
+    if origin is not None:
+        first = _input(origin.source, origin.votes, fields_of(origin.options))
+        later = [_input(batch.source, batch.votes, batch.options) for batch in origin.batches]
+        inputs = [first | {"generate": origin.noise}, *later]
     return {
-        "file": {"name": source.name, "content": source.data},
-        "votes": votes and {"name": votes.name, "content": votes.data},
-        "options": pick(options, STORED_OPTIONS) | by_column,
+        "inputs": inputs,
+        "schema": data.schema,
+        "data": fields_of(data, *NOT_IN_DATA) | {"table": fields_of(data.table, "blobs")},
+        "media": write_media(data.media, origin),
     }
 
 
-def read_inputs(inputs: list[Document]) -> Origin | None:
+def read(document: Document, follow: bool) -> tuple[Dataset, Origin | None]:
+    origin = _origin(document["inputs"])
+    data = described(_data(document["data"]), restored(Schema, document["schema"]))
+    if (media := read_media(document.get("media"), origin, len(data), follow)) is None:
+        return data, origin
+    return replace(data, media=media), origin and replace(origin, files=media.files)
+
+
+def _input(source: Any, votes: Any, options: Document) -> Document:
+    return {
+        "file": {"name": source.name, "content": source.data},
+        "votes": votes and {"name": votes.name, "content": votes.data},
+        "options": _stored_options(options),
+    }
+
+
+def _stored_options(options: Document) -> Document:
+    """The place of the media is stored with them, as an upload must not bring a path to follow."""
+    return {name: value for name, value in options.items() if name in OPTIONS.keys() - {"media"}}
+
+
+def _origin(inputs: list[Document]) -> Origin | None:
     if not inputs:
         return None
     (source, votes, options), *later = map(_read_input, inputs)
-    noise = msgspec.convert(inputs[0].get("generate"), Noise | None)
-    batches = tuple(Batch(*parts) for parts in later)
+    noise, batches = inputs[0].get("generate"), tuple(Batch(*parts) for parts in later)
+    noise = noise and restored(Noise, noise)
     return Origin(source, ReadOptions(**options), votes, noise, batches=batches)
 
 
 def _read_input(stored: Document) -> tuple[Source, Source | None, Document]:
-    file, votes, options = stored["file"], stored.get("votes"), stored["options"]
-    by_column = {name: dict(options[name]) for name in BY_COLUMN if name in options}
+    file, votes = stored["file"], stored.get("votes")
     return (
         Source(file["name"], file["content"]),
         votes and Source(votes["name"], votes["content"]),
-        pick(options, STORED_OPTIONS) | by_column,
+        _stored_options(stored["options"]),
     )
 
 
-def write_schema(schema: Schema) -> Document:
-    return {
-        **pick(schema, CELLS),
-        "layout": pick(schema.layout, LAYOUT),
-        "columns": [pick(column, COLUMN) for column in schema.columns],
-        "vote_table": schema.vote_table and pick(schema.vote_table, VOTE_TABLE),
-        "join": schema.join and pick(schema.join, JOIN),
-        "gaps": schema.gaps and pick(schema.gaps, GAPS),
-        "media": [pick(use, MEDIA_USE) for use in schema.media],
-        "generated": schema.generated,
-        "ordered": schema.ordered,
-    }
-
-
-def write_data(data: Dataset) -> Document:
-    votes, table = data.votes, data.table
-    columns = [
-        {"name": name, "values": from_matrix(values) if sparse.issparse(values) else values}
-        for name, values in table.columns.items()
-    ]
-    return {
-        "name": data.name,
-        "ids": data.ids,
-        "classes": data.classes.tolist(),
-        "features": data.X,
-        "candidates": data.candidates,
-        "truth": data.truth,
-        "votes": votes and pick(votes, (*VOTES, "names")),
-        "table": {"unit": table.unit, "lines": table.lines, "columns": columns},
-        "encoders": [pick(step, ENCODER) for step in data.preparation.steps],
-        "embeddings": [pick(step, ENCODER) for step in data.preparation.embeddings],
-        "copies": data.preparation.copies,
-        "images": data.images,
-        "folds": [{"train": train, "test": test} for train, test in data.folds],
-        "holdout": data.holdout and {"features": data.holdout[0], "truth": data.holdout[1]},
-        "notes": data.remarks.notes,
-        "warnings": data.remarks.warnings,
-    }
-
-
-def read_data(stored: Document, stored_schema: Document) -> Dataset:
-    schema = msgspec.convert(stored_schema, Schema)
-    votes, table, holdout = stored["votes"], stored["table"], stored["holdout"]
-    columns = {column["name"]: _column(column["values"]) for column in table["columns"]}
-    encoders, embeddings = (
-        tuple(FittedColumn(**pick(fitted, ENCODER)) for fitted in stored[key])
-        for key in ("encoders", "embeddings")
-    )
-    data = Dataset(
-        X=stored["features"],
-        candidates=stored["candidates"],
-        classes=strings(stored["classes"]),
-        ids=strings(stored["ids"].tolist()),
-        truth=stored["truth"],
-        table=Table(columns, table["lines"], table["unit"]),
-        preparation=Preparation(encoders, embeddings, tuple(stored["copies"])),
-        votes=votes and Votes(**pick(votes, VOTES), names=tuple(votes["names"])),
-        name=stored["name"],
-        remarks=Remarks(stored["notes"], stored["warnings"]),
-        images=stored["images"],
-        folds=tuple((fold["train"], fold["test"]) for fold in stored["folds"]),
-        holdout=holdout and (holdout["features"], holdout["truth"]),
-    )
+def _data(stored: Document) -> Dataset:
+    columns = {name: _column(values) for name, values in stored["table"]["columns"].items()}
+    own = {key: value for key, value in stored.items() if key not in NOT_IN_DATA}
+    data = restored(Dataset, own, table=restored(Table, stored["table"], columns=columns, blobs={}))
     require(
         data.candidates.shape == (len(data), len(data.classes)),
         data.candidates.any(axis=1).all(),
         len(data.ids) == len(data.table) == len(data),
         data.truth is None or data.truth.shape == (len(data),),
     )
-    return described(data, schema)
+    return data
 
 
 def _column(values: Any) -> Any:
     if isinstance(values, dict):
-        return to_matrix(values)
+        return as_matrix(values)
     return pd.Series(values) if values.ndim == 1 else values
 
 
@@ -157,7 +98,7 @@ def write_media(media: Media | None, origin: Origin | None) -> Document | None:
     if media is None:
         return None
     columns = [
-        pick(column, ("name", "kind", "cells"))
+        {"name": column.name, "kind": column.kind, "cells": column.cells}
         | {"content": _content(column.files) if column.embedded else None}
         | {"added": _content(column.added)}
         for column in media.columns

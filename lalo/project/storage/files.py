@@ -1,29 +1,35 @@
-"""A project as a document, and that as a file."""
+"""A project as a document, and that as a file. Every key is described in docs/format.md."""
 
 from __future__ import annotations
 
-import os
 import warnings
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-import pandas as pd
+import numpy as np
 
+from lalo.dataset import Dataset
 from lalo.errors import LaloError, LaloWarning
-from lalo.project.migrations import project_1_to_2, upgraded
-from lalo.project.storage import data_part, model_part, review_part
+from lalo.methods.learners.blend import from_state
+from lalo.methods.method import METHODS
+from lalo.methods.result import Result
+from lalo.project.adding import Addition
+from lalo.project.migrations import project_1, upgraded
+from lalo.project.storage import data_part
 from lalo.project.storage.archive import (
-    Document,
     open_archive,
     read_member,
     refusing_damage,
-    require,
     with_members,
     write_archive,
 )
+from lalo.project.storage.records import Document, fields_of, require, restored
+from lalo.review.audit import Audit
+from lalo.review.decisions import Decisions
+from lalo.settings import Settings
 
 if TYPE_CHECKING:
     from lalo.project.project import Project
@@ -31,30 +37,26 @@ if TYPE_CHECKING:
 UNREADABLE = "unreadable"  # in place of a part that is damaged
 
 
-def data_document(project: Project) -> Document:
+def choices(project: Project) -> Document:
+    """All that a person has chosen, which is small."""
     return {
-        "inputs": data_part.write_inputs(project.origin),
-        "schema": data_part.write_schema(project.data.schema),
-        "data": data_part.write_data(project.data),
-        "media": data_part.write_media(project.data.media, project.origin),
+        "settings": project.settings,
+        "decisions": project.decisions,
+        "answers": project.audit.answers if project.audit else (),
+        "target": project.target,
     }
 
 
-def model_document(project: Project) -> Document:
-    return {"model": model_part.write_model(project.result)}
-
-
-def audit_document(project: Project) -> Document:
-    return {"audit": review_part.write_audit(project.audit, project.data.ids)}
-
-
-def choices_document(project: Project) -> Document:
-    """All that a person has chosen. It is plain JSON, and small."""
+def large_parts(project: Project) -> dict[str, Document]:
+    result, audit = project.result, project.audit
+    model = result and fields_of(result) | {
+        "method": result.method.name,
+        "predictor": result.predictor.state(),
+    }
     return {
-        "settings": model_part.write_settings(project.settings),
-        "decisions": review_part.write_decisions(project.decisions, project.data.ids),
-        "answers": review_part.write_answers(project.audit, project.data.ids),
-        "target": project.target,
+        "data": data_part.write(project.data, project.origin) | {"added": project.last_addition},
+        "audit": {"audit": audit and fields_of(audit, "answers")},
+        "model": {"model": model},
     }
 
 
@@ -62,21 +64,10 @@ def write_project(stream: BinaryIO, project: Project, media: bool = False) -> No
     """With ``media``, the rows' pictures and clips go inside, in place of their location."""
     if media and project.data.media is not None:
         project = replace(project, data=replace(project.data, media=project.data.media.packed()))
-    document: Document = {}
-    for part in (choices_document, data_document, audit_document, model_document):
-        document |= part(project)
+    document = choices(project)
+    for part in large_parts(project).values():
+        document |= part
     write_archive(stream, document)
-
-
-def read_project(file: str | os.PathLike | bytes) -> Document:
-    """The fields of a ``Project``."""
-    if isinstance(file, bytes):
-        name = "The project file"
-        return from_document(read_document(file, name), name, follow=False)
-    path = Path(file)
-    if not path.is_file():
-        raise LaloError(f"Cannot open {path}: there is no such file. Check the path.")
-    return from_document(read_document(path, path.name), path.name)
 
 
 def read_document(file: Path | bytes, name: str) -> Document:
@@ -84,11 +75,11 @@ def read_document(file: Path | bytes, name: str) -> Document:
     with open_archive(file, name) as (manifest, archive):
         content, decode = manifest, with_members
         if manifest["version"] == 1:
-            content, decode = project_1_to_2.content(manifest), project_1_to_2.decode
-        document = {"version": manifest["version"]}
+            content, decode = project_1.content(manifest), project_1.decode
+        document, read = {"version": manifest["version"]}, cache(partial(read_member, archive))
         for key, value in content.items():
             try:
-                document[key] = decode(value, partial(read_member, archive))
+                document[key] = decode(value, read)
             except Exception:
                 if key != "model":  # which can be fitted again
                     raise
@@ -97,7 +88,10 @@ def read_document(file: Path | bytes, name: str) -> Document:
 
 
 def from_document(document: Document, name: str, follow: bool = True) -> Document:
-    """``follow`` allows the stored place of the media to be read, which an upload must not."""
+    """The fields of a ``Project``.
+
+    ``follow`` allows the stored place of the media to be read, which an upload must not.
+    """
     with suppress(LaloError), refusing_damage(name):
         return _fields(upgraded(document), follow)
     with refusing_damage(name):
@@ -108,19 +102,44 @@ def from_document(document: Document, name: str, follow: bool = True) -> Documen
 
 
 def _fields(document: Document, follow: bool) -> Document:
-    data = data_part.read_data(document["data"], document["schema"])
-    origin = data_part.read_inputs(document["inputs"])
-    media = data_part.read_media(document.get("media"), origin, len(data), follow)
-    if media is not None:
-        data, origin = replace(data, media=media), origin and replace(origin, files=media.files)
-    index, model = pd.Index(data.ids, dtype=object), document.get("model")
+    data, origin = data_part.read(document, follow)
+    model, audit, added = (document.get(key) for key in ("model", "audit", "added"))
+    audit = audit and restored(Audit, audit | {"answers": document["answers"]})
+    decisions = restored(Decisions, document["decisions"])
+    _check_review(decisions, audit, len(data))
     require(0 < document["target"] < 1)
     return {
         "data": data,
-        "settings": model_part.read_settings(document["settings"]),
+        # An absent setting has the paper's value, so a newer recipe never changes a stored one.
+        "settings": restored(Settings, document["settings"]),
         "origin": origin,
-        "result": None if model is None else model_part.read_model(model, data),
-        "decisions": review_part.read_decisions(document["decisions"], index),
-        "audit": review_part.read_audit(document.get("audit"), document["answers"], index),
+        "result": model and _result(model, data),
+        "decisions": decisions,
+        "audit": audit,
         "target": document["target"],
+        "last_addition": added and restored(Addition, added),
     }
+
+
+def _check_review(decisions: Decisions, present: Audit | None, n_rows: int) -> None:
+    steps = (*decisions.done, *decisions.undone)
+    for step in steps:
+        require(0 <= min(step.rows) <= max(step.rows) < n_rows)
+        require(len(step.labels) in (0, len(step.rows)))
+    for audit in filter(None, (present, *(step.audit for step in steps))):
+        require(((audit.rows >= 0) & (audit.rows < n_rows)).all())
+        require(len(audit.rows) == len(audit.classes[audit.labels]) == len(audit.scores))
+        require(len(audit.answers) <= len(audit.rows))
+
+
+def _result(stored: Document, data: Dataset) -> Result:
+    method, predictor = METHODS[stored["method"]], from_state(stored["predictor"])
+    result = restored(Result, stored, method=method, predictor=predictor)
+    require(
+        result.P.shape == (len(data), len(result.classes)),
+        (np.diff(result.P.indptr) > 0).all(),
+        len(result.targets) == len(result.P.data),
+        len(result.labels) == len(data),
+        result.scores(data.X[:1]).shape == (1, len(result.classes)),
+    )
+    return result

@@ -1,4 +1,4 @@
-"""Turn a project of format 1 into format 2. Only plain values go in and come out.
+"""Turn a project of format 1 into format 3. Only plain values go in and come out.
 
 Format 1 kept what the reader decided as sentences. They are fixed, as those files are, so this
 is the one place that reads wording.
@@ -102,21 +102,13 @@ def decode(value: Any, read: Callable[[str], Any]) -> Any:
 
 def migrate(old: Document) -> Document:
     """An autosave keeps its audit's ``answers`` apart from the audit."""
-    ids, audit = old["data"]["ids"], old.get("audit")
-    answers = old.get("answers", audit["answers"]) if audit else []
-
-    def action(step: Document) -> Document:
-        return {"kind": step["kind"], "ids": ids[step["rows"]].tolist(), "labels": step["labels"]}
-
-    return {
+    audit = old.get("audit")
+    return old | {
         "inputs": [] if old["origin"] is None else [_input(old["origin"])],
         "schema": _schema(old["data"]),
         "data": _data(old["data"]),
         "settings": LATER_SETTINGS | old["settings"],
-        "decisions": {key: list(map(action, old["decisions"][key])) for key in ("done", "undone")},
-        "audit": audit and audit | {"ids": ids[audit["rows"]], "decisions_key": audit["pins_key"]},
-        "answers": {"ids": ids[audit["rows"][: len(answers)]] if audit else [], "labels": answers},
-        "target": old["target"],
+        "answers": old.get("answers", audit["answers"]) if audit else [],
         "model": old.get("model") and _model(old["model"]),
     }
 
@@ -149,28 +141,27 @@ def _column(old: Document, kinds: dict[str, str]) -> Document:
 
 def _schema(data: Document) -> Document:
     report = data["report"]
-    decided, kinds = (
-        report["decided"],
-        {s["column"]: s["kind"] for s in data["preparation"]["steps"]},
-    )
+    decided, steps = report["decided"], data["preparation"]["steps"]
+    kinds = {step["column"]: step["kind"] for step in steps}
     candidates, header = decided.get("candidates", ""), decided.get("header")
     generated = re.fullmatch(r"generated \((.*)\)", candidates)
     gaps = next(filter(None, map(GAPS.match, report["warnings"])), None)
-    decimals = [step["state"].get("decimal") for step in data["preparation"]["steps"]]
-    return {
-        **{key: decided.get(key) for key in ("format", "encoding", "sheet")},
-        "separator": MARKS.get(decided.get("separator"), decided.get("separator")),
+    decimals = [step["state"].get("decimal") for step in steps]
+    marks = {key: MARKS.get(value, value) for key, value in decided.items()}
+    layout = decided | {
+        "separator": marks.get("separator"),
         "header_row": header and (0 if header == "none" else int(header.split()[-1])),
         "sheets": report["sheets"],
+    }
+    return {
+        "layout": layout,
         "columns": [_column(column, kinds) for column in report["columns"]],
         "form": next(
             (form for text, form in FORMS.items() if re.fullmatch(text, candidates)), None
         ),
         "vote_table": _vote_table(candidates, decided.get("vote counts")),
         "gaps": gaps and {"rows": _number(gaps[1]), "first": gaps[2]},
-        "label_separator": MARKS.get(
-            decided.get("label separator"), decided.get("label separator")
-        ),
+        "label_separator": marks.get("label separator"),
         "generated": generated and generated[1],
         "decimal": "," if "decimal mark" in decided else next(filter(None, decimals), None),
         "date_order": decided.get("date order"),
@@ -185,56 +176,32 @@ def _vote_table(sentence: str, quoted_count: str | None) -> Document | None:
 
 
 def _data(old: Document) -> Document:
-    table, holdout, report = old["table"], old["holdout"], old["report"]
-    columns = [{"name": name, "values": values} for name, values in table["columns"].items()]
-    return {
-        **{
-            key: old[key]
-            for key in ("name", "ids", "classes", "candidates", "truth", "votes", "images")
-        },
-        "features": old["X"],
-        "table": table | {"columns": columns},
-        "encoders": old["preparation"]["steps"],
-        "folds": [{"train": train, "test": test} for train, test in old["folds"]],
-        "holdout": holdout and {"features": holdout[0], "truth": holdout[1]},
-        "notes": [text for text in report["notes"] if not text.startswith(DERIVED)],
-        "warnings": [text for text in report["warnings"] if not text.startswith(DERIVED)],
+    remarks = {
+        key: [text for text in old["report"][key] if not text.startswith(DERIVED)]
+        for key in ("notes", "warnings")
     }
+    return old | {"remarks": remarks}
 
 
 def _model(result: Document) -> Document:
-    solution, scaling = result["solution"], result["scaling"]
+    solution, settings = result["solution"], result["settings"]
     history, predictor = solution["history"], solution["predictor"]
     support = history["support"]
-    kept = ("targets", "rival", "rival_lead", "false_listing_rates", "neighbours")
-    run = ("solver", "rank", "converged", "gap", "notes", "warnings")
+    pattern = {
+        "shape": [len(support["indptr"]) - 1, support["n_classes"]],
+        "indices": support["cols"],
+        "indptr": support["indptr"],
+    }
     # Only the path after the decisions was kept, if there were any.
     decided = {"decided": bool(result["pins_key"])}
-    return {
-        "settings": LATER_SETTINGS | result["settings"],
-        "decisions_key": result["pins_key"],
-        "classes": result["classes"],
-        "distributions": {
-            "shape": [len(support["indptr"]) - 1, support["n_classes"]],
-            "data": solution["values"],
-            "indices": support["cols"],
-            "indptr": support["indptr"],
-        },
-        "undecided": result["unpinned"],
-        **{key: solution[key] for key in kept},
-        "scorer": {
-            "scaling": scaling["kind"],
-            "centre": scaling["centre"],
-            "spread": scaling["spread"],
-            "origin": predictor["axes"]["origin"],
-            "unit": predictor["axes"]["unit"],
-            "points": predictor["centres"],
-            "width": predictor["width"],
-            "weights": predictor["coef"],
-            "intercept": predictor["intercept"],
-        },
-        "run": {key: solution[key] for key in run} | {"seconds": result["seconds"]},
-        "steps": [step | decided for step in history["steps"]],
-        "frames": [frame | decided | {"data": frame["values"]} for frame in history["frames"]],
-        "stride": history["stride"],
+    frames = [own | decided | {"P": pattern | {"data": own["values"]}} for own in history["frames"]]
+    steps = [step | decided for step in history["steps"]]
+    kernel = predictor | {"points": predictor["centres"], "weights": predictor["coef"]}
+    return (solution | result) | {
+        "method": "paper" if settings["preset"] == "paper" else "recipe",
+        "settings": LATER_SETTINGS | settings,
+        "P": pattern | {"data": solution["values"]},
+        "predictor": kernel | predictor["axes"],
+        "may_leave": settings["allow_outside"],
+        "trace": history | {"steps": steps, "frames": frames},
     }
