@@ -18,6 +18,10 @@ from lalo.formats.names import separated
 from lalo.schema.classes import numbers_in
 from lalo.wording import listing
 
+FORMS = {".csv": "csv", ".tex": "latex"} | dict.fromkeys(
+    (".md", ".markdown", ".txt", ""), "markdown"
+)
+
 
 def _method_key(name: str) -> str:
     """“PL-KNN” is plknn, “LALO recommended” is recommended, and “Majority vote” is majority."""
@@ -43,9 +47,9 @@ def compare(args: argparse.Namespace) -> None:
     wanted = [_method_key(name) for name in args.methods.split(",")] if args.methods else []
     if unknown := [name for name in wanted if name not in known]:
         raise LaloError(f"There is no method {listing(unknown)}. Choose from {', '.join(known)}.")
-    form = args.format or {".csv": "csv", ".tex": "latex"}.get(
-        args.output.suffix.lower() if args.output else "", "markdown"
-    )
+    form = args.format or FORMS.get(args.output.suffix.lower() if args.output else "")
+    if form is None:
+        raise LaloError(f"End the name {args.output} in .csv, .md or .tex, or add --format.")
     with Console(args.quiet) as console:
         order = separated(args.order or "") or args.ordered or bool(args.within)
         # The order is applied here, so that a project's data can take one too.

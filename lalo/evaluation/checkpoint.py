@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from lalo.dataset import Dataset
@@ -38,16 +39,13 @@ class Outcome:
     error: str = ""
     misses: list[list[float]] = field(default_factory=list)
 
+    def within(self, most: float) -> float:
+        return sum(share for distance, share in self.misses if distance <= most)
+
 
 def fingerprint(data: Dataset) -> str:
-    parts = [
-        data.X,
-        data.candidates,
-        data.truth,
-        *(data.holdout or ()),
-        *(p for fold in data.folds for p in fold),
-        data.groups,
-    ]
+    parts = [data.X, data.candidates, data.truth, *(data.holdout or ())]
+    parts += [*chain.from_iterable(data.folds), data.groups]
     if data.votes is not None:
         parts += [data.votes.rows, data.votes.classes, data.votes.annotators]
     return digest(*(part for part in parts if part is not None))

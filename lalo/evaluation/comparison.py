@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -116,68 +116,61 @@ def run_cell(data: Dataset, cell: Cell, group_rule: str = "cover") -> Outcome:
 
 
 def _measure(data: Dataset, cell: Cell, group_rule: str) -> Outcome:
-    if is_generated := cell.study in GENERATED:
+    if cell.study in GENERATED:
         data = with_generated(data, _noise(cell))
+    truth: NDArray | None
     if cell.own and data.holdout is not None:
-        train, test_candidates, (test_X, test_truth) = data, None, data.holdout
-        truth: NDArray | None = test_truth
+        train, test_candidates, (test_X, truth) = data, None, data.holdout
     else:
-        train, test = data.split(
-            *(data.folds[cell.repeat] if cell.own else halves(len(data), cell.repeat, data.groups))
-        )
+        rows = data.folds[cell.repeat] if cell.own else halves(len(data), cell.repeat, data.groups)
+        train, test = data.split(*rows)
         test_X, test_candidates, truth = test.X, test.candidates, test.truth
 
     began = time.perf_counter()
-    guesses = None
-    if cell.method in VOTE_BASELINES and train.votes is not None:
-        labels = VOTE_BASELINES[cell.method](train.votes, train.candidates)
-        seconds = time.perf_counter() - began
-    elif cell.method in BASELINES:
-        listed = np.flatnonzero(data.candidates.any(axis=0))
-        model = BASELINES[cell.method]().fit(train.X, train.candidates[:, listed])
-        seconds = time.perf_counter() - began
-        labels, guesses = listed[model.transduction_], listed[model.predict(test_X)]
-    else:
-        change: dict[str, Any] = {cell.study: cell.value} if cell.study in SENSITIVITY else {}
-        problem = Problem.of(train)
-        if cell.method == PAPER:  # which knows neither groups nor an order
-            problem, settings = replace(problem, groups=None, ordered=False), Settings.of("paper")
-        else:
-            settings = Settings.of("recommended", group_rule=group_rule)
-        if cell.own or is_generated:  # groups are then cut, or no longer share candidates
-            problem = replace(problem, groups=None)
-        result = fit(problem, replace(settings, solver="projection", **change))
-        seconds = result.seconds
-        labels = result.labels
-        if test_X.shape[1]:
-            guesses = result.scores(test_X).argmax(axis=1)
-
+    labels, predict = _fit(train, cell, group_rule, np.flatnonzero(data.candidates.any(axis=0)))
     scores = {
-        "seconds": seconds,
+        "seconds": time.perf_counter() - began,
         "train": train.accuracy(labels),
         "random pick": train.random_pick_accuracy(),
         "train error": train.mean_error(labels),
     }
+    guesses = predict(test_X) if predict and test_X.shape[1] else None
     misses = []
     if guesses is not None and test_candidates is not None:
         scores["covering"] = test_candidates[np.arange(len(guesses)), guesses].mean()
     if guesses is not None and truth is not None and (known := truth >= 0).any():
         values = places(data.classes, data.ordered)
         distance = np.abs(values[guesses] - values[truth])[known]
-        scores |= {
-            "test": (guesses == truth)[known].mean(),
-            **{f"within {most}": (distance <= most).mean() for most in TOLERANCES},
-        }
+        scores["test"] = (guesses == truth)[known].mean()
+        scores |= {f"within {most}": (distance <= most).mean() for most in TOLERANCES}
         if data.ordered:
             sizes, times = np.unique(distance.round(9), return_counts=True)
             scores["error"] = distance.mean()
             misses = np.column_stack([sizes, times / len(distance)]).tolist()
-    compared = guesses if test_X.shape[1] else labels
-    kept = (
-        compared[:AGREEMENT_ROWS].tolist() if compared is not None and cell.study == "table" else []
-    )
     measured = {name: float(value) for name, value in scores.items() if value is not None}
-    return Outcome(measured, kept, misses=misses)
+    compared = guesses if test_X.shape[1] else labels
+    if compared is None or cell.study != "table":
+        return Outcome(measured, misses=misses)
+    return Outcome(measured, compared[:AGREEMENT_ROWS].tolist(), misses=misses)
+
+
+def _fit(
+    train: Dataset, cell: Cell, group_rule: str, listed: NDArray
+) -> tuple[NDArray, Callable[[NDArray], NDArray] | None]:
+    """The training rows' labels, and a way to predict new rows if the method has one."""
+    if cell.method in VOTE_BASELINES and train.votes is not None:
+        return VOTE_BASELINES[cell.method](train.votes, train.candidates), None
+    if cell.method in BASELINES:
+        model = BASELINES[cell.method]().fit(train.X, train.candidates[:, listed])
+        return listed[model.transduction_], lambda X: listed[model.predict(X)]
+    change: dict[str, Any] = {cell.study: cell.value} if cell.study in SENSITIVITY else {}
+    problem, settings = Problem.of(train), Settings.of("recommended", group_rule=group_rule)
+    if cell.method == PAPER:  # which knows neither groups nor an order
+        problem, settings = replace(problem, groups=None, ordered=False), Settings.of("paper")
+    if cell.own or cell.study in GENERATED:  # groups are then cut, or no longer share candidates
+        problem = replace(problem, groups=None)
+    result = fit(problem, replace(settings, solver="projection", **change))
+    return result.labels, lambda X: result.scores(X).argmax(axis=1)
 
 
 def compare(

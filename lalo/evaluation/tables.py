@@ -45,9 +45,15 @@ ONLY_AGREEMENT = (
 )
 
 
-def scores(outcomes: Outcomes) -> pd.DataFrame:
-    """One row per finished cell."""
-    rows = [vars(cell) | outcome.scores for cell, outcome in outcomes.items() if not outcome.error]
+def scores(outcomes: Outcomes, within: Sequence[float] = ()) -> pd.DataFrame:
+    """One row per finished cell. ``within`` holds the tolerances for ordered classes."""
+    rows = [
+        vars(cell)
+        | outcome.scores
+        | {f"within {most:g}": outcome.within(most) for most in within if outcome.misses}
+        for cell, outcome in outcomes.items()
+        if not outcome.error
+    ]
     return pd.DataFrame(rows, columns=None if rows else ["study", "value", "method", "repeat"])
 
 
@@ -85,49 +91,32 @@ def verdict(ours: pd.Series, theirs: pd.Series) -> int:
     return int(np.sign(round(ours.mean() - theirs.mean(), 12))) if significant else 0
 
 
-def _within(outcome: Outcome, most: float) -> float | None:
-    if not outcome.misses:  # the classes were not ordered, so only the paper's tolerances are known
-        return outcome.scores.get(f"within {most:g}")
-    return sum(share for distance, share in outcome.misses if distance <= most)
+def _spread(values: pd.Series) -> str:
+    if values.empty:
+        return "–"
+    return f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")
 
 
 def summary(outcomes: Outcomes, within: Sequence[float] = ()) -> pd.DataFrame:
-    """Mean ± standard deviation, a method to a row. ● marks the reference as better, ○ as worse.
-
-    ``within`` holds the tolerances for ordered classes.
-    """
-    table, titles = scores(outcomes), {"test": MEASURES["test"]}
-    for most in within:
-        table[name := f"within {most:g}"] = pd.Series(
-            [_within(outcome, most) for outcome in outcomes.values() if not outcome.error],
-            dtype=float,
-        )
-        titles[name] = f"Test, {name}"
-    titles |= MEASURES
-    table = table[table["study"] == "table"].dropna(axis=1, how="all") if len(table) else table
+    """Mean ± standard deviation, a method to a row. ● marks the reference as better, ○ as worse."""
+    table = scores(outcomes, within).query("study == 'table'").dropna(axis=1, how="all")
     if table.empty:
         return pd.DataFrame()
-    hidden = {"covering"} if "test" in table else set()
-    measures = [m for m in titles if m in table and m not in hidden]
-    base = table[table["method"] == reference(outcomes)]
-
-    def spread(values: pd.Series) -> str:
-        if values.empty:
-            return "–"
-        return f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")
-
-    rows = []
-    for method in _methods(table):
-        own, row = table[table["method"] == method], {"Method": method}
+    tolerant = {f"within {most:g}": f"Test, within {most:g}" for most in within}
+    titles = {"test": MEASURES["test"]} | tolerant | MEASURES
+    measures = [m for m in titles if m in table and (m != "covering" or "test" not in table)]
+    base, rows = table[table["method"] == reference(outcomes)], []
+    for method, own in table.groupby("method", sort=False):
+        row = {"Method": method}
         for m in measures:
             better = -1 if m in ERRORS else 1
             mark = ["", " ●", " ○"][better * verdict(base[m].dropna(), own[m].dropna())]
-            row[titles[m]] = (
-                f"{own[m].mean():.2f}" if m == "seconds" else spread(own[m].dropna()) + mark
-            )
+            row[titles[m]] = _spread(own[m].dropna()) + mark
+        if "seconds" in own:
+            row[titles["seconds"]] = f"{own['seconds'].mean():.2f}"
         rows.append(row | {"Splits": str(len(own))})
     if "random pick" in table:
-        rows.append({"Method": "Random candidate", MEASURES["train"]: spread(base["random pick"])})
+        rows.append({"Method": "Random candidate", MEASURES["train"]: _spread(base["random pick"])})
     return pd.DataFrame(rows).fillna("")
 
 
@@ -141,36 +130,26 @@ def win_tie_loss(*comparisons: Outcomes, against: str | None = None) -> pd.DataF
     others = [method for method in _methods(table) if method != against]
     if not others or against not in set(table["method"]):
         return pd.DataFrame()
-    studies = [study for study in STUDY_NAMES if study in set(table["study"])]
-    groups = {STUDY_NAMES[study]: [study] for study in studies}
-    if len(studies) > 1:
-        groups["in total"] = studies
-    verdicts = Counter[tuple]()
+    tallies = {study: Counter[tuple]() for study in STUDY_NAMES if study in set(table["study"])}
     for (_, study, _), part in table.groupby(["data", "study", "value"]):
         values = dict(list(part.groupby("method")[measure]))
-        for method in values if against in values else ():
-            verdicts[study, method, verdict(values[against], values[method])] += 1
-
-    def tally(group: list[str], method: str) -> str:
-        return "/".join(str(sum(verdicts[s, method, v] for s in group)) for v in (1, 0, -1))
-
+        if against in values:
+            tallies[str(study)].update((m, verdict(values[against], values[m])) for m in values)
+    rows = {STUDY_NAMES[study]: tally for study, tally in tallies.items()}
+    if len(rows) > 1:
+        rows["in total"] = sum(rows.values(), Counter())
     return pd.DataFrame(
-        {f"{against} against": name} | {method: tally(group, method) for method in others}
-        for name, group in groups.items()
+        {f"{against} against": name}
+        | {method: "/".join(str(tally[method, v]) for v in (1, 0, -1)) for method in others}
+        for name, tally in rows.items()
     )
 
 
 def curves(outcomes: Outcomes, study: str) -> pd.DataFrame:
     """The main measure against the study's value, for each method."""
     table = scores(outcomes)
-    if (table := table[table["study"] == study]).empty:
-        return pd.DataFrame(columns=["method", "value", "mean", "std"])
-    return (
-        table.groupby(["method", "value"])[main_measure(table)]
-        .agg(["mean", "std"])
-        .fillna(0)
-        .reset_index()
-    )
+    values = table[table["study"] == study].groupby(["method", "value"])[main_measure(table)]
+    return values.agg(mean="mean", std="std", text=_spread).fillna(0).reset_index()
 
 
 def agreement(outcomes: Outcomes) -> pd.DataFrame:
@@ -200,11 +179,9 @@ def all_tables(outcomes: Outcomes, within: Sequence[float] = ()) -> dict[str, pd
     if lacks_truth(outcomes):
         found["Agreement"] = agreement(outcomes)
     for study in (s for s in STUDIES[1:] if s in set(table["study"])):
-        means = curves(outcomes, study).pivot(index="value", columns="method", values="mean")
+        texts = curves(outcomes, study).pivot(index="value", columns="method", values="text")
         title = f"{MEASURES[main_measure(table)]}: {STUDY_NAMES[study]}"
-        found[title] = (
-            means.map("{:.3f}".format).rename_axis(index=title, columns=None).reset_index()
-        )
+        found[title] = texts.fillna("–").rename_axis(index=title, columns=None).reset_index()
     return {title: table for title, table in found.items() if not table.empty}
 
 

@@ -5,10 +5,8 @@ That alone favours classes that are listed everywhere, so a hit on a class count
 beats that class's false-listing rate. The result estimates accuracy on new rows.
 """
 
-import uuid
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -67,6 +65,14 @@ class Tuning:
         ]
         return pd.DataFrame(rows)
 
+    @property
+    def changes(self) -> dict[str, float]:
+        """The settings that the search moved, with their new values."""
+        if self.chosen is None:
+            return {}
+        start, chosen = vars(self.trials[0].settings), vars(self.chosen)
+        return {name: chosen[name] for name in SEARCHED if chosen[name] != start[name]}
+
     def verdict(self) -> str:
         start = self.trials[0]
         chosen = next(trial for trial in self.trials if trial.settings == self.chosen)
@@ -74,11 +80,7 @@ class Tuning:
             return (
                 f"Kept the settings: none of the {len(self.trials) - 1} others was clearly better."
             )
-        moved = [
-            f"{name} {getattr(start.settings, name)} → {getattr(chosen.settings, name)}"
-            for name in SEARCHED
-            if getattr(start.settings, name) != getattr(chosen.settings, name)
-        ]
+        moved = [f"{n} {getattr(start.settings, n)} → {new}" for n, new in self.changes.items()]
         return (
             f"The held-out score rose from {start.scores.mean():.3f} to "
             f"{chosen.scores.mean():.3f} with {', '.join(moved)}."
@@ -87,21 +89,21 @@ class Tuning:
 
 @dataclass(frozen=True, eq=False)
 class _Search:
-    """What each worker needs. ``token`` names the search's cache."""
+    """What each worker needs."""
 
     problem: Problem
-    token: str
+
+    @cached_property
+    def cache(self) -> Cache:
+        return Cache(2**29)
+
+    def __reduce__(self) -> tuple:
+        return _Search, (self.problem,)  # each process keeps its own graphs and factorisations
 
     def fit(self, rows: NDArray, settings: Settings) -> Result:
         max_iter = min(settings.max_iter, MAX_ITER)
         quick = replace(settings, solver="projection", verify=False, rank="auto", max_iter=max_iter)
-        return fit(self.problem.take(rows), quick, cache=_cache(self.token), calibrate=False)
-
-
-@lru_cache(maxsize=1)
-def _cache(token: str) -> Cache:
-    """One search's graphs and factorisations, in whichever process runs its fits."""
-    return Cache(2**29)
+        return fit(self.problem.take(rows), quick, cache=self.cache, calibrate=False)
 
 
 def _predict_fold(search: _Search, task: tuple[Settings, int]) -> NDArray:
@@ -115,25 +117,25 @@ def _rates(search: _Search, settings: Settings) -> NDArray:
     return search.fit(np.arange(len(search.problem)), settings).false_listing_rates
 
 
-def _moves(problem: Problem, start: Settings) -> Iterator[Callable[[Settings], list[dict]]]:
+def _moves(problem: Problem, at: Settings) -> list[list[dict]]:
     """Groups of changes to try together. Those that share a factorisation come last."""
-
-    def rounded(value: float, low: float, high: float) -> float:
-        return float(f"{min(max(value, low), high):.2g}")
-
-    yield lambda s: [
-        {"lam": rounded(s.lam * lam, 1e-4, 100), "bandwidth": rounded(s.bandwidth * width, 0.1, 4)}
-        for lam, width in ((0.1, 1), (0.3, 1), (3, 1), (1, 0.5), (3, 0.5), (3, 0.3), (1, 1.5))
+    kernels = [
+        {"lam": _rounded(at.lam * a, 1e-4, 100), "bandwidth": _rounded(at.bandwidth * b, 0.1, 4)}
+        for a, b in ((0.1, 1), (0.3, 1), (3, 1), (1, 0.5), (3, 0.5), (3, 0.3), (1, 1.5))
     ]
-    yield lambda s: [{"mu": mu, "k": k} for mu, k in ((0.0, s.k), (0.5, 5), (0.5, 20))]
-    if "sharpness" not in settings_used(problem, start):
-        return
+    graphs = [{"mu": mu, "k": k} for mu, k in ((0.0, at.k), (0.5, 5), (0.5, 20))]
+    if "sharpness" not in settings_used(problem, at):
+        return [kernels, graphs]
     sharper: list[dict] = [{"sharpness": v} for v in (0.0, 0.15, 0.3, 0.5)]
-    if start.contrast:
+    if at.contrast:
         sharper = [{"contrast": 1.5}, {"contrast": 6.0}, {"balance": 0.0}, {"balance": 0.12}]
-    yield lambda s: sharper + [{"distractor_penalty": v} for v in (0.03, 0.08)]
-    if problem.votes is not None:
-        yield lambda s: [{"vote_weight": v} for v in (0.05, 0.3)]
+    sharper += [{"distractor_penalty": v} for v in (0.03, 0.08)]
+    weights = [] if problem.votes is None else [{"vote_weight": v} for v in (0.05, 0.3)]
+    return [kernels, graphs, sharper, weights]
+
+
+def _rounded(value: float, low: float, high: float) -> float:
+    return float(f"{min(max(value, low), high):.2g}")
 
 
 def tune(
@@ -150,11 +152,8 @@ def tune(
         raise LaloError(f"Tuning needs at least {MIN_ROWS} rows to hold some out. Keep the preset.")
     problem = Problem.of(data).take(divided(len(data), MAX_ROWS, 0, data.groups)[0])
     tuning = tuning or Tuning()
-    try:
-        with (workers or Workers(jobs=1)).sharing(_Search(problem, uuid.uuid4().hex)) as run:
-            tuning.chosen = _search(problem, start, run, tuning, callback)
-    finally:
-        _cache.cache_clear()
+    with (workers or Workers(jobs=1)).sharing(_Search(problem)) as run:
+        tuning.chosen = _search(problem, start, run, tuning, callback)
     return tuning
 
 
@@ -163,8 +162,8 @@ def _search(
 ) -> Settings:
     usual = Settings.of(start.preset)
     preset = replace(start, **{name: getattr(usual, name) for name in SEARCHED})
-    moves = list(_moves(problem, start))
-    total = 2 + sum(len(move(start)) for move in moves)
+    moves = _moves(problem, start)
+    total = 2 + sum(map(len, moves))
     report(callback, "Tuning", 0, total)
     ((_, rates),) = run(_rates, [Settings.of("paper", scaling="recommended")])
     rates, fold_of = np.minimum(rates, 0.8), folds(len(problem), FOLDS, problem.groups)
@@ -185,8 +184,9 @@ def _search(
     best, default = attempt([start, preset])
     if default.clearly_beats(best, MIN_Z_FOR_PRESET):
         best = default
-    for move in moves:
-        trials = attempt([replace(best.settings, **change) for change in move(best.settings)])
+    for step in range(len(moves)):
+        changes = _moves(problem, best.settings)[step]
+        trials = attempt([replace(best.settings, **change) for change in changes])
         better = [trial for trial in trials if trial.clearly_beats(best)]
         best = max(better, key=lambda trial: trial.scores.mean(), default=best)
     return best.settings

@@ -87,6 +87,16 @@ def test_studies_vary_what_they_name(blobs):
     assert tables.curves(outcomes, "lam")["mean"].nunique() > 2
 
 
+def test_a_study_s_table_has_its_deviations():
+    outcomes = {Cell("k", 5, PAPER, r): Outcome({"test": 0.7 + r / 100}) for r in range(5)}
+    (table,) = tables.all_tables(outcomes).values()
+    assert table.to_numpy().tolist() == [[5, "0.720 ± 0.016"]]
+
+
+def test_tables_are_not_written_under_another_format_s_name(run):
+    assert ".csv, .md or .tex" in run("compare data.csv -o table.xlsx", 2)[1]
+
+
 def test_without_truth_there_is_covering_and_agreement(blobs):
     blind = replace(blobs, truth=None)
     found = tables.all_tables(
@@ -115,8 +125,9 @@ def test_figures_keep_their_digits_in_markdown_and_latex():
 
 def test_tuning_keeps_good_settings_and_mends_bad_ones(blobs):
     good, bad = lalo.Settings.of(), lalo.Settings.of(lam=100.0)
-    assert tune(blobs, good).chosen == good
-    tuning = tune(blobs, bad)
+    kept, tuning = tune(blobs, good), tune(blobs, bad)
+    assert kept.chosen == good and not kept.changes
+    assert replace(bad, **tuning.changes) == tuning.chosen
     assert tuning.chosen.lam < 100 and "lam 100.0 →" in tuning.verdict()
     pd.testing.assert_frame_equal(tune(replace(blobs, truth=None), bad).table(), tuning.table())
 
