@@ -52,4 +52,4 @@ def test_other_pictures_under_the_same_ids_are_refused(photos, halves, network, 
     with pytest.raises(lalo.LaloError, match="but other features"):
         project.add(later)
     first = json.loads(label_studio.tasks(project))[0]["data"]
-    assert first["image"] == "/data/local-files/?d=images/0.png"
+    assert first["image"] == f"/data/local-files/?d={photos.name}/images/0.png"

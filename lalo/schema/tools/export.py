@@ -20,6 +20,8 @@ from lalo.wording import Remarks, listing, quote
 
 # In the tasks that LALO writes: the row's id, what reviewers said, and the name of the question.
 OUR_ID, OUR_DISAGREEMENT, OUR_QUESTION = "lalo_id", "disagreement", "label"
+# Its configuration is XML, which has no place for control characters, so their signs stand in.
+CONTROL_SIGNS = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\r"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +82,7 @@ def from_records(
 def answers_from(export: Export, options: ReadOptions, remarks: Remarks) -> Answers:
     table = export.table
     if options.votes_id is None and (ours := find_name(OUR_ID, table.columns)):
-        # Tasks that LALO wrote come back by its own ids. What they showed describes no item.
-        kept = [name for name in export.data if short_name(name) == OUR_DISAGREEMENT]
-        export = replace(export, item=ours, data=kept)
+        export = _as_our_tasks(export, ours)
         options = replace(options, votes_label=options.votes_label or OUR_QUESTION)
     reasons = pd.Series(export.reasons, range(len(table)), dtype="str")
     counted = reasons == ""
@@ -129,6 +129,14 @@ def answers_from(export: Export, options: ReadOptions, remarks: Remarks) -> Answ
         export.tool,
         {str(word): int(n) for word, n in reasons[reasons != ""].value_counts().items()},
     )
+
+
+def _as_our_tasks(export: Export, id_name: str) -> Export:
+    """Tasks that LALO wrote come back by its own ids. What they showed describes no item."""
+    kept = [name for name in export.data if short_name(name) == OUR_DISAGREEMENT]
+    controls = {sign: code for code, sign in CONTROL_SIGNS.items()}
+    questions = {name: cells.str.translate(controls) for name, cells in export.questions.items()}
+    return replace(export, item=id_name, data=kept, questions=questions)
 
 
 def _question(

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
+import pandas as pd
+
 from lalo.errors import LaloError
 from lalo.formats.table import Table, cell_text
 from lalo.schema.tools.export import Export
@@ -49,7 +51,7 @@ def read(table: Table) -> Export:
 
     # An edit of the workflow may only mend a task's words, or put another question in its place.
     worded = columns_of(answers)
-    questions = {}
+    questions: dict[str, pd.Series] = {}
     titles: dict[str, str] = {}
     for name, texts in wordings.items():
         first, *others = (worded[key] for key in texts)
