@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import lalo
+from lalo.data.generate import full_truth
 from lalo.dataset import Dataset
 
 ROOT = Path(__file__).parents[1]
@@ -61,8 +62,9 @@ def labelled(name: str, most: int | None = None) -> Dataset:
 
 
 def truth_of(data: Dataset) -> NDArray:
-    assert data.truth is not None
-    return data.truth
+    truth = full_truth(data) if data.truth is None else data.truth
+    assert truth is not None
+    return truth
 
 
 def show(title: str, rows: list[dict]) -> None:

@@ -17,6 +17,7 @@ SINGLE_ROLES = ("id", "truth", "group")  # each has an option of the same name
 MEDIA_KINDS = ("image", "audio")
 KINDS = ("number", "boolean", "category", "date", "text", "vector", *MEDIA_KINDS)
 NOT_GROUPED = "none"  # as ``votes_id``: every line is a row of its own
+ABOUT_VOTES = ("votes_id", "votes_label", "votes_annotator")  # these apply to a second file
 
 # The sections, by their headings.
 COLUMNS = "column roles"
@@ -52,11 +53,13 @@ class Option:
         return self.name.replace("_", " ").capitalize()
 
 
-def _option(section: str, help: str, metavar: str | None = None, **more: Any) -> Any:
+def _option(
+    section: str, help: str, metavar: str | None = None, default: Any = None, **more: Any
+) -> Any:
     metadata = {"section": section, "help": help, "metavar": metavar, **more}
     if more.get("type") is dict:
         return field(default_factory=dict, metadata=metadata)
-    return field(default=False if more.get("type") is bool else None, metadata=metadata)
+    return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,11 @@ class ReadOptions:
     )
     # True, or the classes from lowest to highest, which the command line takes as --order.
     ordered: bool | Sequence[str] = _option(
-        COLUMNS, "The classes are ordered by their numbers.", type=bool, for_batches=False
+        COLUMNS,
+        "The classes are ordered by their numbers.",
+        default=False,
+        type=bool,
+        for_batches=False,
     )
 
     media: str | os.PathLike | None = _option(
@@ -113,7 +120,14 @@ class ReadOptions:
         "Whether numbers among the candidates count the votes for each class, or name classes.",
         choices=("counts", "classes"),
     )
-    no_answer: str | None = _option(VOTES, "The cell that means no answer, such as -1.", "VALUE")
+    no_answer: str | None = _option(
+        VOTES, "The cells that mean no answer, such as -1 or NA,Skip. Or 'empty' alone.", "VALUE"
+    )
+    repeated_votes: str | None = _option(
+        VOTES,
+        "Whether a batch's unnamed votes on old rows are the same ones again, or further ones.",
+        choices=("same", "further"),
+    )
 
     separator: str | None = _option(READING, "Between fields: one character, or 'tab'.", "CHAR")
     encoding: str | None = _option(READING, "Such as utf-8, cp1252 or shift_jis.", "NAME")
@@ -126,7 +140,9 @@ class ReadOptions:
     label_separator: str | None = _option(
         READING, "Between the labels in a cell. Also 'space' or 'none'.", "CHARS"
     )
-    merge_case: bool = _option(READING, "Make one class of Cat and cat.", type=bool)
+    merge_case: bool | None = _option(
+        READING, "Make one class of Cat and cat. By default, unless they differ.", type=bool
+    )
     transpose: str | None = _option(
         READING, "A square matrix of a .mat or .npz file that lies the other way.", "NAME"
     )

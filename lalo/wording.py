@@ -17,6 +17,10 @@ class Remarks:
     def warn(self, message: str) -> None:
         self.warnings.append(message)
 
+    def include(self, other: "Remarks", file_name: str) -> None:
+        self.notes += [f"{file_name}: {note}" for note in other.notes]
+        self.warnings += [f"{file_name}: {warning}" for warning in other.warnings]
+
 
 def quote(value: object) -> str:
     """A user's value inside a message: one line, no control characters, not too long."""

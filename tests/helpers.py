@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 import lalo
 from lalo.data.generate import Noise, false_candidates
 from lalo.data.loading import load
+from lalo.errors import LaloError
 from lalo.formats.source import Source
 
 ROOT = Path(__file__).parents[1]
@@ -86,3 +87,11 @@ def photo_frame(n_photos=150, people=8, spread=1.3, seed=0):
             own = {"id": f"f{len(rows)}", "photo": f"p{photo}"}
             rows.append(own | {f"x{at}": x for at, x in enumerate(face)} | names)
     return pd.DataFrame(rows)
+
+
+def question(source, **options):
+    """What loading asks."""
+    with pytest.raises(LaloError) as caught:
+        load(source, **options)
+    assert caught.value.question is not None, caught.value
+    return caught.value.question

@@ -4,51 +4,41 @@ import re
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from lalo.data.beside import warn_if_unrelated
 from lalo.data.media_use import choose_uses, find_media, name_rows_by_file
+from lalo.data.rows import Rows
 from lalo.dataset import Dataset, described
 from lalo.errors import LaloError
 from lalo.features.media.columns import Media
 from lalo.features.preparation import Preparation
 from lalo.formats import limits
-from lalo.formats.table import Table
 from lalo.options import ReadOptions, how_to_set
-from lalo.schema.candidates import Candidates
 from lalo.schema.classes import Classes, strings
-from lalo.schema.draft import Draft
 from lalo.schema.ids import read_truth, row_ids
 from lalo.schema.kinds import detect_kinds
 from lalo.schema.leaks import drop_leaks
 from lalo.schema.schema import Gaps, Why
-from lalo.wording import Remarks, listing, quote
+from lalo.wording import Remarks, listing
 
 LIST_PIECE = re.compile(r"""[\[{(]\s*["']|["']\s*[\]}):]|^: |^[\[{][^\]}]*$|^[^\[{]*[\]}]$""")
 PIECES_SHARE = 0.25  # a few real names have brackets or quotes, but not this many
 JSON_PIECE = re.compile(r"""^[\[{]+\s*["']|["']\s*:\s*["'\[{]|["']\s*[\]}]+$""")
 
 
-def labelled(
-    table: Table, candidates: Candidates, roles: Draft, options: ReadOptions, remarks: Remarks
-) -> Dataset:
-    """The steps that remain once a table's candidates are known."""
-    name_rows_by_file(table, roles, options)
-    ids = row_ids(table, roles)
-    truth = read_truth(table, roles, candidates, options, remarks)
-    drop_leaks(table, roles, candidates, truth, remarks)
-    return assemble(table, ids, candidates, truth, roles, options, remarks)
-
-
-def assemble(
-    table: Table,
-    ids: NDArray,
-    candidates: Candidates,
-    truth: NDArray | None,
-    roles: Draft,
-    options: ReadOptions,
-    remarks: Remarks,
-) -> Dataset:
+def assemble(rows: Rows) -> Dataset:
+    table, candidates, roles = rows.table, rows.candidates, rows.draft
+    options, remarks = roles.options, roles.remarks
+    assert candidates is not None
     classes, n_listed = candidates.classes, candidates.mask.shape[1]
+    if rows.arrays is None:
+        name_rows_by_file(table, roles, options)
+    ids = row_ids(table, roles)
+    if rows.arrays is None:
+        truth = read_truth(table, roles.schema(), classes, remarks)
+        drop_leaks(table, roles, candidates, truth)
+    else:
+        truth = rows.arrays.truth
     limits.check("rows", len(table))
     limits.check("values", len(table) * len(classes.names))
     if not candidates.mask.any():
@@ -80,22 +70,22 @@ def assemble(
         remarks.note("There are no features, so the labels come from the votes alone.")
     schema = replace(
         roles.schema(),
-        form=candidates.form,
-        label_separator=candidates.separator,
-        vote_table=candidates.vote_table,
         gaps=Gaps(int(empty.sum()), table.place(empty.argmax())) if empty.any() else None,
         decimal=preparation.learned("decimal") or options.decimal,
         date_order=preparation.learned("order"),
         media=uses,
-        no_answer=options.no_answer,
-        merge_case=options.merge_case,
     )
     names = strings(classes.names)
     table = replace(table, blobs={})  # the media hold them now
     data = Dataset(
         X, mask, names, ids, truth, table, preparation, candidates.votes, remarks=remarks
     )
-    return described(replace(data, media=Media(tuple(media)) if media else None), schema)
+    data = replace(data, schema=schema, media=Media(tuple(media)) if media else None)
+    if (arrays := rows.arrays) is not None:
+        holdout = arrays.holdout and (preparation.transform(arrays.holdout[0]), arrays.holdout[1])
+        data = replace(data, holdout=holdout, folds=tuple(arrays.folds))
+    warn_if_unrelated(data)
+    return described(data, schema)
 
 
 def _check_class_names(classes: Classes, options: ReadOptions, remarks: Remarks) -> None:
@@ -105,12 +95,6 @@ def _check_class_names(classes: Classes, options: ReadOptions, remarks: Remarks)
             f"{listing(broken, 3)} would become classes, but look like pieces of JSON. Write the "
             'cells as cat|dog or ["cat", "dog"]. If they are names, set '
             f"{how_to_set('label_separator')} to “none”."
-        )
-    if groups := classes.lookalikes():
-        shown = "; ".join(" and ".join(map(quote, group)) for group in groups[:4])
-        remarks.warn(
-            f"Some classes differ only in case, spacing or “.0”: {shown}. To make them one, set "
-            f"{how_to_set('merge_case')}."
         )
     pieces = [name for name in classes.names if LIST_PIECE.search(name)]
     if len(pieces) > max(1, PIECES_SHARE * len(classes.names)):

@@ -52,17 +52,24 @@ def false_candidates(truth: NDArray, n_classes: int, noise: Noise) -> NDArray:
     return mask
 
 
+def full_truth(data: Dataset) -> NDArray | None:
+    """Every row's class: its truth or, in a file with one label to a row, that label."""
+    if data.truth is None and data.votes is None and data.candidates.sum() == len(data):
+        return data.candidates.argmax(axis=1)
+    return data.truth if data.truth is not None and (data.truth != UNKNOWN).all() else None
+
+
 def is_labelled(data: Dataset) -> bool:
-    return data.truth is not None and bool((data.truth != UNKNOWN).all()) and len(data.classes) > 1
+    return full_truth(data) is not None and len(data.classes) > 1
 
 
 def with_generated(data: Dataset, noise: Noise) -> Dataset:
     """The same rows, with candidates generated from the truth in place of their own."""
-    if data.truth is None or not is_labelled(data):
+    if (truth := full_truth(data)) is None or len(data.classes) < 2:
         raise LaloError(
             "Generating candidates needs a true label for every row, and two classes. Name the "
             "column that holds them (--truth)."
         )
-    candidates = false_candidates(data.truth, len(data.classes), noise)
+    candidates = false_candidates(truth, len(data.classes), noise)
     schema = replace(data.schema, generated=str(noise), gaps=None)
-    return described(replace(data, candidates=candidates, votes=None), schema)
+    return described(replace(data, candidates=candidates, truth=truth, votes=None), schema)

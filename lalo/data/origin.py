@@ -32,8 +32,12 @@ class Origin:
 
     def prepare(self) -> Unencoded:
         """The quick part of ``read``, after which one can ask what the rest would take."""
-        data = read_unencoded(self.source, self.options, self.votes, self.files)
+        generating = self.noise is not None
+        data = read_unencoded(self.source, self.options, self.votes, self.files, generating)
         for batch in self.batches:
+            # It was accepted once, so nothing about it is asked again.
+            settled = {"repeated_votes": batch.options.get("repeated_votes") or "same"}
+            batch = replace(batch, options=batch.options | settled)
             data = batch.growth(data, self.options, force=True).finish()
         if self.noise is None:
             return Unencoded(data)
@@ -41,5 +45,5 @@ class Origin:
         if self.votes is None and data.truth is None and answers and answers.lines == len(data):
             # A labelled table that also says who labelled each row.
             by_line = replace(self.options, votes_id=NOT_GROUPED)
-            data = read_unencoded(self.source, by_line, files=self.files)
+            data = read_unencoded(self.source, by_line, None, self.files, generating)
         return Unencoded(with_generated(data, self.noise))

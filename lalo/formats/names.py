@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import cache, lru_cache
 
 from lalo.errors import LaloError
 from lalo.wording import listing, quote
@@ -34,15 +35,18 @@ PATTERNS = {
     "id if unique": r"key|no|nr|img|image|file(_?(name|path))?|path|url|item|sample|name|serial"
     r"|record|.*_(no|nr|num|number|code|key)",
     "guess": r"(guess|candidate|cand|label|option|choice|class|answer|alternative)_?(\d+|_[a-e])",
-    "annotator": r"(annotator|rater|worker|coder|judge|labell?er|reviewer|voter?|expert|lf)"
+    "annotator": r"(annotator|rater|worker|coder|judge|labell?er|reviewer|voter?|expert|lf|rule)"
     rf"(?!.*_{_ABOUT}$)(_.+|\d+)",
     "count": r"(.*_)?(counts?|freq|frequency)|n|weight|((n|num|number_of)_)?votes",
+    "tally": r"((n|num)_)?(votes|counts?)_.*",
     "count prefix": r"votes|counts?",
     "share prefix": r"frac|fraction|share|prob|proportion|pct|percent",
     "class prefix": r"(candidates?|cand|labels?|class|partial|possible|maybe|y|is)",
     "voter": r"(.*_)?(annotator|rater|worker|coder|judge|labell?er|reviewer|voter|user|who)(_.*)?",
     "crowd member": rf"(.*_)?{_CROWD}(_?(id|name))?|assignment_worker_id|completed_by",
     "person": rf"(.*_)?{_PERSON}(_?(id|name))?|completed_by",
+    "people": rf"(.*_)?{_PERSON}(s|_?(ids|names))",
+    "summary": r"(.*_)?(final|consensus|majority|adjudicated|agreed|resolved|aggregated?)(_.*)?",
     "numbered annotator": rf"{_PERSON}_?(\d+|[a-z])",
     "item": r"((.*_)?(item|task|unit|subject|question|instance|example|object|hit|doc|document)"
     r"|image|img|photo|tweet|clip|file|patient|stimulus)(_?(ids?|name|no|number))?",
@@ -59,6 +63,7 @@ PATTERNS = {
 }
 
 
+@lru_cache(maxsize=50_000)  # a wide file's names are asked about again and again
 def plain(name: str) -> str:
     """``Input.trueLabel `` becomes ``input_true_label``."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
@@ -71,8 +76,13 @@ def unprefixed(name: str) -> str:
 
 
 def suggests(name: str, *meanings: str) -> bool:
-    spellings = {plain(name), plain(name.lower())}
-    return any(re.fullmatch(PATTERNS[m], s) for m in meanings for s in spellings)
+    matches = _pattern(meanings).fullmatch
+    return bool(matches(plain(name)) or matches(plain(name.lower())))
+
+
+@cache
+def _pattern(meanings: tuple[str, ...]) -> re.Pattern:
+    return re.compile("|".join(f"(?:{PATTERNS[meaning]})" for meaning in meanings))
 
 
 def _loose(name: str) -> str:

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from lalo.data.growth.batch import Batch
 from lalo.data.growth.growing import Growth
-from lalo.data.incoming import Incoming, NewRows, prepared
+from lalo.data.growth.labels import known_positions
+from lalo.data.rows import Rows
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.features.embedding import Watcher
 from lalo.formats.table import Layout
@@ -27,9 +29,9 @@ from lalo.project.tables import (
     label_columns,
     labels_table,
 )
-from lalo.schema.classes import names_of
-from lalo.schema.ids import group_numbers
-from lalo.wording import Remarks
+from lalo.schema.classes import Classes, names_of, strings
+from lalo.schema.ids import group_numbers, row_ids
+from lalo.wording import Remarks, listing
 
 if TYPE_CHECKING:
     from lalo.project.project import Project
@@ -40,6 +42,16 @@ class Prediction:
     table: pd.DataFrame
     layout: Layout
     remarks: Remarks
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """``classes`` begins with the model's. A row of ``candidates`` is empty if it lists none."""
+
+    X: NDArray
+    ids: NDArray
+    candidates: NDArray
+    classes: NDArray
 
 
 def predict(
@@ -58,9 +70,9 @@ def predict(
         return _fitted_together(project, parts, export, watcher or Watcher())
     if not project.data.X.shape[1]:
         raise LaloError(f"{name}: This project has no features, so new rows need votes.")
-    result, schema, table = project.update_result(), incoming.roles.schema(), incoming.table
-    with incoming.roles.explaining(name):
-        new = prepared(incoming, project.data, result.classes, watcher)
+    result, schema, table = project.update_result(), incoming.draft.schema(), incoming.table
+    with incoming.draft.explaining(name):
+        new = _prepared(incoming, project.data, result.classes, watcher)
     labelling = result.label_new(new.X, new.candidates, group_numbers(table, schema))
     columns = label_columns(labelling, new.classes, new.candidates, np.arange(len(new.X)))
     by_model = columns["source"] == "model"
@@ -75,7 +87,27 @@ def predict(
         columns |= {f"p_{name}": P[:, column] for column, name in enumerate(new.classes)}
     if export.keep_columns:
         keep_columns(columns, table, schema)
-    return Prediction(exported(schema.id_name, new.ids, columns), schema.layout, incoming.remarks)
+    return Prediction(
+        exported(schema.id_name, new.ids, columns), schema.layout, incoming.draft.remarks
+    )
+
+
+def _prepared(new: Rows, data: Dataset, trained: NDArray, watcher: Watcher | None) -> NewRows:
+    draft, classes = new.draft, Classes.in_order(trained)
+    files = draft.files
+    if files is None and draft.layout.format == "DataFrame" and data.media is not None:
+        files = data.media.files  # it has no place of its own
+    X = data.preparation.transform(new.table, draft.options, draft.remarks, files, watcher)
+    positions = known_positions(classes, new)
+    if unknown := classes.names[len(trained) :]:
+        draft.remarks.warn(
+            f"The model has never seen the candidates {listing(unknown)}, so it scores them 0."
+        )
+    candidates = np.zeros((len(X), len(classes.names)), dtype=bool)
+    if new.candidates is not None:
+        rows, columns = np.nonzero(new.candidates.mask)
+        candidates[rows, positions[columns]] = True
+    return NewRows(X, row_ids(new.table, draft), candidates, strings(classes.names))
 
 
 def _preferred(result: Result, new: NewRows, labels: NDArray) -> NDArray:
@@ -90,7 +122,7 @@ def _preferred(result: Result, new: NewRows, labels: NDArray) -> NDArray:
 
 
 def _fitted_together(
-    project: Project, parts: list[tuple[str, Incoming]], export: ExportOptions, watcher: Watcher
+    project: Project, parts: list[tuple[str, Rows]], export: ExportOptions, watcher: Watcher
 ) -> Prediction:
     """Votes are weighed by a fit of all rows, old and new, which is then thrown away."""
     n_old, order = len(project.data), options_used(project).ordered or True
@@ -103,4 +135,4 @@ def _fitted_together(
     if not project.data.schema.named("id"):  # the new file's rows count from 1
         grown.data = replace(grown.data, ids=np.roll(grown.data.ids, n_old))
     table = labels_table(grown, export, new)
-    return Prediction(table, parts[0][1].roles.layout, growth.remarks)
+    return Prediction(table, parts[0][1].draft.layout, growth.remarks)

@@ -26,7 +26,7 @@ def carried_over(project: Project, origin: Origin, data: Dataset) -> Project:
             return new
         places, earlier = data.ids, project.data.ids
     row_at = {line: row for row, line in enumerate(places.tolist())}
-    classes = Classes(data.classes, origin.options.merge_case)
+    classes = Classes(data.classes)
     for action in ended.decisions.done:
         kept = {}
         for at, line in enumerate(earlier[list(action.rows)].tolist()):

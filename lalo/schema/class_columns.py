@@ -16,6 +16,7 @@ from lalo.wording import listing
 
 MARKS = {**BOOLEANS, "": 0.0, "na": 0.0, "x": 1.0, "✓": 1.0, "-1": 0.0, "-1.0": 0.0}
 MIN_ROWS_FOR_TOTALS = 10  # in fewer rows, guesses have equal sums by chance
+SUMMARY_SHARE = 0.85  # not all rows, since ties are broken in some other way
 AGREEING = 0.5  # annotators give the same number this often, and counts of rival classes do not
 
 
@@ -74,6 +75,34 @@ def vote_counts(table: Table, names: list[str], decimal: str | None = None) -> N
     rounding = 0.02 * totals.max() if (counts % 1).any() else 0  # shares have few decimals
     equal_totals = len(table) >= MIN_ROWS_FOR_TOTALS and np.ptp(totals) <= rounding
     return counts if named or equal_totals else None
+
+
+def adding_up(table: Table, names: list[str]) -> list[str]:
+    """Adjacent columns of counts whose sum is the same in every row, or stands beside them."""
+    names = [name for name in names if all(map(str.isdecimal, table.text(name).unique()))]
+    if len(names) < 2 or len(table) < MIN_ROWS_FOR_TOTALS:
+        return []
+    counts = pd.DataFrame({name: table.text(name) for name in names}).astype(float)
+    counts = counts.loc[:, counts.nunique() > 1]
+    for columns in (counts, counts.iloc[:, ::-1]):  # a total may come first or last
+        # Two running sums that differ by a constant enclose such columns.
+        rises = np.pad((columns - columns.iloc[0]).to_numpy(), ((0, 0), (1, 0)))
+        sums = rises.cumsum(axis=1)
+        ends = {column.tobytes(): at for at, column in enumerate(sums.T)}
+        for start in range(sums.shape[1]):
+            for total in (0, rises[:, start]):
+                end = ends.get((sums[:, start] + total).tobytes(), 0)
+                found = columns.iloc[:, start:end]
+                if found.shape[1] > 1 and found.to_numpy().max() > 1:
+                    return [name for name in names if name in found]
+    return []
+
+
+def is_summary(table: Table, label: str, tallies: list[str]) -> bool:
+    """Whether a column of labels only says which of these columns has the most votes."""
+    counts = pd.DataFrame({name: table.text(name) for name in tallies}).astype(float)
+    pairs = pd.crosstab(counts.idxmax(axis=1), table.text(label))
+    return bool(min(pairs.max().sum(), pairs.max(axis=1).sum()) >= SUMMARY_SHARE * len(table))
 
 
 def chosen_counts(table: Table, names: list[str], options: ReadOptions) -> NDArray | None:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -34,68 +34,60 @@ def natural_key(label: str) -> tuple:
     return 1, re.sub(r"[0-9]+", lambda run: run[0].zfill(20), label.casefold()), label
 
 
+def _composed(label: str) -> str:
+    return unicodedata.normalize("NFC", label)
+
+
 def _loose(label: str) -> str:
     folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     return re.sub(r"^(-?[0-9]+)\.0$", r"\1", folded)
 
 
 class Classes:
-    """The class names in natural order, and the class of each spelling.
+    """The class names in natural order. Spellings that Unicode deems the same text are one."""
 
-    Spellings that Unicode deems the same text are always one class. With ``merge_case``, so are
-    those that differ only in case, spacing or a trailing ``.0``; the commonest spelling names it.
-    """
-
-    def __init__(self, labels: Iterable[str], merge_case: bool = False) -> None:
-        self._key = _loose if merge_case else lambda label: unicodedata.normalize("NFC", label)
-        self._positions: dict[str, int] = {}
+    def __init__(self, labels: Iterable[str]) -> None:
         self.names: list[str] = []
+        self._positions: dict[str, int] = {}
+        self._similar: dict[str, list[int]] = defaultdict(list)
         self.extend(labels)
 
     @classmethod
-    def in_order(cls, names: Iterable[str], merge_case: bool = False) -> "Classes":
+    def in_order(cls, names: Iterable[str]) -> "Classes":
         """Classes that keep the order of ``names``."""
-        classes = cls((), merge_case)
+        classes = cls(())
         for name in names:
             classes.extend([name])
         return classes
 
     def extend(self, labels: Iterable[str]) -> None:
         """Add the labels that are new, after the classes there are."""
-        spellings: dict[str, str] = {}
-        ranked = Counter(labels).most_common()
-        for label, _ in sorted(
-            ranked, key=lambda item: not unicodedata.is_normalized("NFC", item[0])
-        ):
+        new: dict[str, str] = {}
+        for label in sorted(set(labels), key=lambda label: label != _composed(label)):
             if label not in self:
-                spellings.setdefault(self._key(label), label)
-        limits.check("classes", len(self.names) + len(spellings))
-        for name in sorted(spellings.values(), key=natural_key):
-            self._positions[self._key(name)] = len(self.names)
+                new.setdefault(_composed(label), label)
+        limits.check("classes", len(self.names) + len(new))
+        for name in sorted(new.values(), key=natural_key):
+            self._positions[_composed(name)] = len(self.names)
+            self._similar[_loose(name)].append(len(self.names))
             self.names.append(name)
 
     def __contains__(self, label: str) -> bool:
-        return self._key(label) in self._positions
+        return _composed(label) in self._positions
 
     def position(self, label: str) -> int:
-        return self._positions[self._key(label)]
-
-    def twin(self, label: str) -> str:
-        """The class that a number such as 3.0 means where only 3 exists, or the reverse."""
-        other = label.removesuffix(".0") if label.endswith(".0") else f"{label}.0"
-        numeric = re.fullmatch(r"-?[0-9]+(\.0)?", label)
-        return other if numeric and label not in self and other in self else label
+        return self._positions[_composed(label)]
 
     def lookalike(self, label: str) -> str:
-        """The one class that differs from ``label`` only as merged names do, else ``label``."""
-        similar = [name for name in self.names if _loose(name) == _loose(label)]
-        return similar[0] if len(similar) == 1 else label
+        """The one class that differs from ``label`` only in case, spacing or “.0”, if any."""
+        similar = self._similar.get(_loose(label), [])
+        return self.names[similar[0]] if len(similar) == 1 else label
 
-    def lookalikes(self) -> list[list[str]]:
-        groups = defaultdict(list)
-        for name in self.names:
-            groups[_loose(name)].append(name)
-        return [group for group in groups.values() if len(group) > 1]
+    twin = lookalike
+
+    def lookalikes(self) -> list[list[int]]:
+        """The positions of the classes that differ only so."""
+        return [group for group in self._similar.values() if len(group) > 1]
 
 
 def numbers_in(classes: Sequence[str] | NDArray) -> NDArray | None:
@@ -115,7 +107,7 @@ def ranking(classes: NDArray, order: bool | Sequence[str]) -> NDArray:
             )
         return np.argsort(numbers)
     known = Classes.in_order(classes)
-    names = [known.twin(name if name in known else known.lookalike(name)) for name in order]
+    names = [known.lookalike(name) for name in order]
     positions = [known.position(name) for name in names if name in known]
     if len(set(positions)) < len(positions):
         twice = {classes[at] for at in positions if positions.count(at) > 1}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 from lalo.errors import LaloError, Question
 from lalo.features.media.files import Files
@@ -11,16 +12,26 @@ from lalo.formats.table import Layout, LayoutError
 from lalo.options import ROLES, SINGLE_ROLES, ReadOptions
 from lalo.schema.report import ReadError
 from lalo.schema.schema import Column, Schema, Why
-from lalo.wording import listing, quote
+from lalo.wording import Remarks, listing, quote
 
 
 class Draft:
-    """Roles being given out. The user's come first, and then the first claim on a column stands."""
+    """The state of one reading: the user's options, the remarks, and what was decided so far.
 
-    def __init__(self) -> None:
+    The user's roles come first, and then the first claim on a column stands. ``known`` is the
+    schema of the project that the file is for, if it is a further one.
+    """
+
+    def __init__(self, options: ReadOptions | None = None, known: Schema | None = None) -> None:
+        self.options, self.known = options or ReadOptions(), known
+        self.remarks = Remarks()
         self.layout = Layout()
         self.files: Files | None = None  # where the media that the table names may be
         self.columns: dict[str, Column] = {}
+        self.decided = Schema()
+
+    def decide(self, **facts: Any) -> None:
+        self.decided = replace(self.decided, **facts)
 
     def begin(self, columns: Iterable[Column], options: ReadOptions) -> None:
         """Start afresh with these columns, and give out the roles that the user chose."""
@@ -69,7 +80,7 @@ class Draft:
         self.columns[name] = replace(self.columns[name], kind=kind)
 
     def schema(self) -> Schema:
-        return Schema(self.layout, tuple(self.columns.values()))
+        return replace(self.decided, layout=self.layout, columns=tuple(self.columns.values()))
 
     @contextmanager
     def explaining(self, file_name: str) -> Iterator[None]:

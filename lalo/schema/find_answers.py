@@ -20,7 +20,7 @@ from lalo.schema.answer_columns import (
 from lalo.schema.find_candidates import find_candidates, is_fractional
 from lalo.schema.lines import Lines, preview
 from lalo.schema.schema import Why
-from lalo.wording import Remarks, count, quote
+from lalo.wording import count, quote
 
 MIN_REPEATS = 0.2  # with no annotator in sight, fewer repeated ids than this are mistakes
 # An annotator seldom gives one item the same answer twice, but often does so within a batch.
@@ -28,7 +28,7 @@ MAX_SAME_AGAIN = 0.2
 MANY_MEASUREMENTS = 8  # more than an answer's own particulars: these lines describe things
 
 
-def find_answers(table: Table, options: ReadOptions, remarks: Remarks) -> Answers | None:
+def find_answers(table: Table, options: ReadOptions) -> Answers | None:
     """None for a table that has one row to a line."""
     table, parts = with_joined_item(table, options.votes_id)
     lines = Lines(table)
@@ -44,12 +44,12 @@ def find_answers(table: Table, options: ReadOptions, remarks: Remarks) -> Answer
         suggests(name, "person") for name in annotators
     ):
         return None
-    return _detected(lines, _with_roles(table, options), remarks)
+    return _detected(lines, _with_roles(table, options))
 
 
 def has_repeated_items(table: Table) -> bool:
     try:
-        answers = find_answers(table, ReadOptions(), Remarks())
+        answers = find_answers(table, ReadOptions())
     except Question as question:  # only answers leave the choice of a label open
         return question.option == "votes_label"
     return answers is not None and not table.text(answers.item).is_unique
@@ -76,7 +76,7 @@ def _with_roles(table: Table, options: ReadOptions) -> ReadOptions:
     )
 
 
-def _detected(lines: Lines, options: ReadOptions, remarks: Remarks) -> Answers | None:
+def _detected(lines: Lines, options: ReadOptions) -> Answers | None:
     table = lines.table
     has_person = any(suggests(name, "person") for name in table.plain_names())
     items = [options.votes_id] if options.votes_id else _items(lines, None, options, "id", "item")
@@ -97,11 +97,12 @@ def _detected(lines: Lines, options: ReadOptions, remarks: Remarks) -> Answers |
     if items and lines.repeats(items[0]) > 0:
         item = items[0]
         labels = _labels(lines, item, annotator, options)
-        if labels and _is_grouped(lines, item, labels, annotator, must_group, remarks):
+        annotator = annotator or _slot(lines, item, labels)
+        if labels and _is_grouped(lines, item, labels, annotator, must_group):
             item = only(table, items, "id")
             label = label_column(lines, item, annotator, options)
-            _refuse_mixed_items(lines, item, label, annotator)
-            return Answers(table, item, label, annotator)
+            refuse_mixed_items(answers := Answers(table, item, label, annotator))
+            return answers
     single = [options.votes_id] if options.votes_id else _unique_items(lines)
     if not in_crowd or not single or options.votes_label:
         return None
@@ -117,8 +118,21 @@ def _detected(lines: Lines, options: ReadOptions, remarks: Remarks) -> Answers |
     return Answers(table, single[0], labels[0], annotator)
 
 
-def _refuse_mixed_items(lines: Lines, item: str, label: str, annotator: str | None) -> None:
-    if (divider := lines.divider(item, label, annotator)) is None:
+def _slot(lines: Lines, item: str, labels: list[str]) -> str | None:
+    """A column, such as a job, that alone tells an item's lines apart says who answered."""
+    others = [name for name in lines.table.columns if name not in (item, *labels)]
+    varying = [name for name in others if lines.varies(name, item)]
+    if not labels or len(varying) != 1 or lines.table.is_matrix(name := varying[0]):
+        return None
+    pairs = pd.DataFrame({"item": lines.codes(item), "slot": lines.codes(name)})
+    is_slot = lines.repeats(name) > 0.5 and not pairs.duplicated().any()
+    return name if is_slot and not may_count(lines.table, name) else None
+
+
+def refuse_mixed_items(answers: Answers) -> None:
+    """Ids may start again in each batch, and a file may hold several questions."""
+    lines, item = Lines(answers.table), answers.item
+    if (divider := lines.divider(item, answers.label, answers.annotator)) is None:
         return
     both = f"{divider},{item}"
     raise Question(
@@ -160,12 +174,7 @@ def _holds_sets(table: Table, annotator: str | None) -> bool:
 
 
 def _is_grouped(
-    lines: Lines,
-    item: str,
-    labels: list[str],
-    annotator: str | None,
-    must_group: bool,
-    remarks: Remarks,
+    lines: Lines, item: str, labels: list[str], annotator: str | None, must_group: bool
 ) -> bool:
     """Lines that share an item are answers, unless they differ as separate things would."""
     table = lines.table
@@ -184,32 +193,28 @@ def _is_grouped(
         and lines.varies(name, item)
         and not lines.describes(name, annotator)
     ]
-    if not measurements or annotator is None:
-        return not measurements
-    in_crowd, is_named = suggests(annotator, "crowd member"), suggests(item, "id", "item")
-    if lines.repeats(item) < MIN_REPEATS:
+    if not measurements:
+        return True
+    # One person's lines about an image are its objects.
+    if lines.repeats(item) < MIN_REPEATS or (annotator and not lines.varies(annotator, item)):
         return False
-    # One person's lines about an image are its objects, and sets of labels are a row's candidates.
-    are_things = not lines.varies(annotator, item) or _holds_sets(table, annotator)
-    if in_crowd and len(measurements) < MANY_MEASUREMENTS and not are_things:
-        if is_named and not _describe_things(table, measurements):
-            return True
-        raise Question(
-            f"The lines that share a value of {quote(item)} could be answers about one item. Set "
-            f"{how_to_set('votes_id')} to {quote(item)} if so, or to “{NOT_GROUPED}”.",
-            "Which column holds the item?",
-            "votes_id",
-            {
-                item: f"{count(lines.distinct(item), 'item')}: {preview(table, item)}",
-                NOT_GROUPED: f"{count(len(table), 'row')}, one to a line",
-            },
-        )
-    if is_named:
-        remarks.warn(
-            f"Each line was read as a row of its own. If the lines that share a value of "
-            f"{quote(item)} are answers about one item, set {how_to_set('votes_id')} to it."
-        )
-    return False
+    in_crowd = annotator is not None and suggests(annotator, "crowd member")
+    are_particulars = suggests(item, "id", "item") and not _describe_things(table, measurements)
+    if len(measurements) >= MANY_MEASUREMENTS or _holds_sets(table, annotator):
+        if annotator is None or not are_particulars:
+            return False
+    elif in_crowd == are_particulars:  # both signs point the same way
+        return in_crowd
+    raise Question(
+        f"The lines that share a value of {quote(item)} could be answers about one item. Set "
+        f"{how_to_set('votes_id')} to {quote(item)} if so, or to “{NOT_GROUPED}”.",
+        "Which column holds the item?",
+        "votes_id",
+        {
+            item: f"{count(lines.distinct(item), 'item')}: {preview(table, item)}",
+            NOT_GROUPED: f"{count(len(table), 'row')}, one to a line",
+        },
+    )
 
 
 def _describe_things(table: Table, names: list[str]) -> bool:

@@ -4,7 +4,6 @@ A name alone is never enough against another column's content, and equal claims 
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, takewhile
@@ -12,17 +11,31 @@ from itertools import groupby, takewhile
 import numpy as np
 import pandas as pd
 
-from lalo.errors import Question
+from lalo.errors import LaloError, Question
 from lalo.formats.names import plain, suggests
 from lalo.formats.numbers import as_floats, looks_numeric
 from lalo.formats.table import Table
 from lalo.formats.vectors import looks_like_vectors
-from lalo.schema.class_columns import amounts, class_names, is_marks, marked, stem, vote_counts
+from lalo.options import how_to_set
+from lalo.schema import voters
+from lalo.schema.class_columns import (
+    adding_up,
+    amounts,
+    class_names,
+    is_marks,
+    is_summary,
+    marked,
+    stem,
+    vote_counts,
+)
 from lalo.schema.kinds import detect_kind
 from lalo.schema.label_lists import guess_lists, may_be_a_list
 from lalo.schema.lines import preview
 from lalo.schema.schema import Why
 from lalo.wording import listing
+
+MIN_ROWS_FOR_CONSTANT = 5  # fewer rows have the same labels by chance
+MAX_RATINGS = 11  # a scale from 0 to 10
 
 
 @dataclass(frozen=True)
@@ -41,40 +54,69 @@ def find_candidates(
 
 
 def _offers(table: Table, free: list[str], known: set[str], by_content: bool) -> Iterator[Offer]:
+    """First what the columns' names suggest, and then what only their content does."""
     texts = [name for name in free if not table.is_matrix(name)]
     lists = [name for name in texts if _holds_lists(table, name)]
+    yield from _by_name(table, free, texts, lists, known)
+    if by_content:
+        yield from _by_content(table, texts, lists, known)
 
-    def hinted(names: list[str], *meanings: str) -> list[str]:
-        return [name for name in names if suggests(name, *meanings)]
 
-    named = hinted(lists, "candidates") or hinted(free, "candidates")
+def _hinted(names: list[str], *meanings: str) -> list[str]:
+    return [name for name in names if suggests(name, *meanings)]
+
+
+def _by_name(
+    table: Table, free: list[str], texts: list[str], lists: list[str], known: set[str]
+) -> Iterator[Offer]:
+    named = _hinted(lists, "candidates") or _hinted(free, "candidates")
     first = _one(table, [name for name in named if plain(name) == "candidates"] or named, Why.NAME)
     if first.names and not set(first.names) & set(lists):
         yield Offer(_spilled(table, first.names[0], texts), Why.SPILLED_LIST)
     yield first
-    guesses = _guess_columns(table, hinted(texts, "guess"))
-    voters = _sharing_labels(table, hinted(texts, "annotator"))
+
+    guesses = _guess_columns(table, _hinted(texts, "guess"))
+    alike = voters.sharing_labels(table, guesses)
+    people = [name for name in _hinted(texts, "annotator") if not suggests(name, "summary")]
+    people = voters.sharing_labels(table, people)
     # Beside label_1 and label_2, annotator_1 and annotator_2 say who answered.
-    if len(voters) != len(_sharing_labels(table, guesses)) or _share_any(table, voters, guesses):
-        yield _annotators(table, voters, texts)
-    for group in _by_stem(texts, "count prefix", "class prefix"):
-        if vote_counts(table, group) is not None:
-            yield Offer(group, Why.CLASS_VOTES)
-    if _sharing_labels(table, guesses):
+    if len(people) != len(alike) or _words(table, people) & _words(table, guesses):
+        yield _annotators(table, people, texts)
+    families = _by_stem(texts, "count prefix", "class prefix")
+    counted = [names for names in families if vote_counts(table, names) is not None]
+    is_counted = any(set(alike) & set(names) for names in counted)
+    if alike and not is_counted and _are_votes(table, alike):  # these say more than their tallies
+        yield Offer(alike, Why.SHARED_LABELS, "annotator")
+    yield from (Offer(names, Why.CLASS_VOTES) for names in counted)
+    if alike:
         yield Offer(guesses, Why.GUESSES)
-    marks = [name for name in texts if is_marks(table, name)]
-    prefixed = _class_columns(table, _by_stem(marks, "class prefix"), known, by_name=True)
+
+    families = _by_stem(texts, "class prefix")
+    marks = [[name for name in names if is_marks(table, name)] for names in families]
+    prefixed = _class_columns(table, marks, known, by_name=True)
     if prefixed and suggests(stem(prefixed[0]), "candidates"):
         yield Offer(prefixed, Why.CLASS_MARKS)
-    labels = [name for name in hinted(lists, "maybe candidates", "label") if plain(name) != "tags"]
+    labels = [name for name in _hinted(lists, "maybe candidates", "label") if plain(name) != "tags"]
     yield _one(table, labels, Why.NAMED_LISTS)
     yield Offer(prefixed, Why.CLASS_MARKS)
     if guesses and stem(guesses[0]) not in ("option", "choice"):
         yield Offer(guesses, Why.GUESSES)
-    if not by_content:
-        return
-    yield _one(table, lists, Why.LISTS)
-    runs = [list(run) for is_run, run in groupby(table.columns, set(marks).__contains__) if is_run]
+
+
+def _by_content(
+    table: Table, texts: list[str], lists: list[str], known: set[str]
+) -> Iterator[Offer]:
+    unnamed = [name for name in texts if not suggests(name, "label", "summary", "people")]
+    families = voters.by_vocabulary(table, unnamed, known)
+    kinds = [{detect_kind(table.columns[name]) for name in names[:2]} for names in families]
+    worded = [names for names, kind in zip(families, kinds, strict=True) if kind == {"category"}]
+    # A list of people says who answered, and an annotator's own lists are only some answers.
+    others = [name for name in lists if not suggests(name, "person", "people")]
+    if not (others or lists) or not any(set(others) <= set(names) for names in worded):
+        yield _one(table, others or [n for n in lists if not suggests(n, "person")], Why.LISTS)
+
+    marks = {name for name in texts if is_marks(table, name)}
+    runs = [list(run) for is_run, run in groupby(table.columns, marks.__contains__) if is_run]
     adjacent = _class_columns(table, runs, known, by_name=False)
     yield Offer(
         adjacent,
@@ -82,32 +124,53 @@ def _offers(table: Table, free: list[str], known: set[str], by_content: bool) ->
         warning=f"The 0/1 columns {listing(adjacent)} were taken as one column per class. If some "
         "are features, correct their roles.",
     )
-    voters = _unnamed_voters(table, [n for n in texts if not suggests(n, "label")], known)
-    yield Offer(
-        voters,
-        Why.SHARED_LABELS,
-        "annotator",
-        f"The columns {listing(voters)} hold the same labels, so each was taken as one "
-        "annotator's answers. If they are features, correct their roles.",
-    )
-    yield Offer((hinted(texts, "maybe candidates") or hinted(texts, "label"))[:1], Why.NAME)
+    yield _unnamed_annotators(table, worded)
+    yield _one(table, others, Why.LISTS)
+
+    single = _hinted(texts, "maybe candidates") or _hinted(texts, "label")
+    single = [name for name in single if not _is_constant(table, name)][:1]
+    tallies = adding_up(table, [name for name in texts if name not in single])
+    if single and tallies and is_summary(table, single[0], tallies):
+        raise _which_candidates(table, [tallies, single])
+    yield Offer(single, Why.NAME)
     by_truth = [name for name in texts if name.casefold() in known]
     for group in [*_by_stem(texts, "share prefix"), by_truth]:
         suits = not known or known.intersection(map(str.casefold, class_names(group or [""])))
         if len(group) > 1 and suits and amounts(table, group) is not None:
             yield Offer(group, Why.CLASS_VOTES)
+    if tallies:  # or the parts of a whole, which are features
+        raise _which_candidates(table, [tallies])
+    yield _unnamed_annotators(table, [names for names in families if _are_ratings(table, names)])
+    if worded:
+        raise LaloError(
+            f"The columns {listing(worded[0], 3)} hold the same labels, but agree no more often "
+            "than chance, so they seem to be about different items. Write one answer to a line, "
+            "with columns for the item, the annotator and the label."
+        )
 
 
-def _share_any(table: Table, first: list[str], second: list[str]) -> bool:
-    words = [
-        {label for name in names for label in _labels(table, name)} for names in (first, second)
-    ]
-    return not words[0].isdisjoint(words[1])
+def _words(table: Table, names: list[str]) -> set[str]:
+    return {label for name in names for label in voters.labels_in(table, name)}
+
+
+def _is_constant(table: Table, name: str) -> bool:
+    return len(table) >= MIN_ROWS_FOR_CONSTANT and table.columns[name].nunique() == 1
+
+
+def _are_votes(table: Table, guesses: list[str]) -> bool:
+    """Unlike guesses, votes repeat within a row. So do the 0 or −1 that fill columns up."""
+    is_padded = _words(table, guesses[1:]) - _words(table, guesses[:1])
+    return not is_padded & {"0", "-1"} and voters.repeat(table, guesses)
+
+
+def _are_ratings(table: Table, names: list[str]) -> bool:
+    words = _words(table, names)
+    return 2 < len(words) <= MAX_RATINGS and all(word.lstrip("-").isdigit() for word in words)
 
 
 def _annotators(table: Table, named: list[str], texts: list[str]) -> Offer:
     """Beside “expert 1” and “expert 2”, “beginner 1” is one too if it holds the same words."""
-    words = {label for name in named for label in _labels(table, name)}
+    words = _words(table, named)
     further = [
         name
         for name in texts
@@ -117,25 +180,45 @@ def _annotators(table: Table, named: list[str], texts: list[str]) -> Offer:
         and not suggests(name, "guess")
         and not is_marks(table, name)
         and detect_kind(table.columns[name]) == "category"
-        and words.issuperset(_labels(table, name))
+        and words >= _words(table, [name])
     ]
-    warning = (
-        f"{listing(further)} holds the same labels as the annotators' columns, and was taken as "
-        "one of them. If it is not, correct its role."
-    )
-    return Offer(named + further, Why.NAME, "annotator", warning if further else "")
+    return Offer(named + further, Why.NAME, "annotator")
+
+
+def _unnamed_annotators(table: Table, families: list[list[str]]) -> Offer:
+    """Columns such as alice, bob and carol. Each family of them answers another question."""
+    agreeing = [names for names in families if voters.agree(table, names)]
+    if agreeing and len(families) > 1:
+        raise Question(
+            f"The columns {listing(families[0], 3)} answer another question than "
+            f"{listing(families[1], 3)}. If one family holds the annotators' labels for the row, "
+            f"name it with {how_to_set('annotators')}.",
+            "Which columns hold the annotators' labels?",
+            "annotators",
+            {",".join(names): preview(table, names[0]) for names in agreeing},
+        )
+    return Offer(agreeing[0] if agreeing else [], Why.SHARED_LABELS, "annotator")
 
 
 def _one(table: Table, names: list[str], why: Why) -> Offer:
     if len(names) > 1:
-        raise Question(
-            f"The candidates could be in {listing(names)}. Give one of them the role "
-            "“candidates” (--candidates COLUMN).",
-            "Which column holds the candidates?",
-            "candidates",
-            {name: preview(table, name) for name in names},
-        )
+        raise _which_candidates(table, [[name] for name in names])
     return Offer(names, why)
+
+
+def _which_candidates(table: Table, readings: list[list[str]]) -> Question:
+    """A reading of several columns takes them as the votes for one class each."""
+    choices = {
+        ",".join(names): preview(table, names[0]) if len(names) == 1 else "votes for each class"
+        for names in readings
+    }
+    return Question(
+        f"The candidates could be in {listing(choices)}. Give the right columns the role "
+        "“candidates” (--candidates).",
+        "Which columns hold the candidates?",
+        "candidates",
+        choices,
+    )
 
 
 def _spilled(table: Table, name: str, texts: list[str]) -> list[str]:
@@ -143,7 +226,7 @@ def _spilled(table: Table, name: str, texts: list[str]) -> list[str]:
     after = list(table.columns)[list(table.columns).index(name) + 1 :]
     unnamed = takewhile(lambda n: n in texts and re.fullmatch(r"column_\d+", n), after)
     family = [name, *unnamed]
-    return family if len(family) > 1 and _sharing_labels(table, family) == family else []
+    return family if len(family) > 1 and voters.sharing_labels(table, family) == family else []
 
 
 def _by_stem(names: list[str], *meanings: str) -> list[list[str]]:
@@ -156,9 +239,9 @@ def _by_stem(names: list[str], *meanings: str) -> list[list[str]]:
 def _holds_lists(table: Table, name: str) -> bool:
     """Several short names to a cell, drawn again and again from one vocabulary."""
     cells = table.columns[name]
-    if cells.dtype.kind in "iuf" or as_floats(cells) is not None:
+    if cells.dtype.kind in "iuf" or not any(map(may_be_a_list, cells.unique().tolist())):
         return False
-    if not any(map(may_be_a_list, cells.unique().tolist())):  # spares wide files the rest
+    if as_floats(cells) is not None or _is_constant(table, name):
         return False
     cells = cells[cells != ""]
     hinted = suggests(name, "candidates", "maybe candidates", "label")
@@ -175,40 +258,6 @@ def _holds_lists(table: Table, name: str) -> bool:
     return bool(
         short and recurring and (mark in "|" or first & later) and len(several) > len(lists) / 20
     )
-
-
-def _labels(table: Table, name: str) -> list[str]:
-    cells = Counter(filter(None, table.text(name).tolist()))
-    lists, _ = guess_lists([cell.removesuffix(".0") for cell in cells], "|;")
-    return [
-        label.casefold()
-        for labels, times in zip(lists, cells.values(), strict=True)
-        for label in labels * times
-    ]
-
-
-def _sharing_labels(table: Table, names: list[str], least: float = 0.2) -> list[str]:
-    """These columns, without those whose answers hardly occur in the others. At least two."""
-    labels = {name: _labels(table, name) for name in names}
-    columns_with = Counter(label for own in labels.values() for label in set(own))
-    kept = [
-        name
-        for name, own in labels.items()
-        if len(own) < 10 or np.mean([columns_with[label] > 1 for label in own]) >= least
-    ]
-    return kept if len(kept) > 1 else []
-
-
-def _unnamed_voters(table: Table, names: list[str], known: set[str]) -> list[str]:
-    """Columns such as alice, bob and carol, which hold the same words as any truth does."""
-    words = [
-        name
-        for name in names
-        if len(own := _labels(table, name)) >= 10
-        and detect_kind(table.columns[name]) == "category"
-        and (not known or np.mean([label in known for label in own]) > 0.8)
-    ]
-    return _sharing_labels(table, words, least=0.8)
 
 
 def _guess_columns(table: Table, names: list[str]) -> list[str]:

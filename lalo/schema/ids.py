@@ -7,10 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from lalo.errors import LaloError
 from lalo.formats.numbers import MISSING
 from lalo.formats.table import Table
-from lalo.options import ReadOptions
-from lalo.schema.candidates import MINUS_ONE, Candidates
-from lalo.schema.classes import UNKNOWN, strings
+from lalo.schema.classes import UNKNOWN, Classes, strings
 from lalo.schema.draft import Draft
+from lalo.schema.fillers import MINUS_ONE, spellings
 from lalo.schema.label_lists import guess_lists
 from lalo.schema.schema import Schema
 from lalo.wording import Remarks, listing, quote
@@ -57,17 +56,10 @@ def group_names(table: Table, schema: Schema, rows: NDArray) -> list[str]:
     return table.text(schema.named("group")[0]).iloc[rows].tolist()
 
 
-def read_truth(
-    table: Table, roles: Draft, candidates: Candidates, options: ReadOptions, remarks: Remarks
-) -> NDArray | None:
+def read_truth(table: Table, schema: Schema, classes: Classes, remarks: Remarks) -> NDArray | None:
     """Class indices. A true class that no row lists is added after the others."""
-    mask, classes = candidates.mask, candidates.classes
-    if not (named := roles.named("truth")):
-        return (
-            mask.argmax(axis=1)
-            if candidates.votes is None and (mask.sum(axis=1) == 1).all()
-            else None
-        )
+    if not (named := [name for name in schema.named("truth") if name in table.columns]):
+        return None
     codes, index = pd.factorize(table.text(named[0]))
     cells = index.tolist()
     lists, _ = guess_lists(["" if cell in classes else cell for cell in cells], "|;")
@@ -79,8 +71,8 @@ def read_truth(
                 "row exactly one label, so no accuracy is shown."
             )
             return None
-        cells[at] = classes.twin(found[0] if len(found) == 1 else cells[at])
-    unknown = MISSING | MINUS_ONE | {(options.no_answer or "").lower()}
+        cells[at] = classes.lookalike(found[0] if len(found) == 1 else cells[at])
+    unknown = MISSING | MINUS_ONE | {cell.lower() for cell in spellings(schema.no_answer)}
     labels = [cell for cell in cells if cell in classes or cell.lower() not in unknown]
     if labels and not any(label in classes for label in labels):
         remarks.warn(
@@ -90,6 +82,5 @@ def read_truth(
         )
         return None
     classes.extend(labels)
-    return np.array([classes.position(cell) if cell in classes else UNKNOWN for cell in cells])[
-        codes
-    ]
+    positions = [classes.position(cell) if cell in classes else UNKNOWN for cell in cells]
+    return np.array(positions)[codes]

@@ -152,12 +152,6 @@ def guess_lists(cells: Sequence[str], marks: str = SEPARATORS) -> tuple[list[lis
     return [_clean(found[cell] if cell in found else _split(cell, mark)) for cell in cells], mark
 
 
-def single_labels(cells: pd.Series, no_answer: Iterable[str] = ()) -> Cells:
-    codes, distinct = pd.factorize(cells)
-    skipped = {"", *no_answer}
-    return Cells(codes, [[] if cell in skipped else [cell] for cell in distinct.tolist()])
-
-
 def label_lists(
     table: Table, name: str, separator: str | None, remarks: Remarks, vectors: bool = True
 ) -> Cells:
@@ -195,31 +189,28 @@ def label_lists(
     return Cells(codes, lists, mark or None)
 
 
-def answer_lists(
-    cells: pd.Series, no_answer: set[str], separator: str | None, remarks: Remarks
-) -> Cells:
+def answer_lists(cells: pd.Series, separator: str | None, remarks: Remarks) -> Cells:
     """Read annotators' answers: one label each, or several written as ``a|b`` or as a list."""
-    single = single_labels(cells, no_answer)
-    answers = ["".join(cell) for cell in single.lists]
+    codes, index = pd.factorize(cells)
+    answers = index.tolist()
     if separator is not None:
-        return Cells(single.codes, _split_by(separator, answers))
+        return Cells(codes, _split_by(separator, answers))
     lists = guess_lists(answers, "|")[0]
     literal = set(_as_lists(answers))
     _refuse_objects(answers, literal, lambda at: f"The answer {quote(answers[at])}")
     _split_strays(answers, lists, literal, lambda at: quote(answers[at]), remarks)
-    return Cells(single.codes, lists).without(no_answer)
+    return Cells(codes, lists)
 
 
-def exported_answers(cells: pd.Series, no_answer: set[str]) -> Cells:
+def exported_answers(cells: pd.Series) -> Cells:
     """Read a tool's answers, which are one class or a JSON list, so that no name is split."""
-    single = single_labels(cells)
-    answers = ["".join(cell) for cell in single.lists]
-    listed = [parse_list(cell) if cell.startswith(('["', "[]")) else None for cell in answers]
-    lists = [
-        _clean([cell] if items is None else items)
-        for cell, items in zip(answers, listed, strict=True)
-    ]
-    return Cells(single.codes, lists).without(no_answer)
+
+    def labels(cell: str) -> list[str]:
+        items = parse_list(cell) if cell.startswith(('["', "[]")) else None
+        return _clean([cell] if items is None else items)
+
+    codes, answers = pd.factorize(cells)
+    return Cells(codes, [labels(answer) for answer in answers])
 
 
 def _refuse_objects(cells: list[str], understood: set[str], where: Callable[[int], str]) -> None:

@@ -11,7 +11,7 @@ from lalo.schema.class_columns import is_marks, marked
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
 from lalo.schema.schema import Why
-from lalo.wording import Remarks, listing, quote
+from lalo.wording import listing, quote
 
 SAMPLE_ROWS = 5_000  # enough to see a leak, and quick on any file
 MIN_ROWS = 12  # fewer rows agree by chance
@@ -28,9 +28,7 @@ ROWS_PER_VALUE = 5  # fewer rows share a candidate by chance
 MAX_LISTED = 0.8  # with fuller sets, any rows share a candidate
 
 
-def drop_leaks(
-    table: Table, roles: Draft, candidates: Candidates, truth: NDArray | None, remarks: Remarks
-) -> None:
+def drop_leaks(table: Table, roles: Draft, candidates: Candidates, truth: NDArray | None) -> None:
     """Ignore such columns, unless the user chose their role."""
     rows = np.arange(len(table))[:: max(1, len(table) // SAMPLE_ROWS)]
     table, mask, classes = table.take(rows), candidates.mask[rows], candidates.classes
@@ -41,7 +39,7 @@ def drop_leaks(
     ]
     if one_hot := _one_hot_truth(table, suspects, mask, classes):
         roles.give(one_hot, "ignored", Why.MARKS_A_CLASS)
-        remarks.warn(
+        roles.remarks.warn(
             f"The columns {listing(one_hot, 4)} were left out of the features: they mark one of "
             "each row's candidates, as a true label would."
         )
@@ -56,14 +54,14 @@ def drop_leaks(
             why = Why.RECODED_TRUTH
         else:
             if _fixes_a_candidate(codes, mask):
-                remarks.warn(
+                roles.remarks.warn(
                     f"Each value of the feature {quote(name)} goes with one class. If it is "
                     "the true label in disguise, give it the role “truth” or “ignored”."
                 )
             continue
         if len(roles.named("feature")) > 1 or candidates.votes is not None:
             roles.give([name], "ignored", why)
-            remarks.warn(
+            roles.remarks.warn(
                 f"Column {quote(name)} was left out of the features: {why.words}. To score "
                 "against it, give it the role “truth” (--truth)."
             )
@@ -90,10 +88,8 @@ def _one_hot_truth(table: Table, names: list[str], mask: NDArray, classes: Class
 
 
 def _names_a_candidate(codes: NDArray, values: list[str], mask: NDArray, classes: Classes) -> bool:
-    spelling, folded = pd.factorize(pd.Index(classes.names[: mask.shape[1]]).str.casefold())
-    mask = pd.DataFrame(mask.T).groupby(spelling).any().to_numpy().T  # Cat and cat count as one
-    known = {name: at for at, name in enumerate(folded)}
-    named = np.array([known.get(classes.twin(v).casefold(), -1) for v in values] + [-1])[codes]
+    known = {name: at for at, name in enumerate(classes.names[: mask.shape[1]])}
+    named = np.array([known.get(classes.lookalike(value), -1) for value in values] + [-1])[codes]
     rows = np.flatnonzero((named >= 0) & mask.any(axis=1))
     if not rows.size or (named >= 0).sum() < MOSTLY_CLASSES * (codes >= 0).sum():
         return False

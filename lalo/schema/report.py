@@ -113,7 +113,7 @@ def _join(schema: Schema) -> str | None:
         return None
     column = "the row numbers" if join.column is None else quote(join.column)
     return (
-        f"{quote(votes.id)} to {column}, matching {join.votes:,} of {count(votes.lines, 'vote')} "
+        f"{quote(votes.id)} to {column}, matching {join.votes:,} of {count(votes.lines, 'line')} "
         f"and {join.rows:,} of {count(join.table_rows, 'row')}"
     )
 
@@ -128,7 +128,8 @@ def _candidates(schema: Schema) -> str | None:
             else f"annotator in {quote(votes.annotator)}"
         )
         columns = f"id in {quote(votes.id)}, label in {quote(votes.label)}, {who}"
-        return f"{count(votes.lines, 'vote')}: {columns}"
+        silent = f", and {votes.unanswered:,} unanswered" if votes.unanswered else ""
+        return f"{count(votes.lines - votes.unanswered, 'vote')}{silent}: {columns}"
     if schema.form is Form.ANNOTATOR_COLUMNS:
         return f"votes of {count(len(schema.named('annotator')), 'annotator')}, one to a column"
     return schema.form and FORMS.get(schema.form)

@@ -12,7 +12,6 @@ from lalo.schema.draft import Draft
 from lalo.schema.find_candidates import find_candidates, is_fractional
 from lalo.schema.kinds import detect_kind
 from lalo.schema.schema import Column, Why
-from lalo.wording import Remarks
 
 # In fewer rows than these, a feature's values all differ, or only rise, by chance.
 MIN_ROWS_FOR_UNIQUE = 5
@@ -24,12 +23,10 @@ def detect_roles(
     table: Table,
     roles: Draft,
     options: ReadOptions,
-    remarks: Remarks,
     votes: bool = False,
-    labelled: bool = True,
     settled: Iterable[Column] = (),
 ) -> None:
-    """Give every column a role. ``votes`` come in another file; rows to predict need no labels."""
+    """Give every column a role. With ``votes``, those are known and stand elsewhere."""
     roles.begin(map(Column, table.columns), options)
     roles.settle(settled)
     sample = table.sample()
@@ -43,12 +40,14 @@ def detect_roles(
     if not roles.named("truth"):
         roles.give(_plain(table, roles.free("truth"))[:1], "truth", Why.NAME)
     if not votes and not roles.named("candidates", "annotator"):
-        _find_candidates(sample, roles, remarks, labelled)
+        _find_candidates(sample, roles)
     if not roles.named("truth"):
         roles.give(_plain(table, _label_columns(sample, roles))[:1], "truth", Why.NAME)
     answers = roles.free("truth", "about truth") + _label_columns(sample, roles)
     roles.give(answers, "ignored", Why.ANSWER_NAME)
     roles.give(roles.free("candidates", "annotator"), "ignored", Why.LABELS_NAME)
+    if roles.named("annotator"):  # what was worked out from their votes describes no row
+        roles.give(roles.free("summary", "tally", "people"), "ignored", Why.LABELS_NAME)
     _find_ids(table, roles)
     roles.give(roles.free(), "feature", Why.DEFAULT)
 
@@ -58,16 +57,17 @@ def _plain(table: Table, names: list[str]) -> list[str]:
 
 
 def _is_empty(values: pd.Series) -> bool:
-    return bool((values.isna() if values.dtype.kind in "iuf" else values == "").all())
+    return bool(values.isna().all()) if values.dtype.kind in "iuf" else not any(values.array)
 
 
-def _find_candidates(table: Table, roles: Draft, remarks: Remarks, labelled: bool) -> None:
+def _find_candidates(table: Table, roles: Draft) -> None:
     answers = roles.named("truth") or _plain(table, _label_columns(table, roles))
     known = {cell.casefold() for name in answers[:1] for cell in table.text(name).unique()} - {""}
-    if (offer := find_candidates(table, roles.free(), known, by_content=labelled)) is not None:
+    # A further file may have no labels, so there only a name makes a column the candidates.
+    if (offer := find_candidates(table, roles.free(), known, roles.known is None)) is not None:
         roles.give(offer.names, offer.role, offer.why)
         if offer.warning:
-            remarks.warn(offer.warning)
+            roles.remarks.warn(offer.warning)
 
 
 def _label_columns(table: Table, roles: Draft) -> list[str]:
@@ -92,14 +92,15 @@ def _find_ids(table: Table, roles: Draft) -> None:
         _plain(table, roles.free("maybe id")), key=lambda n: not plain(n).endswith("id")
     ):
         claim(name, _is_unique(table.text(name)), Why.ID_NAME)
-    start = table.take(np.arange(min(len(table), SAMPLE_ROWS)))
+    start = table.take(np.arange(SAMPLE_ROWS)) if len(table) > SAMPLE_ROWS else table
     for name in _plain(table, roles.free()):
         cells = start.text(name)
         hinted = suggests(name, "id if unique")
         too_few_rows = len(table) < MIN_ROWS_FOR_UNIQUE and not hinted
+        if too_few_rows or not _is_unique(cells):
+            continue
         # Votes need no features, so beside them even the last column may be the id.
-        only_feature = len(roles.free()) < 2 and not (hinted and roles.named("annotator"))
-        if too_few_rows or only_feature or not _is_unique(cells):
+        if len(roles.free()) < 2 and not roles.named("annotator"):
             continue
         if cells.str.fullmatch(r"\d{1,18}").all():
             if hinted or _counts_rows(table.text(name)):

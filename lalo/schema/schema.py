@@ -86,6 +86,10 @@ class Form(StrEnum):
     ANNOTATOR_COLUMNS = "annotator-columns"
     VOTE_TABLE = "vote-table"
 
+    @property
+    def has_votes(self) -> bool:
+        return self not in (Form.CELL, Form.MARKS, Form.GUESSES, Form.MATRIX)
+
 
 @dataclass(frozen=True)
 class VoteTable:
@@ -101,6 +105,7 @@ class VoteTable:
     count: str | None = None
     tool: str | None = None
     left_out: tuple[tuple[str, int], ...] = ()
+    unanswered: int = 0  # of the lines
 
 
 @dataclass(frozen=True)
@@ -152,9 +157,9 @@ class Schema:
     join: Join | None = None
     media: tuple[MediaUse, ...] = ()
     ordered: bool = False
-    # As the user gave them, so that later files are read in the same way.
+    # As given or detected, so that later files are read in the same way.
     no_answer: str | None = None
-    merge_case: bool = False
+    merge_case: bool | None = None
 
     def named(self, role: str) -> list[str]:
         return [column.name for column in self.columns if column.role == role]

@@ -112,12 +112,18 @@ def test_unnamed_votes_are_a_grown_whole_or_further_ones():
         return pd.DataFrame(rows, columns=["id", "votes_cat", "votes_dog"])
 
     project = project_of(counts(("a", 2, 1), ("b", 0, 3)))
-    project.add(counts(("a", 3, 1), ("b", 0, 3), ("c", 1, 1)))
-    further = counts(("a", 0, 1), ("b", 1, 0))
-    project.add(further)
-    with pytest.warns(lalo.LaloWarning, match="taken as the same votes"):
-        project.add(further)
-    assert project.data.votes.counts((3, 2)).tolist() == [[3, 2], [1, 3], [1, 1]]
+    project.add(counts(("a", 0, 4), ("b", 1, 0)))  # neither holds the other
+    grown = counts(("a", 3, 5), ("b", 1, 3), ("c", 1, 1))
+    with pytest.raises(lalo.LaloError, match="could be the project's own again or further"):
+        project.add(grown)
+    project.add(grown, repeated_votes="same")
+    project.add(counts(("c", 1, 1)), repeated_votes="further")
+    assert project.data.votes.counts((3, 2)).tolist() == [[3, 5], [1, 3], [2, 2]]
+
+    many = counts(*((f"r{n}", 1 + n % 3, 1 + n % 2) for n in range(30)))
+    project = project_of(many[:20])
+    assert project.add(many).summary[0] == "10 new rows."
+    assert project.add(many).summary[0] == NOTHING_NEW
 
 
 def test_rows_without_ids_are_known_by_their_cells(tmp_path):

@@ -11,7 +11,7 @@ from lalo.data.generate import Noise
 from lalo.data.origin import Origin
 from lalo.formats.source import Source
 from lalo.schema.schema import Join
-from tests.helpers import assert_same, read, sets
+from tests.helpers import assert_same, question, read, sets
 
 N, TREES = 60, np.array(["ash", "elm", "oak"])
 RNG = np.random.default_rng(0)
@@ -33,12 +33,6 @@ TRUTHS = ITEMS[["task"]].assign(truth=TREES[TRUTH])
 
 def counts(data):
     return data.votes.counts(data.candidates.shape)
-
-
-def asked(*files, **options):
-    with pytest.raises(lalo.LaloError) as error:
-        lalo.load(*files, **options)
-    return error.value.question
 
 
 def test_one_file_equals_two():
@@ -94,8 +88,8 @@ def test_options_name_the_files_own_columns():
 
 def test_two_questions_are_a_question():
     frame = VOTES.rename(columns={"label": "tree"}).assign(age=RNG.choice(["old", "young"], 3 * N))
-    question = asked(frame)
-    assert (question.option, list(question.choices)) == ("votes_label", ["tree", "age"])
+    asked = question(frame)
+    assert (asked.option, list(asked.choices)) == ("votes_label", ["tree", "age"])
     assert list(lalo.load(frame, votes_label="age").classes) == ["old", "young"]
 
 
@@ -128,13 +122,13 @@ def test_a_shared_column_beats_the_tables_id(features):
     data = lalo.load(table, votes=VOTES.rename(columns={"task": "Input.task"}))
     assert data.id_name == "id" and "task" not in data.report.named("feature")
     np.testing.assert_array_equal(counts(data), COUNTS)
-    assert "180 of 180 votes and 60 of 60 rows" in data.report.decided["join"]
+    assert "180 of 180 lines and 60 of 60 rows" in data.report.decided["join"]
 
 
 def test_two_shared_columns_that_disagree_are_a_question():
     ids = np.arange(1, N + 1)
-    question = asked(ITEMS.assign(id=ids), votes=VOTES.assign(id=ids[::-1].repeat(3)))
-    assert set(question.choices) == {"id", "task"}
+    asked = question(ITEMS.assign(id=ids), votes=VOTES.assign(id=ids[::-1].repeat(3)))
+    assert set(asked.choices) == {"id", "task"}
 
 
 def test_row_numbers_are_the_last_resort():
@@ -144,8 +138,8 @@ def test_row_numbers_are_the_last_resort():
     assert data.schema.join.column is None and len(data.report.warnings) == 1
     with pytest.raises(lalo.LaloError, match="no id, and its rows count from 1"):
         lalo.load(table, votes=VOTES.assign(task=numbers - 1))
-    assert asked(table, votes=VOTES.assign(task=numbers - 1)[3:]).option == "votes_id"
-    assert asked(table.assign(plot=ITEMS["task"]), votes=VOTES).option == "id"
+    assert question(table, votes=VOTES.assign(task=numbers - 1)[3:]).option == "votes_id"
+    assert question(table.assign(plot=ITEMS["task"]), votes=VOTES).option == "id"
     with pytest.raises(lalo.LaloError, match="nothing to join"):
         lalo.load(table, votes=VOTES.assign(task=[f"t{n}" for n in numbers], seconds=numbers))
 
@@ -166,14 +160,14 @@ def test_counts_and_shares_whatever_their_totals(scale):
 def test_numbers_that_may_be_counts_or_classes_are_a_question():
     frame = ITEMS.assign(main=TRUTH + 1, spare=(TRUTH + 1) % 3 + 1, other=TRUTH + 4)
     options = {"candidates": "main,spare,other"}
-    assert asked(frame, **options).option == "numbers"
+    assert question(frame, **options).option == "numbers"
     assert list(lalo.load(frame, **options, numbers="classes").classes) == list("123456")
     assert len(lalo.load(frame, **options, numbers="counts").classes) == 3
 
 
 def test_numbers_in_a_cell_of_votes():
     text = 'x,votes\n1,"0,1,1"\n2,"1,0,0"\n3,"1,1,1"'
-    assert asked(Source("a.csv", text.encode())).option == "numbers"
+    assert question(Source("a.csv", text.encode())).option == "numbers"
     assert counts(read(text, numbers="classes")).tolist() == [[1, 2], [2, 1], [0, 3]]
     assert counts(read(text + '\n4,"0,0,0"')).shape == (4, 2)
     listed = ITEMS.assign(votes=[str(row) for row in COUNTS.tolist()])
@@ -187,12 +181,6 @@ def test_json_is_read_or_refused():
     for frame in (VOTES.assign(label=odd), ITEMS.assign(candidates=odd[:N])):
         with pytest.raises(lalo.LaloError, match="JSON"):
             lalo.load(frame)
-
-
-def test_skip_is_pointed_out():
-    votes = VOTES.assign(label=["Skip", *VOTES["label"][1:]])
-    assert "“Skip” was read as a class" in lalo.load(votes).report.warnings[0]
-    assert list(lalo.load(votes, no_answer="Skip").classes) == list(TREES)
 
 
 def test_an_annotator_with_another_title():
@@ -210,9 +198,9 @@ def test_an_annotator_with_another_title():
     ],
 )
 def test_every_choice_settles_its_question(text, option):
-    question = asked(Source("a.csv", text.encode()))
-    assert question.option == option and len(set(question.choices.values())) == 2
-    for choice in question.choices:
+    asked = question(Source("a.csv", text.encode()))
+    assert asked.option == option and len(set(asked.choices.values())) == 2
+    for choice in asked.choices:
         assert len(read(text, **{option: choice})) == 2
 
 

@@ -74,12 +74,6 @@ def test_an_empty_cell_allows_any_class_and_is_counted():
     assert "2 rows (first on line 3)" in data.report.warnings[0]
 
 
-def test_names_that_differ_in_case_are_pointed_out_and_can_be_merged():
-    content = "x,candidates\n1,cat|dog\n2,Cat\n3,cat"
-    assert "“Cat” and “cat”" in read(content).report.warnings[0]
-    assert sets(read(content, merge_case=True)) == [{"cat", "dog"}, {"cat"}, {"cat"}]
-
-
 def test_a_stray_separator_is_split_only_between_known_classes():
     assert sets(read("x,candidates\n1,a|b\n2,a;b\n3,b|c;d")) == [
         {"a", "b"},

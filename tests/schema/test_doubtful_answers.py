@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import lalo
-from tests.helpers import sets
+from tests.helpers import question, sets
 
 CLASSES = np.array(["cat", "dog", "fox"])
 
@@ -20,18 +20,12 @@ def answers(seed=0, n=40):
     )
 
 
-def question(frame, **options):
-    with pytest.raises(lalo.LaloError) as caught:
-        lalo.load(frame, **options)
-    return caught.value.question
-
-
 def test_ids_that_start_again_in_each_batch():
     frame = pd.concat([answers(0).assign(batch=1), answers(1).assign(batch=2)], ignore_index=True)
     assert list(question(frame).choices) == ["batch,item", "item"]
     data = lalo.load(frame, votes_id="batch,item")
     assert (len(data), data.ids[0], data.X.shape[1]) == (80, "1/q0", 0)
-    assert "were pooled" in lalo.load(frame, votes_id="item").report.warnings[0]
+    assert len(lalo.load(frame, votes_id="item")) == 40
 
 
 def test_a_batch_that_only_brings_more_answers_is_no_question():

@@ -8,16 +8,16 @@ from lalo.data.generate import Noise
 from lalo.data.origin import Origin
 from lalo.formats.source import Source
 from lalo.options import ReadOptions
-from tests.helpers import blob_frame, read, sets
+from tests.helpers import question, blob_frame, read, sets
 
 
 def table(*cells):
     return pd.DataFrame({"x": [n / 2 for n in range(len(cells))], "candidates": cells})
 
 
-def test_na_alone_in_a_cell_is_pointed_out_and_can_be_made_empty():
+def test_na_alone_in_a_cell_is_a_question():
     frame = table("cat|dog", "NA", "dog")
-    assert any("“NA” was read as a class" in text for text in lalo.load(frame).report.warnings)
+    assert list(question(frame).choices) == ["NA", "empty"]
     assert sets(lalo.load(frame, no_answer="NA")) == [{"cat", "dog"}, {"cat", "dog"}, {"dog"}]
     assert not lalo.load(table("EU|NA", "NA", "EU")).report.warnings
 
@@ -63,7 +63,7 @@ def test_new_rows_are_read_with_the_options_of_the_project(saved_as):
 
 
 def test_generating_candidates_rewords_the_report():
-    frame = blob_frame(30).drop(columns="candidates")
+    frame = blob_frame(30).drop(columns="candidates").rename(columns={"truth": "label"})
     origin = Origin(Source("a.csv", frame.to_csv(index=False).encode()))
     assert "single label" in origin.read().report.warnings[0]
     generated = Origin(origin.source, noise=Noise()).read()

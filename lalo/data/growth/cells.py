@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.data.incoming import Incoming
+from lalo.data.rows import Rows
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.features.base import State
@@ -67,21 +67,25 @@ class Stacked:
         return Table.of(columns, max(self.n_old, rows.max() + 1))
 
 
-def stacked(data: Dataset, new: Incoming) -> Stacked:
+def stacked(data: Dataset, new: Rows) -> Stacked:
     old, theirs = data.table, _under_our_names(data, new)
-    if data.schema.form is Form.ANNOTATOR_COLUMNS:
-        added = [name for name in new.roles.named("annotator") if not matching(name, old.columns)]
+    if data.schema.form is Form.ANNOTATOR_COLUMNS and not new.is_answers:
+        added = [name for name in new.draft.named("annotator") if not matching(name, old.columns)]
         old = replace(old, columns=old.columns | {name: texts([""] * len(old)) for name in added})
         theirs.columns.update({name: new.table.columns[name] for name in added})
     steps = [step for step in data.preparation.steps if step.column in theirs.columns]
     present = Preparation(tuple(steps))
-    present.transform(theirs, new.options, new.remarks)  # a bad cell is named by its own line
+    present.transform(
+        theirs, new.draft.options, new.draft.remarks
+    )  # a bad cell is named by its own line
     our_numbers = present.numbers(old, ReadOptions(decimal=data.schema.decimal), Remarks())
-    their_numbers = present.numbers(theirs, new.options, Remarks())
+    their_numbers = present.numbers(theirs, new.draft.options, Remarks())
     for step in steps:
         name = step.column
         if step.kind == "date":
-            theirs.columns[name] = dates_like(step.state, theirs, name, new.options.date_order)
+            theirs.columns[name] = dates_like(
+                step.state, theirs, name, new.draft.options.date_order
+            )
         elif step.kind == "number" and not all(_is_numeric(t, name) for t in (old, theirs)):
             cells, mark = theirs.text(name), data.schema.decimal or "."
             theirs.columns[name] = numbers_like(step.state, mark, cells, their_numbers[name])
@@ -95,11 +99,11 @@ def stacked(data: Dataset, new: Incoming) -> Stacked:
     return Stacked(Table.of(columns, len(old) + len(theirs)), len(old), codes)
 
 
-def _under_our_names(data: Dataset, new: Incoming) -> Table:
+def _under_our_names(data: Dataset, new: Rows) -> Table:
     """Those of the file's columns that the dataset has."""
     found = {name: matching(name, new.table.columns) for name in data.table.columns}
     names = {name: same[0] for name, same in found.items() if len(same) == 1}
-    if (ours := data.schema.named("id")) and (theirs := new.roles.named("id")):
+    if (ours := data.schema.named("id")) and (theirs := new.draft.named("id")):
         is_known = theirs[0] in names.values()  # as another column, on which the votes are joined
         if ours[0] in found and ours[0] not in names and not is_known:
             names[ours[0]] = theirs[0]
@@ -180,10 +184,10 @@ class Beside:
     theirs: MediaColumn | None
 
     @classmethod
-    def of(cls, ours: MediaColumn, new: Incoming) -> "Beside":
+    def of(cls, ours: MediaColumn, new: Rows) -> "Beside":
         names = matching(ours.name, [*blobs_of(new.table), *new.table.plain_names()])[:1]
         plain = [name for name in names if name in new.table.columns]
-        found = media_columns(new.table, plain, new.files, dict.fromkeys(names, ours.kind))
+        found = media_columns(new.table, plain, new.draft.files, dict.fromkeys(names, ours.kind))
         return cls(ours, next((column for column in found if [column.name] == names), None))
 
     def codes(self) -> NDArray:

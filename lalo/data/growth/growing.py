@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from lalo.data.growth import matching
 from lalo.data.growth.cells import Beside, stacked
 from lalo.data.growth.labels import merged_labels, with_labels
-from lalo.data.incoming import Incoming
+from lalo.data.rows import Rows
 from lalo.dataset import Dataset, described
 from lalo.errors import LaloError
 from lalo.features.base import Feature
@@ -74,14 +74,13 @@ class Growth:
         }
         return [sentence for sentence, applies in facts.items() if applies]
 
-    def taking(self, new: Incoming, name: str, force: bool = False) -> "Growth":
+    def taking(self, new: Rows, name: str, force: bool = False) -> "Growth":
         with Draft().explaining(name):
             grown = self._taking(new, force)
-        self.remarks.notes += [f"{name}: {note}" for note in new.remarks.notes]
-        self.remarks.warnings += [f"{name}: {warning}" for warning in new.remarks.warnings]
+        self.remarks.include(new.draft.remarks, name)
         return grown
 
-    def _taking(self, new: Incoming, force: bool) -> "Growth":
+    def _taking(self, new: Rows, force: bool) -> "Growth":
         data, schema = self.data, self.data.schema
         if schema.generated is not None:
             raise LaloError("The project's candidates are generated, so it cannot take other rows.")
@@ -134,7 +133,7 @@ class Growth:
         )
         return replace(
             self,
-            data=with_labels(grown, labels, new.options, self.order),
+            data=with_labels(grown, labels, self.order),
             edited=self.edited | {int(row) for row in rows[edited] if row < len(self.before)},
             added_votes=self.added_votes + labels.added,
             replaced=self.replaced + labels.replaced,

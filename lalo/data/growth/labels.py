@@ -7,21 +7,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.data.incoming import Incoming, as_known
+from lalo.data.rows import Rows
 from lalo.data.structure import arranged
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
+from lalo.errors import LaloError, Question
 from lalo.formats import limits
-from lalo.options import ReadOptions
-from lalo.schema.candidates import Candidates
+from lalo.options import how_to_set
 from lalo.schema.classes import UNKNOWN, Classes, natural_key, ranking, strings
-from lalo.schema.draft import Draft
 from lalo.schema.ids import read_truth
-from lalo.schema.schema import Column, Form, Gaps, Schema
+from lalo.schema.schema import Column, Gaps, Schema
 from lalo.votes import Votes, number_answers
 from lalo.wording import Remarks, count
 
 ROUNDING = 1e-9
+MIN_SPLIT_ROWS = 10  # on fewer rows, two crowds give the same votes by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +39,21 @@ class Labels:
     repeated: int = 0
 
 
-def merged_labels(data: Dataset, new: Incoming, rows: NDArray) -> Labels:
+def known_positions(classes: Classes, new: Rows) -> NDArray:
+    """Where the file's classes stand among ``classes``, which gain those that they lack."""
+    names = [] if new.candidates is None else new.candidates.classes.names
+    if new.draft.options.merge_case is not False:
+        names = [classes.lookalike(name) for name in names]
+    classes.extend(names)
+    return np.array([classes.position(name) for name in names], dtype=int)
+
+
+def merged_labels(data: Dataset, new: Rows, rows: NDArray) -> Labels:
     """The file's rows become ``rows``."""
-    classes, theirs = Classes.in_order(data.classes, new.options.merge_case), new.candidates
+    classes, theirs = Classes.in_order(data.classes), new.candidates
     if new.is_answers and theirs is not None and not theirs.mask.any():
         raise LaloError("No line has an answer. Fill them in, or export the file again.")
-    spelled = [] if theirs is None else [classes.twin(name) for name in theirs.classes.names]
-    names = as_known(spelled, classes, new.remarks)
-    classes.extend(names)
-    positions = np.array([classes.position(name) for name in names], dtype=int)
+    positions = known_positions(classes, new)
     shape = max(len(data), rows.max() + 1), len(classes.names)
     limits.check("rows", shape[0])
     limits.check("values", shape[0] * shape[1])
@@ -57,7 +62,7 @@ def merged_labels(data: Dataset, new: Incoming, rows: NDArray) -> Labels:
             return Labels(classes, data.votes.counts(shape) > 0, data.votes)
         given = theirs.votes or _as_votes(theirs.mask)
         given = replace(given, rows=rows[given.rows], classes=positions[given.classes])
-        votes, *counts = _merged_votes(data.votes, given, new.remarks)
+        votes, *counts = _merged_votes(data.votes, given, new.draft.options.repeated_votes)
         return Labels(classes, votes.counts(shape) > 0, votes, *counts)
     if new.is_answers:
         raise LaloError(
@@ -88,7 +93,9 @@ def _as_votes(mask: NDArray) -> Votes:
     return Votes(rows, classes, 1 / mask.sum(axis=1)[rows], np.full(len(rows), -1), answers=rows)
 
 
-def _merged_votes(old: Votes, new: Votes, remarks: Remarks) -> tuple[Votes, int, int, int]:
+def _merged_votes(
+    old: Votes, new: Votes, repeated_votes: str | None
+) -> tuple[Votes, int, int, int]:
     """An annotator has one answer to a row, the latest. The counts are those of ``Labels``."""
     names = pd.Index(sorted({*old.names, *new.names}), dtype=object)
     ours, theirs = _entries(old, names), _entries(new, names)
@@ -103,17 +110,8 @@ def _merged_votes(old: Votes, new: Votes, remarks: Remarks) -> tuple[Votes, int,
     dropped, taken = set(named["answer"]), set(named["answer"])
     added, replaced = int((~named["is_old"]).sum()), int(named["is_old"].sum())
     repeated = gains["answer"][gains["is_old"] & (gains["who"] >= 0)].nunique() - replaced
-    # Unnamed votes cannot be told apart, so the file as a whole shows what it is.
     unnamed = gains[gains["who"] < 0]
-    shared = unnamed["weight"][unnamed["is_old"]]
-    is_grown, is_repeat = (shared > -ROUNDING).all(), (shared < ROUNDING).all()
-    if is_repeat and not is_grown:
-        remarks.warn(
-            f"The votes on {count(unnamed['answer'][unnamed['is_old']].nunique(), 'old row')} name "
-            "no annotator and are all among the project's, so they were taken as the same votes. "
-            "If they are further ones, add one file with all votes."
-        )
-    if is_repeat or is_grown:
+    if _are_the_same_votes(unnamed[unnamed["is_old"]], repeated_votes):
         unnamed = unnamed[unnamed["weight"] > ROUNDING]
         dropped |= set(unnamed["answer"])
         added += int(np.ceil(unnamed["weight"].sum() - ROUNDING))
@@ -133,6 +131,29 @@ def _merged_votes(old: Votes, new: Votes, remarks: Remarks) -> tuple[Votes, int,
     )
 
 
+def _are_the_same_votes(gains: pd.DataFrame, repeated_votes: str | None) -> bool:
+    """Unnamed votes cannot be told apart, so the file as a whole must show what it is.
+
+    ``gains`` holds the file's votes less the project's, on the rows that both have votes for.
+    """
+    is_grown, is_part = (gains["weight"] > -ROUNDING).all(), (gains["weight"] < ROUNDING).all()
+    if gains.empty or repeated_votes == "further" or not (is_grown or is_part):
+        return False
+    rows = gains["weight"].abs().groupby(gains["answer"]).agg(["max", "size"])
+    # Other people would hardly split their votes in just the same way on most rows.
+    is_equal = rows["max"][rows["size"] > 1] < ROUNDING
+    if repeated_votes == "same" or (is_equal.sum() >= MIN_SPLIT_ROWS and is_equal.mean() > 0.9):
+        return True
+    raise Question(
+        f"The votes on {count(len(rows), 'old row')} name no annotator, and could be the "
+        f"project's own again or further ones. Set {how_to_set('repeated_votes')} to “same” or "
+        "“further”.",
+        "Does this file repeat the votes that the project has?",
+        "repeated_votes",
+        {"same": "only votes beyond the project's are added", "further": "all votes are added"},
+    )
+
+
 def _entries(votes: Votes, names: pd.Index) -> pd.DataFrame:
     """``answer`` is the same for all that one annotator, or all unnamed ones, said of one row."""
     who = np.append(names.get_indexer(pd.Index(votes.names, dtype=object)), -1)[votes.annotators]
@@ -149,19 +170,14 @@ def _entries(votes: Votes, names: pd.Index) -> pd.DataFrame:
     )
 
 
-def with_labels(
-    data: Dataset, labels: Labels, options: ReadOptions, order: bool | Sequence[str]
-) -> Dataset:
+def with_labels(data: Dataset, labels: Labels, order: bool | Sequence[str]) -> Dataset:
     """``data`` has its new rows, but still the old candidates, classes and truth."""
     classes, schema = labels.classes, data.schema
     truth = None
     if data.truth is not None:
         truth = np.pad(data.truth, (0, len(data) - len(data.truth)), constant_values=UNKNOWN)
     if set(schema.named("truth")) & set(data.table.columns):
-        roles = Draft()
-        roles.begin(schema.columns, ReadOptions())
-        candidates = Candidates(labels.mask, classes, Form.CELL)
-        truth = read_truth(data.table, roles, candidates, options, Remarks())
+        truth = read_truth(data.table, schema, classes, Remarks())
     mask = np.pad(labels.mask, ((0, 0), (0, len(classes.names) - labels.mask.shape[1])))
     is_empty, is_listed = mask.sum(axis=1) == 0, mask.sum(axis=0) > 0
     mask[is_empty] = is_listed

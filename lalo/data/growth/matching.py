@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.data.incoming import Incoming
+from lalo.data.rows import Rows
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.formats.names import matching
@@ -24,12 +24,12 @@ class OtherRows(LaloError):
     """Most rows that match by id have other features, or other answers from the same people."""
 
 
-def by_id(data: Dataset, new: Incoming, first: int) -> tuple[NDArray, NDArray] | None:
+def by_id(data: Dataset, new: Rows, first: int) -> tuple[NDArray, NDArray] | None:
     """Each of the file's rows among the dataset's from ``first`` on, or −1, and its id.
 
     None if the dataset has no ids, and the file has no votes that go by its row numbers.
     """
-    schema, named = data.schema, new.roles.named("id")
+    schema, named = data.schema, new.draft.named("id")
     if not schema.named("id") and not new.is_answers:
         return None
     if not named:
@@ -37,7 +37,7 @@ def by_id(data: Dataset, new: Incoming, first: int) -> tuple[NDArray, NDArray] |
             f"Rows are matched by the column {quote(schema.id_name)}, which this file lacks. Add "
             "it, or give another column the role “id” (--id COLUMN)."
         )
-    ids, ours = row_ids(new.table, new.roles), data.ids
+    ids, ours = row_ids(new.table, new.draft), data.ids
     if new.is_answers and named != [OUR_ID]:
         joined = [schema.join.column] if schema.join and schema.join.column else []
         keys = [*joined, *matching(named[0], data.table.plain_names())]
@@ -57,7 +57,7 @@ def by_id(data: Dataset, new: Incoming, first: int) -> tuple[NDArray, NDArray] |
 
 
 def by_content(
-    features: list[NDArray], others: list[NDArray], n_old: int, first: int, new: Incoming
+    features: list[NDArray], others: list[NDArray], n_old: int, first: int, new: Rows
 ) -> NDArray:
     """As ``by_id``, from the codes of the dataset's cells followed by the file's.
 
@@ -76,7 +76,7 @@ def by_content(
     )
     rows = ours.get_indexer(theirs)
     if same := int((rows != UNKNOWN).sum()):
-        new.remarks.note(
+        new.draft.remarks.note(
             f"There are no ids, so {count(same, 'row')} with the same cells as a row of the "
             "project counted as that row."
         )

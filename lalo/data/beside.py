@@ -1,36 +1,44 @@
-"""Make a ``Dataset`` of answers: alone, beside a table of features, or beside their truths."""
+"""Answers in a second file, beside a table of their items' features or truths."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from lalo.data.assembly import labelled
 from lalo.data.media_use import will_encode
-from lalo.dataset import Dataset, described
+from lalo.data.rows import Content, Rows, content_of, rows_of_items
+from lalo.dataset import Dataset
+from lalo.errors import LaloError
 from lalo.features.media.recognise import blobs_of
+from lalo.formats.inputs import name_of
 from lalo.formats.names import matching, suggests
+from lalo.formats.source import Source
 from lalo.formats.table import Answers, Table
-from lalo.options import ReadOptions
+from lalo.options import ABOUT_VOTES, ReadOptions
 from lalo.schema.answer_columns import (
     annotator_column,
     label_column,
     lengthened,
     may_count,
     named,
+    with_joined_item,
     without,
 )
+from lalo.schema.arrays.matrices import as_table
 from lalo.schema.draft import Draft
+from lalo.schema.find_answers import has_repeated_items, refuse_mixed_items
+from lalo.schema.ids import row_ids
 from lalo.schema.items import Items, grouped
 from lalo.schema.join import SHORT_NUMBER, Link, link, require_known
 from lalo.schema.kinds import detect_kind
 from lalo.schema.lines import Lines
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Join, Why
+from lalo.schema.spellings import with_spellings_merged
 from lalo.schema.vote_table import count_column, from_answers
-from lalo.wording import Remarks, count
+from lalo.wording import count
 
 MIN_ROWS = 30  # fewer rows prove nothing
 SAMPLE_ROWS = 1000  # enough to tell agreement from chance, and quick
@@ -40,66 +48,69 @@ WITH_TRUTH = 0.15
 WITH_NEIGHBOURS = 0.03
 
 
-@dataclass(frozen=True, eq=False)
-class Joined:
-    answers: Answers
-    link: Link
+def rows_beside(first: Content, name: str, votes: Source | pd.DataFrame, draft: Draft) -> Rows:
+    """``first`` is the content of the file ``name``. The two files may come in either order."""
+    votes_name = name_of(votes)
+    with draft.explaining(votes_name):
+        second = _read_votes(votes, draft)
+    main = as_table(first) if isinstance(first, dict) else first
+    if isinstance(second, Table) and _are_swapped(main, second):
+        main, second, name, votes_name = second, main, votes_name, name
+    if isinstance(main, Answers):
+        raise LaloError(
+            "Both files hold answers. Load one alone, or beside a table with one row for each item."
+        )
+    with draft.explaining(name):
+        detect_roles(main, draft, draft.options, votes=True)
+        row_ids(main, draft)  # a fault in the ids must be named before the join fails on it
+    with draft.explaining(votes_name):
+        return _joined(main, *_tied(main, second, draft), draft)
 
 
-def from_one_file(
-    answers: Answers, roles: Draft, options: ReadOptions, remarks: Remarks
-) -> Dataset:
-    count_name = count_column(answers, has_features=True)
-    roles.begin(map(Column, answers.table.columns), ReadOptions())
-    items = grouped(answers, count_name, options, remarks)
-    return _from_items(items, answers, count_name, roles, options, remarks)
+def _read_votes(source: Source | pd.DataFrame, draft: Draft) -> Answers | Table:
+    """Of the user's options, only those about votes apply to a second file."""
+    own = Draft(ReadOptions(**{name: getattr(draft.options, name) for name in ABOUT_VOTES}))
+    content = content_of(source, own)
+    if isinstance(content, dict):
+        raise LaloError("This must be a table with named columns. Save it as CSV.")
+    draft.remarks.include(own.remarks, name_of(source))
+    return content
 
 
-def _from_items(
-    items: Items,
-    answers: Answers,
-    count_name: str | None,
-    roles: Draft,
-    options: ReadOptions,
-    remarks: Remarks,
-) -> Dataset:
-    table = items.table
-    apart = [column for column in items.settled if column.name not in table.columns]
-    names = [column.name for column in apart]
-    chosen = {
-        name: role
-        for name, role in options.roles.items()
-        if matching(name, table.columns) or not matching(name, names)
-    }
-    options = replace(
-        options,
-        id=options.id if options.id and matching(options.id, table.columns) else None,
-        candidates=None,
-        annotators=None,
-        roles=chosen,
-    )
-    detect_roles(table, roles, options, remarks, votes=True, settled=items.settled)
-    roles.add(apart, order=list(answers.table.columns))
-    candidates = from_answers(answers, count_name, items.rows, len(table), options, remarks)
-    return labelled(table, candidates, roles, options, remarks)
+def _are_swapped(main: Answers | Table, second: Table) -> bool:
+    """Whether the answers came first, and the table of their items second."""
+    if any(suggests(name, "person", "annotator") for name in second.columns):
+        return False
+    if isinstance(main, Answers):
+        return True
+    # A column such as “label” holds answers, unless the other file has more lines.
+    has_labels = any(suggests(n, "vote") and not suggests(n, "truth") for n in second.columns)
+    if has_labels and len(second) >= len(main):
+        return False
+    return any(suggests(name, "person") for name in main.columns) and has_repeated_items(main)
 
 
-def _joined(table: Table, votes: Answers | Table, roles: Draft, options: ReadOptions) -> Joined:
+def _tied(table: Table, votes: Answers | Table, draft: Draft) -> tuple[Answers, Link]:
     """Tie the votes to the table. Their item is the column that does so."""
-    id_name = next(iter(roles.named("id")), None)
+    options, id_name = draft.options, next(iter(draft.named("id")), None)
     asked = options.votes_id is not None
     if isinstance(votes, Answers):
         keys = [votes.item] if asked else _keys(votes.table, [votes.annotator, votes.label])
         found = link(table, id_name, votes.table, keys, asked)
         item = found.votes_column
         tool_keys = tuple(name for name in (votes.item, *votes.keys) if name != item)
-        return Joined(replace(votes, item=item, keys=tool_keys), found)
-    lines = votes if options.votes_label else lengthened(votes)
+        return replace(votes, item=item, keys=tool_keys), found
+    lines, _ = with_joined_item(
+        votes if options.votes_label else lengthened(votes), options.votes_id
+    )
     annotator, key = annotator_column(lines, options), named(lines, options.votes_id)
     keys = [key] if key else _keys(lines, [annotator, named(lines, options.votes_label)])
     found = link(table, id_name, lines, keys, asked)
     label = label_column(Lines(lines), found.votes_column, annotator, options)
-    return Joined(Answers(lines, found.votes_column, label, annotator), found)
+    answers = Answers(lines, found.votes_column, label, annotator)
+    if not asked:
+        refuse_mixed_items(answers)
+    return answers, found
 
 
 def _keys(lines: Table, taken: list[str | None]) -> list[str]:
@@ -113,35 +124,21 @@ def _keys(lines: Table, taken: list[str | None]) -> list[str]:
     return [name for name in free if suggests(name, "item") or not suggests(name, "vote")] or free
 
 
-def from_two_files(
-    table: Table,
-    votes: Answers | Table,
-    votes_name: str,
-    roles: Draft,
-    options: ReadOptions,
-    remarks: Remarks,
-) -> Dataset:
-    with roles.explaining(votes_name):
-        pair = _joined(table, votes, roles, options)
-    answers, found = pair.answers, pair.link
+def _joined(table: Table, answers: Answers, found: Link, draft: Draft) -> Rows:
     if found.column is None:
-        remarks.warn(
+        draft.remarks.warn(
             "The table has no id, so the votes were joined on its row numbers, counted from 1."
         )
-    elif roles.columns[found.column].why is not Why.CHOSEN:
-        _claim(table, found.column, roles)
-    join = Join(found.column, int((found.rows >= 0).sum()), found.rows_reached, len(table))
-    if _has_features(table, roles) or _is_encoded(table, roles, options):
-        with roles.explaining(votes_name):
-            require_known(found, answers.table)
-            count_name = count_column(answers, has_features=False)
-            candidates = from_answers(answers, count_name, found.rows, len(table), options, remarks)
-        data = labelled(table, candidates, roles, options, remarks)
-    else:
-        with roles.explaining(votes_name):
-            data = _beside_truths(table, pair, roles, options, remarks)
-    warn_if_unrelated(data, answers.table.text(answers.item), remarks)
-    return described(data, replace(data.schema, join=join))
+    elif draft.columns[found.column].why is not Why.CHOSEN:
+        _claim(table, found.column, draft)
+    matched = int((found.rows >= 0).sum())
+    draft.decide(join=Join(found.column, matched, found.rows_reached, len(table)))
+    if not (_has_features(table, draft) or _is_encoded(table, draft, draft.options)):
+        return _beside_truths(table, answers, found, draft)
+    require_known(found, answers.table)
+    count_name = count_column(answers, has_features=False)
+    voted = from_answers(answers, count_name, found.rows, len(table), draft)
+    return Rows(table, with_spellings_merged(voted, draft), draft)
 
 
 def _claim(table: Table, key: str, roles: Draft) -> None:
@@ -171,11 +168,9 @@ def _is_encoded(table: Table, roles: Draft, options: ReadOptions) -> bool:
     return bool(table.blobs) or will_encode(table, roles, own)
 
 
-def _beside_truths(
-    truths: Table, pair: Joined, roles: Draft, options: ReadOptions, remarks: Remarks
-) -> Dataset:
+def _beside_truths(truths: Table, answers: Answers, found: Link, roles: Draft) -> Rows:
     """The rows are the items that have votes: first those of the table, in its order."""
-    answers, found = pair.answers, pair.link
+    remarks = roles.remarks
     count_name = count_column(answers, has_features=True)
     items = grouped(answers, count_name, ReadOptions(), remarks)
     places = np.empty(len(items.table), dtype=np.intp)
@@ -200,8 +195,8 @@ def _beside_truths(
     )
     settled = [column for column in settled if column.name not in names] + theirs
     items = Items(table, np.argsort(order)[items.rows], settled)
-    options = replace(options, id=None, truth=None, group=None, roles={})
-    return _from_items(items, answers, count_name, roles, options, remarks)
+    roles.options = replace(roles.options, id=None, truth=None, group=None, roles={})
+    return rows_of_items(items, answers, count_name, roles)
 
 
 def _at(cells: pd.Series, places: NDArray) -> pd.Series:
@@ -209,9 +204,10 @@ def _at(cells: pd.Series, places: NDArray) -> pd.Series:
     return cells.reindex(places, fill_value="").reset_index(drop=True)
 
 
-def warn_if_unrelated(data: Dataset, keys: pd.Series, remarks: Remarks) -> None:
+def warn_if_unrelated(data: Dataset) -> None:
     """The truth is the better witness. Without it, rows that are alike should get like votes."""
-    if data.votes is None:
+    join, remarks = data.schema.join, data.remarks
+    if data.votes is None or join is None:
         return
     counts = data.votes.counts(data.candidates.shape)
     voted, majority = counts.any(axis=1), counts.argmax(axis=1)
@@ -225,7 +221,10 @@ def warn_if_unrelated(data: Dataset, keys: pd.Series, remarks: Remarks) -> None:
         return
     # Only plain numbers can match the wrong rows by accident.
     rows = np.flatnonzero(voted)[:: 1 + int(voted.sum()) // SAMPLE_ROWS]
-    numbered = keys[:SAMPLE_ROWS].str.fullmatch(SHORT_NUMBER).all()
+    keys = (
+        data.table.text(join.column) if join.column and join.column in data.table.columns else None
+    )
+    numbered = keys is None or keys[:SAMPLE_ROWS].str.fullmatch(SHORT_NUMBER).all()
     if not numbered or not data.X.shape[1] or len(rows) < MIN_ROWS:
         return
     X = data.X[rows]

@@ -1,0 +1,141 @@
+"""From a file to one row for each item, and its candidates. Every file comes this way."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from lalo.errors import LaloError, Question
+from lalo.formats.inputs import read_content
+from lalo.formats.names import matching, suggests
+from lalo.formats.source import Source
+from lalo.formats.table import Answers, Table
+from lalo.options import NOT_GROUPED, ReadOptions, how_to_set
+from lalo.schema import applying
+from lalo.schema.arrays.matrices import as_table, normalised
+from lalo.schema.arrays.recognise import Arrays, Recogniser
+from lalo.schema.candidates import Candidates, from_columns
+from lalo.schema.classes import Classes
+from lalo.schema.draft import Draft
+from lalo.schema.find_answers import find_answers
+from lalo.schema.items import Items, grouped
+from lalo.schema.lines import preview
+from lalo.schema.roles import detect_roles
+from lalo.schema.schema import Column, Form, Why
+from lalo.schema.spellings import with_spellings_merged
+from lalo.schema.tools import answers_in, answers_of
+from lalo.schema.vote_table import count_column, from_answers
+from lalo.wording import listing, quote
+
+Content = Answers | Table | dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A file that has been understood. ``arrays`` is what a MATLAB or npz file held besides."""
+
+    table: Table
+    candidates: Candidates | None
+    draft: Draft
+    arrays: Arrays | None = None
+
+    @property
+    def is_answers(self) -> bool:
+        """Whether the file had one answer to a line."""
+        return self.draft.decided.vote_table is not None
+
+
+def content_of(source: Source | pd.DataFrame, draft: Draft) -> Content:
+    """The answers in a labelling tool's export, a table, or named arrays."""
+    options, remarks = draft.options, draft.remarks
+    by_line = options.votes_id == NOT_GROUPED
+    if not by_line:
+        if draft.known is None:
+            exported = answers_of(source, options, remarks)
+        else:
+            exported = applying.answers_like(draft.known, source, options, remarks)
+        if exported is not None:
+            answers, draft.layout = exported
+            return answers
+    content, draft.layout = read_content(source, options, remarks)
+    if isinstance(content, dict):
+        return normalised(content, options, remarks)
+    return content if by_line else answers_in(content, options, remarks) or content
+
+
+def rows_of(content: Content, draft: Draft) -> Rows:
+    options, known = draft.options, draft.known
+    if isinstance(content, dict):
+        if (found := Recogniser(content, draft, options, draft.remarks).recognise()) is not None:
+            draft.decide(form=Form.MATRIX)
+            candidates = Candidates(found.mask, Classes.in_order(found.classes))
+            return Rows(found.table, candidates, draft, found)
+        content = as_table(content)
+    if isinstance(content, Table):
+        asked = applying.with_answer_columns(known, content, options) if known else options
+        if asked.votes_id != NOT_GROUPED:
+            content = find_answers(content, asked) or content
+    if isinstance(content, Answers):
+        count = count_column(content, has_features=not (known and known.join))
+        draft.begin(map(Column, content.table.columns), ReadOptions())
+        return rows_of_items(grouped(content, count, options, draft.remarks), content, count, draft)
+
+    if known is not None:
+        draft.options = applying.with_roles(known, content, options)
+    detect_roles(content, draft, draft.options)
+    if not draft.named("candidates", "annotator"):
+        return Rows(content, None, draft)
+    return Rows(content, with_spellings_merged(from_columns(content, draft), draft), draft)
+
+
+def rows_of_items(items: Items, answers: Answers, count: str | None, draft: Draft) -> Rows:
+    """The options that name the answers' own columns have done their work by now."""
+    table, options = items.table, draft.options
+    apart = [column for column in items.settled if column.name not in table.columns]
+    chosen = {
+        name: role
+        for name, role in options.roles.items()
+        if matching(name, table.columns) or not matching(name, [c.name for c in apart])
+    }
+    if draft.known is not None:
+        groups = [name for name in draft.known.named("group") if name in table.columns]
+        chosen = dict.fromkeys([] if options.group else groups, "group") | chosen
+    own_id = options.id if options.id and matching(options.id, table.columns) else None
+    options = replace(options, id=own_id, candidates=None, annotators=None, roles=chosen)
+    detect_roles(table, draft, options, votes=True, settled=items.settled)
+    draft.add(apart, order=list(answers.table.columns))
+    voted = from_answers(answers, count, items.rows, len(table), draft)
+    return Rows(table, with_spellings_merged(voted, draft), draft)
+
+
+def with_any_candidates(rows: Rows, generating: bool) -> Rows:
+    """A first file needs candidates. Its truth stands in for them only if the user says so."""
+    table, draft = rows.table, rows.draft
+    if rows.candidates is not None:
+        return rows
+    if any(suggests(name, "voter") for name in table.columns):
+        raise LaloError(
+            "This looks like a list of votes, but its columns are not clear. Set "
+            f"{how_to_set('votes_id')} and {how_to_set('votes_label')}."
+        )
+    truth = next(iter(draft.named("truth")), None)
+    if truth is None or (table.text(truth) == "").any():
+        raise LaloError(
+            f"No candidates were found among {listing(table.columns, 12)}. Add a column such "
+            "as “candidates” with cells like cat|dog, give columns the role “candidates” "
+            "(--candidates COLUMN) or “annotator” (--annotators GLOB), or add a file of crowd "
+            "votes (--votes FILE). If each line is an answer, name the columns of its item "
+            "and its label (--votes-id, --votes-label)."
+        )
+    if not generating and draft.columns[truth].why is not Why.CHOSEN:
+        raise Question(
+            f"The only labels found are in {quote(truth)}, which is named like the truth. Give "
+            "other columns the role “candidates” (--candidates) or “annotator” (--annotators), "
+            f"or add crowd votes (--votes). To check those labels themselves, give {quote(truth)} "
+            "the role “candidates”.",
+            f"The only labels found are in {quote(truth)}. Should they be checked for errors?",
+            "candidates",
+            {truth: preview(table, truth)},
+        )
+    draft.give([truth], "candidates", Why.ONLY_LABELS)
+    return Rows(table, with_spellings_merged(from_columns(table, draft), draft), draft)

@@ -1,0 +1,101 @@
+"""A project's ``Schema`` is applied to a further file by turning it into that file's options."""
+
+import string
+from contextlib import suppress
+from dataclasses import replace
+
+import pandas as pd
+
+from lalo.errors import LaloError
+from lalo.formats.names import matching
+from lalo.formats.source import Source
+from lalo.formats.table import Answers, Layout, Table
+from lalo.options import NOT_GROUPED, ReadOptions
+from lalo.schema.schema import Schema
+from lalo.schema.tools import answers_of
+from lalo.schema.tools.label_studio import OUR_ID
+from lalo.wording import Remarks
+
+# These can also be part of a name, so a few new rows might not prove what the project's did.
+DOUBTFUL_SEPARATORS = (",", "#")
+
+
+def answers_like(
+    schema: Schema, source: Source | pd.DataFrame, options: ReadOptions, remarks: Remarks
+) -> tuple[Answers, Layout] | None:
+    """A tool's export, with the question and the items' column that the project took."""
+    known, exported = schema.vote_table, None
+    if known is not None and known.tool is not None and options.votes_label is None:
+        with suppress(LaloError):  # another export may ask other questions
+            exported = answers_of(source, replace(options, votes_label=known.label), remarks)
+    if (exported := exported or answers_of(source, options, remarks)) is None:
+        return None
+    answers, layout = exported
+    table = answers.table
+    if OUR_ID in table.columns and answers.item == OUR_ID:
+        # The tool numbers its users, and those numbers must not pass for a crowd's own.
+        if answers.annotator is not None and (known is None or known.tool != answers.tool):
+            who = table.text(answers.annotator)
+            named = who.mask(who.str.isdigit(), f"{answers.tool} " + who)
+            table = replace(table, columns=table.columns | {answers.annotator: named})
+    elif known is not None and options.votes_id is None and known.id in table.plain_names():
+        answers = replace(answers, item=known.id)
+    return replace(answers, table=table), layout
+
+
+def with_answer_columns(schema: Schema, table: Table, options: ReadOptions) -> ReadOptions:
+    """A table with the columns of the project's own list of answers is another such list."""
+
+    def has_any(*roles: str) -> bool:
+        return any(matching(name, table.columns) for role in roles for name in schema.named(role))
+
+    if options.votes_id or options.votes_label or options.votes_annotator:
+        return options
+    by_line = replace(options, votes_id=NOT_GROUPED)
+    if schema.form is None or not schema.form.has_votes or schema.generated is not None:
+        return by_line
+    if (known := schema.vote_table) is None:
+        return by_line if has_any("candidates", "annotator") else options
+    item, label, who = (
+        next(iter(matching(name, table.plain_names())), None) if name else None
+        for name in (known.id, known.label, known.annotator)
+    )
+    # A table of items, whose truth may be named as the answers are, has features and no annotator.
+    may_be_items = known.annotator is not None or (has_any("feature") and schema.join)
+    if item and label and (who or not may_be_items or not table.text(item).is_unique):
+        return replace(options, votes_id=item, votes_label=label, votes_annotator=who)
+    return options
+
+
+def with_roles(schema: Schema, table: Table, options: ReadOptions) -> ReadOptions:
+    """Columns keep the roles that they had in the project, unless the user gives others."""
+    overruled = {
+        "id": options.id,
+        "group": options.group,
+        "candidates": options.candidates,
+        "annotator": options.annotators,
+    }
+    before = {column.name: column.role for column in schema.columns}
+    if schema.generated is not None and not schema.named("truth"):
+        # That column held the true labels, which must not label the new rows.
+        before |= dict.fromkeys(schema.named("candidates"), "ignored")
+    if schema.vote_table is not None:
+        # One line's answer and annotator are no candidates of a new row.
+        before |= dict.fromkeys(schema.named("candidates") + schema.named("annotator"), "ignored")
+    kept = {}
+    for name, role in before.items():
+        found = matching(name, table.columns)
+        if len(found) == 1 and not overruled.get(role):
+            kept[found[0]] = role
+    # Further annotators bring columns of their own, which are named as the earlier ones are.
+    stems = {_stem(name) for name in schema.named("annotator")} - {""}
+    if schema.vote_table is None and not options.annotators:
+        kept = {name: "annotator" for name in table.columns if _stem(name) in stems} | kept
+    if options.label_separator is None and schema.label_separator in DOUBTFUL_SEPARATORS:
+        options = replace(options, label_separator=schema.label_separator)
+    return replace(options, roles=kept | options.roles)
+
+
+def _stem(name: str) -> str:
+    """What rater_1 shares with rater_2, and answers.ann with answers.bo."""
+    return name.rpartition(".")[0] or name.rstrip(string.digits)
