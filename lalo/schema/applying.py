@@ -11,7 +11,7 @@ from lalo.formats.names import matching
 from lalo.formats.source import Source
 from lalo.formats.table import Answers, Layout, Table
 from lalo.options import NOT_GROUPED, ReadOptions
-from lalo.schema.schema import Schema
+from lalo.schema.schema import Form, Schema
 from lalo.schema.tools import answers_of
 from lalo.schema.tools.label_studio import OUR_ID
 from lalo.wording import Remarks
@@ -93,6 +93,8 @@ def with_roles(schema: Schema, table: Table, options: ReadOptions) -> ReadOption
         kept = {name: "annotator" for name in table.columns if _stem(name) in stems} | kept
     if options.label_separator is None and schema.label_separator in DOUBTFUL_SEPARATORS:
         options = replace(options, label_separator=schema.label_separator)
+    if options.numbers is None and schema.form is Form.COUNTED_VOTES:
+        options = replace(options, numbers="counts")  # even if a few rows have only 0s and 1s
     return replace(options, roles=kept | options.roles)
 
 

@@ -107,6 +107,7 @@ def _by_content(
     table: Table, texts: list[str], lists: list[str], known: set[str]
 ) -> Iterator[Offer]:
     unnamed = [name for name in texts if not suggests(name, "label", "summary", "people")]
+    unnamed = [name for name in unnamed if not _is_constant(table, name)]
     families = voters.by_vocabulary(table, unnamed, known)
     kinds = [{detect_kind(table.columns[name]) for name in names[:2]} for names in families]
     worded = [names for names, kind in zip(families, kinds, strict=True) if kind == {"category"}]
@@ -154,7 +155,7 @@ def _words(table: Table, names: list[str]) -> set[str]:
 
 
 def _is_constant(table: Table, name: str) -> bool:
-    return len(table) >= MIN_ROWS_FOR_CONSTANT and table.columns[name].nunique() == 1
+    return len(table) >= MIN_ROWS_FOR_CONSTANT and len(table.columns[name].unique()) == 1
 
 
 def _are_votes(table: Table, guesses: list[str]) -> bool:

@@ -8,7 +8,7 @@ from lalo.data.generate import Noise
 from lalo.data.origin import Origin
 from lalo.formats.source import Source
 from lalo.options import ReadOptions
-from tests.helpers import question, blob_frame, read, sets
+from tests.helpers import blob_frame, question, read, sets
 
 
 def table(*cells):
