@@ -67,7 +67,7 @@ class ReadOptions:
     """``None`` means "detect"."""
 
     candidates: str | None = _option(
-        COLUMNS, "A column, a glob such as guess_*, or a list such as a,b,c.", "COL"
+        COLUMNS, "A column, a glob such as guess_*, a list a,b,c or a range a..c.", "COL"
     )
     id: str | None = _option(COLUMNS, "Names the rows in the output.", "COL")
     truth: str | None = _option(COLUMNS, "True labels, used only to report accuracy.", "COL")

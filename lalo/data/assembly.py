@@ -13,13 +13,13 @@ from lalo.errors import LaloError
 from lalo.features.media.columns import Media
 from lalo.features.preparation import Preparation
 from lalo.formats import limits
-from lalo.options import ReadOptions, how_to_set
-from lalo.schema.classes import Classes, strings
+from lalo.options import how_to_set
+from lalo.schema.classes import strings
 from lalo.schema.ids import read_truth, row_ids
 from lalo.schema.kinds import detect_kinds
 from lalo.schema.leaks import drop_leaks
 from lalo.schema.schema import Gaps, Why
-from lalo.wording import Remarks, listing
+from lalo.wording import listing
 
 LIST_PIECE = re.compile(r"""[\[{(]\s*["']|["']\s*[\]}):]|^: |^[\[{][^\]}]*$|^[^\[{]*[\]}]$""")
 PIECES_SHARE = 0.25  # a few real names have brackets or quotes, but not this many
@@ -49,7 +49,8 @@ def assemble(rows: Rows) -> Dataset:
     mask = np.pad(candidates.mask, ((0, 0), (0, len(classes.names) - n_listed)))
     empty = ~mask.any(axis=1)
     mask[empty, :n_listed] = True
-    _check_class_names(classes, options, remarks)
+    if options.label_separator is None:
+        _refuse_pieces(classes.names)
     detect_kinds(table, roles, options)
     media = find_media(table, roles, options)
     uses = choose_uses(media, table, roles, options, candidates.votes is not None, remarks)
@@ -88,17 +89,12 @@ def assemble(rows: Rows) -> Dataset:
     return described(data, schema)
 
 
-def _check_class_names(classes: Classes, options: ReadOptions, remarks: Remarks) -> None:
-    broken = [name for name in classes.names if JSON_PIECE.search(name)]
-    if broken and options.label_separator != "none":
+def _refuse_pieces(names: list[str]) -> None:
+    """A list in a form that is not known falls apart into names with quotes and brackets."""
+    pieces = [name for name in names if LIST_PIECE.search(name) or JSON_PIECE.search(name)]
+    if any(map(JSON_PIECE.search, pieces)) or len(pieces) > max(1, PIECES_SHARE * len(names)):
         raise LaloError(
-            f"{listing(broken, 3)} would become classes, but look like pieces of JSON. Write the "
-            'cells as cat|dog or ["cat", "dog"]. If they are names, set '
-            f"{how_to_set('label_separator')} to “none”."
-        )
-    pieces = [name for name in classes.names if LIST_PIECE.search(name)]
-    if len(pieces) > max(1, PIECES_SHARE * len(classes.names)):
-        remarks.warn(
-            f"Classes such as {listing(pieces, 3)} look like pieces of a list in a form that is "
-            'not known. If so, write the cells as cat|dog or ["cat", "dog"].'
+            f"{listing(pieces, 3)} would become classes, but look like pieces of JSON or of a "
+            'list. Write the cells as cat|dog or ["cat", "dog"]. If they are names, set '
+            f"{how_to_set('label_separator')} to what separates them, or to “none”."
         )

@@ -101,12 +101,15 @@ def matching(wanted: str, names: Iterable[str]) -> list[str]:
 
 
 def find(wanted: str, names: Iterable[str]) -> list[str]:
-    """As ``matching``, also for a comma-separated list, and an error if nothing matches."""
+    """As ``matching``, also for a,b,c and for first..last, and an error if nothing matches."""
     names = list(names)
     if found := matching(wanted, names):
         return found
     if "," in wanted:
         return [name for part in wanted.split(",") for name in find(part.strip(), names)]
+    if ".." in wanted:
+        first, last = (names.index(find_one(end, names)) for end in wanted.split("..", 1))
+        return names[min(first, last) : max(first, last) + 1]
     raise LaloError(f"There is no column {quote(wanted)}. Choose from {listing(names, 12)}.")
 
 

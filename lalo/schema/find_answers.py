@@ -1,5 +1,6 @@
 """Whether a file on its own has one answer to a line, and which column names the item."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -58,7 +59,7 @@ def has_repeated_items(table: Table) -> bool:
 def _given(table: Table, options: ReadOptions, role: str, wanted: str | None) -> list[str]:
     parts = [name for name, given in options.roles.items() if given == role]
     if wanted is not None:
-        parts += [wanted] if matching(wanted, table.columns) else wanted.split(",")
+        parts += [wanted] if matching(wanted, table.columns) else re.split(r",|\.\.", wanted)
     return [name for part in parts for name in matching(part.strip(), table.plain_names())]
 
 

@@ -43,7 +43,6 @@ class Offer:
     names: list[str]
     why: Why
     role: str = "candidates"
-    warning: str = ""
 
 
 def find_candidates(
@@ -119,12 +118,10 @@ def _by_content(
     marks = {name for name in texts if is_marks(table, name)}
     runs = [list(run) for is_run, run in groupby(table.columns, marks.__contains__) if is_run]
     adjacent = _class_columns(table, runs, known, by_name=False)
-    yield Offer(
-        adjacent,
-        Why.CLASS_MARKS,
-        warning=f"The 0/1 columns {listing(adjacent)} were taken as one column per class. If some "
-        "are features, correct their roles.",
-    )
+    # Any of them could be a feature, unless a shared prefix or the truth shows them to be classes.
+    if adjacent and not known and class_names(adjacent) == adjacent:
+        raise _which_candidates(table, [adjacent])
+    yield Offer(adjacent, Why.CLASS_MARKS)
     yield _unnamed_annotators(table, worded)
     yield _one(table, others, Why.LISTS)
 
@@ -208,14 +205,16 @@ def _one(table: Table, names: list[str], why: Why) -> Offer:
 
 
 def _which_candidates(table: Table, readings: list[list[str]]) -> Question:
-    """A reading of several columns takes them as the votes for one class each."""
+    """A reading of several columns takes each for a class."""
     choices = {
-        ",".join(names): preview(table, names[0]) if len(names) == 1 else "votes for each class"
+        ",".join(names): preview(table, names[0])
+        if len(names) == 1
+        else "one column for each class"
         for names in readings
     }
     return Question(
-        f"The candidates could be in {listing(choices)}. Give the right columns the role "
-        "“candidates” (--candidates).",
+        f"The candidates could be in {' or in '.join(map(listing, readings))}. Give the right columns the role "
+        "“candidates” (--candidates A,B,C or FIRST..LAST).",
         "Which columns hold the candidates?",
         "candidates",
         choices,

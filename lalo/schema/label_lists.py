@@ -178,13 +178,8 @@ def label_lists(
             raise LaloError(f"{where(at)}, is a broken list. Close its quotes and brackets.")
     several = [at for at, cell in enumerate(cells) if cell not in literal and len(lists[at]) > 1]
     if mark in (",", "，", "#", "\n") and several and _never_recombine(lists, several):
-        raise Question(
-            f"{where(several[0])}, could be one name or several. Set "
-            f"{how_to_set('label_separator')} to {quote(mark)} to split it, or to “none”.",
-            f"Is {quote(cells[several[0]])} one name or several?",
-            "label_separator",
-            {mark: listing(lists[several[0]]), "none": quote(cells[several[0]])},
-        )
+        first = several[0]
+        raise _one_or_several(f"{where(first)},", cells[first], mark, lists[first])
     _split_strays(cells, lists, set(literal), where, remarks)
     return Cells(codes, lists, mark or None)
 
@@ -275,17 +270,23 @@ def _split_strays(
             "Some cells use another separator and were split there too, such as "
             f"{where(changed[0])}. If those are single names, set {how_to_set('label_separator')}."
         )
-    for mark in "/ +&":
-        joined = [
-            label
-            for label in sorted(known)
-            if mark in label and known.issuperset(_clean(label.split(mark)) or [""])
-        ]
+    if any(len(labels) > 1 for labels in lists):
+        return
+    for mark, value in {"/": "/", " ": "space", "+": "+", "&": "&"}.items():
+        parts_of = {label: _clean(label.split(mark)) for label in sorted(known) if mark in label}
+        joined = [label for label, parts in parts_of.items() if parts and known.issuperset(parts)]
         if len(joined) > 1:
-            remarks.warn(
-                f"{listing(joined, 3)} were each read as one class. If they are lists, set "
-                f"{how_to_set('label_separator')} to {quote('space' if mark == ' ' else mark)}."
-            )
+            raise _one_or_several(quote(joined[0]), joined[0], value, parts_of[joined[0]])
+
+
+def _one_or_several(where: str, cell: str, separator: str, parts: list[str]) -> Question:
+    return Question(
+        f"{where} could be one name or several. Set {how_to_set('label_separator')} to "
+        f"{quote(separator)} to split it, or to “none”.",
+        f"Is {quote(cell)} one name or several?",
+        "label_separator",
+        {separator: listing(parts), "none": quote(cell)},
+    )
 
 
 def join_labels(labels: Sequence[str]) -> str:

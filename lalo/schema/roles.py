@@ -66,8 +66,6 @@ def _find_candidates(table: Table, roles: Draft) -> None:
     # A further file may have no labels, so there only a name makes a column the candidates.
     if (offer := find_candidates(table, roles.free(), known, roles.known is None)) is not None:
         roles.give(offer.names, offer.role, offer.why)
-        if offer.warning:
-            roles.remarks.warn(offer.warning)
 
 
 def _label_columns(table: Table, roles: Draft) -> list[str]:

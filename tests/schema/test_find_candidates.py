@@ -42,7 +42,7 @@ def test_a_suggestive_name_does_not_beat_the_real_candidates(columns):
 
 
 def test_two_columns_of_lists_are_a_question():
-    with pytest.raises(lalo.LaloError, match="could be in “tags”, “diagnoses”"):
+    with pytest.raises(lalo.LaloError, match="could be in “tags” or in “diagnoses”"):
         with_columns(tags=TAGS, diagnoses=CELLS)
 
 
@@ -96,11 +96,10 @@ def test_numbered_guesses_that_pandas_wrote_with_gaps():
     assert list(with_columns(guess_1=ANSWERS[0], guess_2=second).classes) == list("0123")
 
 
-def test_an_unknown_form_of_list_is_pointed_out():
-    data = with_columns(
-        candidates=[f"Set({json.dumps(row)[1:-1].replace(',', ';')})" for row in LISTS]
-    )
-    assert "pieces of a list" in data.report.warnings[0]
+def test_an_unknown_form_of_list_is_refused():
+    cells = [f"Set({json.dumps(row)[1:-1].replace(',', ';')})" for row in LISTS]
+    with pytest.raises(lalo.LaloError, match="pieces of JSON or of a list"):
+        with_columns(candidates=cells)
 
 
 def test_a_disguised_truth_stays_out_of_the_features():

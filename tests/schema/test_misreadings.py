@@ -179,3 +179,16 @@ def test_spellings_stay_apart_where_the_file_shows_that_they_differ():
     listed = "x,candidates\n1,CO|Co\n2,Co|Ni\n3,CO"
     assert len(read(listed).classes) == 3 and len(read(listed, merge_case=True).classes) == 2
     assert list(read("x,candidates\n1,a|b\n2,A|b").classes) == ["A", "a", "b"]
+
+
+def test_marks_that_may_be_features_are_a_question():
+    frame = SIZED.assign(tall=TRUTH % 2).join(pd.DataFrame((COUNTS > 0) * 1, columns=TREES))
+    assert list(question(frame).choices) == ["tall,ash,elm,oak"]
+    data = lalo.load(frame, candidates="ash..oak")
+    assert list(data.classes) == list(TREES) and data.report.named("feature") == ["size", "tall"]
+
+
+def test_names_made_of_other_names_are_a_question():
+    frame = SIZED[:4].assign(candidates=["pop", "rock", "pop/rock", "rock/pop"])
+    assert list(question(frame).choices) == ["/", "none"]
+    assert sets(lalo.load(frame, label_separator="/"))[2] == {"pop", "rock"}
