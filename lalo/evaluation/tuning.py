@@ -125,7 +125,7 @@ def _moves(problem: Problem, at: Settings) -> list[list[dict]]:
     ]
     graphs = [{"mu": mu, "k": k} for mu, k in ((0.0, at.k), (0.5, 5), (0.5, 20))]
     if "sharpness" not in settings_used(problem, at):
-        return [kernels, graphs]
+        return [kernels, graphs, [], []]
     sharper: list[dict] = [{"sharpness": v} for v in (0.0, 0.15, 0.3, 0.5)]
     if at.contrast:
         sharper = [{"contrast": 1.5}, {"contrast": 6.0}, {"balance": 0.0}, {"balance": 0.12}]
