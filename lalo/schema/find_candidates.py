@@ -207,14 +207,12 @@ def _one(table: Table, names: list[str], why: Why) -> Offer:
 def _which_candidates(table: Table, readings: list[list[str]]) -> Question:
     """A reading of several columns takes each for a class."""
     choices = {
-        ",".join(names): preview(table, names[0])
-        if len(names) == 1
-        else "one column for each class"
+        ",".join(names): "a column for each class" if names[1:] else preview(table, names[0])
         for names in readings
     }
     return Question(
-        f"The candidates could be in {' or in '.join(map(listing, readings))}. Give the right columns the role "
-        "“candidates” (--candidates A,B,C or FIRST..LAST).",
+        f"The candidates could be in {' or in '.join(map(listing, readings))}. Give the right "
+        "columns the role “candidates” (--candidates A,B,C or FIRST..LAST).",
         "Which columns hold the candidates?",
         "candidates",
         choices,
