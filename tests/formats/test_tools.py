@@ -340,6 +340,7 @@ def workbook(table):
     ("name", "content", "options"),
     [
         ("r.csv", JUDGMENTS.to_csv(index=False).encode(), {}),
+        ("r.csv", b"A title\n\n" + JUDGMENTS.to_csv(index=False).encode(), {}),
         ("r.csv.gz", gzip.compress(JUDGMENTS.to_csv(index=False).encode("utf-16")), {}),
         (
             "r.csv",

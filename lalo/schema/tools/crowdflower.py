@@ -23,7 +23,8 @@ def wrote(names: Collection[str]) -> bool:
     """The aggregated report has no workers, and is a plain table."""
     found = set(map(letters, names))
     is_marked = "_unitid" in found and bool(found & {"_workerid", "workerid"})
-    return is_marked or found >= {"unitid", "workerid", "trust", "channel"}
+    signs = found & {"trust", "channel", "tainted", "golden"}
+    return is_marked or (found >= {"unitid", "workerid"} and len(signs) > 1)
 
 
 def personal(names: Collection[str]) -> list[str | None]:

@@ -24,6 +24,8 @@ from lalo.wording import Remarks
 
 FIRST_OBJECT = re.compile(r"\s*\[?\s*(?=\{)")
 HEADER_BYTES = 100_000  # holds the tool's own names even before thousands of questions
+TOOL_NAME = re.compile(r"(?i)answer\.|assignment:|(unit|classification|annotation)[ _.-]?id")
+TITLE_LINES = 20
 # Only an embedded picture or a task's drawings make a tool's record longer than one chunk.
 LONG_RECORD = re.compile(';base64,|"completed_by"')
 
@@ -114,9 +116,11 @@ def read_table(
 
 
 def _header(source: Source, options: ReadOptions) -> tuple[int, str]:
-    lines = _ascii(source.start()[:HEADER_BYTES]).splitlines() if options.header_row != 0 else []
+    """The line, perhaps below a title, that has a name by which a tool is known, and its number."""
+    lines = _ascii(source.start()[:HEADER_BYTES]).splitlines()
+    possible = range(TITLE_LINES) if options.header_row is None else [options.header_row]
     for number, line in enumerate(lines, 1):
-        if number >= (options.header_row or 1) and line.strip() and not line.startswith("sep="):
+        if number in possible and TOOL_NAME.search(line):
             return number, line
     return 0, ""
 
