@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from lalo.dataset import Dataset, described
 from lalo.schema.classes import NUMBER, UNKNOWN, numbers_in, ranking
 from lalo.schema.ids import numbered
-from lalo.schema.schema import Form
 
 SAMPLE_ROWS = 20_000
 MIN_GROUPS = 10  # in fewer, rows share their candidates by chance
@@ -18,7 +17,8 @@ MAX_MEAN_GROUP = 30  # a value that more rows share is a category, not a picture
 # Of the rows that repeat a value, so many have the candidates of the first, beyond chance.
 SHARED_SETS = 0.8
 MIN_ORDERED_CLASSES = 3
-NEAR = 0.5  # candidates that lie this close, against any two classes, speak of an order
+NEAR_Z = 3  # standard errors, by which classes that are listed together are nearer than by chance
+THIN_END = 0.1  # of all listings: so little at either end of a scale is too noisy to judge
 
 
 def in_order(data: Dataset, order: bool | Sequence[str]) -> Dataset:
@@ -68,22 +68,35 @@ def likely_group(data: Dataset) -> str | None:
 
 
 def may_be_ordered(data: Dataset) -> bool:
-    """Whether the classes are named by numbers that may be ages, grades or ratings."""
+    """Whether the classes are numbers, and those listed together are near, all along the scale.
+
+    Plain codes often number look-alike classes in a row. Those are near within each cluster, but
+    not across the border between two.
+    """
     numbers = numbers_in(data.classes)
     if data.ordered or numbers is None or len(numbers) < MIN_ORDERED_CLASSES:
         return False
-    if data.schema.generated is not None or data.images is not None:
-        return False
     if not all(map(NUMBER.match, data.classes)):  # names such as class_7 are only numbered
         return False
-    if data.schema.form is not Form.MATRIX:
-        return True
-    # A matrix numbers any classes, so there the candidates must show the order.
-    listed = data.candidates[:SAMPLE_ROWS].astype(np.float32)
-    pairs, gaps = listed.T @ listed, np.abs(numbers[:, None] - numbers)
-    by_chance = np.outer(pairs.diagonal(), pairs.diagonal())
+    listed = data.candidates[:SAMPLE_ROWS, np.argsort(numbers)]
+    listed = listed[:, listed.any(axis=0)].astype(np.float32)
+    pairs, sizes = listed.T @ listed, listed.sum(axis=0)
+    low, high = np.triu_indices(len(sizes), 1)
+    gaps, together, by_chance = high - low, pairs[low, high], sizes[low] * sizes[high]
 
-    def mean_gap(weights: NDArray) -> float:
-        return float((weights * gaps).sum() / max(weights[gaps > 0].sum(), 1))
+    def nearness(among: NDArray) -> float:
+        """Of these pairs of classes: 0 as by chance, and 1 if only neighbours go together."""
+        if not together[among].any() or gaps[among].max() == 1:
+            return 0.0
+        usual = np.average(gaps[among], weights=by_chance[among])
+        return (usual - np.average(gaps[among], weights=together[among])) / (usual - 1)
 
-    return 0 < mean_gap(pairs) < NEAR * mean_gap(by_chance)
+    if (overall := nearness(gaps > 0)) <= 0:
+        return False
+    usual, spread = np.average(gaps, weights=by_chance), np.cov(gaps, aweights=by_chance, ddof=0)
+    error = np.sqrt(spread / (listed.sum(axis=1) > 1).sum()) / (usual - 1)
+    below = sizes.cumsum() / sizes.sum()
+    borders = np.flatnonzero((below > THIN_END) & (below < 1 - THIN_END))
+    return bool(overall >= NEAR_Z * error) and all(
+        nearness((low <= border) & (border < high)) >= overall / 2 for border in borders
+    )
