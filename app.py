@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from lalo.ui import text
 from lalo.ui.shell import page
 from lalo.ui.views import encoding, files, overview, reading, roles
 from lalo.ui.widgets import link
@@ -21,10 +22,10 @@ with page(
         link(session, "Fit", "Next: fit the model")
         left, right = st.columns([4, 3], gap="medium")
         with left:
-            st.subheader("Columns and their roles", anchor=False)
+            text.heading("Columns and their roles")
             roles.roles(session)
         with right:
-            st.subheader("Rows as they were read", anchor=False)
+            text.heading("Rows as they were read")
             st.fragment(overview.preview)(session)
         reading.options(session)
         overview.order(session)

@@ -12,7 +12,7 @@ with page(
     with left:
         controls.controls(session)
     with right:
-        with st.container():
+        with st.container():  # there with or without tuning, so that the curve keeps its place
             controls.tuning_panel(session)
         result = results.curve(session)
     if result is not None:

@@ -1,8 +1,6 @@
-import streamlit as st
-
 from lalo.ui.shell import page
 from lalo.ui.views import audit, gallery, media, queue, review_files
-from lalo.ui.widgets import current_result, link
+from lalo.ui.widgets import current_result, line, link, switch
 
 with page(
     "Review", "Check the few rows that matter most, then measure how good the rest are."
@@ -13,7 +11,7 @@ with page(
     if result is None or result.settings != session.project.settings:
         result = current_result(session)
     if result is not None:
-        queue.status(session, result)
+        queue.status(session)
         parts = {
             "Queue": queue.card,
             "Gallery": gallery.gallery,
@@ -23,16 +21,8 @@ with page(
         }
         if not media.has_pictures(session.project.data):
             del parts["Gallery"]
-        with st.container(horizontal=True, horizontal_alignment="distribute"):
-            part = st.segmented_control(
-                "Part",
-                list(parts),
-                default="Queue",
-                required=True,
-                key="part",
-                persist_state="session",
-                label_visibility="collapsed",
-            )
+        with line(horizontal_alignment="distribute"):
+            part = switch("Part", parts)
             queue.sign(session)
-        parts.get(part, queue.card)(session, result)
+        parts[part](session, result)
         link(session, "Export", "Next: export the labels")

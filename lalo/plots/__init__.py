@@ -5,11 +5,11 @@ import plotly.graph_objects as go
 
 from lalo.errors import LaloError
 from lalo.methods.result import Result
-from lalo.plots import classes, row_map, rows, runs
+from lalo.plots import rows, runs
+from lalo.plots.classes import annotator, co_occurrence, confusion, distractors, set_sizes, truth_of
 from lalo.plots.row_map import Map
+from lalo.plots.runs import reliability
 from lalo.project.project import Project
-from lalo.project.tables import judgement
-from lalo.wording import quote
 
 __all__ = [
     "accuracy",
@@ -25,20 +25,10 @@ __all__ = [
 ]
 
 
-def _result(project: Project) -> Result:
-    return project.fit().latest_result()
-
-
 def _traced(project: Project) -> Result:
-    if not _result(project).trace.frames:  # a stored project need not have its iterations
+    if not project.fit().latest_result().trace.frames:  # a stored project need not have them
         project.result = None
-    return _result(project)
-
-
-def _truth(project: Project) -> np.ndarray:
-    if project.data.truth is None or project.data.truth.max() < 0:
-        raise LaloError("This figure needs true labels, and the data has none.")
-    return project.data.truth
+    return project.fit().latest_result()
 
 
 def convergence(project: Project, objective: bool = False) -> go.Figure:
@@ -49,9 +39,10 @@ def convergence(project: Project, objective: bool = False) -> go.Figure:
 
 
 def distribution(project: Project, id: object) -> go.Figure:
-    """One row's distribution over its candidates at each iteration."""
+    """One row's distribution over its candidates at each iteration. The label's line is bold."""
     row, result = project.row_of(id), _traced(project)
-    return rows.distribution_lines(result.trace, row, result.classes, result.method.turns)
+    label = project.checked.labels.get(row, result.classes[result.labels[row]])
+    return rows.distribution_lines(result.trace, row, result.classes, result.method.turns, label)
 
 
 def map(project: Project, id: object = None, clusters: bool = False) -> go.Figure:
@@ -59,55 +50,12 @@ def map(project: Project, id: object = None, clusters: bool = False) -> go.Figur
     data = project.data
     if not data.X.shape[1]:
         raise LaloError("A map needs features, and the data has none.")
-    result, row = _result(project), None if id is None else project.row_of(id)
-    layout, shown = Map.of(data.X, result.scaling, clusters), np.ones(len(data), dtype=bool)
-    place = None if row is None else layout.place(data.X, result.scaling, row)
-    inks = {} if row is None else rows.candidate_inks(result, row)
-    return row_map.row_map(
-        layout.points, layout.rows, result.labels, data.ids, result.classes, shown, place, inks
-    ).update_layout(height=450)
-
-
-def set_sizes(project: Project) -> go.Figure:
-    """How many candidates the rows have."""
-    return classes.set_sizes(project.data.candidates)
-
-
-def co_occurrence(project: Project) -> go.Figure:
-    """Which classes are listed together."""
-    data = project.data
-    return classes.co_occurrence(data.candidates, data.classes, data.ordered)
-
-
-def distractors(project: Project) -> go.Figure:
-    """How often each class is listed in the rows of other classes."""
-    result = _result(project)
-    rates, found = result.false_listing_rates, result.distractors()
-    return classes.false_listing(rates, found, result.classes, project.data.ordered)
-
-
-def confusion(project: Project) -> go.Figure:
-    """The labels against the truth."""
-    truth, result = _truth(project), _result(project)
-    return classes.confusion(truth, result.labels, result.classes, project.data.ordered)
+    result, row = project.fit().latest_result(), None if id is None else project.row_of(id)
+    layout, every = Map.of(data.X, result.scaling, clusters), np.ones(len(data), dtype=bool)
+    return layout.figure(data, result, row, every).update_layout(height=450)
 
 
 def accuracy(project: Project) -> go.Figure:
     """The accuracy against the truth at each iteration."""
-    _truth(project)
-    return runs.accuracy_of(project.data, _traced(project))
-
-
-def annotator(project: Project, name: object) -> go.Figure:
-    """One annotator's answers against what the others say."""
-    result, found = _result(project), judgement(project)
-    if str(name) not in found.names:
-        raise LaloError(f"There is no annotator {quote(name)}. See project.annotators().")
-    return classes.answers_by_class(found.confusion(str(name), len(result.classes)), result.classes)
-
-
-def reliability(project: Project) -> go.Figure:
-    """The audit's probabilities against how often its rows were found right."""
-    if project.audit is None or project.audit.probabilities is None:
-        raise LaloError("This figure needs an audit with more answers.")
-    return runs.reliability(project.audit.reliability())
+    truth_of(project)
+    return runs.accuracy(project.data, _traced(project))

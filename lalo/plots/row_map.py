@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 
+from lalo.dataset import Dataset
 from lalo.methods.geometry import Axes, sample_rows
+from lalo.methods.result import Result
 from lalo.methods.scaling import Scaling
 from lalo.methods.threads import ONE_BLAS_THREAD
+from lalo.plots.rows import candidate_inks
 from lalo.plots.style import MOST_COLOURED, MUTED, SYMBOLS, colour, plain, styled, symbol
 
 MOST_POINTS = 4_000
@@ -42,68 +45,48 @@ class Map:
             points[:, : reduced.shape[1]] = reduced[:, :2]
         return cls(rows, features, points.astype(np.float32))
 
-    def place(self, X: NDArray, scaling: Scaling, row: int) -> NDArray:
-        """A row's own place or, if it is not in the sample, that of the nearest row that is."""
-        at = np.flatnonzero(self.rows == row)
-        if at.size:
-            return self.points[at[0]]
-        distances = np.linalg.norm(self.features - scaling.apply(X[[row]]), axis=1)
-        return self.points[distances.argmin()]
+    def _place(self, data: Dataset, scaling: Scaling, row: int) -> NDArray:
+        """Where in the sample the row is or, failing that, the row that is nearest to it."""
+        if (own := np.flatnonzero(self.rows == row)).size:
+            return own
+        distances = np.linalg.norm(self.features - scaling.apply(data.X[[row]]), axis=1)
+        return distances.argmin(keepdims=True)
 
+    def figure(self, data: Dataset, result: Result, row: int | None, keep: NDArray) -> go.Figure:
+        """With a ring around ``row``. Where classes are many, only its candidates are coloured.
 
-def row_map(
-    points: NDArray,
-    rows: NDArray,
-    labels: NDArray,
-    ids: NDArray,
-    classes: NDArray,
-    matching: NDArray,
-    chosen: NDArray | None,
-    inks: dict[int, str],
-) -> go.Figure:
-    """``points`` places ``rows``. Only those that are ``matching`` can be clicked.
+        Only the rows in ``keep`` can be clicked. A point's ``customdata`` is its row.
+        """
+        scatter = go.Scattergl if len(self.rows) >= WEBGL_FROM else go.Scatter
+        classes, labels, bright = result.classes, result.labels[self.rows], keep[self.rows]
+        inks = {} if row is None else candidate_inks(result, row)
+        figure = go.Figure()
 
-    A point's ``customdata`` is its row. ``chosen`` is a place to ring, and ``inks`` holds the
-    colours of that row's candidates. Where classes are many, only those are coloured.
-    """
-    scatter = go.Scattergl if len(rows) >= WEBGL_FROM else go.Scatter
-    own, bright = labels[rows], matching[rows]
-    figure = go.Figure()
+        def add(which: NDArray, marker: dict, name: str = "", **options: object) -> None:
+            """Points without a name are neither in the key nor clickable."""
+            marker = {"size": 6, "opacity": 0.85, "line": {"width": 0}} | marker
+            rows, (x, y) = self.rows[which], self.points[which].T
+            words = [f"{plain(data.ids[r])}: {plain(classes[result.labels[r]])}" for r in rows]
+            options |= {"hoverinfo": "text" if name else "skip", "showlegend": bool(name)}
+            options |= {"unselected": {"marker": {"opacity": marker["opacity"]}}, "name": name}
+            if name:
+                options |= {"customdata": rows.tolist(), "hovertext": words}
+            if rows.size:
+                figure.add_trace(scatter(x=x, y=y, mode="markers", marker=marker, **options))
 
-    def add(places: NDArray, marker: dict, **options: object) -> None:
-        unselected = {"marker": {"opacity": marker.get("opacity", 1)}}
-        x, y = places.T
-        figure.add_trace(
-            scatter(x=x, y=y, mode="markers", marker=marker, unselected=unselected, **options)
-        )
-
-    def add_rows(group: NDArray, name: str, marker: dict, **options: object) -> None:
-        if group.any():
-            add(
-                points[group],
-                {"size": 6, "opacity": 0.85, "line": {"width": 0}} | marker,
-                name=name,
-                customdata=rows[group].tolist(),
-                hovertext=[f"{plain(ids[r])}: {plain(classes[labels[r]])}" for r in rows[group]],
-                hoverinfo="text",
-                **options,
-            )
-
-    if not bright.all():
-        faint = {"color": MUTED, "size": 4, "opacity": 0.15}
-        add(points[~bright], faint, hoverinfo="skip", showlegend=False)
-    if len(classes) <= MOST_COLOURED:
-        shapes = {c: symbol(c) for c in range(len(classes))}
-    else:
-        shapes = {c: SYMBOLS[at % len(SYMBOLS)] for at, c in enumerate(inks)}
-        others = bright & ~np.isin(own, list(inks))
-        # Listed last in the key, though drawn first, beneath the coloured points.
-        add_rows(others, "other classes", {"color": MUTED, "opacity": 0.4}, legendrank=2000)
-    for c, shape in shapes.items():
-        marker = {"color": inks.get(c, colour(c)), "symbol": shape}
-        add_rows(bright & (own == c), plain(classes[c], 16), marker)
-    if chosen is not None:
-        add(chosen[None], RING, hoverinfo="skip", showlegend=False)
-    styled(figure, 275).update_xaxes(visible=False).update_yaxes(visible=False)
-    key = {"y": 0, "yanchor": "top", "font": {"size": 11}}
-    return figure.update_layout(dragmode="pan", showlegend=True, legend=key, margin={"t": 0})
+        add(~bright, {"color": MUTED, "size": 4, "opacity": 0.15})
+        if len(classes) <= MOST_COLOURED:
+            shapes = {c: symbol(c) for c in range(len(classes))}
+        else:
+            shapes = {c: SYMBOLS[at % len(SYMBOLS)] for at, c in enumerate(inks)}
+            others = bright & ~np.isin(labels, list(inks))
+            # Listed last in the key, though drawn first, beneath the coloured points.
+            add(others, {"color": MUTED, "opacity": 0.4}, "other classes", legendrank=2000)
+        for c, shape in shapes.items():
+            marker = {"color": inks.get(c, colour(c)), "symbol": shape}
+            add(bright & (labels == c), marker, plain(classes[c], 16))
+        if row is not None:
+            add(self._place(data, result.scaling, row), RING)
+        styled(figure, 275).update_xaxes(visible=False).update_yaxes(visible=False)
+        key = {"y": 0, "yanchor": "top", "font": {"size": 11}}
+        return figure.update_layout(dragmode="pan", showlegend=True, legend=key, margin={"t": 0})

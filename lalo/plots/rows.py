@@ -7,28 +7,31 @@ import plotly.graph_objects as go
 from numpy.typing import NDArray
 
 from lalo.methods.result import Result
-from lalo.methods.trace import FINAL_STAGE, Frame, Trace
+from lalo.methods.trace import FINAL_STAGE, Trace
 from lalo.plots.runs import by_stage, mark_turns
-from lalo.plots.style import MUTED, class_axis, inks_for, plain, styled
+from lalo.plots.style import inks_for, plain, styled
 
 MOST_CANDIDATES = 12  # as many as the palette has colours
 NARROWEST_AXIS = 0.02  # a narrower range of shares would magnify rounding
 LAST_STRETCH = 0.08
 NAME_GAP = 0.062  # of the axis: the height of a name at a line's end
 # The label's line is solid. The others differ, so that lines which coincide still all show.
-DASHES = ("dash", "dot", "dashdot")
+DASHES = ("dashdot", "dash", "dot")
 
 
-def _leading(history: Trace, row: int) -> tuple[NDArray, NDArray]:
+def _leading(history: Trace, row: int, is_label: NDArray) -> tuple[NDArray, NDArray]:
+    """The label and the classes that came nearest to being it, and their shares in each frame."""
     classes, shares = history.of_row(row)
-    kept = np.sort(np.argsort(-shares.max(axis=0) - shares[-1], kind="stable")[:MOST_CANDIDATES])
+    ranked = np.lexsort((-shares.max(axis=0) - shares[-1], ~is_label[classes]))
+    kept = np.sort(ranked[:MOST_CANDIDATES])
     return classes[kept], shares[:, kept]
 
 
 def candidate_inks(result: Result, row: int) -> dict[int, str]:
-    """The colours that this row's charts give to its classes."""
+    """The colours that this row's chart gives to its classes."""
     if result.trace.frames:
-        classes = _leading(result.trace, row)[0].tolist()
+        is_label = np.arange(len(result.classes)) == result.labels[row]
+        classes = _leading(result.trace, row, is_label)[0].tolist()
     else:
         classes = list(result.shares(row))[:MOST_CANDIDATES]
     return inks_for(classes, len(result.classes))
@@ -43,10 +46,10 @@ def _spread(heights: NDArray, low: float, high: float) -> NDArray:
 
 
 def distribution_lines(
-    history: Trace, row: int, names: NDArray, turns: Sequence[str] = ()
+    history: Trace, row: int, names: NDArray, turns: Sequence[str] = (), label: str = ""
 ) -> go.Figure:
     """A line for each class, named at its end, on an axis that spans just these shares."""
-    classes, shares = _leading(history, row)
+    classes, shares = _leading(history, row, names == label)
     inks = inks_for(classes.tolist(), len(names))
     stages, iterations = [f.stage for f in history.frames], [f.iteration for f in history.frames]
     if stages[-1] == FINAL_STAGE:  # it has no iteration of its own, so it gets a short last stretch
@@ -61,7 +64,8 @@ def distribution_lines(
         ink, name = inks[classes[at]], plain(names[classes[at]], 16)
         share = f"{shares[-1, at]:.1%}"
         x, y = by_stage(stages, iterations, shares[:, at].tolist())
-        line = {"dash": DASHES[(rank - 1) % len(DASHES)], "width": 2} if rank else {"width": 3.5}
+        is_label = names[classes[at]] == label
+        line = {"width": 3.5} if is_label else {"dash": DASHES[rank % len(DASHES)], "width": 2}
         figure.add_scatter(
             x=x, y=y, name=name, mode="lines", line={"color": ink} | line, yhoverformat=".1%"
         )
@@ -81,80 +85,3 @@ def distribution_lines(
         .update_xaxes(range=[0, max(iterations[-1], 1) * 1.02])
         .update_layout(showlegend=False, hovermode="x unified", margin={"r": 75 + 8 * longest})
     )
-
-
-def _title(frame: Frame, staged: bool) -> str:
-    """Unique, because Plotly finds a frame by its name."""
-    parts = [str(frame.iteration)]
-    if staged:
-        parts.append("calibrated" if frame.stage == FINAL_STAGE else f"stage {frame.stage}")
-    if frame.decided:
-        parts.append("with decisions")
-    return ", ".join(parts)
-
-
-def distribution_bars(history: Trace, row: int, names: NDArray) -> go.Figure:
-    """The same, one iteration at a time, with a scrubber and a play button."""
-    classes, shares = _leading(history, row)
-    titles = [_title(frame, history.frames[-1].stage > 1) for frame in history.frames]
-
-    def playing(milliseconds: int) -> dict:
-        return {
-            "mode": "immediate",
-            "frame": {"duration": milliseconds, "redraw": False},
-            "transition": {"duration": 0},
-        }
-
-    steps = [
-        {"label": title, "method": "animate", "args": [[title], playing(0)]} for title in titles
-    ]
-    buttons = [
-        {
-            "label": "Play",
-            "method": "animate",
-            "args": [None, playing(max(40, 4000 // len(titles)))],
-        },
-        {"label": "Pause", "method": "animate", "args": [[None], playing(0)]},
-    ]
-    bars = go.Bar(
-        y=shares[-1].tolist(),
-        marker_color=list(inks_for(classes.tolist(), len(names)).values()),
-        texttemplate="%{y:.0%}",
-        hoverinfo="skip",
-    )
-    figure = go.Figure(
-        [bars],
-        frames=[
-            {"name": t, "data": [{"type": "bar", "y": s.round(4).tolist()}]}
-            for t, s in zip(titles, shares, strict=True)
-        ],
-    )
-    scrubber = {
-        "steps": steps,
-        "active": len(steps) - 1,
-        "x": 0.3,
-        "len": 0.7,
-        "y": -0.08,
-        "ticklen": 0,
-        "minorticklen": 0,
-        "font": {"color": "rgba(0,0,0,0)", "size": 1},
-        "currentvalue": {"prefix": "Iteration ", "font": {"color": MUTED, "size": 12}},
-    }
-    controls = {
-        "type": "buttons",
-        "buttons": buttons,
-        "direction": "left",
-        "x": 0,
-        "xanchor": "left",
-        "y": -0.22,
-        "showactive": False,
-        "font": {"color": MUTED},
-        "bordercolor": MUTED,
-    }
-    figure.update_layout(
-        sliders=[scrubber],
-        updatemenus=[controls],
-        xaxis=class_axis(names[classes]),
-        yaxis={"range": [0, 1.08 * shares.max()], "tickformat": ".1~%"},
-    )
-    return styled(figure, 320, y="Share")

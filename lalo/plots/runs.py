@@ -7,17 +7,20 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from lalo.dataset import Dataset
+from lalo.errors import LaloError
 from lalo.evaluation.comparison import METHODS
 from lalo.methods.majority import majority_accuracy
 from lalo.methods.result import Result
 from lalo.methods.trace import FINAL_STAGE, Frame
 from lalo.plots.style import ACCENT, MUTED, SYMBOLS, colour, styled
 from lalo.progress import Step
+from lalo.project.project import Project
 
 DECISIONS = "#d55e00"
 WORDS_PIXELS = 88  # the width of "decisions applied"
 ROOM_FOR_WORDS = 0.1  # of the axis: with its margin, enough for those words in a half-page chart
-DASHES = ("dot", "dash", "dashdot", "longdash", "longdashdot")
+DASHES = ("dot", "dash", "dashdot")
+OURS = {"color": ACCENT, "width": 2.5}
 
 
 def by_stage(stages: Sequence[int], *series: Sequence) -> list[list]:
@@ -42,29 +45,20 @@ def mark_turns(
         if after.decided and not before.decided:
             early = before.iteration < ROOM_FOR_WORDS * path[-1].iteration
             anchor, shift = ("left", WORDS_PIXELS) if early else ("right", 0)
-            _mark(figure, before.iteration, "decisions applied", DECISIONS, anchor)
+            _mark(figure, before.iteration, "decisions applied", DECISIONS, xanchor=anchor)
         if after.stage == FINAL_STAGE:
-            _mark(figure, before.iteration, "calibrated", MUTED, "left")
+            _mark(figure, before.iteration, "calibrated", MUTED, xanchor="left", y=0)
         elif after.stage > before.stage:
             words = dict(enumerate(turns, 2)).get(after.stage, f"stage {after.stage}")
-            _mark(figure, before.iteration, words, MUTED, "left", shift)
+            _mark(figure, before.iteration, words, MUTED, xanchor="left", xshift=shift)
     return figure
 
 
-def _mark(figure: go.Figure, x: int, words: str, ink: str, anchor: str, shift: int = 0) -> None:
+def _mark(figure: go.Figure, x: int, words: str, ink: str, **place: object) -> None:
     line = {"color": ink, "width": 1, "dash": "dot"}
     figure.add_shape(type="line", x0=x, x1=x, y0=0, y1=1, yref="paper", line=line)
-    figure.add_annotation(
-        x=x,
-        y=1,
-        yref="paper",
-        text=words,
-        showarrow=False,
-        xanchor=anchor,
-        xshift=shift,
-        yanchor="bottom",
-        font={"color": ink, "size": 11},
-    )
+    above = {"x": x, "y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
+    figure.add_annotation(above | place, text=words, font={"color": ink, "size": 11})
 
 
 def convergence(
@@ -75,118 +69,75 @@ def convergence(
     tolerance: float,
     turns: Sequence[str] = (),
 ) -> go.Figure:
-    def line(label: str, run: Sequence[Step], **style: object) -> go.Scatter:
+    figure = styled(go.Figure(), 350, "Iteration", "Objective" if objective else "‖P(t) − P(t−1)‖")
+
+    def add(label: str, run: Sequence[Step], **style: object) -> None:
         values = [s.objective if objective else max(s.change, 1e-16) for s in run]
         x, y = by_stage([s.stage for s in run], [s.iteration for s in run], values)
-        return go.Scatter(x=x, y=y, name=label, hovertemplate="Iteration %{x}: %{y:.4g}", **style)
+        figure.add_scatter(x=x, y=y, name=label, hovertemplate="Iteration %{x}: %{y:.4g}", **style)
 
-    figure = go.Figure(
-        [
-            line(label, run, mode="lines", line={"color": MUTED, "width": 1.3, "dash": dash})
-            for (label, run), dash in zip(earlier, DASHES, strict=False)
-        ]
-    )
-    figure.add_trace(
-        line(
-            name,
-            steps,
-            mode="lines+markers",
-            line={"color": ACCENT, "width": 2.5},
-            marker={"size": 4},
-        )
-    )
-    mark_turns(figure, steps, turns)
+    for (label, run), dash in zip(earlier, DASHES, strict=False):
+        add(label, run, mode="lines", line={"color": MUTED, "width": 1.3, "dash": dash})
+    add(name, steps, mode="lines+markers", line=OURS, marker={"size": 4})
     if not objective:
         figure.update_yaxes(type="log", exponentformat="power", dtick=1)
         if tolerance > 0 and steps:
-            ends = [0, max(len(run) for run in (steps, *(run for _, run in earlier)))]
-            figure.add_scatter(
-                x=ends,
-                y=[tolerance] * 2,
-                name="Stops below",
-                mode="lines",
-                line={"color": colour(2), "width": 1},
-                hoverinfo="skip",
-            )
-    return styled(
-        figure, 350, "Iteration", "Objective" if objective else "‖P(t) − P(t−1)‖"
-    ).update_layout(showlegend=True)
+            end = max([len(steps), *(len(run) for _, run in earlier)])
+            _level(figure, "Stops below", tolerance, end, color=colour(2), width=1)
+    return mark_turns(figure, steps, turns).update_layout(showlegend=True)
 
 
-def accuracy_of(data: Dataset, result: Result) -> go.Figure:
-    trace = result.trace
-    frames = [
-        frame
-        for at, frame in enumerate(trace.frames)
-        if at and frame.stage == trace.frames[at - 1].stage
-    ]
-    accuracies = [data.accuracy(frame.labels()) or 0.0 for frame in frames]
-    floors = {
-        "Random candidate": data.random_pick_accuracy(),
-        "Majority vote": majority_accuracy(data),
-    }
-    known = {name: value for name, value in floors.items() if value is not None}
-    return accuracy_by_iteration(frames, accuracies, known, result.method.turns)
+def _level(figure: go.Figure, name: str, y: float, end: int, **line: object) -> None:
+    figure.add_scatter(x=[0, end], y=[y, y], name=name, mode="lines", line=line)
 
 
-def accuracy_by_iteration(
-    frames: Sequence[Frame],
-    accuracies: list[float],
-    floors: dict[str, float],
-    turns: Sequence[str] = (),
-) -> go.Figure:
-    iterations = [frame.iteration for frame in frames]
-    x, y = by_stage([frame.stage for frame in frames], iterations, accuracies)
-    figure = go.Figure(
-        go.Scatter(x=x, y=y, name="LALO", line={"color": ACCENT, "width": 2.5}, mode="lines")
-    )
-    for (name, value), dash in zip(floors.items(), DASHES[1:], strict=False):
-        figure.add_scatter(
-            x=[0, max(iterations, default=0)],
-            y=[value] * 2,
-            name=name,
-            mode="lines",
-            line={"color": MUTED, "dash": dash},
-        )
-    return styled(mark_turns(figure, frames, turns), 340, "Iteration", "Accuracy").update_yaxes(
-        tickformat=".0%"
-    )
+def accuracy(data: Dataset, result: Result) -> go.Figure:
+    # A stage's first frame is its start, which no iteration made.
+    frames = [now for before, now in pairwise(result.trace.frames) if now.stage == before.stage]
+    accuracies = [data.accuracy(frame.labels()) for frame in frames]
+    x, y = by_stage([f.stage for f in frames], [f.iteration for f in frames], accuracies)
+    figure = styled(go.Figure(), 340, "Iteration", "Accuracy").update_yaxes(tickformat=".0%")
+    figure.add_scatter(x=x, y=y, name="LALO", mode="lines", line=OURS)
+    end = len(result.trace.steps)
+    if (chance := data.random_pick_accuracy()) is not None:
+        _level(figure, "Random candidate", chance, end, color=MUTED, dash="dash")
+    if (vote := majority_accuracy(data)) is not None:
+        _level(figure, "Majority vote", vote, end, color=MUTED, dash="dashdot")
+    return mark_turns(figure, frames, result.method.turns)
 
 
-def reliability(groups: pd.DataFrame) -> go.Figure:
-    low = max(0, min(groups["probability"].min(), groups["right"].min()) - 0.05)
-    ideal = go.Scatter(
-        x=[low, 1], y=[low, 1], name="Perfect", mode="lines", line={"color": MUTED, "dash": "dot"}
-    )
-    found = go.Scatter(
+def reliability(project: Project) -> go.Figure:
+    """The audit's probabilities against how often its rows were found right."""
+    if project.audit is None or project.audit.probabilities is None:
+        raise LaloError("This figure needs an audit with more answers.")
+    groups = project.audit.reliability()
+    ends = [max(0, min(groups["probability"].min(), groups["right"].min()) - 0.05), 1]
+    figure = styled(go.Figure(), 300, "Calibrated probability", "Found right")
+    dotted = {"color": MUTED, "dash": "dot"}
+    figure.add_scatter(x=ends, y=ends, name="Perfect", mode="lines", line=dotted)
+    figure.add_scatter(
         x=groups["probability"],
         y=groups["right"],
         customdata=groups["rows"],
         name="Audited rows, in five groups",
-        mode="lines+markers",
         marker={"size": 10},
-        line={"color": ACCENT},
+        line=OURS,
         hovertemplate="%{customdata} rows: %{y:.0%} right<extra></extra>",
     )
-    figure = styled(go.Figure([ideal, found]), 300, "Calibrated probability", "Found right")
     return figure.update_xaxes(tickformat=".0%").update_yaxes(tickformat=".0%")
 
 
 def study(curves: pd.DataFrame, x: str, y: str, logarithmic: bool) -> go.Figure:
-    figure = go.Figure()
+    figure = styled(go.Figure(), 340, x, y).update_layout(showlegend=True)
     for at, method in enumerate(dict.fromkeys([*METHODS, *curves["method"]])):
         if len(own := curves[curves["method"] == method]):
             figure.add_scatter(
                 x=own["value"],
                 y=own["mean"],
                 name=method,
-                mode="lines+markers",
                 line={"color": colour(at)},
                 marker={"symbol": SYMBOLS[at % len(SYMBOLS)], "size": 7},
                 error_y={"array": own["std"], "thickness": 0.7, "width": 2},
             )
-    return (
-        styled(figure, 340, x, y)
-        .update_xaxes(type="log" if logarithmic else "linear", tickvals=curves["value"].unique())
-        .update_layout(showlegend=True)
-    )
+    scale = "log" if logarithmic else "linear"
+    return figure.update_xaxes(type=scale, tickvals=curves["value"].unique(), tickformat="~g")

@@ -4,7 +4,6 @@ import colorsys
 import html
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import plotly.graph_objects as go
 from plotly.colors import hex_to_rgb
@@ -62,7 +61,7 @@ def plain(name: object, longest: int = 28) -> str:
     return html.escape(text, quote=False).replace("$", "&#36;").replace("%", "&#37;")
 
 
-def class_axis(names: Iterable[object], **options: Any) -> dict:
+def class_axis(names: Iterable[object]) -> dict:
     """An axis with names at the positions 0, 1, 2, …, so that ``007`` is never read as a number."""
     labels = [plain(name, 16) for name in names]
     every = math.ceil(len(labels) / MOST_TICKS) or 1
@@ -72,13 +71,11 @@ def class_axis(names: Iterable[object], **options: Any) -> dict:
         "ticktext": labels[::every],
         "showgrid": False,
         "zeroline": False,
-        **options,
     }
 
 
 def styled(figure: go.Figure, height: int = 300, x: str = "", y: str = "") -> go.Figure:
     legend = {"orientation": "h", "yanchor": "bottom", "y": 1.08, "x": 0, "title": None}
     figure.update_layout(height=height, margin={"l": 0, "r": 8, "t": 24, "b": 0}, legend=legend)
-    return figure.update_xaxes(title=x or None, automargin=True).update_yaxes(
-        title=y or None, automargin=True
-    )
+    axis = {"automargin": True, "exponentformat": "none"}  # or 0.0005 would be written as 500μ
+    return figure.update_xaxes(axis, title=x or None).update_yaxes(axis, title=y or None)

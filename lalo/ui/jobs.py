@@ -4,15 +4,13 @@ import gc
 import logging
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any
 
 from lalo.errors import Cancelled, LaloError
 from lalo.progress import Callback, Progress, Step
 from lalo.project.autosave import Slot
-
-T = TypeVar("T")
 
 LONG_SECONDS = 10
 _JOBS: dict[Path, dict[str, "Job"]] = {}
@@ -31,16 +29,16 @@ def explain(error: Exception) -> str:
     )
 
 
-class Job(Generic[T]):
+class Job:
     """Runs ``work(callback)``, which must never call Streamlit. ``key`` says what it is for."""
 
     def __init__(
-        self, key: Hashable, work: Callable[[Callback], T], after: "Job | None" = None
+        self, key: Any, work: Callable[[Callback], Any], after: "Job | None" = None
     ) -> None:
         self.key = key
         self.progress = Progress("Starting")
         self.steps: list[Step] = []
-        self.value: T | None = None
+        self.value: Any = None
         self.error = ""
         self.cancelled = False
         self.began = time.monotonic()
@@ -49,7 +47,7 @@ class Job(Generic[T]):
         )
         self.thread.start()
 
-    def _run(self, work: Callable[[Callback], T], previous: threading.Thread | None) -> None:
+    def _run(self, work: Callable[[Callback], Any], previous: threading.Thread | None) -> None:
         if previous is not None:  # two large fits at once could exhaust the memory
             previous.join()
         try:
@@ -72,8 +70,18 @@ class Job(Generic[T]):
     def running(self) -> bool:
         return self.thread.is_alive() and not self.cancelled
 
+    @property
+    def will_deliver(self) -> bool:
+        """Whether it is running, or has ended since the page began to be drawn."""
+        return self.running or self.value is not None
+
     def cancel(self) -> None:
         self.cancelled = True
+
+    def abandon(self) -> None:
+        """Cancel it so that it is not shown as cancelled, should the same work be wanted again."""
+        self.key = object()
+        self.cancel()
 
     def wait(self, seconds: float) -> None:
         self.thread.join(seconds)

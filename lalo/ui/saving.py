@@ -29,8 +29,7 @@ def with_warnings(load: Callable[[], Project]) -> tuple[Project, list[str]]:
 class Saving:
     """``conflict`` means that another tab has changed the project or, with ``deleted``, removed it.
 
-    ``problem`` is shown until the user's next action, and ``notices`` until they are dismissed or
-    the user leaves the page.
+    ``problem`` is shown until the user's next action, and ``notices`` until they are dismissed.
     """
 
     project: Project

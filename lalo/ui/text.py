@@ -17,19 +17,33 @@ def escape(text: object) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", guarded)
 
 
+def heading(text: object) -> None:
+    st.subheader(escape(text), anchor=False)
+
+
+def caption(text: object) -> None:
+    st.caption(escape(text))
+
+
+def info(message: object, icon: str = "info") -> None:
+    st.info(escape(_FLAG.sub("", str(message))), icon=f":material/{icon}:")
+
+
+def success(message: object) -> None:
+    st.success(escape(message), icon=":material/done_all:")
+
+
+def warning(message: object) -> None:
+    st.warning(escape(_FLAG.sub("", str(message))), icon=":material/warning:")
+
+
 def error(message: object) -> None:
     st.error(escape(_FLAG.sub("", str(message))), icon=":material/error:")
 
 
 def warnings(messages: list[str], most: int = 5) -> None:
-    messages = [_FLAG.sub("", message) for message in messages]
     for message in messages[:most]:
-        st.warning(escape(message), icon=":material/warning:")
+        warning(message)
     if rest := messages[most:]:
         with st.expander(f"{len(rest)} more to look at"):
-            for message in rest[:200]:
-                st.text(message)
-
-
-def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.1%}"
+            st.text(_FLAG.sub("", "\n".join(rest[:200])))

@@ -1,11 +1,15 @@
 """Small pieces that several pages use."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit import runtime
+from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 from lalo.errors import LaloError, Question
 from lalo.formats.outputs import table_file
@@ -28,7 +32,7 @@ PAGES = {
 }
 POLL_SECONDS = 0.3
 PAGE_ROWS = 100
-TABLE_FORMATS = {"CSV": ".csv", "Excel": ".xlsx", "Parquet": ".parquet"}
+BYTES = "application/octet-stream"
 # By option and value. Any other choice is shown as it is, such as a column's name.
 CHOICE_WORDS = {
     ("date_order", "dmy"): "The day",
@@ -39,10 +43,16 @@ CHOICE_WORDS = {
     ("numbers", "classes"): "Names of classes",
     ("label_separator", "none"): "One name",
     **{("label_separator", mark): f"Several, split at “{mark}”" for mark in ",;|/+&"},
+    ("repeated_votes", "same"): "The same votes again",
+    ("repeated_votes", "further"): "Further votes",
+    ("no_answer", "empty"): "Only empty cells",
     ("votes_id", NOT_GROUPED): "None: each line is a row",
 }
 # An element with nothing to show would still take a gap in the layout.
 _HIDDEN = "<style>.stElementContainer:has(.lalo-script) {display: none}</style>"
+
+line = partial(st.container, horizontal=True, vertical_alignment="center")
+metric = partial(st.metric, width="content")
 
 
 def uploaded(key: str) -> Source | None:
@@ -54,24 +64,16 @@ def uploaded(key: str) -> Source | None:
 def ask(session: Session, question: Question, answer: Callable[[str], None]) -> None:
     """A button for each choice, beside a preview of that reading."""
     for at, (choice, preview) in enumerate(question.choices.items()):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.button(
-                text.escape(CHOICE_WORDS.get((question.option, choice), choice)),
-                key=session.key(f"choice-{at}"),
-                on_click=guarded(session, answer, choice),
-                width=240,
-            )
+        with line():
+            words = text.escape(CHOICE_WORDS.get((question.option, choice), choice))
+            button(words, answer, choice, key=session.key(f"choice-{at}"), width=240)
             st.text(preview, width="stretch")
 
 
 def link(session: Session, name: str, label: str | None = None) -> None:
-    path, icon = PAGES[name]
-    st.page_link(
-        path,
-        label=label or name,
-        icon=f":material/{'arrow_forward' if label else icon}:",
-        query_params=session.address(),
-    )
+    path, own_icon = PAGES[name]
+    icon = f":material/{'arrow_forward' if label else own_icon}:"
+    st.page_link(path, label=label or name, icon=icon, query_params=session.address())
 
 
 def guarded(session: Session, action: Callable, *args: Any) -> Callable[[], None]:
@@ -86,11 +88,15 @@ def guarded(session: Session, action: Callable, *args: Any) -> Callable[[], None
     return callback
 
 
-def offer(message: str, label: str, action: Callable[[], None]) -> None:
-    """A suggestion, and the button that follows it."""
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.info(text.escape(message), icon=":material/lightbulb:")
-        st.button(label, on_click=action)
+def button(label: str, action: Callable, *args: Any, **options: Any) -> None:
+    st.button(label, on_click=guarded(current_session(), action, *args), **options)
+
+
+def switch(label: str, choices: Iterable[str], **options: Any) -> str:
+    """One of a few choices, at first the first."""
+    choices = list(choices)
+    options |= current_session().kept(label) | {"label_visibility": "collapsed"}
+    return st.segmented_control(label, choices, default=choices[0], required=True, **options)
 
 
 def chart(figure: go.Figure, key: str, **options: Any) -> None:
@@ -101,19 +107,41 @@ def chart(figure: go.Figure, key: str, **options: Any) -> None:
     st.plotly_chart(figure, key=key, config=config, **options)
 
 
+def titled_chart(title: str, draw: Callable[[], go.Figure], *inputs: object) -> None:
+    """It is drawn again only with other data or other ``inputs``."""
+    text.heading(title)
+    chart(current_session().remember(title, draw, *inputs), title)
+
+
+def table(frame: pd.DataFrame, lines: int = 8, **options: Any) -> None:
+    """So many ``lines`` are in sight at once."""
+    options.setdefault("height", 35 * min(len(frame.index), lines) + 38)
+    st.dataframe(frame, hide_index=True, placeholder="", **options)
+
+
 def download(label: str, make: Callable[[], bytes], file_name: str, **options: Any) -> None:
     """``make`` runs only on a click, outside the session: it must close over what it needs."""
-    session = current_session()
+    session, context = current_session(), get_script_run_ctx()
 
-    def make_if_current() -> bytes:
-        if session.is_outdated():  # the other tab may have acted since this page was drawn
-            raise LaloError("This tab is out of date, so nothing was downloaded.")
-        return make()
+    def make_and_hold() -> bytes:
+        try:
+            if session.is_outdated():  # the other tab may have acted since this page was drawn
+                raise LaloError("This tab is out of date, so nothing was downloaded.")
+            content = make()
+        except Exception as error:
+            session.problem = explain(error)
+            raise
+        # Streamlit drops a file that no tab holds once any tabs have run twice, which polling does
+        # before the browser has asked for it. So a thread that acts for this tab holds it.
+        hold = runtime.get_instance().media_file_mgr.add
+        holder = threading.Thread(target=hold, args=(content, BYTES, label, file_name, True))
+        add_script_run_ctx(holder, context).start()
+        holder.join()
+        return content
 
     options["disabled"] = options.get("disabled") or session.conflict
-    st.download_button(
-        label, make_if_current, file_name, on_click="ignore", icon=":material/download:", **options
-    )
+    options |= {"on_click": "ignore", "icon": ":material/download:"}
+    st.download_button(label, make_and_hold, file_name, BYTES, **options)
 
 
 def download_table(
@@ -124,35 +152,22 @@ def download_table(
     )
 
 
-def choose_format(key: str) -> str:
-    """A file's ending, or "" for Label Studio."""
-    chosen = st.segmented_control(
-        "Format",
-        [*TABLE_FORMATS, "Label Studio"],
-        default="CSV",
-        required=True,
-        key=key,
-        persist_state="session",
-        label_visibility="collapsed",
-    )
-    return TABLE_FORMATS.get(chosen, "")
-
-
 def redraw() -> None:
     """Rerun the page unasked. Its messages stay, since the user may not have read them yet."""
     st.session_state["unasked"] = True
     st.rerun()
 
 
-def paged(n_rows: int, key: str) -> slice:
-    """Page controls for a long table, and the rows of the chosen page."""
-    if n_rows <= PAGE_ROWS:
+def paged(n_rows: int, key: str, size: int = PAGE_ROWS) -> slice:
+    """Page controls for many rows, and the rows of the chosen page."""
+    if n_rows <= size:
         return slice(0, n_rows)
-    number = st.pagination(-(-n_rows // PAGE_ROWS), key=f"{key}-{n_rows}", max_visible_pages=7)
-    return slice((number - 1) * PAGE_ROWS, min(number * PAGE_ROWS, n_rows))
+    n_pages = -(-n_rows // size)
+    number = st.pagination(n_pages, key=f"{key}-{n_pages}", max_visible_pages=5)
+    return slice((number - 1) * size, number * size)
 
 
-def ordered_table(table: Any, key: str, **options: Any) -> None:
+def ordered_table(frame: Any, key: str, **options: Any) -> None:
     """A table whose rows stay in the order given.
 
     The grid's own sorting knows one page only, and puts the id 10 before 2. Letting columns be
@@ -160,7 +175,7 @@ def ordered_table(table: Any, key: str, **options: Any) -> None:
     """
     unsorted: dict[str, Any] = {"on_select": "rerun", "selection_mode": "single-column"}
     with st.container(key=f"ordered-{key}"):
-        st.dataframe(table, key=key, hide_index=True, **(unsorted | options))
+        table(frame, key=key, **(unsorted | options))
         run_script("menus.js")
 
 
@@ -173,14 +188,11 @@ def watch(
     def live() -> None:
         if not job.running:
             redraw()
-        progress = job.progress
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            counted = (
-                f" ({progress.done:,} of {'at most ' * bool(progress.step)}{progress.total:,})"
-                if 1 < progress.total < 10_000
-                else ""
-            )
-            st.progress(min(progress.done / max(progress.total, 1), 1.0), progress.phase + counted)
+        progress, words = job.progress, job.progress.phase
+        if 1 < progress.total < 10_000:
+            words += f" ({progress.done:,} of {'at most ' * bool(progress.step)}{progress.total:,})"
+        with line(vertical_alignment="bottom"):
+            st.progress(min(progress.done / max(progress.total, 1), 1.0), words)
             st.button("Cancel", key=f"cancel-{name}", on_click=job.cancel)
         if draw is not None:
             draw()
@@ -188,21 +200,21 @@ def watch(
     live()
 
 
-def fit_prompt(session: Session) -> None:
-    """Why there is no current result, and the button that makes one."""
-    job = session.fit_job
-    if job is not None and job.error:
+def fit_status(session: Session, draw: Callable[[], None] | None = None) -> None:
+    """Without a current result: the fit's progress, or why there is none and a way to start it."""
+    job = session.job("fit")
+    if job is not None and job.will_deliver:
+        watch(job, "fit", draw)
+        return
+    if job is None:
+        text.info(f"Fitting {len(session.project.data):,} rows takes a while.", "schedule")
+    elif job.error:
         text.error(job.error)
-    elif job is not None:
-        st.info(
-            "The fit was cancelled, so there is no result for these settings.",
-            icon=":material/pause:",
-        )
     else:
-        st.info(
-            f"Fitting {len(session.project.data):,} rows takes a while.", icon=":material/schedule:"
-        )
-    st.button("Fit now", type="primary", on_click=session.start_fit, icon=":material/play_arrow:")
+        text.info("The fit was cancelled, so there is no result for these settings.", "pause")
+    button("Fit now", session.start_fit, type="primary", icon=":material/play_arrow:")
+    if draw is not None and session.runs:
+        draw()
 
 
 def current_result(session: Session) -> Result | None:
@@ -210,13 +222,8 @@ def current_result(session: Session) -> Result | None:
     session.fit_if_quick(patience=0.3)
     if session.project.is_current:
         return session.project.result
-    if (job := session.fit_job) is not None and (job.running or job.value is not None):
-        st.caption(
-            "Fitting with the current settings and decisions. This page fills in when that is done."
-        )
-        watch(job, "fit")
-    else:
-        fit_prompt(session)
+    st.caption("This page fills in once the model has the current settings and decisions.")
+    fit_status(session)
     return None
 
 

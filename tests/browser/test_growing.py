@@ -33,9 +33,11 @@ def test_a_batch_is_shown_first_and_then_added_although_the_page_is_left(new_tab
 
     other = new_tab().open(tab.page.url)
     tab.page.get_by_role("button", name="Add and refit").click()
-    tab.go("Fit").go("Data").sees("Added. The label changed in")
+    tab.go("Fit").go("Data").sees("The last batch was added")
     other.sees("changed in another tab")
-    tab.open(tab.page.url).click("Add a batch").send(grown, "The next batch")
+    tab.open(tab.page.url).sees("The label changed in").page.get_by_text("The last batch").click()
+    assert set(csv_rows(tab.download("The changed labels"))[0]) == {"item", "before", "after"}
+    tab.click("Add a batch").send(grown, "The next batch")
     tab.sees("already has all of this")
     assert tab.metric("Votes").inner_text() == "1,050"
 

@@ -12,12 +12,11 @@ CURVE = "document.querySelector('.st-key-convergence .js-plotly-plot')"
 
 def test_upload_tune_inspect_and_export_as_the_command_line_does(new_tab, table, monkeypatch):
     tab = new_tab().open().upload(table).go("Fit").fitted(1)
-    tab.nudge("Neighbours (k)", "ArrowRight").fitted(2).sees("k 11")
+    tab.nudge("Neighbours (k)", "ArrowRight").fitted(2)
     tab.page.wait_for_function(f"{CURVE}?.data?.length === 3")
     earlier, current, tolerance = tab.page.evaluate(f"{CURVE}.data")
     assert (
-        earlier["name"].startswith("Run 1")
-        and current["y"][-1] < tolerance["y"][0] < current["y"][0]
+        earlier["name"] == "Run 1: k 10" and current["y"][-1] < tolerance["y"][0] < current["y"][0]
     )
     assert tab.page.evaluate(f"{CURVE}.layout.yaxis.type") == "log"
 

@@ -39,7 +39,8 @@ def test_every_page_shows_only_what_applies(features):
     for control in ("Mode", "Tune for me", "Neighbours (k)", "Scaling"):
         assert (control in shown) == features
     assert "Stop below (tol)" in shown and not shown & {"Solver", "Sharpness (s)"}
-    assert "annotators weighed" in words(fit.caption) and "solver" not in words(fit.caption)
+    below = words(fit.caption) + " ".join(labels(fit.expander))
+    assert "annotators weighed" in below and "solver" not in below
     assert ("The features help" in words(fit.caption)) == features
     curve = json.loads(fit.get("plotly_chart")[0].proto.spec)["layout"]
     marks = [mark["text"] for mark in curve.get("annotations", [])]
@@ -51,8 +52,7 @@ def test_every_page_shows_only_what_applies(features):
     assert "stuck" in words(app.show("pages/review.py").text)
     app.press("**")
     assert app.metric("Checked") == "1"
-    app.test.segmented_control(key="part").set_value("Audit")
-    app.show()
+    app.open_part("Audit")
     audit = app.press("Start an audit")
     assert "stuck" in words(audit.text) and "%" not in words(audit.text)
     assert "Label new rows" in words(app.show("pages/export.py").subheader)

@@ -1,5 +1,6 @@
 """The pages' logic, without a browser."""
 
+import json
 import threading
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import lalo
-from lalo.plots import classes, row_map, runs
+from lalo.plots import runs
 from lalo.project import project as project_module
 from lalo.ui.views import overview
 from tests.helpers import ROOT, blob_frame, read
@@ -31,7 +32,7 @@ class App:
         while waiting := [
             job
             for job in self.session.jobs.values()
-            if job.running or job is self.session.fit_job and job.value
+            if job.running or job is self.session.job("fit") and job.value
         ]:
             waiting[0].wait(60)
             self.test.run()
@@ -41,6 +42,10 @@ class App:
 
     def press(self, label):
         next(button for button in self.test.button if label in button.label).click()
+        return self.show()
+
+    def open_part(self, name):
+        self.test.button_group(self.session.key("Part")).set_value(name)
         return self.show()
 
     def metric(self, label):
@@ -103,10 +108,10 @@ def test_an_old_result_never_passes_for_current_and_a_fit_can_be_cancelled(app, 
     app.show("pages/fit.py")
     gate.clear()
     page = app.test.select_slider("setting-k").set_value(3).run()
-    job = app.session.fit_job
+    job = app.session.job("fit")
     assert not page.metric
     page.switch_page("pages/export.py").run()
-    assert not page.dataframe and app.session.fit_job is job and job.running
+    assert not page.dataframe and app.session.job("fit") is job and job.running
     page.button("cancel-fit").click().run()
     gate.set()
     job.wait(60)
@@ -128,8 +133,7 @@ def test_tuning_moves_the_sliders(app):
 
 def test_the_audit_is_blind_then_gives_figures_then_goes_stale(app, blobs):
     page = app.show("pages/review.py")
-    page.button_group("part").set_value("Audit")
-    app.show()
+    app.open_part("Audit")
     app.press("Start an audit")
     assert not page.dataframe and not any("%" in button.label for button in page.button)
     for _ in range(60):
@@ -154,7 +158,21 @@ def test_no_line_joins_two_stages():
 
 
 def test_large_figures_stay_small():
-    names, at = np.array([f"c{n}" for n in range(200)], dtype=object), np.arange(4000)
-    figure = row_map.row_map(np.zeros((4000, 2)), at, at % 200, at, names, at >= 0, None, {})
-    assert [trace.type for trace in figure.data] == ["scattergl"]
-    assert np.shape(classes.confusion(at % 200, at % 199, names).data[0].z) == (30, 30)
+    frame = blob_frame(2000, names=[f"c{n}" for n in range(200)])
+    project = lalo.Project(lalo.load(frame), lalo.Settings.of("paper", max_iter=1, rank=50))
+    assert [trace.type for trace in lalo.plots.map(project).data] == ["scattergl"]
+    assert np.shape(lalo.plots.confusion(project).data[0].z) == (30, 30)
+
+
+def test_earlier_curves_are_named_by_what_was_different(app):
+    app.show("pages/fit.py").select_slider("setting-lam").set_value(0.5)
+    app.show().select_slider("setting-bandwidth").set_value(2.0)
+    app.show()
+    app.session.change(lambda project: project.decide("r0", "cat"))
+    curves = json.loads(app.show().get("plotly_chart")[0].proto.spec)["data"]
+    assert [curve["name"] for curve in curves[:4]] == [
+        "Run 3: 0 decisions",
+        "Run 2: kernel width 0.7, 0 decisions",
+        "Run 1: λ 0.1, kernel width 0.7, 0 decisions",
+        "This run",
+    ]

@@ -4,16 +4,19 @@ import math
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 import pytest
 from plotly.colors import hex_to_rgb
 from scipy import sparse
 
+import lalo
 from lalo.methods.trace import Frame, Trace
 from lalo.plots import rows, runs
-from lalo.plots.row_map import row_map
+from lalo.plots.row_map import Map
 from lalo.plots.style import PALETTE, inks_for
 from lalo.progress import Step
+from tests.helpers import blob_frame
 
 AGES = np.array([str(age) for age in range(78)], dtype=object)
 
@@ -39,15 +42,13 @@ def test_classes_keep_their_own_colours_where_they_are_few():
     assert inks_for([4, 13, 1], 16).items() >= {1: PALETTE[1], 4: PALETTE[4]}.items()
 
 
-def test_close_shares_fill_the_axis_in_colours_far_apart_that_the_bars_share():
+def test_close_shares_fill_the_axis_in_colours_far_apart():
     trace = path([13, 21, 34, 42, 55, 63, 76], np.linspace(0.13, 0.155, 7))
     lines = rows.distribution_lines(trace, 0, AGES)
     low, high = lines.layout.yaxis.range
     assert low < 0.13 and high > 0.155 and high - low < 0.05
     inks = {line.name: line.line.color for line in lines.data}
     assert min(math.dist(*map(hex_to_rgb, pair)) for pair in combinations(inks.values(), 2)) > 60
-    bars = rows.distribution_bars(trace, 0, AGES)
-    assert dict(zip(bars.layout.xaxis.ticktext, bars.data[0].marker.color, strict=True)) == inks
 
 
 @pytest.mark.parametrize("last", [np.eye(12)[3], np.full(12, 1 / 12), np.r_[0, [1 / 11] * 11]])
@@ -61,13 +62,34 @@ def test_lines_that_end_together_are_each_named_without_overlap(last):
 
 
 def test_the_map_has_a_key_and_no_hidden_row_takes_a_click():
-    at, inks = np.arange(780), inks_for([13, 21], 78)
-    matching = at % 2 == 1
-    figure = row_map(np.zeros((780, 2)), at, at % 78, at, AGES, matching, np.zeros(2), inks)
+    project = lalo.Project(lalo.load(blob_frame(120, names=list(AGES[:30]), spread=0.3)))
+    data, result, at = project.data, project.update_result(), np.arange(120)
+    keep = at < 90
+    figure = Map.of(data.X, result.scaling).figure(data, result, 0, keep)
     clickable = [trace for trace in figure.data if trace.hoverinfo != "skip"]
-    assert sorted(row for trace in clickable for row in trace.customdata) == list(at[matching])
-    key = {trace.name: trace.marker.color for trace in figure.data if trace.showlegend is not False}
-    assert key.pop("other classes") and key == {"13": inks[13], "21": inks[21]}
+    assert sorted(row for trace in clickable for row in trace.customdata) == list(at[keep])
+    key = {trace.name: trace.marker.color for trace in figure.data if trace.showlegend}
+    lines = lalo.plots.distribution(project, "r0").data
+    assert key.pop("other classes") and key == {line.name: line.line.color for line in lines}
+
+
+def test_the_bold_line_is_the_label_also_where_a_group_overrules_it():
+    frame = blob_frame(90, spread=0.3).sort_values("truth")
+    frame = frame.assign(candidates="cat|dog|eel", photo=np.arange(90) // 3).iloc[:6]
+    known = blob_frame(90, spread=0.3).assign(candidates=lambda f: f["truth"], photo=range(9, 99))
+    both = pd.concat([frame, known]).drop(columns="id")
+    project = lalo.Project(lalo.load(both, group="photo"))
+    result = project.update_result()
+    assert result.overruled.any()
+    for row in np.flatnonzero(result.overruled):
+        lines = lalo.plots.distribution(project, project.data.ids[row]).data
+        bold = max(lines, key=lambda line: line.line.width)
+        assert bold.name == result.classes[result.labels[row]] != lines[0].name
+
+
+def test_a_studys_axis_writes_small_numbers_out():
+    curves = pd.DataFrame({"method": "LALO", "value": [0.0005, 0.5], "mean": 0.9, "std": 0.0})
+    assert runs.study(curves, "μ", "Accuracy", True).layout.xaxis.exponentformat == "none"
 
 
 @pytest.mark.parametrize("turn, side", [(3, "left"), (50, "right")])

@@ -29,7 +29,7 @@ class Page:
     def show(self):
         """Run the page, and again once any refit has ended."""
         self.test.run()
-        if (job := self.session.fit_job) is not None:
+        if (job := self.session.job("fit")) is not None:
             job.wait(60)
             self.test.run()
         assert not self.test.exception and [error.value for error in self.test.error] == []
@@ -43,7 +43,7 @@ class Page:
         return self.show()
 
     def open_part(self, name):
-        self.test.button_group("part").set_value(name)
+        self.test.button_group(self.session.key("Part")).set_value(name)
         return self.show()
 
     def put_on_screen(self, row):
@@ -109,7 +109,7 @@ def test_a_press_that_arrives_on_two_threads_counts_once(name, label, steps, mon
     button = next(options for text, options in drawn if label in text)
     # A change begins by copying the project. A slow copy makes the two calls overlap.
     monkeypatch.setattr(lalo.Project, "__copy__", slow_copy, raising=False)
-    threads = [threading.Thread(target=button["on_click"], args=button["args"]) for _ in range(2)]
+    threads = [threading.Thread(target=button["on_click"]) for _ in range(2)]
     for thread in threads:
         thread.start()
     for thread in threads:

@@ -6,14 +6,16 @@ import threading
 import zipfile
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
 import lalo
 from lalo.evaluation import comparison
+from lalo.evaluation.tuning import Trial
 from lalo.evaluation.workers import Workers
 from lalo.options import ReadOptions
-from lalo.ui.views import controls, roles
+from lalo.ui.views import controls, export, roles
 from tests.helpers import ROOT, blob_frame
 from tests.ui.test_pages import App
 
@@ -231,7 +233,7 @@ def test_new_rows_follow_the_options_of_the_page(tab):
     assert "x0" not in page.dataframe[1].value
     for box in page.checkbox:
         box.check()
-    page.slider("min-confidence").set_value(0.9)
+    page.slider[0].set_value(0.9)
     ours, new = (table.value for table in tab.show().dataframe)
     assert list(new) == [name for name in ours if name != "candidates_input"]
     assert list(new["code"]) == list(FRAME["code"])
@@ -256,3 +258,83 @@ def test_a_damaged_model_is_said_until_dismissed(tab, way, tmp_path):
     assert "damaged model" in opened.said()
     opened.press("Dismiss")
     assert "damaged model" not in opened.said()
+
+
+def test_no_choice_follows_the_user_into_the_next_project(tab):
+    def choices():
+        page = tab.show("pages/export.py")
+        shown = [widget.value for widget in (*page.slider, *page.checkbox, *page.button_group)]
+        return [*shown, *(widget.value for widget in tab.show("pages/review.py").button_group)]
+
+    at_first, page = choices(), tab.show("pages/export.py")
+    page.slider[0].set_value(0.9)
+    page.checkbox[1].check()
+    page.button_group[0].set_value("Excel").run()
+    tab.show("pages/review.py")
+    tab.open_part("Files")
+    assert choices()[:6] == [0.9, False, True, False, "Excel", "Files"]
+    tab.show("app.py")
+    tab.upload("next.csv", CONTENT + b"\n")
+    assert choices() == at_first
+
+
+def test_label_studio_gets_the_blanks_that_the_page_counts(tab, monkeypatch):
+    made = {}
+    monkeypatch.setattr(
+        export, "download", lambda label, make, *_, **__: made.update({label: make})
+    )
+    page = tab.show("pages/export.py")
+    page.slider[0].set_value(0.9)
+    page.button_group[0].set_value("Label Studio")
+    tab.show()
+    blank = sum(not task.get("predictions") for task in json.loads(made["Download tasks"]()))
+    assert blank and f"60 rows, {blank} left blank" in tab.said()
+
+
+@pytest.mark.parametrize("moved", [{}, {"lam": 0.3}])
+def test_tuned_settings_are_offered_only_if_there_are_some_and_change_nothing_else(
+    tab, moved, monkeypatch
+):
+    def tune(data, start, workers, callback, tuning):
+        tuning.chosen = replace(start, **moved)
+        tuning.trials = [Trial(each, np.ones(3)) for each in dict.fromkeys([start, tuning.chosen])]
+        return tuning
+
+    monkeypatch.setattr(controls, "tune", tune)
+    tab.show("pages/fit.py")
+    tab.press("Tune for me")
+    tab.show("pages/compare.py")
+    assert "settings that it chose" not in tab.said() and "with their presets" in tab.said()
+    tab.session.adjust(lam=5.0, k=3, allow_outside=True)
+    labels = [button.label for button in tab.show("pages/fit.py").button]
+    assert ("Use the tuned settings" in labels) == bool(moved)
+    if moved:
+        tab.press("Use the tuned settings")
+        assert tab.session.project.settings == lalo.Settings.of(lam=0.3, k=3, allow_outside=True)
+
+
+def test_only_the_latest_upload_has_its_error_on_screen(tab):
+    broken = b"x,candidates\n1,a|b\n2,b,extra\n3,a\n"
+    tab.press("Add a batch")
+    tab.upload("batch.csv", broken, at=2)
+    assert "batch.csv" in tab.test.error[0].value.replace("\\", "")
+    for name in ("first.csv", "second.lalo", "third.csv"):
+        tab.upload(name, broken)
+        (error,) = tab.test.error
+        assert name in error.value.replace("\\", "") or "project" in error.value
+    tab.press("Back to my current work")
+
+
+def test_a_failed_upload_does_not_end_a_batch_that_waits(tab):
+    tab.press("Add a batch")
+    more = FRAME.assign(id=FRAME["id"] + "b", x0=FRAME["x0"] + 0.1)
+    tab.upload("batch.csv", more.to_csv(index=False).encode(), at=2)
+    tab.upload("broken.csv", b"x,candidates\n1,a|b\n2,b,extra\n3,a\n")
+    tab.press("Back to my current work")
+    tab.press("Add and refit")
+    assert len(tab.session.project.data) == 120
+
+
+def test_inspect_has_no_empty_column(tab):
+    cells = tab.show("pages/inspect.py").dataframe[0].value
+    assert "confidence" in cells and (cells != "").any().all()

@@ -5,31 +5,39 @@ from dataclasses import replace
 import streamlit as st
 
 from lalo.data.growth.batch import Batch
-from lalo.project.adding import preview
-from lalo.ui import text
-from lalo.ui.adding import Pending
+from lalo.project.adding import Addition, preview
+from lalo.ui import text, widgets
 from lalo.ui.session import Session
-from lalo.ui.widgets import PAGE_ROWS, ask, download_table, guarded, uploaded, watch
+from lalo.ui.uploads import Pending
+from lalo.ui.widgets import PAGE_ROWS, ask, download_table, guarded, line, table, uploaded, watch
 
 
 def _look_at(session: Session, batch: Batch, force: bool = False) -> None:
+    session.pending = None
     with st.spinner("Reading the file…"):
-        session.pending, session.added = Pending.of(session.project, batch, force), None
+        session.pending = Pending.of(session.project, batch, force)
 
 
 def _drop(session: Session) -> None:
-    session.pending, session.added = None, None
+    session.pending = None
     session.generation += 1
 
 
 def button(session: Session) -> None:
     # Not a popover, which would cover the preview.
     key = session.key("adding")
-    st.button(
-        "Add a batch",
-        icon=":material/library_add:",
-        on_click=lambda: st.session_state.update({key: not st.session_state.get(key)}),
-    )
+    toggled = {key: not st.session_state.get(key)}
+    widgets.button("Add a batch", st.session_state.update, toggled, icon=":material/library_add:")
+
+
+def panel(session: Session) -> None:
+    if session.pending is not None or st.session_state.get(session.key("adding")):
+        with st.container(border=True):
+            _choose(session)
+            if session.pending is not None:
+                _pending(session, session.pending)
+    elif session.project.last_addition is not None:
+        _last(session.project.last_addition)
 
 
 def _choose(session: Session) -> None:
@@ -38,8 +46,7 @@ def _choose(session: Session) -> None:
         uploaders["Its votes, if they are in a second file"] = session.key("batch-votes")
 
     def take() -> None:
-        sources = [source for source in map(uploaded, uploaders.values()) if source is not None]
-        if sources:
+        if sources := [source for source in map(uploaded, uploaders.values()) if source]:
             _look_at(session, Batch(sources[0], sources[1] if len(sources) > 1 else None))
         else:
             session.pending = None
@@ -52,30 +59,9 @@ def _choose(session: Session) -> None:
         column.file_uploader(label, key=key, on_change=guarded(session, take))
 
 
-def panel(session: Session) -> None:
-    if session.pending is not None or st.session_state.get(session.key("adding")):
-        with st.container(border=True):
-            _choose(session)
-            if session.pending is not None:
-                _pending(session, session.pending)
-    elif (added := session.added) is not None:
-        with st.container(border=True):
-            st.success(
-                text.escape(" ".join(["Added.", *added.outcome])), icon=":material/done_all:"
-            )
-            text.warnings(added.warnings)
-            if len(changed := added.changed):
-                height = min(213, 35 * len(changed) + 38)
-                st.dataframe(changed.head(PAGE_ROWS), hide_index=True, height=height)
-            with st.container(horizontal=True):
-                if len(changed):
-                    download_table("The changed labels", lambda: changed, "changed-labels.csv")
-                st.button("Close", type="tertiary", on_click=_drop, args=(session,))
-
-
 def _pending(session: Session, pending: Pending) -> None:
-    batch, job = pending.batch, session.jobs.get("add")
-    st.subheader(text.escape(f"Add {batch.source.name}?"), anchor=False)
+    batch, job = pending.batch, session.job("add")
+    text.heading(f"Add {batch.source.name}?")
     if (question := pending.question) is not None:
 
         def answer(choice: str) -> None:
@@ -89,16 +75,22 @@ def _pending(session: Session, pending: Pending) -> None:
         shown = preview(pending.growth)
         st.text("\n".join([*shown.summary, *map(str, pending.tasks)]))
         text.warnings(shown.warnings)
-    if job is not None and job.key is pending and (job.running or job.value is not None):
+    if job is not None and job.will_deliver:
         watch(job, "add", every=0.7)
         return
     if job is not None and job.error:
         text.error(job.error)
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with line():
         if pending.growth is not None and not pending.growth.changes_nothing:
-            st.button("Add and refit", type="primary", on_click=session.start_adding)
+            widgets.button("Add and refit", session.start_adding, type="primary")
         if pending.replaces_rows:
-            st.button(
-                "They are corrections", on_click=guarded(session, _look_at, session, batch, True)
-            )
-        st.button("Leave the project as it is", type="tertiary", on_click=_drop, args=(session,))
+            widgets.button("They are corrections", _look_at, session, batch, True)
+        widgets.button("Leave the project as it is", _drop, session, type="tertiary")
+
+
+def _last(added: Addition) -> None:
+    with st.expander(text.escape(" ".join(["The last batch was added.", *added.outcome]))):
+        st.text("\n".join([*added.summary, *added.warnings]))
+        if len(added.changed):
+            table(added.changed.head(PAGE_ROWS), lines=5)
+            download_table("The changed labels", lambda: added.changed, "changed-labels.csv")

@@ -1,9 +1,8 @@
 """The Annotators page: how good each one is, leaving some out, and where answers are lacking."""
 
-import copy
 from collections.abc import Iterable
-from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -13,52 +12,52 @@ from lalo.plots.classes import answers_by_class
 from lalo.project.tables import annotators_table, has_annotators, judgement, wanted_table
 from lalo.ui import text
 from lalo.ui.session import Session
-from lalo.ui.widgets import PAGE_ROWS, chart, current_result, download_table, guarded
+from lalo.ui.widgets import PAGE_ROWS, button, chart, current_result, download_table, line, table
 from lalo.wording import count, listing
+
+COLUMNS = {
+    "annotator": st.column_config.TextColumn(width=110),
+    "answers": st.column_config.NumberColumn(width=70),
+    "agreement": st.column_config.ProgressColumn(
+        min_value=0, max_value=1, format="%.2f", color="blue", width=110
+    ),
+}
 
 
 def show(session: Session) -> None:
     if not has_annotators(session.project.data):
-        st.info(
-            "This data names no annotators. On the Data page, upload answers that say who gave "
-            "each one.",
-            icon=":material/groups:",
-        )
+        words = "On the Data page, upload answers that say who gave each one."
+        text.info(f"This data names no annotators. {words}", "groups")
         return
-    above = st.container()
-    result = current_result(session)
+    above, result = st.container(), current_result(session)
     with above:
         _left_out(session)  # also without a result, so that a failed fit can be taken back
     if result is None:
         return
     project = session.project
     found = session.remember("judgement", lambda: judgement(project), result, project.audit)
-    table = session.remember("annotators", lambda: annotators_table(project, found), found)
-    with st.container():
-        _spammers(session, table)
+    lines = session.remember("annotators", lambda: annotators_table(project, found), found)
+    if spammers := lines["annotator"][lines["likely_spammer"] & ~lines["left_out"]].tolist():
+        with above, line():
+            who = f"{count(len(spammers), 'likely spammer')}: {listing(spammers, 4)}"
+            text.warning(f"{who}. Their answers hardly depend on the class.")
+            _leave_out(session, "Leave them out", spammers)
     left, right = st.columns([4, 3], gap="medium")
     with left:
-        _table(session, table)
+        _table(session, lines)
     with right, st.container(gap="xsmall"):
-        _one(session, result, found, table)
+        _one(session, result, found, lines.set_index("annotator"))
     _wanted(session)
 
 
-def _switch(session: Session, label: str, names: Iterable[str], out: bool, key: str) -> None:
-    """A button that leaves these annotators out, or brings them back."""
-    chosen = set(names)
+def _leave_out(session: Session, label: str, names: Iterable[str]) -> None:
+    out = (*session.project.settings.left_out, *names)
+    button(label, lambda: session.adjust(left_out=out), icon=":material/person_off:")
 
-    def press() -> None:
-        settings = session.project.settings
-        now = set(settings.left_out)
-        session.set(replace(settings, left_out=tuple(now | chosen if out else now - chosen)))
 
-    st.button(
-        label,
-        key=key,
-        icon=":material/person_off:" if out else ":material/undo:",
-        on_click=guarded(session, press),
-    )
+def _bring_back(session: Session, label: str, names: Iterable[str]) -> None:
+    out = tuple(set(session.project.settings.left_out).difference(names))
+    button(label, lambda: session.adjust(left_out=out), icon=":material/undo:")
 
 
 def _left_out(session: Session) -> None:
@@ -66,107 +65,66 @@ def _left_out(session: Session) -> None:
     if not (names := project.settings.left_out):
         return
     words = f"Left out of the fit: {listing(names)}."
-    if project.is_current and len(runs) > 1 and runs[-2].settings.left_out != names:
-        changed = int((runs[-1].labels != runs[-2].labels).sum())
-        words += f" The last step changed {count(changed, 'label')}."
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.info(text.escape(words), icon=":material/person_off:")
-        _switch(session, "Bring everyone back", names, False, "all-back")
+    changed = runs[-1].changed if project.is_current else None
+    if changed is not None and runs[-2].settings.left_out != names:
+        words += f" The last step changed {count(changed.sum(), 'label')}."
+    with line():
+        text.info(words, "person_off")
+        _bring_back(session, "Bring everyone back", names)
 
 
-def _spammers(session: Session, table: pd.DataFrame) -> None:
-    names = table["annotator"][table["likely_spammer"] & ~table["left_out"]].tolist()
-    if not names:
-        return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        words = "Their answers hardly depend on the class."
-        text.warnings([f"{count(len(names), 'likely spammer')}: {listing(names, 4)}. {words}"])
-        _switch(session, "Leave them out", names, True, "spammers-out")
-
-
-def _table(session: Session, table: pd.DataFrame) -> None:
+def _table(session: Session, lines: pd.DataFrame) -> None:
     key = session.key("annotators")
 
     def picked() -> None:
         if cells := st.session_state[key]["selection"]["cells"]:
-            st.session_state[session.key("annotator")] = table["annotator"].iloc[cells[0][0]]
+            st.session_state[session.key("annotator")] = lines["annotator"].iloc[cells[0][0]]
 
-    shown = table[["annotator", "answers", "agreement"]].assign(
-        accuracy=[
-            f"{line['accuracy']:.0%} ({line['low']:.0%} to {line['high']:.0%})"
-            if line["known"]
-            else ""
-            for line in table.to_dict("records")
-        ],
-        note=pd.Series("", table.index)
-        .mask(table["likely_spammer"], "likely spammer")
-        .mask(table["left_out"], "left out"),
-    )
-    st.dataframe(
-        shown if table["known"].any() else shown.drop(columns="accuracy"),
-        key=key,
-        on_select=picked,
-        selection_mode="single-cell",
-        hide_index=True,
-        height=min(388, 35 * len(shown) + 38),
-        placeholder="",
-        column_config={
-            "agreement": st.column_config.ProgressColumn(
-                min_value=0, max_value=1, format="%.2f", color="blue", width=110
-            ),
-            "annotator": st.column_config.TextColumn(width=110),
-            "answers": st.column_config.NumberColumn(width=70),
-            "accuracy": st.column_config.TextColumn(width=130),
-            "note": st.column_config.TextColumn(width=115),
-        },
-    )
+    shown, known = lines[list(COLUMNS)], lines[lines["known"] > 0]
+    if len(known):
+        spans = map(
+            "{:.0%} ({:.0%} to {:.0%})".format, *known[["accuracy", "low", "high"]].T.values
+        )
+        shown["accuracy"] = pd.Series(spans, known.index)
+    if (marks := lines[["left_out", "likely_spammer"]].to_numpy()).any():
+        shown["note"] = np.select(list(marks.T), ["left out", "likely spammer"], "")
+    table(shown, 10, key=key, on_select=picked, selection_mode="single-cell", column_config=COLUMNS)
     st.caption(
-        f"{count(len(table), 'annotator')}. Click one, or a heading to sort. Agreement is with the "
+        f"{count(len(lines), 'annotator')}. Click one, or a heading to sort. Agreement is with the "
         "other annotators, so a mistake that everybody makes passes for right. Accuracy, with its "
         "95% interval, is on the rows that you checked or that have a truth. The queue's rows are "
         f"harder than most. It takes {MIN_FOR_SPAM} answers to tell a spammer."
     )
-    download_table("Download this table", lambda: table, "annotators.csv")
+    download_table("Download this table", lambda: lines, "annotators.csv")
 
 
-def _one(session: Session, result: Result, found: Judgement, table: pd.DataFrame) -> None:
-    lines = table.set_index("annotator")
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox(
-            "Annotator", lines.index.tolist(), key=session.key("annotator"), persist_state="session"
-        )
-        line = lines.loc[name]
-        if line["left_out"]:
-            _switch(session, "Bring back", [name], False, f"back-{name}")
+def _one(session: Session, result: Result, found: Judgement, lines: pd.DataFrame) -> None:
+    with line(vertical_alignment="bottom"):
+        name = st.selectbox("Annotator", lines.index.tolist(), **session.kept("annotator"))
+        own = lines.loc[name]
+        if own["left_out"]:
+            _bring_back(session, "Bring back", [name])
         elif (~lines["left_out"]).sum() > 1:
-            _switch(session, "Leave out", [name], True, f"out-{name}")
-    if not line["judged"]:
-        st.info(
+            _leave_out(session, "Leave out", [name])
+    if own["judged"]:
+        st.caption(f"{own['judged']:,} of their {count(own['answers'], 'answer')} could be judged.")
+        chart(answers_by_class(found, name, result.classes), "answers-by-class")
+    else:
+        text.info(
             "Nobody else answered this annotator's rows, so nothing shows how good they are. "
-            "Check some of those rows, or have them answered again.",
-            icon=":material/help:",
+            "Check some of those rows, or have them answered again."
         )
-        return
-    st.caption(f"{line['judged']:,} of their {count(line['answers'], 'answer')} could be judged.")
-    counts = found.confusion(name, len(result.classes))
-    chart(answers_by_class(counts, result.classes), "answers-by-class")
 
 
 def _wanted(session: Session) -> None:
-    project = copy.copy(session.project)
-    st.subheader("Rows that most need another answer", anchor=False)
+    project = session.project
+    text.heading("Rows that most need another answer")
     if not (n_open := len(project.open_rows())):
         st.caption("None: every row is checked, or its answers leave no doubt.")
         return
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        size = st.number_input(
-            "How many rows", 1, n_open, min(PAGE_ROWS, n_open), step=10, width=180
-        )
-        download_table(
-            f"Download {count(size, 'row')}",
-            lambda: wanted_table(project, size),
-            "rows-to-ask-again.csv",
-        )
+    with line(vertical_alignment="bottom"):
+        size = st.number_input("How many rows", 1, n_open, min(PAGE_ROWS, n_open), 10, width=180)
+        label = f"Download {count(size, 'row')}"
+        download_table(label, lambda: wanted_table(project, size), "rows-to-ask-again.csv")
         st.caption("Most useful first. Ask somebody who has not answered the row yet.")
-    preview = wanted_table(project, min(size, PAGE_ROWS))
-    st.dataframe(preview, hide_index=True, height=min(248, 35 * len(preview) + 38))
+    table(wanted_table(project, min(size, PAGE_ROWS)), lines=6)

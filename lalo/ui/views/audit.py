@@ -9,15 +9,9 @@ from lalo.review.audit import MIN_FOR_CALIBRATION, Audit
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.views import row as one_row
-from lalo.ui.widgets import chart, guarded
+from lalo.ui.views.deciding import NUMBER_KEYS, label_buttons, once, other_class
+from lalo.ui.widgets import button, chart, guarded, line, metric
 from lalo.wording import count
-
-NUMBER_KEYS = 9
-
-
-def _start(project: Project) -> None:
-    if project.is_current:
-        project.start_audit()
 
 
 def audit(session: Session, result: Result) -> None:
@@ -26,53 +20,41 @@ def audit(session: Session, result: Result) -> None:
         _invitation(session)
         return
     if not project.is_current and project.audit.pins_key == project.decisions.pins.key:
-        st.info("The audit goes on once the model is refitted.", icon=":material/hourglass_top:")
+        text.info("The audit goes on once the model is refitted.", "hourglass_top")
     elif project.audit_is_stale:
-        st.warning(
+        text.warning(
             "This audit is stale: decisions or settings have changed the model since it began. "
             "Its figures describe the earlier labels. Undo those changes, or end it and start "
-            "another.",
-            icon=":material/history:",
+            "another."
         )
     else:
         if left_out := project.n_outside_audit:
-            st.info(
+            text.info(
                 f"This audit did not draw from {count(left_out, 'row')}, so it says nothing of "
                 "them and does not accept them. They were added later, or had one candidate in "
-                "release 0.1.0. A new audit covers them too.",
-                icon=":material/info:",
+                "release 0.1.0. A new audit covers them too."
             )
-        _card(session, project.audit)
+        with st.container(border=True):
+            _card(session, project.audit)
     _findings(session, project.audit)
     _ending(session, project.audit)
 
 
 def _invitation(session: Session) -> None:
     project, done = session.project, session.project.decisions.done
-
-    def bring_back() -> None:
-        if session.project.decisions.done is done:  # a second click must not undo more
-            session.change(Project.undo)
-
     if done and done[-1].audit is not None:
-        st.success(
-            f"The audit has ended after {count(len(done[-1].audit.answers), 'answer')}. The labels "
-            "that you gave are now decisions.",
-            icon=":material/done_all:",
-        )
-        st.button("Undo: bring the audit back", icon=":material/undo:", on_click=bring_back)
+        ended = f"The audit has ended after {count(len(done[-1].audit.answers), 'answer')}."
+        text.success(f"{ended} The labels that you gave are now decisions.")
+        button("Undo: bring the audit back", once(session, Project.undo), icon=":material/undo:")
     st.markdown(
         "An audit tells you how good the unchecked labels are, also in rows with one candidate. "
         "You label rows drawn at random, without seeing the model's answer, and stop when you "
         "like. About 100 rows give a useful figure. Do it last: a later decision or change of "
         "settings makes it stale."
     )
-    st.button(
-        "Start an audit",
-        type="primary",
-        on_click=guarded(session, session.change, _start),
-        disabled=not project.is_current or len(project.checked.labels) == len(project.data),
-    )
+    can = project.is_current and len(project.checked.labels) < len(project.data)
+    start = once(session, lambda p: p.is_current and p.start_audit())
+    button("Start an audit", start, type="primary", disabled=not can)
 
 
 def _ending(session: Session, audit: Audit) -> None:
@@ -82,11 +64,8 @@ def _ending(session: Session, audit: Audit) -> None:
             "decisions and the model learns from them. The interval and the promise then no "
             "longer apply, and `accepted` leaves the export, so **export first** if you need it."
         )
-        st.button(
-            "Yes, end it and learn from its answers",
-            type="primary",
-            on_click=guarded(session, session.change, Project.end_audit),
-        )
+        end = once(session, Project.end_audit)
+        button("Yes, end it and learn from its answers", end, type="primary")
         st.caption("Press Esc or click elsewhere to keep auditing.")
 
 
@@ -105,103 +84,68 @@ def _choices(project: Project, row: int) -> list[str]:
 
 
 def _card(session: Session, audit: Audit) -> None:
-    data, row, number = session.project.data, audit.next_row, len(audit.answers)
-
-    def answer(label: str | None) -> None:
-        if session.project.audit is audit:
-            session.change(lambda p: p.answer_audit(label))
-
-    def take_back() -> None:
-        if session.project.audit is audit:
-            session.change(lambda p: setattr(p, "audit", audit.undo()))
-
-    with st.container(border=True):
-        if row is None:
-            st.success("You have seen every row.", icon=":material/done_all:")
-        else:
-            left, right = st.columns(2, gap="large")
-            with left:
-                st.subheader(text.escape(f"Check {number + 1}: row {data.ids[row]}"), anchor=False)
-                is_lone = len(session.project.open_candidates(row)) < 2  # its votes would tell it
-                one_row.evidence(session.project, row, with_votes=not is_lone)
-            with right:
-                st.caption(
-                    "Which is right? Click, or press the grey number. “Can't tell” counts as a "
-                    "mistake: leaving out hard rows would flatter the result."
-                )
-                key = f"audit-{number}"
-                one_row.label_buttons(_choices(session.project, row), key, answer, keys=True)
-                with st.container(horizontal=True):
-                    one_row.other_class(session.project, key, answer)
-                    st.button(
-                        "Can't tell",
-                        key=f"unclear-{key}",
-                        shortcut="0",
-                        on_click=answer,
-                        args=(None,),
-                    )
-        st.button(
-            "Undo",
-            icon=":material/undo:",
-            shortcut="Z",
-            disabled=not number,
-            on_click=take_back,
-        )
+    project, row, number = session.project, audit.next_row, len(audit.answers)
+    answer, key = once(session, Project.answer_audit), f"audit-{number}"
+    if row is None:
+        text.success("You have seen every row.")
+    else:
+        left, right = st.columns(2, gap="large")
+        with left:
+            text.heading(f"Check {number + 1}: row {project.data.ids[row]}")
+            is_lone = len(project.open_candidates(row)) < 2  # its votes would tell it
+            one_row.evidence(project, row, with_votes=not is_lone)
+        with right:
+            st.caption(
+                "Which is right? Click, or press the grey number. “Can't tell” counts as a "
+                "mistake: leaving out hard rows would flatter the result."
+            )
+            label_buttons(_choices(project, row), key, answer, keys=True)
+            with line():
+                other_class(project, key, answer)
+                button("Can't tell", answer, None, key=f"unclear-{key}", shortcut="0")
+    take_back = once(session, lambda p: setattr(p, "audit", audit.undo()))
+    button("Undo", take_back, icon=":material/undo:", shortcut="Z", disabled=not number)
 
 
 def _findings(session: Session, audit: Audit) -> None:
     project, n = session.project, len(audit.answers)
-    if n < MIN_FOR_CALIBRATION and audit.unchecked:
-        st.progress(
-            n / MIN_FOR_CALIBRATION,
-            f"{count(n, 'row')} audited. Figures appear from {MIN_FOR_CALIBRATION}.",
-        )
-        return
     if not audit.unchecked:
         return
-    low, high = audit.interval()
-    columns = st.columns(3)
-    with columns[0], st.container(horizontal=True, vertical_alignment="bottom"):
-        st.metric("Audited", f"{n:,}", width="content")
+    if n < MIN_FOR_CALIBRATION:
+        words = f"{count(n, 'row')} audited. Figures appear from {MIN_FOR_CALIBRATION}."
+        st.progress(n / MIN_FOR_CALIBRATION, words)
+        return
+    with line(vertical_alignment="bottom", gap="large"):
+        rows = f"{audit.unchecked:,} {'then ' if project.audit_is_stale else ''}unchecked"
+        about = "Of the rows that this audit draws from and has not shown you yet."
+        metric(f"Accuracy of the {rows}", f"about {audit.right.mean():.0%}", help=about)
+        about = "It holds whenever you stop, which makes it wider than one for a fixed sample."
+        metric("95% interval", "{:.1%} to {:.1%}".format(*audit.interval()), help=about)
+        metric("Audited", f"{n:,}")
         if audit.unclear:
             st.caption(f"{audit.unclear:,} of them “can't tell”, counted as wrong")
-    when = "then " if project.audit_is_stale else ""
-    columns[1].metric(
-        f"Accuracy of the {audit.unchecked:,} {when}unchecked",
-        f"about {audit.right.mean():.0%}",
-        help="Of the rows that this audit draws from and has not shown you yet.",
-    )
-    columns[2].metric(
-        "95% interval",
-        f"{low:.1%} to {high:.1%}",
-        help="It holds whenever you stop, which makes it wider than one for a fixed sample.",
-    )
     if project.audit_is_stale:
         return
+
+    def aim(project: Project) -> None:
+        project.target = st.session_state["target"] / 100
+
     left, right = st.columns(2, gap="large")
     with left:
         _guarantee(project, audit)
         st.session_state["target"] = round(100 * project.target)
-        aim = guarded(
-            session,
-            session.change,
-            lambda p: setattr(p, "target", st.session_state["target"] / 100),
-        )
-        st.slider(
+        words, moved = (
             "I need at least this share to be right",
-            50,
-            99,
-            key="target",
-            format="%d%%",
-            on_change=aim,
+            guarded(session, session.change, aim),
         )
+        st.slider(words, 50, 99, key="target", format="%d%%", on_change=moved)
         st.caption(
             "Stop, or move the target, whenever you like: the promise allows for both. The export "
             "adds each row's `probability`, and marks as `accepted` the rows that you checked or "
             "that the promise covers."
         )
     with right:
-        chart(reliability(audit.reliability()), "reliability")
+        chart(reliability(project), "reliability")
 
 
 def _guarantee(project: Project, audit: Audit) -> None:
@@ -222,14 +166,11 @@ def _guarantee(project: Project, audit: Audit) -> None:
             icon=":material/verified:",
         )
     elif guarantee.more_checks is not None:
-        st.info(
-            f"No rows can be promised at {target:.0%} yet. At the present error rate that takes "
-            f"about {count(guarantee.more_checks, 'more check')}.",
-            icon=":material/hourglass_top:",
-        )
+        more = count(guarantee.more_checks, "more check")
+        pace = f"At the present error rate that takes about {more}."
+        text.info(f"No rows can be promised at {target:.0%} yet. {pace}", "hourglass_top")
     else:
-        st.warning(
+        text.warning(
             f"Even the surest rows look less than {target:.0%} right, so more checks are unlikely "
-            "to help. Lower the target, or review more rows and audit again.",
-            icon=":material/warning:",
+            "to help. Lower the target, or review more rows and audit again."
         )

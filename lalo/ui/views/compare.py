@@ -1,14 +1,15 @@
 """The Compare page: choose a protocol, run it in the background, read the tables and figures."""
 
-import json
 import time
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import Any
 
+import msgspec
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from lalo.data.generate import is_labelled
@@ -16,7 +17,7 @@ from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.checkpoint import Checkpoint, fingerprint, wanted
-from lalo.evaluation.comparison import ALL_METHODS, GENERATED, SENSITIVITY, STUDIES, Cell, Outcome
+from lalo.evaluation.comparison import ALL_METHODS, GENERATED, STUDIES, Cell, Outcome
 from lalo.formats.atomic import atomic_write
 from lalo.methods.cache import digest
 from lalo.plots.runs import study as study_figure
@@ -26,7 +27,7 @@ from lalo.settings import Settings
 from lalo.ui import text
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session
-from lalo.ui.widgets import chart, download, guarded, watch
+from lalo.ui.widgets import button, chart, download, line, table, watch
 from lalo.wording import count, duration, listing
 
 CHOICES = "choices.json"
@@ -50,27 +51,16 @@ def last_choices(slot: Slot | None) -> Choices:
     if slot is None:
         return Choices()
     try:
-        stored = json.loads((slot.folder / COMPARISONS / CHOICES).read_bytes())
-        return Choices(
-            tuple(stored["methods"]),
-            tuple(stored["studies"]),
-            int(stored["repeats"]),
-            int(stored["rows"]),
-            bool(stored["own"]),
-        )
-    except (OSError, ValueError, KeyError, TypeError):  # nothing was compared yet
+        return msgspec.json.decode((slot.folder / COMPARISONS / CHOICES).read_bytes(), type=Choices)
+    except (OSError, msgspec.DecodeError):  # nothing was compared yet
         return Choices()
 
 
 def keep_choices(slot: Slot, choices: Choices) -> None:
-    try:
-        (slot.folder / COMPARISONS).mkdir(exist_ok=True)
-    except OSError as error:
-        raise LaloError(
-            f"Cannot keep the comparison: {error.strerror}. Free some disk space."
-        ) from error
+    with suppress(OSError):  # then writing into it fails, and says why
+        (slot.folder / COMPARISONS).mkdir()
     with atomic_write(slot.folder / COMPARISONS / CHOICES) as stream:
-        stream.write(json.dumps(asdict(choices)).encode())
+        stream.write(msgspec.json.encode(choices))
 
 
 def checkpoint_of(slot: Slot, data: Dataset, settings: Settings) -> Checkpoint:
@@ -88,95 +78,86 @@ def checkpoint_of(slot: Slot, data: Dataset, settings: Settings) -> Checkpoint:
 
 
 def kept_fits(checkpoint: Checkpoint | None) -> dict[Cell, Outcome]:
-    """Unlike ``Checkpoint.read``, this never starts a file."""
+    if checkpoint is None or not checkpoint.path.exists():
+        return {}
     try:
-        if checkpoint is not None and checkpoint.path.stat().st_size:
-            return checkpoint.read()
-    except FileNotFoundError:
-        pass
+        return checkpoint.read()
     except LaloError:  # its first line is damaged, so nothing in it can be trusted
-        if checkpoint is not None:
-            checkpoint.path.unlink(missing_ok=True)
-    return {}
+        checkpoint.path.unlink(missing_ok=True)
+        return {}
+
+
+def _is_possible(study: str, data: Dataset) -> bool:
+    if study not in GENERATED:
+        return True
+    return is_labelled(data) and (study == "eps" or int(study[1]) < len(data.classes))
 
 
 def _choose(session: Session, job: Job | None) -> Choices:
     """The widgets start from the project's last comparison, and show a running one's choices."""
-    full = session.project.data
+    data, busy = session.project.data, job is not None and job.running
     last = session.remember("compare choices", lambda: last_choices(session.slot), job)
-    busy = job is not None and job.running
 
     def kept(name: str) -> dict:
         # Another tab's new job changes ``last``, and with it the keys, so its choices show here.
-        key = session.key(f"compare-{name}-{hash(last)}")
-        return {
-            "key": key + ("-busy" if busy else ""),
-            "persist_state": "session",
-            "disabled": busy,
-        }
+        return session.kept(f"compare-{name}-{hash(last)}-{busy}") | {"disabled": busy}
 
-    possible = [
-        s
-        for s in comparison.studies_for(full)
-        if s not in GENERATED
-        or (is_labelled(full) and (s == "eps" or int(s[1]) < len(full.classes)))
-    ]
-    methods = st.pills(
-        "Methods",
-        comparison.methods_for(full),
-        selection_mode="multi",
-        default=[method for method in last.methods if method in comparison.methods_for(full)],
-        help="LALO is the paper's method. Both modes run with their presets. "
-        "The first method that is chosen is tested against the others.",
-        **kept("methods"),
+    def several(label: str, offered: Sequence[str], before: Sequence[str], **look: Any) -> list:
+        default = [name for name in before if name in offered]
+        return st.pills(
+            label, offered, selection_mode="multi", default=default, **look, **kept(label)
+        )
+
+    methods = several("Methods", comparison.methods_for(data), last.methods)
+    words = (
+        "LALO is the paper's method. Both modes run with their presets, whatever you set or tuned."
     )
     if len(methods) > 1:
-        st.caption(f"{methods[0]} was chosen first, so it is tested against the others.")
-    studies = st.pills(
+        words += f" {methods[0]} was chosen first, so it is tested against the others."
+    st.caption(words)
+    studies = several(
         "Candidates and settings",
-        possible,
-        selection_mode="multi",
-        default=[study for study in last.studies if study in possible],
+        [study for study in comparison.studies_for(data) if _is_possible(study, data)],
+        last.studies,
         format_func=tables.STUDY_NAMES.__getitem__,
         help="Varying ε or p generates candidates from the truth, as in the paper's Figures 1 "
         "and 2. Varying k, λ or μ is its Figure 3.",
-        **kept("studies"),
     )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        repeats = st.number_input(
-            "Random 50/50 splits", 1, MAX_REPEATS, last.repeats, width=170, **kept("repeats")
-        )
-        n_rows = len(full)
+    number, n_rows, own = partial(st.number_input, width=170), len(data), False
+    with line(vertical_alignment="bottom"):
+        repeats = number("Random 50/50 splits", 1, MAX_REPEATS, last.repeats, **kept("repeats"))
         if n_rows > USUAL_ROWS:
             usual = max(MIN_SAMPLE, min(last.rows, n_rows))
-            n_rows = st.number_input(
-                "Rows to sample", MIN_SAMPLE, n_rows, usual, 1000, width=170, **kept("rows")
-            )
-        own = (
-            comparison.own_splits(full) > 0
-            and n_rows == len(full)
-            and st.checkbox("Use the file's own splits", last.own, **kept("own"))
-        )
-        if full.ordered and session.has_features:
-            st.multiselect(
-                "Also count as right within",
-                TOLERANCES_OFFERED,
-                comparison.TOLERANCES,
-                accept_new_options=True,
-                key=session.key("within"),
-                persist_state="session",
-                width=320,
-            )
+            n_rows = number("Rows to sample", MIN_SAMPLE, n_rows, usual, 1000, **kept("rows"))
+        if comparison.own_splits(data) and n_rows == len(data):
+            own = st.checkbox("Use the file's own splits", last.own, **kept("own"))
     return Choices(tuple(methods), tuple(s for s in STUDIES if s in studies), repeats, n_rows, own)
 
 
+def _tolerances(session: Session) -> list[float]:
+    if not (session.project.data.ordered and session.has_features):
+        return []
+    words, kept = "Also count as right within", session.kept("within")
+    typed = st.multiselect(
+        words, TOLERANCES_OFFERED, comparison.TOLERANCES, accept_new_options=True, width=320, **kept
+    )
+    try:
+        return sorted({abs(float(number)) for number in typed})
+    except ValueError:
+        text.warning(f"Each tolerance must be a number, unlike one of {listing(typed)}.")
+        return []
+
+
+def _to_do(cells: list[Cell], done: dict[Cell, Outcome]) -> int:
+    return sum(cell not in done or bool(done[cell].error) for cell in cells)
+
+
 def _start(session: Session, choices: Choices, data: Dataset, cells: list[Cell]) -> None:
-    slot = session.saved_slot()
+    slot, settings = session.saved_slot(), session.project.settings
     earlier = session.lasting_jobs.get("compare")
     if earlier is not None and earlier.running:  # begun in another tab, and now shown here
         return
     keep_choices(slot, choices)
-    settings = session.project.settings
     checkpoint = checkpoint_of(slot, data, settings)
     session.lasting_jobs["compare"] = session.jobs["compare"] = Job(
         _to_do(cells, kept_fits(checkpoint)),
@@ -187,115 +168,71 @@ def _start(session: Session, choices: Choices, data: Dataset, cells: list[Cell])
     )
 
 
-def _tolerances(session: Session) -> list[float]:
-    typed = pd.Series(st.session_state.get(session.key("within"), ()), dtype=object)
-    numbers = pd.to_numeric(typed, errors="coerce")
-    if numbers.hasnans:
-        text.warnings([f"A tolerance must be a number, unlike {listing(typed[numbers.isna()])}."])
-    return sorted(set(numbers.dropna().abs()))
-
-
-def _to_do(cells: list[Cell], done: dict[Cell, Outcome]) -> int:
-    return sum(cell not in done or bool(done[cell].error) for cell in cells)
-
-
 def compare(session: Session) -> None:
     full, slot, job = session.project.data, session.slot, session.lasting_jobs.get("compare")
     if len(full) < comparison.MIN_ROWS:
         st.info(f"A comparison splits the rows in half, so it needs {comparison.MIN_ROWS} or more.")
         return
-    busy = job is not None and job.running
-    choices = _choose(session, job)
+    choices, within = _choose(session, job), _tolerances(session)
     if not choices.methods or not choices.studies:
         st.info("Choose at least one method, and what to compare them on.")
         return
-    n_rows, settings = choices.rows, session.project.settings
-    data = session.remember(f"sample {n_rows}", lambda: comparison.at_most(full, n_rows))
-    checkpoint = session.remember(
-        f"checkpoint {n_rows}",
-        lambda: None if slot is None else checkpoint_of(slot, data, settings),
-        slot,
-        settings,
-    )
-    within = _tolerances(session)
+    data = session.remember("sample", lambda: comparison.at_most(full, choices.rows), choices.rows)
+    checkpoint = None
+    if slot is not None:
+        inputs = (slot, data, session.project.settings)
+        checkpoint = session.remember("checkpoint", lambda: checkpoint_of(*inputs), *inputs)
     cells = comparison.plan_cells(
         data, choices.studies, choices.methods, choices.repeats, choices.own
     )
-
-    def finished() -> dict[Cell, Outcome]:
-        return wanted(kept_fits(checkpoint), cells)
-
-    if job is not None and busy:
+    if job is not None and job.running:
 
         def so_far() -> None:
-            _time_left(job)
-            _results(finished(), within, downloads=False)
+            st.caption(f"The results so far. {_time_left(job)}")
+            _results(wanted(kept_fits(checkpoint), cells), within, downloads=False)
 
         watch(job, "compare", so_far, every=1.5)
         return
-    outcomes = finished()
-    missing = _to_do(cells, outcomes)
     if job is not None and job.error:
         text.error(job.error)
-    if missing:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.button(
-                "Run" if missing == len(cells) else "Resume",
-                type="primary",
-                icon=":material/play_arrow:",
-                on_click=guarded(session, _start, session, choices, data, cells),
-            )
+    outcomes = wanted(kept_fits(checkpoint), cells)
+    if missing := _to_do(cells, outcomes):
+        with line():
+            verb = "Run" if missing == len(cells) else "Resume"
+            start = partial(_start, session, choices, data, cells)
+            button(verb, start, type="primary", icon=":material/play_arrow:")
             st.caption(f"{count(missing, 'fit')} to do. Finished fits are never redone.")
     _results(outcomes, within, downloads=True)
 
 
-def _time_left(job: Job) -> None:
-    to_do = cast(int, job.key)  # the fits that were missing when it began
+def _time_left(job: Job) -> str:
     left = job.progress.total - job.progress.done
-    finished = to_do - left
-    st.caption(
-        "The results so far."
-        + (
-            f" About {duration((time.monotonic() - job.began) * left / finished)} to go."
-            if finished > 3 and job.progress.done
-            else ""
-        )
-    )
+    finished = job.key - left  # its key is the number of fits that were missing when it began
+    if finished <= 3 or not job.progress.done:
+        return ""
+    return f"About {duration((time.monotonic() - job.began) * left / finished)} to go."
 
 
 def _results(outcomes: dict[Cell, Outcome], within: list[float], downloads: bool) -> None:
     text.warnings(tables.failures(outcomes))
     if not (found := tables.all_tables(outcomes, within)):
         return
-    measure = tables.main_measure(tables.scores(outcomes))
     if caution := tables.lacks_truth(outcomes):
-        st.info(caution, icon=":material/info:")
-    figures = {
-        f"{tables.MEASURES[measure]}: {tables.STUDY_NAMES[study]}": study for study in STUDIES[1:]
-    }
-    for title, table in found.items():
-        st.subheader(title, anchor=False)
-        if (study := figures.get(title)) is not None:
-            logarithmic = study in SENSITIVITY and study != "k"
-            chart(
-                study_figure(
-                    tables.curves(outcomes, study),
-                    AXES.get(study, "p"),
-                    tables.MEASURES[measure],
-                    logarithmic,
-                ),
-                f"study-{study}",
-            )
+        text.info(caution)
+    measure = tables.MEASURES[tables.main_measure(tables.scores(outcomes))]
+    studies = {f"{measure}: {tables.STUDY_NAMES[study]}": study for study in STUDIES[1:]}
+    for title, frame in found.items():
+        text.heading(title)
+        if (study := studies.get(title)) is not None:
+            curves, x = tables.curves(outcomes, study), AXES.get(study, "p")
+            chart(study_figure(curves, x, measure, study in ("lam", "mu")), f"study-{study}")
         else:
-            st.dataframe(table, hide_index=True)
-        with st.container(horizontal=True, vertical_alignment="center"):
+            table(frame, lines=10)
+        with line():
             for label, (form, suffix) in FORMS.items() if downloads else ():
+                name = f"{study or title.lower().replace('/', '-')}.{suffix}"
                 download(
-                    label,
-                    partial(tables.render, table, form),
-                    f"{study or title.lower().replace('/', '-')}.{suffix}",
-                    key=f"{title}-{form}",
-                    type="tertiary",
+                    label, partial(tables.render, frame, form), name, key=name, type="tertiary"
                 )
             if title == "Results":
                 st.caption(tables.legend(outcomes))

@@ -13,33 +13,28 @@ from lalo.settings import SETTINGS, Setting, Settings, as_shown, as_value
 from lalo.ui import text
 from lalo.ui.jobs import Job
 from lalo.ui.session import Session
-from lalo.ui.widgets import guarded, watch
+from lalo.ui.widgets import button, guarded, line, table, watch
 
 ACROSS_MODES = ("solver", "left_out", "group_rule")
 
 
 def _bound(
-    session: Session, name: str, apply: Callable[[Any], Settings] | None = None
+    session: Session, name: str, value: object, use: Callable[[Any], None]
 ) -> dict[str, Any]:
-    """The arguments that tie a widget to one setting."""
+    """The arguments by which a widget shows ``value``, and hands a new one to ``use``."""
     key = f"setting-{name}"
-    st.session_state[key] = as_shown(getattr(session.project.settings, name))
-
-    def moved() -> None:
-        new = st.session_state[key]
-        change: dict[str, Any] = {name: as_value(new)}
-        session.set(apply(new) if apply else replace(session.project.settings, **change))
-
-    return {"key": key, "on_change": guarded(session, moved)}
+    st.session_state[key] = as_shown(value)
+    return {"key": key, "on_change": guarded(session, lambda: use(as_value(st.session_state[key])))}
 
 
 def _widget(session: Session, setting: Setting) -> None:
-    value, bound = getattr(session.project.settings, setting.name), _bound(session, setting.name)
-    if setting.name == "allow_outside":  # by default, the data decides
-        project = session.project
-        st.session_state[bound["key"]] = may_leave(Problem.of(project.data), project.settings)
+    name, project = setting.name, session.project
+    value = getattr(project.settings, name)
+    if name == "allow_outside":  # by default, the data decides
+        value = may_leave(Problem.of(project.data), project.settings)
+    bound = _bound(session, name, value, lambda new: session.adjust(**{name: new}))
     if setting.kind is bool:
-        st.toggle(setting.label, help=setting.about, **bound)
+        st.toggle(setting.label, help=setting.about, wrap=True, **bound)
     elif setting.words:
         options = dict.fromkeys([*setting.words, *setting.stops, as_shown(value)])
         st.selectbox(setting.label, list(options), help=setting.about, **bound)
@@ -54,14 +49,14 @@ def _widget(session: Session, setting: Setting) -> None:
 
 
 def _mode(session: Session) -> None:
-    def preset(name: str) -> Settings:
+    def choose(name: str) -> None:
         """The mode as it was left. What is no part of a recipe comes along."""
         now = session.project.settings
         session.left_modes[now.preset] = now
         left = session.left_modes.get(name) or Settings.of(name)
         outside = now.changes().get("allow_outside", Settings.of(name).allow_outside)
         kept = {name: getattr(now, name) for name in ACROSS_MODES}
-        return replace(left, allow_outside=outside, **kept)
+        session.set(replace(left, allow_outside=outside, **kept))
 
     recommended = (
         "weighs the annotators, and then the features as far as they help"
@@ -75,7 +70,7 @@ def _mode(session: Session) -> None:
         required=True,
         width="stretch",
         help=f"Recommended {recommended}. Paper is the published method, exactly.",
-        **_bound(session, "preset", preset),
+        **_bound(session, "preset", session.project.settings.preset, choose),
     )
 
 
@@ -94,22 +89,18 @@ def controls(session: Session) -> None:
         if not setting.advanced:
             _widget(session, setting)
     usual = settings.as_preset(settings.preset)
-    with st.container(horizontal=True):
+    with line():
         if session.has_features:
-            st.button(
+            button(
                 "Tune for me",
+                lambda: _start_tuning(session),
                 icon=":material/auto_fix_high:",
-                on_click=guarded(session, _start_tuning, session),
                 disabled="tune" in session.lasting_jobs,
                 help="Searches for better settings on held-out rows, without true labels. It takes "
                 "up to a minute or two.",
             )
-        st.button(
-            "Reset",
-            icon=":material/restart_alt:",
-            on_click=session.set,
-            args=(usual,),
-            disabled=settings == usual,
+        button(
+            "Reset", session.set, usual, icon=":material/restart_alt:", disabled=settings == usual
         )
     with st.expander("Advanced"):
         for setting in shown:
@@ -122,7 +113,7 @@ def _start_tuning(session: Session) -> None:
     session.saved_slot()
     if "tune" not in session.lasting_jobs:
         session.lasting_jobs["tune"] = session.jobs["tune"] = Job(
-            (start, tuning), lambda callback: tune(data, start, None, callback, tuning)
+            tuning, lambda callback: tune(data, start, None, callback, tuning)
         )
 
 
@@ -130,15 +121,13 @@ def tuning_panel(session: Session) -> None:
     under_way = session.lasting_jobs.get("tune")
     if (job := under_way or session.jobs.get("tuned")) is None:
         return
-    tuning: Tuning = job.key[1]  # type: ignore[index]
+    tuning: Tuning = job.key
 
     def tried() -> None:
         if tuning.trials:
             with st.expander(f"What was tried ({len(tuning.trials)})", key="tried"):
-                st.caption(
-                    "The score estimates accuracy on held-out rows, from their candidates alone."
-                )
-                st.dataframe(tuning.table().round(3), hide_index=True, height=250)
+                st.caption("The score estimates held-out accuracy, from the candidates alone.")
+                table(tuning.table().round(3), lines=6)
 
     with st.container(border=True):
         if job.running or (under_way is not None and not session.conflict):
@@ -150,6 +139,9 @@ def tuning_panel(session: Session) -> None:
             st.text("Tuning was cancelled. The settings are unchanged.")
         else:
             st.text(tuning.verdict())
-            if tuning.chosen != session.project.settings:
-                st.button("Use the tuned settings", on_click=session.set, args=(tuning.chosen,))
+            now = session.project.settings
+            changes: dict[str, Any] = tuning.changes
+            tuned = replace(now, **changes)
+            if tuned != now and now.preset == tuning.chosen.preset:
+                button("Use the tuned settings", session.set, tuned)
         tried()

@@ -10,7 +10,8 @@ from lalo.review.queue import sureness
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.views import media
-from lalo.ui.views.queue import act, mind_the_audit, undo_and_redo
+from lalo.ui.views.deciding import mind_the_audit, once, undo_and_redo
+from lalo.ui.widgets import button, line, paged
 from lalo.wording import count
 
 PAGE_PICTURES, SIDE = 18, 104  # two lines on a laptop's screen, with the button in sight
@@ -30,27 +31,16 @@ def _unchecked(project: Project, result: Result, label: str) -> NDArray:
 def gallery(session: Session, result: Result) -> None:
     project, shown = session.project, session.project.decisions
     mind_the_audit(project)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        label = st.selectbox(
-            "Label",
-            result.classes.tolist(),
-            key=session.key("gallery-label"),
-            persist_state="session",
-            label_visibility="collapsed",
-            width=220,
-        )
+    with line():
+        names, kept = result.classes.tolist(), session.kept("gallery-label")
+        label = st.selectbox("Label", names, label_visibility="collapsed", width=220, **kept)
         # Only the reviewer's own steps change the grid, and never a refit that ends meanwhile.
         waiting = session.remember(
-            "gallery", lambda: _unchecked(project, result, label), shown, equal=label
+            "gallery", lambda: _unchecked(project, result, label), shown, label
         )
-        n_pages = -(-len(waiting) // PAGE_PICTURES)
-        page = 1
-        if n_pages > 1:
-            page = st.pagination(
-                n_pages, key=session.key(f"gallery-{label}-{n_pages}"), max_visible_pages=5
-            )
+        page = paged(len(waiting), session.key(f"gallery-{label}"), PAGE_PICTURES)
         st.caption(f"{count(len(waiting), 'unchecked row')}, least sure first.")
-    rows = waiting[(page - 1) * PAGE_PICTURES : page * PAGE_PICTURES].tolist()
+    rows = waiting[page].tolist()
     keys: dict[int, str] = {}  # of the pictures that could be shown
 
     def accept(project: Project) -> None:
@@ -58,20 +48,16 @@ def gallery(session: Session, result: Result) -> None:
         project.label_rows(label, list(keys), wrong)
 
     if not rows:
-        st.success("No unchecked row has this label.", icon=":material/done_all:")
+        text.success("No unchecked row has this label.")
     with st.container(horizontal=True, gap="xsmall"):
         for row in rows:
             with st.container(width=SIDE, gap=None):
                 if media.picture(project.data, row, SIDE):
-                    keys[row] = session.key(f"wrong-{label}-{row}")
-                    st.checkbox("Wrong", key=keys[row], persist_state="session")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.button(
-            f"Accept the unmarked ones as {text.escape(label)}",
-            key=f"accept-{len(shown.done)}-{page}",
-            type="primary",
-            disabled=not keys,
-            on_click=act,
-            args=(session, shown, accept),
-        )
+                    kept = session.kept(f"wrong-{label}-{row}")
+                    keys[row] = kept["key"]
+                    st.checkbox("Wrong", **kept)
+    with line():
+        words = f"Accept the unmarked ones as {text.escape(label)}"
+        key = f"accept-{len(shown.done)}-{page.start}"
+        button(words, once(session, accept), key=key, type="primary", disabled=not keys)
         undo_and_redo(session)

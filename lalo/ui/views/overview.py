@@ -1,6 +1,5 @@
 """What the loaded data looks like."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +20,7 @@ from lalo.ui.session import Session
 from lalo.ui.views import media
 from lalo.ui.views.files import in_hand
 from lalo.ui.views.row import tallies
-from lalo.ui.widgets import chart, guarded, offer, ordered_table, paged
+from lalo.ui.widgets import button, line, metric, ordered_table, paged, titled_chart
 from lalo.wording import quote
 
 PREVIEW_COLUMNS = 30
@@ -31,37 +30,31 @@ MOST_TO_ARRANGE = 50  # nobody puts more classes in order by hand
 
 def summary(session: Session) -> None:
     data = session.project.data
-    st.subheader(text.escape(data.name), anchor=False)
+    text.heading(data.name)
     if data.schema.generated is not None or data.images is not None:
         st.badge("The false candidates are generated", color="orange", icon=":material/science:")
     sizes = session.set_sizes()
-    figures_shown = {
-        "Rows": f"{len(data):,}",
-        "Features": f"{data.X.shape[1]:,}",
-        "Classes": f"{len(data.classes):,}",
-        "Candidates a row": f"{sizes.mean():.2f}",
-        "Ambiguous rows": f"{(sizes > 1).mean():.0%}",
-        "Truth known": "no" if data.truth is None else f"{(data.truth >= 0).mean():.0%}",
-    }
-    if data.votes is not None:
-        del figures_shown["Candidates a row"]
-        figures_shown["Votes"] = f"{data.votes.weights.sum():,.0f}"
-        if data.votes.names:
-            figures_shown["Annotators"] = f"{len(data.votes.names):,}"
-    columns = st.columns(len(figures_shown))
-    for column, (name, value) in zip(columns, figures_shown.items(), strict=True):
-        column.metric(name, value)
+    with line(gap="large"):
+        metric("Rows", f"{len(data):,}")
+        metric("Features", f"{data.X.shape[1]:,}")
+        metric("Classes", f"{len(data.classes):,}")
+        if data.votes is None:
+            metric("Candidates a row", f"{sizes.mean():.2f}")
+        else:
+            metric("Votes", f"{data.votes.weights.sum():,.0f}")
+            if data.votes.names:
+                metric("Annotators", f"{len(data.votes.names):,}")
+        metric("Ambiguous rows", f"{(sizes > 1).mean():.0%}")
+        metric("Truth known", "no" if data.truth is None else f"{(data.truth >= 0).mean():.0%}")
     facts = {what: f"{what.capitalize()}: {value}" for what, value in data.report.decided.items()}
     prominent = [facts.pop(what) for what in PROMINENT if what in facts]
-    st.caption(text.escape(" · ".join(facts.values())))
+    text.caption(" · ".join(facts.values()))
     if prominent:
-        st.info(text.escape(". ".join(prominent) + "."), icon=":material/groups:")
+        text.info(". ".join(prominent) + ".", "groups")
     text.warnings(data.report.warnings)
-    if data.report.notes:
-        with st.expander(
-            f"Notes from the reader ({len(data.report.notes)})", expanded=len(data.report.notes) < 3
-        ):
-            st.text("\n".join(data.report.notes[:500]))
+    if notes := data.report.notes:
+        with st.expander(f"Notes from the reader ({len(notes)})", expanded=len(notes) < 3):
+            st.text("\n".join(notes[:500]))
     rows = np.arange(min(media.MOST_PICTURES, len(data)))
     media.of_several(data, rows, (", ".join(data.classes[own]) for own in data.candidates[rows]))
 
@@ -71,7 +64,7 @@ def _preview(data: Dataset, rows: NDArray) -> pd.DataFrame:
     if data.votes is None:
         add_column(columns, "candidates", candidate_cells(data.candidates[rows], data.classes))
     else:
-        add_column(columns, "votes", tallies(data, rows))
+        add_column(columns, "votes", tallies(data, data.votes, rows))
     if data.groups is not None:
         add_column(columns, "group", group_names(data.table, data.schema, rows))
     if data.truth is not None:
@@ -89,37 +82,25 @@ def preview(session: Session) -> None:
     data, table = session.project.data, st.container()
     rows = np.arange(len(data))[paged(len(data), session.key("preview"))]
     with table:
-        ordered_table(_preview(data, rows), "as-read", height=min(318, 35 * len(rows) + 38))
+        ordered_table(_preview(data, rows), "as-read")
 
 
 def charts(session: Session) -> None:
-    data = session.project.data
+    project = session.project
     left, right = st.columns([2, 3], gap="large")
     with left:
-        st.subheader("Set sizes", anchor=False)
-        chart(
-            session.remember("set sizes", lambda: figures.set_sizes(data.candidates)), "set-sizes"
-        )
-    with right:
-        st.subheader("Which classes are listed together", anchor=False)
-        if session.set_sizes().max() == 1:
-            st.caption("None: every row has a single candidate.")
-            return
-        chart(
-            session.remember(
-                "together",
-                lambda: figures.co_occurrence(data.candidates, data.classes, data.ordered),
-            ),
-            "together",
-        )
+        titled_chart("Set sizes", lambda: figures.set_sizes(project))
+    if session.set_sizes().max() > 1:
+        with right:
+            titled_chart(
+                "Which classes are listed together", lambda: figures.co_occurrence(project)
+            )
 
 
-def _reading_with(session: Session, **change: Any) -> Callable[[], None]:
-    def read() -> None:
-        if (origin := in_hand(session)) is not None:
-            session.read(replace(origin, options=replace(origin.options, **change)))
-
-    return guarded(session, read)
+def _read_button(session: Session, label: str, disabled: bool = False, **change: Any) -> None:
+    if (origin := in_hand(session)) is not None:
+        wanted = replace(origin, options=replace(origin.options, **change))
+        button(label, session.read, wanted, disabled=disabled)
 
 
 def suggestions(session: Session) -> None:
@@ -127,19 +108,21 @@ def suggestions(session: Session) -> None:
     if in_hand(session) is None:
         return
     if (column := session.remember("group", lambda: likely_group(data))) is not None:
-        offer(
-            f"Rows with the same {quote(column)} have the same candidates. If they come from one "
-            "picture or recording, they can settle each other's labels.",
-            "Use it as the group",
-            _reading_with(session, group=column),
-        )
+        with line(wrap=False):
+            text.info(
+                f"Rows with the same {quote(column)} have the same candidates. If they come from "
+                "one picture or recording, they can settle each other's labels.",
+                "lightbulb",
+            )
+            _read_button(session, "Use it as the group", group=column)
     if session.remember("ordered", lambda: may_be_ordered(data)):
-        offer(
-            "The classes are numbers. If near misses count, as with ages or ratings, their order "
-            "gives better labels.",
-            "The classes are ordered",
-            _reading_with(session, ordered=True),
-        )
+        with line(wrap=False):
+            text.info(
+                "The classes are numbers, and near ones are listed together. If near misses count, "
+                "as with ages or ratings, their order can give better labels.",
+                "lightbulb",
+            )
+            _read_button(session, "The classes are ordered", ordered=True)
 
 
 def order(session: Session) -> None:
@@ -151,22 +134,15 @@ def order(session: Session) -> None:
         return
     with st.expander(f"Order of the classes: {'in use' if data.ordered else 'none'}"):
         st.caption("For ages, grades or ratings, where a near miss is better than a far one.")
-        chosen = []
         if len(names) <= MOST_TO_ARRANGE:
-            chosen = st.multiselect(
+            words, now = (
                 "Pick every class, from the lowest to the highest",
-                names,
-                names if data.ordered else None,
-                key=session.key("class-order"),
+                names if data.ordered else [],
             )
-        with st.container(horizontal=True):
-            if len(names) <= MOST_TO_ARRANGE:
-                st.button(
-                    "Use this order",
-                    disabled=len(chosen) < len(names) or (data.ordered and chosen == names),
-                    on_click=_reading_with(session, ordered=chosen),
-                )
-            if data.ordered:
-                st.button("They have no order", on_click=_reading_with(session, ordered=False))
-            elif numeric:
-                st.button("Order them by number", on_click=_reading_with(session, ordered=True))
+            chosen = st.multiselect(words, names, now, key=session.key("class-order"))
+            is_new = len(chosen) == len(names) and chosen != now
+            _read_button(session, "Use this order", disabled=not is_new, ordered=chosen)
+        if data.ordered:
+            _read_button(session, "They have no order", ordered=False)
+        elif numeric:
+            _read_button(session, "Order them by number", ordered=True)

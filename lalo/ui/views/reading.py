@@ -14,8 +14,10 @@ from lalo.schema.report import worded
 from lalo.schema.schema import Schema
 from lalo.ui.session import Session
 from lalo.ui.views.files import in_hand
+from lalo.ui.widgets import line
 from lalo.wording import Remarks
 
+FOR_ARRAYS: tuple[str, ...] = ("transpose",)
 FOR_TABLES = (
     *("separator", "encoding", "label_separator", "no_answer", "votes_id", "votes_label"),
     *("votes_annotator", "header_row", "decimal", "date_order", "numbers", "sheet", "merge_case"),
@@ -26,34 +28,26 @@ def schema_in_hand(session: Session) -> Schema:
     return session.draft.schema if session.draft else session.project.data.schema
 
 
-def _read(session: Session, origin: Origin) -> None:
-    with st.spinner("Reading the file…"):
-        session.read(origin)
-    st.rerun()
-
-
-def _read_again(session: Session, origin: Origin) -> None:
+def read_now(session: Session, origin: Origin) -> None:
     """Roles and kinds stay, except for columns that the file no longer has when read this way."""
     with st.spinner("Reading the file…"):
         session.read(origin)
         if session.draft is not None and (columns := session.draft.schema.columns):
             names, options = [column.name for column in columns], origin.options
-            possible = replace(
-                options,
-                roles={name: role for name, role in options.roles.items() if matching(name, names)},
-                kinds={name: kind for name, kind in options.kinds.items() if matching(name, names)},
-            )
-            if possible != options:
+            roles = {name: role for name, role in options.roles.items() if matching(name, names)}
+            kinds = {name: kind for name, kind in options.kinds.items() if matching(name, names)}
+            if (possible := replace(options, roles=roles, kinds=kinds)) != options:
                 session.read(replace(origin, options=possible))
     st.rerun()
 
 
 def _widget(option: Option, value: Any, detected: dict[str, str], sheets: Sequence[str]) -> Any:
-    if option.type is bool:
-        return st.checkbox(option.label, value, help=option.help)
     look: dict[str, Any] = {"help": option.help, "width": 180}
     look["placeholder"] = detected.get(option.label.lower(), "detect")
-    if choices := list(sheets if option.name == "sheet" else option.choices):
+    choices: Sequence = sheets if option.name == "sheet" else option.choices
+    if option.type is bool:
+        choices, look["format_func"] = (True, False), {True: "Yes", False: "No"}.get
+    if choices:
         at = choices.index(value) if value in choices else None
         return st.selectbox(option.label, choices, at, **look)
     if option.type is int:
@@ -64,18 +58,20 @@ def _widget(option: Option, value: Any, detected: dict[str, str], sheets: Sequen
 def options(session: Session) -> None:
     if (origin := in_hand(session)) is None:
         return
-    now, report = origin.options, worded(schema_in_hand(session), Remarks())
+    now, schema = origin.options, schema_in_hand(session)
+    report = worded(schema, Remarks())
     failed = session.draft is not None and not (session.draft.question or session.draft.tasks)
     detected = dict(report.decided)
-    if (votes := schema_in_hand(session).vote_table) is not None:
+    if (votes := schema.vote_table) is not None:
         detected |= {"votes id": votes.id, "votes label": votes.label}
         detected["votes annotator"] = votes.annotator or "detect"
     with (
         st.expander("Reading options", expanded=failed),
         st.form(session.key("options"), border=False),
     ):
-        names = ("transpose",) if schema_in_hand(session).layout.holds_arrays else FOR_TABLES
-        with st.container(horizontal=True, vertical_alignment="bottom"):
+        names = FOR_ARRAYS if schema.layout.holds_arrays else FOR_TABLES
+        names += ("table",) if now.table else ()  # only a question about a zip brings it up
+        with line(vertical_alignment="bottom"):
             chosen = {
                 name: _widget(OPTIONS[name], getattr(now, name), detected, report.sheets)
                 for name in names
@@ -87,7 +83,7 @@ def options(session: Session) -> None:
         if wanted == now and session.draft is None:  # reading it again would end a live audit
             st.caption("No option has changed, so the data stays as it is.")
         else:
-            _read_again(session, replace(origin, options=wanted))
+            read_now(session, replace(origin, options=wanted))
 
 
 def generator(session: Session) -> None:
@@ -108,18 +104,13 @@ def generator(session: Session) -> None:
         columns = st.columns(4)
         p = columns[0].slider("Ambiguous rows (p)", 0.0, 1.0, noise.p, 0.05)
         r = columns[1].number_input("False candidates (r)", 1, len(data.classes) - 1, noise.r)
+        about = "How often a class's one fixed partner is among its false candidates."
         eps = columns[2].number_input(
-            "Partner class (ε)",
-            0.0,
-            1.0,
-            noise.eps,
-            0.1,
-            placeholder="none",
-            help="How often a class's one fixed partner is among its false candidates.",
+            "Partner class (ε)", 0.0, 1.0, noise.eps, 0.1, placeholder="none", help=about
         )
         seed = columns[3].number_input("Seed", 0, 10**6, noise.seed)
         with st.container(horizontal=True):
             generate = st.form_submit_button("Generate", type="primary")
             undo = st.form_submit_button("Use the file's own", disabled=origin.noise is None)
         if generate or undo:
-            _read(session, replace(origin, noise=Noise(p, r, eps, seed) if generate else None))
+            read_now(session, replace(origin, noise=Noise(p, r, eps, seed) if generate else None))

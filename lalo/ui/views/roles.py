@@ -10,8 +10,8 @@ from lalo.options import KINDS, ROLES, SINGLE_ROLES, ReadOptions
 from lalo.schema.report import worded
 from lalo.ui.session import Session
 from lalo.ui.views.files import in_hand
-from lalo.ui.views.reading import schema_in_hand
-from lalo.ui.widgets import guarded, run_script
+from lalo.ui.views.reading import read_now, schema_in_hand
+from lalo.ui.widgets import guarded, line, run_script
 from lalo.wording import Remarks
 
 SLOW_BYTES = 10_000_000  # a larger file takes seconds to read, which is too long for every edit
@@ -101,10 +101,8 @@ def roles(session: Session) -> None:
             "reach the fit."
         )
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with line():
         pressed = st.button("Apply now", type="primary")
         st.caption("This file is slow to read, so your edits apply when you leave this page.")
     if pressed:
-        with st.spinner("Reading the file…"):
-            session.read(session.unread)
-        st.rerun()
+        read_now(session, session.unread)

@@ -1,7 +1,6 @@
-"""One row: its evidence, its neighbours, and deciding its label."""
+"""One row: its evidence, its votes, its group and its neighbours."""
 
-import threading
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -14,16 +13,15 @@ from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, add_column, labels_table
 from lalo.review.decisions import in_words
 from lalo.review.queue import evidence_columns
-from lalo.schema.classes import Classes
+from lalo.schema.classes import names_of
 from lalo.schema.ids import group_names
 from lalo.ui import text
 from lalo.ui.views import media
-from lalo.ui.widgets import PAGE_ROWS, ordered_table, run_script
+from lalo.ui.widgets import PAGE_ROWS, ordered_table
+from lalo.votes import Votes
 from lalo.wording import count, quote
 
-LONGEST_TEXT = 3_000
-NUMBER_KEYS = 9
-MOST_BUTTONS = 30  # further classes are quicker to find in a list that can be searched
+LONGEST_TEXT, GLIMPSE_TEXT = 3_000, 200
 RULE_WORDS = {
     "cover": "Each listed class is the label of one of them, or of this row.",
     "distinct": "No two have the same label.",
@@ -32,33 +30,49 @@ RULE_WORDS = {
 MOST_NAMES = 10  # for one class; more would push the buttons off the screen
 
 
+def glimpse(data: Dataset, row: int) -> None:
+    """The row's picture, its clip or the start of its text, to stand beside a heading."""
+    texts = [name for name in evidence_columns(data) if data.preparation.kinds.get(name) == "text"]
+    if data.images is not None or data.media is not None and data.media.columns:
+        media.glimpse(data, row)
+    elif texts:
+        whole = data.table.take(np.array([row])).text(texts[0])[0]
+        st.text(whole[:GLIMPSE_TEXT] + "…" * (len(whole) > GLIMPSE_TEXT), width=320)
+
+
 def evidence(project: Project, row: int, with_votes: bool = True) -> None:
     """What a person can judge the row by. Nothing here comes from the model."""
     data = project.data
     media.of_row(data, row)
     table, kinds = data.table.take(np.array([row])), data.preparation.kinds
     names = evidence_columns(data)
-    for name in (name for name in names if kinds.get(name) == "text"):
-        with st.container(gap=None):
-            st.caption(text.escape(name))
-            st.text(table.text(name)[0][:LONGEST_TEXT])
-    if facts := [
-        f"{name}: {table.text(name)[0][:200]}" for name in names if kinds.get(name) != "text"
-    ]:
+    facts = []
+    for name in names:
+        if kinds.get(name) == "text":
+            _titled(name, table.text(name)[0][:LONGEST_TEXT])
+        else:
+            facts.append(f"{name}: {table.text(name)[0][:GLIMPSE_TEXT]}")
+    if facts:
         st.text("\n".join(facts))
     if data.votes is not None and with_votes:
-        votes_of(data, row, project.settings.left_out)
+        _titled("Votes", _votes(data, data.votes, row, project.settings.left_out))
     elif data.images is None and data.media is None and not names:
         st.caption("This file has nothing to show of the row. Look it up by its id.")
+
+
+def _titled(title: str, words: str) -> None:
+    with st.container(gap=None):
+        text.caption(title)
+        st.text(words)
 
 
 def verdicts(project: Project, row: int) -> None:
     """What named reviewers have decided."""
     own = project.decisions.verdicts.get(row, ())
     if row in project.decisions.disputes:
-        text.warnings([f"Reviewers disagree, and your decision settles it. {in_words(own)}."])
+        text.warning(f"Reviewers disagree, and your decision settles it. {in_words(own)}.")
     elif signed := [f"{verdict.by} ({verdict.at[:10]})" for verdict in own if verdict.by]:
-        st.caption(text.escape(f"Decided by {', '.join(signed)}."))
+        text.caption(f"Decided by {', '.join(signed)}.")
 
 
 def group(project: Project, row: int) -> None:
@@ -73,19 +87,15 @@ def group(project: Project, row: int) -> None:
         words += " The rule cannot hold here, so it was relaxed."
     elif others.size:
         words += f" {RULE_WORDS[project.settings.group_rule]}"
-    st.caption(text.escape(words))
+    text.caption(words)
     if others.size:
         table = labels_table(project, ExportOptions(), others[:PAGE_ROWS])
         _rows_table(table[[table.columns[0], "label", "confidence", "source"]], f"group-{row}")
 
 
 def _rows_table(table: pd.DataFrame, key: str) -> None:
-    ordered_table(
-        table,
-        key,
-        height=min(283, 35 * len(table) + 38),
-        column_config={"confidence": st.column_config.NumberColumn(format="%.2f")},
-    )
+    rounded = {"confidence": st.column_config.NumberColumn(format="%.2f")}
+    ordered_table(table, key, lines=7, column_config=rounded)
 
 
 def neighbours(project: Project, row: int) -> None:
@@ -100,84 +110,12 @@ def neighbours(project: Project, row: int) -> None:
     )
     if data.votes is not None:
         top = majority(data.votes.take(near), (len(near), len(data.classes)))
-        add_column(columns, "majority vote", np.where(top >= 0, data.classes[top], ""))
+        add_column(columns, "majority vote", names_of(data.classes, top))
     cells = data.table.take(near)
     for name in evidence_columns(data, 2):
         add_column(columns, name, cells.text(name))
     media.of_several(data, near, table["label"])
     _rows_table(pd.DataFrame(columns), f"neighbours-{row}")
-
-
-def _once(choose: Callable[[str], None]) -> Callable[[str], None]:
-    """``choose``, for the first call only. The next drawing of the page makes a new one.
-
-    When a press meets a redraw, Streamlit can run its callback on two threads. The second waits,
-    so that it goes on to draw what the first has done.
-    """
-    lock, called = threading.Lock(), False
-
-    def first_only(name: str) -> None:
-        nonlocal called
-        with lock:
-            if not called:
-                called = True
-                choose(name)
-
-    return first_only
-
-
-def _from_list(label: str, names: list[str], key: str, choose: Callable[[str], None]) -> None:
-    def submit() -> None:
-        if name := st.session_state.get(f"class-{key}"):
-            choose(name)
-
-    with st.form(f"form-{key}", border=False):
-        st.selectbox(label, names, None, key=f"class-{key}", placeholder="Type to search")
-        st.form_submit_button("Use this class", key=f"use-{key}", on_click=submit, type="primary")
-
-
-def other_class(project: Project, key: str, choose: Callable[[str], None]) -> None:
-    """Pick any class, or add one. Adding has its own field, so that a search never adds a class."""
-    names = list(dict.fromkeys([*project.data.classes, *project.checked.labels.values()]))
-    choose = _once(choose)
-
-    def add() -> None:
-        if name := st.session_state.get(f"new-{key}", "").strip():
-            choose(name if name in names else Classes.in_order(names).lookalike(name))
-
-    with st.popover("None of these", key=f"other-{key}"):
-        _from_list("Another class", names, key, choose)
-        with st.form(f"new-form-{key}", border=False):
-            st.text_input("Or a class that is not in the list", key=f"new-{key}", width=280)
-            st.form_submit_button("Add this class", key=f"add-{key}", on_click=add)
-
-
-def label_buttons(
-    names: list[str],
-    key: str,
-    choose: Callable[[str], None],
-    keys: bool,
-    shares: dict[str, float] | None = None,
-) -> None:
-    """A way to choose each of ``names``. With ``keys``, the number keys press the first nine."""
-    choose = _once(choose)
-    with st.container(horizontal=True, gap="xsmall"):
-        for number, name in enumerate(names[:MOST_BUTTONS], 1):
-            share = f" · {shares[name]:.0%}" if shares and name in shares else ""
-            # A bare number beside a number key would be easy to mix up.
-            shown = f"Class {name}" if keys and name.isdigit() else name
-            st.button(
-                f"**{text.escape(shown)}**{share}",
-                key=f"choose-{key}-{number}",
-                on_click=choose,
-                args=(name,),
-                shortcut=str(number) if keys and number <= NUMBER_KEYS else None,
-            )
-        if rest := names[MOST_BUTTONS:]:
-            with st.popover(f"{len(rest):,} more", key=f"more-{key}"):
-                _from_list("The other candidates", rest, f"more-{key}", choose)
-    if keys:
-        run_script("keys.js")
 
 
 def _ranked(counts: NDArray) -> NDArray:
@@ -188,22 +126,15 @@ def _tally(name: str, votes: float) -> str:
     return f"{round(votes, 2):g} for {quote(name)}"
 
 
-def tallies(data: Dataset, rows: NDArray) -> list[str]:
+def tallies(data: Dataset, votes: Votes, rows: NDArray) -> list[str]:
     """For each row, a line such as: 3 for “elm”, 1 for “oak”."""
-    if data.votes is None:
-        return [""] * len(rows)
-    counts = data.votes.take(rows).counts((len(rows), len(data.classes)))
+    counts = votes.take(rows).counts((len(rows), len(data.classes)))
     return [", ".join(_tally(data.classes[c], own[c]) for c in _ranked(own)) for own in counts]
 
 
-def votes_of(data: Dataset, row: int, left_out: Collection[str]) -> None:
+def _votes(data: Dataset, votes: Votes, row: int, left_out: Collection[str]) -> str:
     """A line for each class that got votes, with the annotators who gave them."""
-    if data.votes is None:
-        return
-    votes = data.votes.take(np.array([row]))
-    if not (votes.annotators >= 0).any():
-        st.text(f"Votes: {tallies(data, np.array([row]))[0] or 'none'}")
-        return
+    votes = votes.take(np.array([row]))
     counts, lines = votes.counts((1, len(data.classes)))[0], []
     for c in _ranked(counts):
         who = np.unique(votes.annotators[(votes.classes == c) & (votes.annotators >= 0)])
@@ -213,6 +144,4 @@ def votes_of(data: Dataset, row: int, left_out: Collection[str]) -> None:
             shown.append(f"and {len(names) - MOST_NAMES:,} more")
         tally = _tally(data.classes[c], counts[c])
         lines.append(f"{tally}: {', '.join(shown)}" if shown else tally)
-    with st.container(gap=None):
-        st.caption("Votes")
-        st.text("\n".join(lines))
+    return "\n".join(lines) or "None"

@@ -13,12 +13,14 @@ from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.review.decision_files import CHECK
 from lalo.schema.classes import names_of, natural_key
+from lalo.ui import text
 from lalo.ui.session import Session
-from lalo.ui.widgets import ordered_table, paged
+from lalo.ui.widgets import line, ordered_table, paged
 from lalo.wording import count
 
 NOTE = "note "  # with a space, since the id column may be called "note"
 SHORT_TEXT = 6  # a column that only fits this would leave its heading little but the menu button
+HIDDEN = ["tied", "model_prefers", "source", "outside", "accepted", CHECK]  # the note says these
 MARKED = "background-color: rgba(47,134,197,0.2)"
 
 
@@ -42,12 +44,9 @@ def _cells(project: Project, result: Result, rows: NDArray) -> pd.DataFrame:
     }
     prefers = np.where(table["model_prefers"] != "", "prefers " + table["model_prefers"], "")
     table.insert(3, NOTE, np.select(list(notes.values()), list(notes), prefers))
-    table = table.drop(
-        columns=["tied", "model_prefers", "source", "outside", "accepted", CHECK], errors="ignore"
-    )
     if data.truth is not None and "truth" not in table:
         table["truth"] = names_of(data.classes, data.truth[rows])
-    return table
+    return table.loc[:, (table != "").any()].drop(columns=HIDDEN, errors="ignore")
 
 
 def _ranks(cells: pd.Series) -> NDArray:
@@ -67,7 +66,7 @@ def ordered(session: Session, result: Result) -> NDArray:
         if sort == Sort():
             return rows
         table = _cells(project, result, rows)
-        if sort.column not in table:  # the probability goes when its audit does
+        if sort.column not in table:  # it has become empty
             return rows
         ranks = _ranks(table[sort.column])
         return rows[np.argsort(-ranks if sort.descending else ranks, kind="stable")]
@@ -83,14 +82,12 @@ def forget_cell(session: Session) -> None:
 
 def show(session: Session, result: Result, rows: NDArray) -> None:
     if not rows.size:
-        st.info("No row matches. Loosen a filter.", icon=":material/filter_alt_off:")
+        text.info("No row matches. Loosen a filter.", "filter_alt_off")
         return
     grid = st.container()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(
-            count(len(rows), "row"),
-            help=f"Click a cell to open its row, or a heading to sort. {result.on_confidence}",
-        )
+    with line():
+        about = f"Click a cell to open its row, or a heading to sort. {result.on_confidence}"
+        st.caption(f"{len(rows):,} of {count(len(result.labels), 'row')}", help=about)
         page = paged(len(rows), session.key(f"rows-{digest(rows)}"))
     with grid:
         _grid(session, result, rows[page])
@@ -115,7 +112,6 @@ def _grid(session: Session, result: Result, rows: NDArray) -> None:
         "confidence": st.column_config.ProgressColumn(
             min_value=0, max_value=1, format="%.2f", color="blue", width=105
         ),
-        NOTE: st.column_config.TextColumn(width=110 if (table[NOTE] != "").any() else None),
         "probability": st.column_config.NumberColumn(format="%.2f"),
     }
     for name in table.columns[:2]:
@@ -132,5 +128,4 @@ def _grid(session: Session, result: Result, rows: NDArray) -> None:
         height=205,
         row_height=28,
         column_config=columns,
-        placeholder="",
     )

@@ -1,20 +1,46 @@
-"""A batch on its way into a tab's project: chosen, shown, and then added in the background."""
+"""Files that are not part of the tab's project yet: a first file, or a further batch."""
 
-import copy
 from dataclasses import dataclass
 
 from lalo.data.growth.batch import Batch
 from lalo.data.growth.growing import Growth
 from lalo.data.growth.matching import OtherRows
+from lalo.data.loading import Unencoded
+from lalo.data.origin import Origin
 from lalo.dataset import Dataset
 from lalo.errors import LaloError, Question
-from lalo.features.embedding import Watcher, Workload
-from lalo.methods.cache import Cache
-from lalo.methods.result import Result
+from lalo.features.embedding import Workload
 from lalo.project import adding
 from lalo.project.project import Project
 from lalo.schema.report import ReadError
-from lalo.ui.jobs import Job
+from lalo.schema.schema import Schema
+
+UNASKED_ENCODING_SECONDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A file that could not be read yet. The project stays as it was until it can."""
+
+    origin: Origin
+    schema: Schema
+    message: str = ""
+    question: Question | None = None
+    # A file that was read, and waits for leave to download a model or to encode for long.
+    unencoded: Unencoded | None = None
+    tasks: tuple[Workload, ...] = ()
+
+
+def read_or_draft(origin: Origin) -> Dataset | Draft:
+    try:
+        unencoded = origin.prepare()
+        tasks = tuple(unencoded.jobs())
+        if any(task.downloads or task.seconds > UNASKED_ENCODING_SECONDS for task in tasks):
+            return Draft(origin, unencoded.data.schema, unencoded=unencoded, tasks=tasks)
+        return unencoded.finish()
+    except LaloError as error:
+        known = error if isinstance(error, ReadError) else ReadError(str(error))
+        return Draft(origin, known.schema, str(error), known.question)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +63,3 @@ class Pending:
             question = error.question if isinstance(error, ReadError) else None
             replaces_rows = isinstance(error.__cause__, OtherRows)
             return cls(batch, message=str(error), question=question, replaces_rows=replaces_rows)
-
-    def start(
-        self, project: Project, cache: Cache, after: Job | None
-    ) -> Job[tuple[Dataset, Result, Result]]:
-        snapshot, growth = copy.copy(project), self.growth
-        assert growth is not None
-        return Job(
-            self,
-            lambda callback: adding.refitted(snapshot, growth, Watcher(callback), cache),
-            after,
-        )
