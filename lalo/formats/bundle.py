@@ -5,11 +5,10 @@ import posixpath
 import stat
 import zipfile
 from contextlib import suppress
-from pathlib import PurePosixPath
 
 from lalo.errors import LaloError, Question
 from lalo.formats import limits
-from lalo.formats.source import EXTENSIONS, Source, damaged
+from lalo.formats.source import EXTENSIONS, Source, damaged, suffix_of
 from lalo.options import how_to_set
 from lalo.wording import listing, quote
 
@@ -47,7 +46,7 @@ def table_in(source: Source, wanted: str | None) -> Source | None:
     is_own_format = "project.json" in files or "xl/workbook.xml" in files
     if is_own_format or (files and all(name.endswith(".npy") for name in files)):
         return None
-    name = _chosen([name for name in files if _suffix(name) in EXTENSIONS], wanted)
+    name = _chosen([name for name in files if suffix_of(name) in EXTENSIONS], wanted)
     limits.check("bytes", files[name].file_size)
     try:
         with archive.open(files[name]) as stream:
@@ -58,10 +57,6 @@ def table_in(source: Source, wanted: str | None) -> Source | None:
         ) from error
 
 
-def _suffix(name: str) -> str:
-    return PurePosixPath(name.lower().removesuffix(".gz")).suffix
-
-
 def _chosen(tables: list[str], wanted: str | None) -> str:
     if not tables:
         raise LaloError(
@@ -69,8 +64,8 @@ def _chosen(tables: list[str], wanted: str | None) -> str:
             "or load the table and give the archive as its media (--media)."
         )
     if wanted is None:
-        fitting = [name for name in tables if _suffix(name) not in SELDOM_TABLES]
-        fitting = fitting or [name for name in tables if _suffix(name) != ".txt"] or tables
+        fitting = [name for name in tables if suffix_of(name) not in SELDOM_TABLES]
+        fitting = fitting or [name for name in tables if suffix_of(name) != ".txt"] or tables
     else:
         fitting = [wanted] if wanted in tables else [n for n in tables if n.endswith("/" + wanted)]
     if len(fitting) == 1:

@@ -83,11 +83,13 @@ def _separator(sample: list[str], given: str | None) -> str:
     text = "".join(sample)[:SNIFFED_CHARACTERS].replace("\0", "")
     if declared := re.match(r'sep=([^\r\n"])[ \t]*[\r\n]', text, re.I):  # Excel's own hint
         return declared[1]
-    import clevercsv
-
     # Candidates such as a|b or a;b cut the rows evenly too, but not the header.
     lines = [line for line in sample if line.strip()]
     on_every_line = [mark for mark in SEPARATORS if all(mark in line for line in lines)]
+    if len(on_every_line) == 1:
+        return on_every_line[0]
+    import clevercsv
+
     dialect = clevercsv.Sniffer().sniff(text, delimiters=on_every_line or [*SEPARATORS, " "])
     return (dialect and dialect.delimiter) or [*on_every_line, ","][0]
 

@@ -13,7 +13,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from lalo.errors import LaloError
+from lalo.errors import LaloError, Question
 from lalo.formats.grid import Row, table_from_grid
 from lalo.formats.names import matching, suggests
 from lalo.formats.outputs import CHOICES_SHEET
@@ -23,6 +23,7 @@ from lalo.options import ReadOptions, how_to_set
 from lalo.wording import Remarks, count, listing, quote
 
 HEADER_ROWS = 20  # a column's name is looked for this far down
+SAME_HEADER = 0.75  # of the columns: a later sheet of the same study often gains or loses a few
 # openpyxl shows formulas and merged cells only on a further reading, which few workbooks need.
 FORMULA = re.compile(rb"<(\w+:)?f[ >]")
 MERGED_ROWS = re.compile(rb'mergeCell ref="[A-Z]+(\d+):[A-Z]+(?!\1")\d')
@@ -47,11 +48,15 @@ def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table,
         book = _open(data, read_only=True, data_only=True)
         layout = Layout("xlsx", sheets=tuple(sheet.title for sheet in book.worksheets))
         try:
-            chosen = _choose_sheet(book, options.sheet, remarks)
+            chosen = _choose_sheet(book, options.sheet)
             sheet = _Sheet(data, chosen, options)
             rows = sheet.rows()
             table, header = table_from_grid(rows, options.header_row, remarks, "row", padded=True)
             sheet.check({header, *table.lines.tolist()}, remarks)
+            if options.sheet is None:
+                _account_for_others(book, chosen, table, remarks)
+        except Question:
+            raise
         except LaloError as error:
             raise LayoutError(str(error), layout) from error
     return table, replace(layout, sheet=chosen.title, header_row=header)
@@ -79,26 +84,51 @@ def _cells(sheet: Any) -> Iterator[list[Any]]:
     return filter(None, ([cell for cell in row if cell.value is not None] for row in _rows(sheet)))
 
 
-def _choose_sheet(book: Any, wanted: str | None, remarks: Remarks) -> Any:
-    sheets = [sheet.title for sheet in book.worksheets]
-    if wanted is not None:
-        if not (found := matching(wanted, sheets)):
-            raise LaloError(f"There is no sheet {quote(wanted)}. Choose {listing(sheets)}.")
-        return book[found[0]]
-    sheet = max(book.worksheets, key=_rank)
-    if others := [title for title in sheets if title not in (sheet.title, CHOICES_SHEET)]:
-        remarks.warn(
-            f"Read the sheet {quote(sheet.title)} and not {listing(others)}. "
-            f"To read another, set {how_to_set('sheet')}."
-        )
-    return sheet
+def _top(sheet: Any) -> list[list[str]]:
+    """The texts in each of the first rows, among which is the header."""
+    rows = islice(_cells(sheet), HEADER_ROWS)
+    return [[cell_text(cell.value) for cell in cells] for cells in rows if len(cells) > 1]
 
 
 def _rank(sheet: Any) -> tuple[bool, bool, bool, int]:
     """Visible sheets first, then those that name candidates, then the fuller ones."""
-    top = [cells for cells in islice(_cells(sheet), HEADER_ROWS) if len(cells) > 1]
-    named = any(suggests(str(c.value), "candidates", "guess") for cells in top[:10] for c in cells)
+    top = _top(sheet)
+    named = any(suggests(text, "candidates", "guess") for row in top[:10] for text in row)
     return sheet.sheet_state == "visible", len(top) > 10, named, 0 if named else sum(map(len, top))
+
+
+def _choose_sheet(book: Any, wanted: str | None) -> Any:
+    if wanted is None:
+        return max(book.worksheets, key=_rank)
+    sheets = [sheet.title for sheet in book.worksheets]
+    if len(found := matching(wanted, sheets)) != 1:
+        fault = "Several sheets match" if found else "There is no sheet"
+        raise LaloError(f"{fault} {quote(wanted)}. Choose one of {listing(sheets)}.")
+    return book[found[0]]
+
+
+def _account_for_others(book: Any, chosen: Any, table: Table, remarks: Remarks) -> None:
+    """Ask if another sheet may hold more of the same rows. Otherwise name what was left out."""
+    others = [s for s in book.worksheets if s.title not in (chosen.title, CHOICES_SHEET)]
+    names = {name.casefold() for name in table.columns}
+    alike = [chosen.title]
+    for sheet in others:
+        shared = (len(names & {text.casefold() for text in row}) for row in _top(sheet))
+        if sheet.sheet_state == "visible" and max(shared, default=0) >= SAME_HEADER * len(names):
+            alike.append(sheet.title)
+    if len(alike) > 1:
+        raise Question(
+            f"The sheets {listing(alike)} have like columns. Put the rows that you want on one "
+            f"sheet and remove the others, or name one with {how_to_set('sheet')}.",
+            "Which sheet should be read?",
+            "sheet",
+            {sheet.title: sheet.title for sheet in book.worksheets if sheet.title in alike},
+        )
+    if others:
+        remarks.warn(
+            f"Read the sheet {quote(chosen.title)} and not {listing(s.title for s in others)}. "
+            f"To read another, set {how_to_set('sheet')}."
+        )
 
 
 class _Sheet:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lalo.formats import limits
 from lalo.formats.names import suggests
-from lalo.formats.table import Table, cells_text, header_names
+from lalo.formats.table import LABEL_KEYS, Table, annotators_of, cells_text, header_names
 from lalo.wording import Remarks, quote
 
 LONGEST_LABEL_LIST = 15  # rows that all list more whole numbers than this are embeddings
@@ -68,6 +68,9 @@ def _fields(name: str, values: pd.Series) -> Iterator[tuple[str, pd.Series]]:
                 yield from _fields(f"{name}.{key}", pd.Series(cells, dtype=object))
             return
     yield name, values
+    if values.dtype == object and any(map(annotators_of, values)):
+        for key, cells in pd.DataFrame(map(annotators_of, values), dtype="str").items():
+            yield f"{name}.{key}", cells
 
 
 def _plain(values: pd.Series) -> pd.Series:
@@ -140,5 +143,5 @@ def _is_nested(value: Any) -> bool:
     if not isinstance(value, LISTS) or not len(value):
         return False
     if isinstance(value[0], dict):
-        return not value[0].keys() & {"label", "class", "name"}
+        return not value[0].keys() & LABEL_KEYS
     return isinstance(value[0], LISTS)

@@ -21,7 +21,6 @@ TABLE_READERS = {
     "Parquet": parquet.read,
     "ARFF": arff.read,
 }
-ARRAY_READERS = {"MATLAB": matlab.read, "npz": npz.read}
 
 
 def opened(source: Input) -> Source | pd.DataFrame:
@@ -45,8 +44,10 @@ def read_content(
     else:
         kind = source.format()
         try:
-            if kind in ARRAY_READERS:
-                return ARRAY_READERS[kind](source.unpacked()), Layout(kind)
+            if kind == "MATLAB":
+                return matlab.read(source.unpacked(), remarks), Layout(kind)
+            if kind == "npz":
+                return npz.read(source.unpacked()), Layout(kind)
             table, layout = TABLE_READERS[kind](source, options, remarks)
         except LaloError:
             raise

@@ -16,7 +16,7 @@ from lalo.formats.grid import table_from_grid
 from lalo.formats.names import suggests
 from lalo.formats.numbers import NUMBER
 from lalo.formats.source import Source, encoding_of, lines_of
-from lalo.formats.table import Layout, Table, cell_text, header_names
+from lalo.formats.table import Layout, Table, annotators_of, cell_text, header_names
 from lalo.options import ReadOptions
 from lalo.wording import Remarks, listing, quote
 
@@ -105,10 +105,13 @@ def _flat(record: Any, place: str, prefix: str = "") -> dict[str, str]:
         raise LaloError(f'The value on {place} is not a JSON object. Write each row as {{"…": …}}.')
     cells: dict[str, str] = {}
     for key, value in record.items():
+        name = prefix + key.strip()
         if isinstance(value, dict):
-            cells |= _flat(value, place, f"{prefix}{key.strip()}.")
+            cells |= _flat(value, place, f"{name}.")
         else:
-            cells[prefix + key.strip()] = cell_text(value)
+            cells[name] = cell_text(value)
+        if isinstance(value, list):
+            cells |= {f"{name}.{inner}": who for inner, who in annotators_of(value).items()}
     return cells
 
 

@@ -7,19 +7,30 @@ pymatreader would do this walk, but it follows links into other files and reads 
 """
 
 import io
+import pickle
+import struct
+import subprocess
+import sys
 import warnings
+import zlib
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from lalo.errors import LaloError
-from lalo.formats import limits, matlab_guard
+from lalo.formats import limits
 from lalo.formats.npz import sound
+from lalo.wording import Remarks, listing
+
+WORKER = Path(__file__).with_name("matlab_worker.py")
+HEADER_BYTES, COMPRESSED = 128, 15  # the latter is the type of a compressed variable
+CHUNK = 2**14  # expands to 17 MB at most
 
 
-def read(data: bytes) -> dict[str, Any]:
+def read(data: bytes, remarks: Remarks) -> dict[str, Any]:
     from scipy.io.matlab import loadmat, matfile_version
 
     version, _ = matfile_version(io.BytesIO(data))  # 0 is v4, 1 is v5 to v7, and 2 is v7.3
@@ -29,9 +40,33 @@ def read(data: bytes) -> dict[str, Any]:
         with h5py.File(io.BytesIO(data)) as file:
             return dict(_Hdf5(file).variables(file, ""))
     with warnings.catch_warnings(action="ignore"):
-        content = loadmat(matlab_guard.safe_for_scipy(data) if version == 1 else io.BytesIO(data))
+        content = _from_worker(data) if version == 1 else loadmat(io.BytesIO(data))
+    if lost := [name for name, value in content.items() if value is None]:
+        remarks.warn(f"Left out the text in {listing(lost)}. To keep it, save the file with -v7.3.")
     named = ((name, value) for name, value in content.items() if not name.startswith("__"))
     return dict(pair for name, value in named for pair in _flatten(name, value))
+
+
+def _from_worker(data: bytes) -> dict[str, Any]:
+    _check_size(data)
+    worker = subprocess.run([sys.executable, "-P", WORKER], input=data, capture_output=True)
+    if worker.returncode:
+        said = worker.stderr.decode(errors="replace").splitlines()
+        raise ValueError(said[-1] if worker.returncode == 1 and said else "the reader crashed")
+    return pickle.loads(worker.stdout)  # the worker's own output, and not the user's file
+
+
+def _check_size(data: bytes) -> None:
+    """Measure the compressed variables without keeping them."""
+    tag = "<II" if data[126:HEADER_BYTES] == b"IM" else ">II"
+    end, total = HEADER_BYTES, 0
+    while end < len(data):
+        kind, size = struct.unpack_from(tag, data, end)
+        start, end = end + 8, end + 8 + size
+        stream = zlib.decompressobj()
+        for at in range(start, min(end, len(data)), CHUNK) if kind == COMPRESSED else ():
+            total += len(stream.decompress(data[at : min(at + CHUNK, end)]))
+            limits.check("bytes", total)
 
 
 def _flatten(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -93,9 +128,8 @@ class _Hdf5:
             return _joined(self._cells(node))
         values = self._read(node).T
         if node.attrs.get("MATLAB_class") in (b"char", "char"):
-            return np.array(
-                matlab_guard.lines_of(values, "utf-32" if values.itemsize == 4 else "utf-16")
-            )
+            codec = "utf-32" if values.itemsize == 4 else "utf-16"
+            return np.array([line.tobytes().decode(codec, "replace") for line in values])
         return values
 
     def _read(self, node: Any) -> np.ndarray:

@@ -21,8 +21,9 @@ BOOLEANS = {
     **dict.fromkeys(("false", "no", "n", "f", "0", "0.0", "falsch", "nein", "faux", "non"), 0.0),
 }
 
+BOUND = "(?:[<>]=?|[≤≥]) ?"  # as in <0.42, for a value below an instrument's range
 # Loose on purpose: it tells data from names, and parses nothing.
-NUMBER = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,\u00a0\u202f]*([eE][-+]?\d+)?[-)%]?")
+NUMBER = re.compile(rf"({BOUND})?[-+−(]?[$€£]?[.,]?\d[\d.,\u00a0\u202f]*([eE][-+]?\d+)?[-)%]?")
 
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 PLAIN = rf"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}|(?i:inf|infinity))"
@@ -30,7 +31,8 @@ WITH_POINT = rf"{PLAIN}|[-+]?[1-9][0-9]{{0,2}}(?:,[0-9]{{2,3}})*,[0-9]{{3}}(?:\.
 WITH_COMMA = rf"[-+]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+)(?:[0-9]*,[0-9]+){_EXPONENT}" \
     r"|[-+]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+"  # fmt: skip
 # Not the ending of an ordinal or a time of day.
-WITH_UNIT = r"^[-+−]?[\d.,]*\d\s?(?!(?:st|nd|rd|th|[ap]m)$)((?:°|[^\W\d_])[^\s\d|;,]{0,9})$"
+_UNIT = r"(?!(?:st|nd|rd|th|[ap]m)$)((?:°|[^\W\d_])[^\s\d|;,]{0,9})"
+WITH_UNIT = rf"^(?:{BOUND})?[-+−]?[\d.,]*\d\s?{_UNIT}$"
 
 
 def is_missing(cells: pd.Series) -> NDArray:
@@ -55,10 +57,11 @@ def as_floats(cells: pd.Series) -> NDArray | None:
 
 
 def _tidy(cells: pd.Series) -> pd.Series:
-    """Remove what decorates a number: currency, percent, grouping spaces, accountants' signs."""
+    """Remove what decorates a number: a bound, currency, percent, grouping, accountants' signs."""
     if not cells.str.isascii().all():
         cells = cells.str.normalize("NFKC").str.replace("[−–]", "-", regex=True)
     for pattern, replacement in (
+        (f"^{BOUND}", ""),
         (r"^([-+(]?)[$€£¥] ?| ?[$€£¥%]$", r"\1"),
         (r"([0-9])[ '’]([0-9]{3})(?:[ '’]([0-9]{3}))?(?:[ '’]([0-9]{3}))?\b", r"\1\2\3\4"),
         (r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$", r"-\1\2"),
@@ -86,7 +89,10 @@ def without_unit(cells: pd.Series, unit: str | None) -> pd.Series:
 def looks_numeric(cells: pd.Series) -> NDArray:
     if as_floats(cells) is not None:
         return np.ones(len(cells), dtype=bool)
-    return matches(_tidy(cells), f"{WITH_POINT}|{WITH_COMMA}")
+    numeric = matches(_tidy(cells), f"{WITH_POINT}|{WITH_COMMA}")
+    bounds = matches(cells, f"{BOUND}.*")
+    are_ranges = cells[bounds].nunique() >= cells[numeric & ~bounds].nunique()  # as <50 and >50
+    return numeric & ~bounds if are_ranges else numeric
 
 
 def decimal_mark(cells: pd.Series) -> str | None:

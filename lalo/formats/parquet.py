@@ -21,15 +21,16 @@ BATCH_ROWS = 4096
 def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
     table = read_arrow(source.unpacked())
     schema = table.schema
+    about = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    for name, feature in (about.get("info", {}).get("features") or {}).items():
+        if name in schema.names and '"ClassLabel"' in json.dumps(feature):
+            cells = [_named(cell, feature) for cell in table[name].to_pylist()]
+            table = table.set_column(schema.names.index(name), name, pa.array(cells))
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     frame = table.to_pandas(
         ignore_metadata=True, integer_object_nulls=True, maps_as_pydicts="lossy"
     )
-    about = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
-    for name, feature in _class_features(about.get("info", {}).get("features") or {}).items():
-        if name in frame:
-            frame[name] = [_named(cell, feature) for cell in table[name].to_pylist()]
     return read_frame(_indexed(frame, schema), remarks), Layout("Parquet")
 
 
@@ -88,17 +89,6 @@ def _indexed(frame: pd.DataFrame, schema: pa.Schema) -> pd.DataFrame:
         elif isinstance(index, str) and index in frame and not index.startswith("__index_level_"):
             frame = frame.set_index(index, append=any(frame.index.names))
     return frame
-
-
-def _class_features(features: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Hugging Face's descriptions of the columns that hold class numbers, by flattened name."""
-    found = {}
-    for name, feature in features.items():
-        if '"ClassLabel"' in json.dumps(feature):
-            found[prefix + name] = feature
-            if "_type" not in (fields := _item(feature)):
-                found |= _class_features(fields, f"{prefix}{name}.")
-    return found
 
 
 def _item(feature: Any) -> dict[str, Any]:

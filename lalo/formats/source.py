@@ -27,24 +27,29 @@ EXTENSIONS = {
     ".mat": "MATLAB",
 }
 BINARY = ("xlsx", "Parquet", "npz", "MATLAB")
+# Files that are known and not read, by a pattern for their first bytes or for their extension.
 UNSUPPORTED = {
-    b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected Excel file. Save it as plain .xlsx",
-    b"%PDF": "a PDF. Export the table as CSV",
-    b"\x89PNG": "an image. Load a table that names the images, or a zip archive of both",
-    b"\xff\xd8\xff": "an image. Load a table that names the images, or a zip archive of both",
-    b"\x93NUMPY": "a single .npy array. Save features and candidates together with numpy.savez",
-    b"\x80\x04": "a pickle, which can run code and is never opened. Save it as Parquet or CSV",
-    b"\x80\x05": "a pickle, which can run code and is never opened. Save it as Parquet or CSV",
-    b"<!DOCTYPE": "a web page. Download the table itself",
-    b"<html": "a web page. Download the table itself",
-    b"BZh9": "a bzip2 archive. Unpack it first",
-    b"\xfd7zXZ": "an xz archive. Unpack it first",
+    rb"RD[ABX][23]\n|[ABX]\n\0\0\0[\x02\x03]|\.(rds|rda|rdata)$": "an R data file. In R, save "
+    "the table with write.csv or arrow::write_parquet",
+    rb"\.h5ad$": "an AnnData (.h5ad) file. Save its table with "
+    "adata.to_df().join(adata.obs).to_parquet(…)",
+    rb"\x89HDF\r\n": "an HDF5 file. Save the table as Parquet, or the arrays with numpy.savez",
+    rb"\$FL[23]@|<stata_dta>|\.(dta|sas7bdat)$": "an SPSS, Stata or SAS file. Export it as CSV",
+    rb"ARROW1\0|SQLite format 3\0": "a Feather or SQLite file. Save the table as Parquet or CSV",
+    rb"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected Excel file. Save it as plain .xlsx",
+    rb"%PDF": "a PDF. Export the table as CSV",
+    rb"\x89PNG|\xff\xd8\xff": "an image. Load a table that names the images, or a zip archive of "
+    "both",
+    rb"\x93NUMPY": "a single .npy array. Save features and candidates together with numpy.savez",
+    rb"\x80[\x04\x05]": "a pickle, which can run code and is never opened. Save it as Parquet or "
+    "CSV",
+    rb"<!DOCTYPE|<html": "a web page. Download the table itself",
+    rb"BZh9|\xfd7zXZ": "a bzip2 or xz archive. Unpack it first",
 }
 GZIP = b"\x1f\x8b"
 JSON_START = re.compile(rb'(\[\s*)?\{\s*"|\[\s*\[')
 CHUNK = 2**19  # small enough to stay in the processor's cache
 FIRST_CHUNKS = 2  # hold a few lines of even the widest table
-UNICODE = ["ascii", "utf-8", "utf-8-sig"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +96,10 @@ class Source:
         start = self.start()
         if not start.strip():
             raise LaloError("The file is empty. Export it again.")
-        suffix = PurePath(self.name.lower().removesuffix(".gz")).suffix
+        suffix = suffix_of(self.name)
+        for pattern, what in UNSUPPORTED.items():
+            if re.match(pattern, start) or re.match(pattern, suffix.encode(errors="replace")):
+                raise LaloError(f"This is {what}.")
         claimed, actual = EXTENSIONS.get(suffix), self._sniff(start)
         if claimed is None or claimed == actual:
             return actual
@@ -107,9 +115,6 @@ class Source:
         )
 
     def _sniff(self, start: bytes) -> str:
-        for magic, what in UNSUPPORTED.items():
-            if start.startswith(magic):
-                raise LaloError(f"This is {what}.")
         if start.startswith(b"PK\x03\x04"):
             members = open_zip(self.unpacked()).namelist()
             if any(member.startswith("xl/") for member in members):
@@ -133,6 +138,10 @@ class Source:
         return "JSON Lines" if JSON_START.match(text) else "CSV"
 
 
+def suffix_of(name: str) -> str:
+    return PurePath(name.lower().removesuffix(".gz")).suffix
+
+
 def damaged(kind: str) -> LaloError:
     return LaloError(f"The {kind} file is damaged or cut short. Download or export it again.")
 
@@ -146,51 +155,52 @@ def open_zip(data: bytes) -> zipfile.ZipFile:
     return archive
 
 
-UNICODE += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+WIDE = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 # What Excel saves as plain CSV in most countries. Among more, the detector misreads short tables.
 WESTERN, OTHER_LEGACY = "cp1252", ["cp1251", "cp932", "gb18030", "cp949"]
+KNOWN = ["ascii", "utf-8", "utf-8-sig", *WIDE, WESTERN]
 # Western accents stand alone among ASCII letters, while other scripts fill whole words.
 WESTERN_RUN = 1.5
 
 
 def encoding_of(data: bytes, chosen: str | None, remarks: Remarks) -> str:
     """The encoding that the user chose, or else the one detected. All of ``data`` decodes."""
-    among = [*UNICODE, WESTERN]
-    advice = f"set {how_to_set('encoding')}, such as cp1251, shift_jis or utf-16-le"
-    encoding = (
-        chosen
-        or chardet.detect(data, max_bytes=len(data), include_encodings=among, compat_names=False)[
-            "encoding"
-        ]
-    )
-    if encoding == WESTERN and not chosen and _mean_run(data) >= WESTERN_RUN:
+    option = f"set {how_to_set('encoding')}, such as cp1251, shift_jis or utf-16-le"
+    advice = f"Save the file as UTF-8, or {option}."
+    encoding = chosen or _detected(data)
+    try:
+        data.decode(encoding)
+    except (UnicodeError, LookupError) as error:
+        if chosen or b"\0" in data or not isinstance(error, UnicodeDecodeError):
+            raise LaloError(f"This cannot be read as text. {advice}") from error
+        lines = data[: error.end].splitlines()
         raise Question(
-            f"This is not UTF-8, and does not look like Windows-1252, which gives "
-            f"{_example(data.decode(WESTERN, 'replace'))}. Save it as UTF-8, or {advice}.",
+            f"Line {len(lines)} is not UTF-8, at {quote(lines[-1].decode(errors='replace')[-20:])}"
+            f". {advice} If only that character is wrong, retype it.",
             "Which of these looks right?",
             "encoding",
-            {name: _example(data.decode(name, "replace")) for name in (*OTHER_LEGACY, WESTERN)},
-        )
-    try:
-        text = data.decode(encoding or "")  # the detector names none for binary data
-    except (UnicodeError, LookupError) as error:
-        raise LaloError(f"This cannot be read as text. Save it as UTF-8, or {advice}.") from error
+            {name: _example(data, name) for name in (*OTHER_LEGACY, WESTERN)},
+        ) from error
     if encoding == WESTERN and not chosen:
         remarks.warn(
-            f"The file was read as Windows-1252, which gives {_example(text)}. If that looks "
-            f"wrong, {advice}."
+            f"The file was read as Windows-1252, which gives {_example(data, WESTERN)}. If that "
+            f"looks wrong, {option}."
         )
-    return "utf-8" if encoding in ("ascii", "utf-8-sig") else str(encoding)
+    return encoding
 
 
-def _mean_run(data: bytes) -> float:
-    """How many bytes that are not ASCII stand together, on average."""
-    runs = re.findall(rb"[\x80-\xff]+", data)
-    return sum(map(len, runs)) / max(len(runs), 1)
+def _detected(data: bytes) -> str:
+    """UTF-8 unless the file is plainly something else. A stray byte does not make it Western."""
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=KNOWN, compat_names=False)
+    if (encoding := found["encoding"]) == WESTERN and data.decode(errors="ignore").isascii():
+        runs = re.findall(rb"[\x80-\xff]+", data)
+        return WESTERN if sum(map(len, runs)) < WESTERN_RUN * len(runs) else "utf-8"
+    return encoding if encoding in WIDE else "utf-8"
 
 
-def _example(text: str) -> str:
+def _example(data: bytes, encoding: str) -> str:
     """The text around its first character that is not ASCII."""
+    text = data.decode(encoding, "replace")
     at = found.start() if (found := re.search(r"[^\0-\x7f]", text)) else 0
     return quote(text[max(0, at - 10) : at + 16])
 

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.errors import LaloError
+from lalo.formats.names import suggests
 from lalo.wording import quote
 
-ARRAY_FORMATS = ("MATLAB", "npz")
+LABEL_KEYS = ("label", "class", "name")  # under which a record in a list names its class
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,8 +104,19 @@ def cell_text(value: Any) -> str:
 
 def _label_of(item: Any) -> Any:
     """The name in an item such as {"label": "cat", "score": 0.5}."""
-    keys = [key for key in ("label", "class", "name") if isinstance(item, dict) and key in item]
+    keys = [key for key in LABEL_KEYS if isinstance(item, dict) and key in item]
     return item[keys[0]] if keys else item
+
+
+def annotators_of(cell: Any) -> dict[str, str]:
+    """Who gave each label of a cell such as [{"annotator": "ann", "label": "cat"}], by that key."""
+    if not isinstance(cell, list | np.ndarray) or not len(cell) or not isinstance(cell[0], dict):
+        return {}
+    keys = (
+        [key for key in cell[0] if suggests(key, "person")] if cell[0].keys() & LABEL_KEYS else []
+    )
+    records = [item if isinstance(item, dict) else {} for item in cell]
+    return {key: cell_text([record.get(key) for record in records]) for key in keys}
 
 
 def cells_text(values: Iterable[Any]) -> pd.Series:
@@ -159,7 +171,7 @@ class Layout:
 
     @property
     def holds_arrays(self) -> bool:
-        return self.format in ARRAY_FORMATS
+        return self.format in ("MATLAB", "npz")
 
 
 class LayoutError(LaloError):

@@ -1,14 +1,20 @@
+import gzip
 import json
+import lzma
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lalo
 from lalo.data.assembly import JSON_PIECE
+from lalo.formats.inputs import read_table
 from lalo.formats.outputs import as_typed, to_csv
+from lalo.formats.source import Source
+from lalo.wording import Remarks
 from tests.formats.writers import WRITERS, mat4, mat5, mat73, npz, saved, xlsx
 from tests.helpers import assert_same, blob_arrays, blob_frame, csv_rows, read, sets
 
@@ -77,11 +83,46 @@ def test_lists_and_vectors_in_typed_columns():
 
 def test_the_sheet_is_chosen_and_can_be_overruled():
     rows = [["Title"], [], list(FRAME), *FRAME.to_numpy().tolist()]
-    book = xlsx(cover=[["Read me", "first"]], data=rows, short=rows[:8])
+    book = xlsx(cover=[["Read me", "first"]], data=rows)
     data = read(book, "a.xlsx")
     assert_same(data, lalo.load(FRAME))
-    assert "“data”" in data.report.warnings[0]
-    assert len(read(book, "a.xlsx", sheet="short")) == 5
+    assert "sheet “data” and not “cover”" in data.report.warnings[-1]
+
+
+@pytest.mark.parametrize("extra", [[], ["note"]])
+def test_sheets_with_like_columns_are_a_question(extra):
+    header, rows = list(FRAME), FRAME.to_numpy().tolist()
+    book = xlsx(may=[header, *rows[:15]], key=[["a", "b"]], june=[header + extra, *rows[15:]])
+    with pytest.raises(lalo.LaloError, match="“may”, “june” have like columns.*--sheet") as asked:
+        read(book, "a.xlsx")
+    assert list(asked.value.question.choices) == ["may", "june"]
+    assert len(read(book, "a.xlsx", sheet="june")) == 5
+    with pytest.raises(lalo.LaloError, match="Several sheets match"):
+        read(book, "a.xlsx", sheet="*")
+
+
+@pytest.mark.parametrize(
+    "content, name, message",
+    [
+        (gzip.compress(b"X\n\0\0\0\3\0\4"), "a.rds", "R data file.*write.csv"),
+        (gzip.compress(b"RDX3\nX\n\0\0\0\3"), "upload", "R data file"),
+        (lzma.compress(b"RDX3\nX\n\0\0\0\3"), "a.RData", "R data file"),
+        (b"\x89HDF\r\n\x1a\n\0\0", "a.h5ad", "AnnData.*to_parquet"),
+        (b"\x89HDF\r\n\x1a\n\0\0", "a.h5", "HDF5"),
+        (b"<stata_dta><header>", "a.dta", "Stata"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(content, name, message):
+    with pytest.raises(lalo.LaloError, match=message):
+        read(content, name)
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+def test_a_list_of_labels_keeps_its_annotators(name):
+    votes = [[{"worker": 7, "label": "a"}, {"worker": 9, "label": "b"}], []]
+    table = read_table(Source(name, WRITERS[name](pd.DataFrame({"votes": votes}))), Remarks())
+    assert list(table.text("votes")) == ['["a", "b"]', "[]"]
+    assert list(table.text("votes.worker")) == ['["7", "9"]', ""]
 
 
 def test_a_formula_without_a_saved_result_is_not_taken_for_an_empty_cell():

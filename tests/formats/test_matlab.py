@@ -5,7 +5,8 @@ import pytest
 from scipy import sparse
 
 import lalo
-from lalo.formats import matlab
+from lalo.formats import limits, matlab
+from lalo.wording import Remarks
 from tests.formats.writers import mat4, mat5, mat73
 from tests.helpers import blob_arrays, read
 
@@ -25,9 +26,9 @@ def test_an_unusual_variable_does_not_spoil_the_file(write, extra):
     np.testing.assert_array_equal(data.X, X)
 
 
-@pytest.mark.parametrize("kind, codec", [(4, "utf-16-le"), (17, "utf-16-le"), (16, "utf-8")])
-@pytest.mark.parametrize("lines", [["é猫🐈"], ["a🐈", "🐕b"]])
-def test_text_that_is_counted_in_code_units_as_matlab_and_octave_do(kind, codec, lines):
+def text_variable(kind, codec, lines):
+    """As MATLAB and Octave write it, with a shape that counts code units."""
+
     def element(kind, content):
         return struct.pack("<II", kind, len(content)) + content + bytes(-len(content) % 8)
 
@@ -35,8 +36,34 @@ def test_text_that_is_counted_in_code_units_as_matlab_and_octave_do(kind, codec,
     units = np.array([np.frombuffer(line.encode(codec), unit) for line in lines])
     flags, shape = struct.pack("<II", 4, 0), struct.pack("<ii", *units.shape)
     parts = (6, flags), (5, shape), (1, b"names"), (kind, units.tobytes("F"))
-    content = mat5(X=X) + element(14, b"".join(element(*part) for part in parts))
-    assert matlab.read(content)["names"].tolist() == lines
+    return element(14, b"".join(element(*part) for part in parts))
+
+
+@pytest.mark.parametrize("kind", [4, 17])
+def test_text_in_utf16(kind):
+    content = mat5(X=X) + text_variable(kind, "utf-16-le", ["é猫", "ab"])
+    assert matlab.read(content, Remarks())["names"].tolist() == ["é猫", "ab"]
+
+
+@pytest.mark.parametrize("kind, codec", [(4, "utf-16-le"), (17, "utf-16-le"), (16, "utf-8")])
+def test_text_that_scipy_cannot_read_is_named_and_spoils_nothing(kind, codec):
+    data = read(mat5(X=X, Y=Y) + text_variable(kind, codec, ["é猫🐈"]), "a.mat")
+    np.testing.assert_array_equal(data.X, X)
+    assert "Left out the text in “names”" in data.report.warnings[0]
+
+
+def test_a_file_that_crashes_scipy_is_refused():
+    content = mat5(X=X)
+    values = struct.pack("<II", 9, X.nbytes)
+    with pytest.raises(lalo.LaloError, match="MATLAB file could not be read"):
+        read(content.replace(values, struct.pack("<II", 60_000, X.nbytes)), "a.mat")
+
+
+def test_compressed_variables_are_measured_before_they_are_read(monkeypatch):
+    monkeypatch.setitem(limits.LIMITS, "bytes", 20_000)
+    monkeypatch.delattr(matlab, "WORKER")
+    with pytest.raises(lalo.LaloError, match="limit of 20,000 bytes"):
+        read(mat5(True, X=np.zeros((40, 40)), Y=np.zeros((40, 40))), "a.mat")
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csc_array])

@@ -175,3 +175,23 @@ def test_a_multiindex_header_becomes_one_name_per_column(name):
     assert_same(read(content, name), read(CLEAN))
     columns = read_table(Source(name, content), Remarks()).columns
     assert list(columns) == ["id", "size.min", "size.max", "n.min", "candidates", "truth"]
+
+
+@pytest.mark.parametrize("word", ["café", "кошка"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_stray_byte_in_utf8_is_named_and_garbles_nothing(word, encoding):
+    content = CLEAN.replace("café", word).encode(encoding).replace(b"r5,", b"r5\x92,")
+    with pytest.raises(lalo.LaloError, match="Line 7 is not UTF-8, at “r5�”.*retype"):
+        read(content)
+
+
+def test_a_bound_is_read_as_its_number():
+    cells = ["<0.42", "< 0.42", "<0.42", "<0.42", "0.9", "1.5", "7", "8", ">100"]
+    for unit in ("", " mg"):
+        data = read(lines("level,candidates", *(f"{cell}{unit},a|b" for cell in cells)))
+        assert data.X.ravel().tolist() == [0.42] * 4 + [0.9, 1.5, 7, 8, 100]
+
+
+def test_a_column_of_only_bounds_holds_categories():
+    data = read(lines("income,candidates", *["<=50K,a|b", ">50K,b"] * 6))
+    assert data.preparation.kinds == {"income": "category"}

@@ -3,6 +3,7 @@ import tempfile
 import zipfile
 from datetime import datetime
 
+import openpyxl
 import pandas as pd
 import pytest
 import xlsxwriter
@@ -151,8 +152,9 @@ def test_a_workbook_is_made_without_the_disk(monkeypatch, tmp_path):
     assert len(pd.read_excel(io.BytesIO(table_file(blob_frame(12), "a.xlsx")))) == 12
 
 
-def test_a_sheet_has_no_more_lists_than_excel_allows():
-    choices = [[f"a{row // 300}", f"b{row % 300}"] for row in range(65_540)]
+def test_a_sheet_has_no_more_lists_than_excel_allows(monkeypatch):
+    monkeypatch.setattr("lalo.formats.outputs.MAX_LISTS", 3)
+    choices = [[name, "z"] for name in "abcdea"]
     content = table_file(pd.DataFrame({"label": [""] * len(choices)}), "a.xlsx", choices)
-    sheet = zipfile.ZipFile(io.BytesIO(content)).read("xl/worksheets/sheet1.xml")
-    assert sheet.count(b"<dataValidation ") == 65_534
+    rules = openpyxl.load_workbook(io.BytesIO(content)).active.data_validations.dataValidation
+    assert [str(rule.sqref) for rule in rules] == ["A2 A7", "A3", "A4"]
