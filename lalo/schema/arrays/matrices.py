@@ -1,5 +1,7 @@
 """What a named array can stand for: a matrix, a 0/1 mask, a vector, or a table's column."""
 
+import math
+from collections.abc import Sequence
 from itertools import permutations
 from typing import Any
 
@@ -33,22 +35,33 @@ def is_binary(value: Any) -> bool:
     return bool(ones.any() and ((ones | (entries == 0)).all() or (ones | (entries == -1)).all()))
 
 
-def as_vector(value: Any, length: int | None = None) -> NDArray | None:
-    """A variable as a flat array, if it is a vector (of that length) or a cell array of scalars."""
-    if isinstance(value, list):
-        if not value or any(cell.size != 1 for cell in value):
-            return None
-        value = np.array([cell.item() for cell in value])
-    sizes = [size for size in value.shape if size != 1]
-    if len(sizes) != 1 or not sizes[0] or length not in (None, sizes[0]):
-        return None
-    flat = (value.toarray() if sparse.issparse(value) else value).ravel()
-    return flat if flat.dtype.kind in "biufUS" else None
+def is_named(name: str, *meanings: str) -> bool:
+    """Whether a variable's name suggests one of these, with or without its struct's name."""
+    return suggests(name, *meanings) or suggests(name.rpartition(".")[2], *meanings)
 
 
-def with_rows(value: Any, n_rows: int, flip: bool = False) -> Any:
-    flipped = flip if value.shape[0] == value.shape[1] else value.shape[0] != n_rows
-    value = value.T if flipped else value
+def by_rows(variables: dict[str, Any], n_rows: int, turned: Sequence[str] = ()) -> dict[str, Any]:
+    """The variables that have so many rows: matrices with their rows first, and flat vectors."""
+    columns = {}
+    for name, value in variables.items():
+        if n_rows not in (shape := shape_of(value)):
+            continue
+        if is_matrix(value):
+            is_sideways = name in turned if shape[0] == shape[1] else shape[0] != n_rows
+            columns[name] = value.T if is_sideways else value
+        elif isinstance(value, list) and all(cell.size == 1 for cell in value):
+            columns[name] = np.array([cell.item() for cell in value])
+        elif isinstance(value, list):
+            columns[name] = np.array([cell_text(cell.ravel()) for cell in value], dtype=object)
+        elif math.prod(shape) == n_rows and value.dtype.kind in "biufUS":
+            columns[name] = (value.toarray() if sparse.issparse(value) else value).ravel()
+    return columns
+
+
+def as_column(value: Any) -> Any:
+    """One of the values from ``by_rows``, as a table holds it."""
+    if value.ndim == 1:
+        return cells_text(value.tolist())
     return sparse.csr_array(value) if sparse.issparse(value) else value
 
 
@@ -72,21 +85,10 @@ def as_table(variables: dict[str, Any], width: int | None = None) -> Table:
             "one with a row for each row of data."
         )
     shape = max(fitting, key=lambda value: value.shape[0] * value.shape[1]).shape
-    lengths = [
-        len(v) if isinstance(v, list) else v.shape[0] * v.shape[-1] if v.ndim == 2 else v.size
-        for v in variables.values()
-    ]
+    lengths = [math.prod(shape_of(value)) for value in variables.values()]
     n_rows = sum(shape) - width if width else max(shape, key=lengths.count)
-    columns: dict[str, Any] = {}
-    for name, value in variables.items():
-        if is_matrix(value):
-            if n_rows in value.shape:
-                columns[name] = with_rows(value, n_rows)
-        elif (vector := as_vector(value, n_rows)) is not None:
-            columns[name] = cells_text(vector.tolist())
-        elif isinstance(value, list) and len(value) == n_rows:
-            columns[name] = cells_text(cell_text(cell.ravel()) for cell in value)
-    return Table.of(columns, n_rows)
+    columns = by_rows(variables, n_rows)
+    return Table.of({name: as_column(value) for name, value in columns.items()}, n_rows)
 
 
 def normalised(variables: dict[str, Any], options: ReadOptions, remarks: Remarks) -> dict[str, Any]:
@@ -94,7 +96,7 @@ def normalised(variables: dict[str, Any], options: ReadOptions, remarks: Remarks
     chosen = [n for w in (*wanted, options.candidates) if w for n in matching(w, variables)]
     result = dict(variables)
     for name, value in variables.items():
-        named = name in chosen if chosen else suggests(name.rpartition(".")[2], "candidates")
+        named = name in chosen if chosen else is_named(name, "candidates")
         if named and is_matrix(value) and not is_binary(value):
             result[name] = _as_mask(name, value, remarks)
         elif _is_stack(value):
@@ -153,7 +155,8 @@ def find_folds(
 
 def _row_sets(value: Any, n_rows: int, first_row: int) -> list[NDArray]:
     if is_matrix(value) and n_rows in value.shape and is_binary(value):
-        return [np.flatnonzero(mask) for mask in as_mask(with_rows(value, n_rows)).T[:MAX_FOLDS]]
+        masks = as_mask(value.T if value.shape[0] == n_rows else value)
+        return [np.flatnonzero(mask) for mask in masks[:MAX_FOLDS]]
     sets = []
     for cell in value[:MAX_FOLDS] if isinstance(value, list) else []:
         flat = cell.ravel()
