@@ -108,7 +108,8 @@ def labels(session: Session, result: Result) -> ExportOptions:
 
 def _project_and_input(project: Project) -> None:
     def project_file(media: bool = False) -> bytes:
-        write_project(stream := io.BytesIO(), project, media)
+        stream = io.BytesIO()
+        write_project(stream, project, media)
         return stream.getvalue()
 
     name = f"{_stem(project)}.lalo"
@@ -158,10 +159,11 @@ def _no_download(task: Workload) -> None:
 
 def new_rows(session: Session, result: Result, options: ExportOptions) -> None:
     text.heading("Label new rows")
+    key = session.key("new-rows")
     file = st.file_uploader(
         "A file like the first. Its rows get labels and leave the project as it is. The options "
         "above apply here too.",
-        key=(key := session.key("new-rows")),
+        key=key,
     )
     if file is None or (source := uploaded(key)) is None:
         return

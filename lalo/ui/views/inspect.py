@@ -110,7 +110,7 @@ def _story(session: Session, result: Result, row: int) -> None:
     project, data = session.project, session.project.data
     own = labels_table(project, ExportOptions(), np.array([row])).iloc[0]
     with line(wrap=False):
-        st.subheader(text.escape(f"Row {data.ids[row]}: {own['label']}"), anchor=False)
+        text.heading(f"Row {data.ids[row]}: {own['label']}")
         one_row.glimpse(data, row)
     if result.overruled[row]:
         why = "this should miss by less" if data.ordered else "its group's rule calls for this"

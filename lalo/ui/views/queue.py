@@ -64,21 +64,27 @@ def card(session: Session, result: Result) -> None:
         if (row := session.on_screen) is None:
             text.success("No row is left in this queue.")
         else:
-            left, right = (
-                st.columns(2, gap="large") if session.has_features else [st.container()] * 2
-            )
-            with left:
-                text.heading(f"Row {project.data.ids[row]}")
-                one_row.evidence(project, row)
-                one_row.verdicts(project, row)
-                _choices(session, result, row)
-            with right:
-                one_row.group(project, row)
-                one_row.neighbours(project, row)
+            _row(session, result, row)
     with line():
         undo_and_redo(session)
         # Buttons, since a select box would keep the focus and swallow the number keys.
         switch("Order", [USEFUL, SUSPECT], on_change=lambda: setattr(session, "on_screen", None))
+
+
+def _row(session: Session, result: Result, row: int) -> None:
+    project = session.project
+    if session.has_features:
+        left, right = st.columns(2, gap="large")
+    else:
+        left = right = st.container()
+    with left:
+        text.heading(f"Row {project.data.ids[row]}")
+        one_row.evidence(project, row)
+        one_row.verdicts(project, row)
+        _choices(session, result, row)
+    with right:
+        one_row.group(project, row)
+        one_row.neighbours(project, row)
 
 
 def _other_view(result: Result, row: int, names: list[str]) -> str | None:
@@ -93,12 +99,9 @@ def _other_view(result: Result, row: int, names: list[str]) -> str | None:
 
 
 def _choices(session: Session, result: Result, row: int) -> None:
-    project, data, decisions = session.project, session.project.data, session.project.decisions
-    row_id, key, candidates = (
-        data.ids[row],
-        f"{row}-{len(decisions.done)}",
-        project.open_candidates(row),
-    )
+    project, decisions = session.project, session.project.decisions
+    row_id, candidates = project.data.ids[row], project.open_candidates(row)
+    key = f"{row}-{len(decisions.done)}"
     said = [verdict.label for verdict in decisions.disputes.get(row, ())]
     names = list(dict.fromkeys([*candidates, *said]))
     shares = {result.classes[at]: share for at, share in result.shares(row).items()}

@@ -37,7 +37,8 @@ def _queue(project: Project, rows: NDArray, name: str, reviewer: str = "") -> by
 
 
 def _queues(project: Project, name: str, reviewers: list[str]) -> bytes:
-    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
         for reviewer, own, rows in dealt(project.open_rows(), PurePath(name), reviewers):
             archive.writestr(own, _queue(project, rows, own, reviewer))
     return stream.getvalue()
