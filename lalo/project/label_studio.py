@@ -17,7 +17,7 @@ from lalo import __version__
 from lalo.errors import LaloError
 from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import Unusable
-from lalo.features.media.files import LOCAL_FILES, Folder
+from lalo.features.media.files import LOCAL_FILES, Archive, Folder
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.review.decisions import in_words
 from lalo.review.queue import evidence_columns
@@ -122,8 +122,11 @@ def set_up(project: Project) -> str:
 def configuration(project: Project) -> bytes:
     """XML to paste into the project's labelling interface."""
     view, add = ElementTree.Element("View"), ElementTree.SubElement
-    for kind in _media(project):
-        add(view, TAGS[kind], name=kind, value=f"${kind}")
+    for kind, column in _media(project).items():
+        tag = add(view, TAGS[kind], name=kind, value=f"${kind}")
+        if kind == "audio" and (isinstance(column.files, Archive) or column.added):
+            # To draw a waveform it adds a query to the address, which breaks an embedded clip.
+            tag.attrib |= {"decoder": "none", "player": "html5"}
     add(view, "Text", name=SHOWN, value=f"${SHOWN}")
     add(view, "Header", value="Candidates: $candidates")
     add(view, "Header", value=f"${OUR_DISAGREEMENT}", size="5")

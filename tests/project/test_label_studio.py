@@ -135,6 +135,7 @@ def test_clips_are_compressed_and_never_pass_the_limit_of_an_import(tmp_path, mo
     project = with_clips(tmp_path, 20, seconds=1)
     size = len(label_studio.tasks(project))
     assert size < 20 * 44_100 * 2 / 4 and not label_studio.set_up(project)
+    assert b'decoder="none"' in label_studio.configuration(project)
     monkeypatch.setattr(label_studio, "IMPORT_BYTES", size - 1)
     with pytest.raises(lalo.LaloError, match="only 19 of these 20 tasks"):
         label_studio.tasks(project)
