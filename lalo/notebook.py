@@ -1,7 +1,7 @@
 """One call from a DataFrame to its labels, in the frame's own terms."""
 
 import warnings
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable
 from dataclasses import fields
 from typing import Any
 
@@ -23,7 +23,6 @@ from lalo.settings import Settings
 from lalo.wording import listing
 
 LABEL_COLUMNS = ("label", "runner_up", "model_prefers", "majority_vote")
-COLLECTIONS = (list, tuple, set, frozenset, np.ndarray, dict)
 
 
 def disambiguate(source: Input, *, votes: Input | None = None, **options: Any) -> pd.DataFrame:
@@ -51,8 +50,10 @@ def disambiguate(source: Input, *, votes: Input | None = None, **options: Any) -
         warnings.warn(message, LaloWarning, stacklevel=2)
 
     frames = [_columns(frame) for frame in (votes, source) if isinstance(frame, pd.DataFrame)]
-    for name in table.columns.intersection(LABEL_COLUMNS) if frames else ():
-        table[name] = _own_labels(table[name], data, frames)
+    if frames:
+        holders = _holders(data, frames)
+        for name in table.columns.intersection(LABEL_COLUMNS):
+            table[name] = _own_labels(table[name], data, holders)
     if isinstance(source, pd.DataFrame) and (rows := _positions(source, data)) is not None:
         own = frames[-1]
         if data.schema.named("id") and data.id_name in own:
@@ -89,35 +90,36 @@ def _positions(frame: pd.DataFrame, data: Dataset) -> NDArray | None:
     return data.table.lines - 1 if is_own else None
 
 
-def _own_labels(names: pd.Series, data: Dataset, frames: list[dict[str, pd.Series]]) -> Any:
-    """Labels as the columns that hold them have them: numbers, booleans, categories or text."""
+def _holders(data: Dataset, frames: list[dict[str, pd.Series]]) -> list[pd.Series]:
+    """The frames' own columns that name classes, with one name to a cell."""
+
+    def columns(*names: str) -> list[pd.Series]:
+        return [frame[name] for name in names for frame in frames if name in frame]
+
     schema = data.schema
-    holders = [*schema.named("candidates"), *schema.named("annotator"), *schema.named("truth")]
-    holders += [schema.vote_table.label] if schema.vote_table else []
-    columns = [frame[name] for name in holders for frame in frames if name in frame]
+    answers = columns(*schema.named("candidates"), *schema.named("annotator"))
     if schema.form in (Form.MARKS, Form.COUNTED_VOTES):  # their cells count, and their names label
-        columns = [pd.Series([cells.name], dtype=object) for cells in columns] + [
-            frame[name] for name in schema.named("truth") for frame in frames if name in frame
-        ]
+        answers = [pd.Series([cells.name for cells in answers], dtype=object)]
+    if schema.vote_table:
+        answers += columns(schema.vote_table.label)
+    return [cells.explode().dropna() for cells in answers + columns(*schema.named("truth"))]
+
+
+def _own_labels(names: pd.Series, data: Dataset, holders: list[pd.Series]) -> pd.Series:
+    """Labels as the columns that hold them have them: numbers, booleans, categories or text."""
     given = names.mask(names == "")
-    found = (value for cells in columns for value in _values(cells.dropna()))
+    found = (value for cells in holders for value in cells.tolist())
     distinct = dict.fromkeys(v for v in found if isinstance(v, Hashable) and not isinstance(v, str))
-    typed = {cell_text(value): value for value in distinct if cell_text(value) in data.classes}
-    if typed:
+    if typed := {cell_text(v): v for v in distinct if cell_text(v) in data.classes}:
         kind = type(next(iter(typed.values())))
         try:
-            given = pd.Series(
-                [typed[n] if n in typed else _as(kind, n) if n else None for n in names],
-                dtype=object,
-            )
+            typed |= {name: _as(kind, name) for name in set(given.dropna()) - typed.keys()}
         except (ValueError, TypeError):  # some classes are words
             return given
+        given = pd.Series(map(typed.get, names), dtype=object)
         given = given.convert_dtypes() if given.hasnans else given.infer_objects()
-    for cells in columns:
-        if (
-            isinstance(cells.dtype, pd.CategoricalDtype)
-            and given.dropna().isin(cells.cat.categories).all()
-        ):
+    for cells in holders:
+        if cells.dtype == "category" and given.dropna().isin(cells.cat.categories).all():
             return given.astype(cells.dtype)
     return given
 
@@ -128,12 +130,3 @@ def _as(kind: type, name: str) -> Any:
     if cell_text(value) != name:
         raise ValueError(name)
     return value
-
-
-def _values(cells: pd.Series) -> Iterator[Any]:
-    if cells.dtype != object and cells.dtype.kind != "O":
-        yield from cells.unique().tolist()
-        return
-    for cell in cells:
-        inner: Iterable = cell if isinstance(cell, COLLECTIONS) else [cell]
-        yield from inner

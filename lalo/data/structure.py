@@ -18,6 +18,7 @@ MAX_MEAN_GROUP = 30  # a value that more rows share is a category, not a picture
 SHARED_SETS = 0.8
 MIN_ORDERED_CLASSES = 3
 NEAR_Z = 3  # standard errors, by which classes that are listed together are nearer than by chance
+MIN_NEARNESS = 0.1  # with many rows, even a trace of nearness would pass that test
 THIN_END = 0.1  # of all listings: so little at either end of a scale is too noisy to judge
 
 
@@ -91,7 +92,7 @@ def may_be_ordered(data: Dataset) -> bool:
         usual = np.average(gaps[among], weights=by_chance[among])
         return (usual - np.average(gaps[among], weights=together[among])) / (usual - 1)
 
-    if (overall := nearness(gaps > 0)) <= 0:
+    if (overall := nearness(gaps > 0)) < MIN_NEARNESS:
         return False
     usual, spread = np.average(gaps, weights=by_chance), np.cov(gaps, aweights=by_chance, ddof=0)
     error = np.sqrt(spread / (listed.sum(axis=1) > 1).sum()) / (usual - 1)

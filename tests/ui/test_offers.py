@@ -36,6 +36,7 @@ def test_an_order_is_offered_for_near_misses_and_not_for_codes(kind, n):
         ("groups/msrc-v2.csv", False),
         ("crowd/labelme.csv", False),
         ("votes/dog.csv", False),
+        ("votes/relevance.csv", False),
     ],
 )
 def test_on_real_ages_grades_and_codes(real, path, offered):
