@@ -124,7 +124,9 @@ def test_tune_reports_what_it_tried(run):
 
 
 def test_compare(run, tmp_path):
-    out, _ = run("compare data.csv --methods lalo,plknn --repeats 3 --jobs 1 --ordered")
+    out, _ = run(
+        "compare data.csv --methods lalo,plknn --repeats 3 --jobs 1 --order cat,dog,eel,fox"
+    )
     assert b"| PL-KNN |" in out and b"within 3" in out and b"Random candidate" in out
     run("compare data.csv --methods lalo,plknn --repeats 2 --jobs 1 --role truth=ignored -o t.tex")
     assert "Covering rate" in (tmp_path / "t.tex").read_text()

@@ -9,35 +9,19 @@ from lalo.cli.console import Console
 from lalo.cli.opening import open_input
 from lalo.cli.outputs import check_outputs, protect, write
 from lalo.data.structure import in_order
-from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.checkpoint import Checkpoint
 from lalo.evaluation.workers import Workers
 from lalo.formats.names import separated
-from lalo.schema.classes import numbers_in
 from lalo.wording import listing
 
-FORMS = {".csv": "csv", ".tex": "latex"} | dict.fromkeys(
-    (".md", ".markdown", ".txt", ""), "markdown"
-)
+FORMS = {".csv": "csv", ".tex": "latex", ".md": "markdown", ".txt": "markdown", "": "markdown"}
 
 
 def _method_key(name: str) -> str:
     """“PL-KNN” is plknn, “LALO recommended” is recommended, and “Majority vote” is majority."""
     return re.sub(r"^lalo(?=.)|vote$", "", re.sub(r"\W", "", name.lower()))
-
-
-def _ordered(data: Dataset, order: bool | list[str], console: Console) -> Dataset:
-    if order is True and data.ordered:
-        return data
-    if order is True and numbers_in(data.classes) is None:
-        order = data.classes.tolist()
-        console.warn(
-            f"The classes are not numbers, so they are taken in the order {listing(order)}. To "
-            "change that, add --order."
-        )
-    return in_order(data, order)
 
 
 def compare(args: argparse.Namespace) -> None:
@@ -56,8 +40,9 @@ def compare(args: argparse.Namespace) -> None:
         plain = argparse.Namespace(**vars(args) | {"order": None, "ordered": False})
         project = open_input(plain, console)
         data, rule = project.data, args.group_rule or project.settings.group_rule
-        data = _ordered(data, order, console)
-        within = args.within or (comparison.TOLERANCES if order or data.ordered else ())
+        if not (order is True and data.ordered):
+            data = in_order(data, order)
+        within = args.within or (comparison.TOLERANCES if data.ordered else ())
         data = comparison.at_most(data, args.max_rows)
         studies = list(dict.fromkeys(args.study or ["table"]))
         cells = comparison.plan_cells(

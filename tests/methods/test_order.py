@@ -133,4 +133,4 @@ def test_compare_takes_other_tolerances_without_fitting_again(run, ages):
     assert again["Fit time (s)"] == ours["Fit time (s)"]
     assert again["Test, within 3"] > ours["Test, within 2"]
     assert "not a checkpoint of this data" in run(line + "--checkpoint c.jsonl", 2)[1]
-    assert "taken in the order" in run(line.replace("ages", "data") + "--ordered")[1]
+    assert "--order" in run(line.replace("ages", "data") + "--ordered", 2)[1]
