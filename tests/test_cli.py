@@ -36,6 +36,10 @@ def test_csv_on_stdout_and_notes_on_stderr(run):
         ("data.csv --generate r=9", "r must be"),
         ("data.csv --decisions data.csv", "“id” and “label”"),
         ("data.csv --queue data.csv", "already an input"),
+        ("data.csv --votes a.csv --votes b.csv", "--votes is given twice"),
+        ("data.csv --k 3 --k 4", "--k is given twice"),
+        ("data.csv --allow-outside --no-allow-outside", "--allow-outside is given twice"),
+        ("data.csv --role x0=id --role x0=truth", "--role names “x0” twice"),
         ("data.csv --history no/such/folder.csv", "folder that exists"),
     ],
 )
@@ -50,7 +54,7 @@ def test_the_queue_can_be_filled_in_and_read_back(run, tmp_path):
     run("run data.csv --queue queue.csv")
     lines = (tmp_path / "queue.csv").read_text().splitlines()
     row_id = lines[1].split(",")[0]
-    lines[1] = lines[1].replace(",,", ",yak,", 1)
+    lines[1] = lines[1].replace(",,", ",new: yak,", 1)
     (tmp_path / "queue.csv").write_text("\n".join(lines))
     out, err = run("run data.csv --decisions queue.csv --project p.lalo")
     assert [(r["id"], r["label"]) for r in csv_rows(out) if r["source"] == "reviewer"] == [
@@ -78,8 +82,8 @@ def test_predict_takes_candidates_in_another_case_for_the_known_classes(run):
     run("run data.csv --project p.lalo")
     dogs = pd.read_csv("data.csv").query("truth == 'dog'")[["x0", "x1", "x2"]]
     dogs.mean().to_frame().T.assign(candidates="Cat|Dog").to_csv("new.csv", index=False)
-    output, notes = run("predict p.lalo new.csv")
-    assert csv_rows(output)[0]["label"] == "dog" and "differ only in case" in notes
+    (row,) = csv_rows(run("predict p.lalo new.csv")[0])
+    assert (row["label"], row["candidates"]) == ("dog", "cat|dog")
 
 
 def test_predict_never_reads_the_new_rows_answers(run):
@@ -117,6 +121,34 @@ def test_the_equivalent_command_is_equivalent(run, tmp_path):
     assert (tmp_path / "labels.csv").read_bytes() == to_csv(
         lalo.Project(origin.read(), settings).labels(**vars(export))
     )
+
+
+def test_a_flag_may_be_repeated_with_the_same_value(run):
+    assert run("run data.csv -q --k 3 --k 3") == run("run data.csv -q --k 3")
+
+
+def test_added_apostrophes_are_told_of(run):
+    blob_frame(30, names=["=a", "b", "c", "d"]).to_csv("odd.csv", index=False)
+    notes = run("run odd.csv -q --project p.lalo --queue q.csv")[1].splitlines()
+    assert len(notes) == 2 and all("apostrophe" in note and ".xlsx" in note for note in notes)
+    assert "apostrophe" in run("predict p.lalo odd.csv -q")[1]
+    assert "apostrophe" in run("add p.lalo odd.csv -q -o all.csv")[1]
+    assert run("run p.lalo -q -o labels.xlsx")[1] == ""
+
+
+def test_no_accuracy_is_claimed_without_a_truth(run):
+    frame = blob_frame(60, spread=0.1)
+    frame.assign(candidates=frame["truth"]).drop(columns="truth").to_csv("sure.csv", index=False)
+    notes = run("run sure.csv")[1]
+    assert "Expected accuracy 0.9" in notes and "Accuracy" not in notes
+    frame.rename(columns={"truth": "label"}).to_csv("d.csv", index=False)
+    assert "ccuracy" not in run("run sure.csv --decisions d.csv")[1]
+
+
+def test_another_preset_keeps_what_was_said_about_the_data(run):
+    run("run data.csv --group-rule distinct --project p.lalo")
+    run("run p.lalo --preset paper --project p.lalo")
+    assert lalo.Project.open("p.lalo").settings == lalo.Settings.of("paper", group_rule="distinct")
 
 
 def test_tune_reports_what_it_tried(run):

@@ -5,11 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 
 import lalo
 from lalo.formats.atomic import atomic_write
+from lalo.project.tables import OWN_COLUMNS
 from tests.helpers import ROOT, blob_frame, csv_rows
 
 QUICK = "--preset paper --solver projection"
@@ -27,7 +29,7 @@ def reviewed(out):
     "command",
     [
         "run data.csv --project p.lalo",
-        "compare data.csv --methods plknn --repeats 1 --jobs 1 -o p.lalo",
+        "compare data.csv --methods plknn --repeats 1 --jobs 1 --format csv -o p.lalo",
     ],
 )
 def test_a_project_with_decisions_needs_force(run, command):
@@ -131,7 +133,7 @@ def test_corrections_in_an_export_are_kept_but_a_plain_export_is_not(run):
     run(f"run data.csv {QUICK} --decisions d.csv -o labels.csv")
     run(f"run data.csv {QUICK} -o labels.csv")
     table = pd.read_csv("labels.csv", dtype=str)
-    table.loc[table["source"].eq("model").idxmax(), ["label", "source"]] = "yak", "reviewer"
+    table.loc[table["source"].eq("model").idxmax(), ["label", "source"]] = "new: yak", "reviewer"
     table.to_csv("labels.csv", index=False)
     assert "1 filled-in label" in run(f"run data.csv {QUICK} -o labels.csv", expect=2)[1]
 
@@ -196,6 +198,71 @@ def test_saving_never_undoes_what_a_command_wrote_meanwhile(run):
     with pytest.raises(lalo.LaloError, match="has changed since"):
         project.save("p.lalo")
     assert lalo.Project.open("p.lalo").checked.labels == {1: "cat"}
+
+
+def test_saving_a_new_project_keeps_the_work_in_an_old_one(run):
+    decisions("d.csv", r1="cat")
+    for _ in range(2):
+        lalo.Project(lalo.load("data.csv")).save("p.lalo")
+    run(f"run p.lalo {QUICK} --decisions d.csv --project p.lalo")
+    fresh = lalo.Project(lalo.load("data.csv"))
+    with pytest.raises(lalo.LaloError, match="1 decision that would be lost.*force=True"):
+        fresh.save("p.lalo")
+    fresh.save("p.lalo", force=True)
+    assert not lalo.Project.open("p.lalo").checked.labels
+
+
+def test_a_file_of_the_same_name_replaces_a_project_only_if_it_lacks_nothing(run):
+    command = f"run data.csv {QUICK} --project p.lalo"
+    votes = pd.DataFrame({"id": [f"r{n % 60}" for n in range(180)], "label": ["cat", "dog"] * 90})
+    votes.to_csv("votes.csv", index=False)
+    run(f"{command} --role id=ignored")
+    run(command)
+    blob_frame(70).to_csv("data.csv", index=False)
+    run(command)
+    blob_frame(60).drop(columns="candidates").to_csv("data.csv", index=False)
+    assert "rows or votes" in run(f"{command} --votes votes.csv", expect=2)[1]
+    run(f"{command} --votes votes.csv --force")
+    votes[:120].to_csv("votes.csv", index=False)
+    assert "rows or votes" in run(f"{command} --votes votes.csv", expect=2)[1]
+
+
+@pytest.mark.parametrize(
+    "flag, column, cell",
+    [("-o", "label", ""), ("-o", "x0", "7.5"), ("-o", "truth", "?"), ("--queue", "suggested", "a")],
+)
+def test_other_edits_than_labels_are_kept_too(run, flag, column, cell):
+    run(command := f"run data.csv {QUICK} --keep-columns {flag} t.csv")
+    table = pd.read_csv("t.csv", dtype=str)
+    table.loc[0, column] = cell
+    table.to_csv("t.csv", index=False)
+    assert "--force" in run(command, expect=2)[1]
+
+
+def test_a_sheet_that_somebody_added_is_kept(run):
+    run(command := f"run data.csv {QUICK} -o t.xlsx")
+    book = openpyxl.load_workbook("t.xlsx")
+    book.create_sheet("notes").append(["ask Bo"])
+    book.save("t.xlsx")
+    assert "--force" in run(command, expect=2)[1]
+
+
+def test_an_imported_workbook_is_replaced(run):
+    run(f"run data.csv {QUICK} --queue q.xlsx --project p.lalo")
+    book = openpyxl.load_workbook("q.xlsx")
+    book.active["B2"] = "cat"
+    book.save("q.xlsx")
+    run("run p.lalo --decisions q.xlsx --project p.lalo")
+    run("run p.lalo --queue q.xlsx")
+
+
+def test_the_guard_knows_every_column_that_is_written():
+    project = lalo.Project.open(ROOT / "tests" / "fixtures" / "v2" / "dispute" / "project.lalo")
+    project.start_audit(seed=0)
+    for _ in range(20):
+        project.answer_audit("wren")
+    written = {*project.labels(details=True), *project.queue(reviewers=["ann"])}
+    assert written - {*project.data.table.columns} <= {*OWN_COLUMNS}
 
 
 def test_a_batch_says_when_it_reopens_a_row_that_was_ruled_down():

@@ -1,43 +1,44 @@
 """The ``lalo`` command. Nothing heavy is imported until a command runs."""
 
 import logging
-import os
 import sys
+import warnings
 from collections.abc import Sequence
+from importlib import import_module
 
 from lalo.cli.arguments import build_parser
-from lalo.errors import LaloError
+from lalo.errors import LaloError, LaloWarning
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    if "repeated" in args:
+        more = ", and take the other in with `lalo add`" if args.repeated == "--votes" else ""
+        return _fail(f"{args.repeated} is given twice, with different values. Keep one{more}.")
     # We say in one line what went wrong with a cluster; Dask would add its tracebacks.
     logging.getLogger("distributed.client").disabled = True
     try:
-        if args.command == "app":
-            from lalo.cli.app import serve
-
-            return serve(args)
-        if args.command == "compare":
-            from lalo.cli.compare import compare
-
-            compare(args)
-        else:
-            from lalo.cli import commands
-
-            getattr(commands, args.command)(args)
+        with warnings.catch_warnings(action="always", category=LaloWarning):
+            warnings.showwarning = _show_warning
+            module = "batches" if args.command in ("predict", "add") else args.command
+            return getattr(import_module(f"lalo.cli.{module}"), args.command)(args) or 0
     except LaloError as error:
-        print(f"lalo: error: {error}", file=sys.stderr)
-        return 2
+        return _fail(str(error))
     except MemoryError:
-        print("lalo: error: Out of memory. Use fewer rows or a lower --rank.", file=sys.stderr)
-        return 2
+        return _fail("Out of memory. Use fewer rows or a lower --rank.")
     except KeyboardInterrupt:
         print("lalo: stopped.", file=sys.stderr)
         return 130
-    except BrokenPipeError:  # as in `lalo run FILE | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # as in `lalo run FILE 2>&1 | head`
+        return 0
     except OSError as error:  # such as a full disk under a library's temporary files
-        print(f"lalo: error: {error}. Check the file and the free disk space.", file=sys.stderr)
-        return 2
-    return 0
+        return _fail(f"{error}. Check the file and the free disk space.")
+
+
+def _show_warning(message: object, *place: object, **more: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def _fail(message: str) -> int:
+    print(f"lalo: error: {message}", file=sys.stderr)
+    return 2

@@ -10,7 +10,7 @@ from lalo.errors import LaloError
 from lalo.paths import APP_ROOT
 
 
-def serve(args: argparse.Namespace) -> int:
+def app(args: argparse.Namespace) -> int:
     if args.file is not None:
         if not args.file.is_file():
             raise LaloError(f"Cannot open {args.file}: there is no such file. Check the path.")

@@ -2,18 +2,21 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from lalo import __version__
-from lalo.options import COLUMNS, MEDIA, OPTIONS, READING, VOTES
-from lalo.settings import SETTINGS
+from lalo.options import COLUMNS, OPTIONS, VOTES, ReadOptions
+from lalo.settings import PRESETS, SETTINGS
 
 # Help must print on any terminal.
 PLAIN_SYMBOLS = str.maketrans(
     {"λ": "lambda", "μ": "mu", "κ": "kappa", "η": "eta", "×": "x", "√": "the root of the "}
 )
-
+TYPES = {"FILE": Path, "FILE.lalo": Path, "N": int, "X": float}  # by a value's name in the help
+DATA = "CSV, TSV, xlsx, Parquet, JSON Lines, ARFF, npz, .mat, zip, or a .lalo project"
+TABLE = ".csv, .parquet or .xlsx; default: CSV on standard output"
 EXAMPLES = """examples:
   lalo app                                   open the dashboard
   lalo run photos.csv -o labels.csv          one label for each row
@@ -25,12 +28,43 @@ EXAMPLES = """examples:
   lalo compare lost.mat                      LALO against five other methods"""
 
 
-TABLE = ".csv, .parquet or .xlsx; default: CSV on standard output"
-
-
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"lalo: error: {message}. See `{self.prog} --help`.\n")
+
+
+class Once(argparse.Action):
+    """Stores a value, and notes a flag that came before with another, which would be dropped."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
+        if self.nargs == 0:  # a switch and its --no- form
+            value = flag == self.option_strings[0]
+        if vars(args).setdefault("first_values", {}).setdefault(self.dest, str(value)) != str(
+            value
+        ):
+            args.repeated = self.option_strings[0]
+        setattr(args, self.dest, value)
+
+
+def _flag(group: Any, usage: str, help: str, repeatable: bool = False, **how: Any) -> None:
+    """Declare a flag as the help shows it, such as "--queue FILE". Without a value, a switch."""
+    flag, _, value = usage.partition(" ")
+    if not value and "choices" not in how:
+        group.add_argument(flag, action="store_true", help=help)
+        return
+    if repeatable:
+        how |= {"action": "append", "default": []}
+        help += " (repeatable)"
+    how = {"action": Once, "type": TYPES.get(value), "metavar": value or None} | how
+    group.add_argument(flag, help=help, **how)
+
+
+def _yes_or_no(group: Any, flag: str, help: str) -> None:
+    group.add_argument(flag, flag.replace("--", "--no-"), action=Once, nargs=0, help=help)
+
+
+def _section(parser: Parser, title: str) -> Callable[..., None]:
+    return partial(_flag, parser.add_argument_group(title))
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -57,71 +91,148 @@ def _numbers(text: str) -> list[float]:
 def _noise(text: str) -> dict[str, float]:
     kinds = {"p": float, "r": int, "eps": float, "seed": int}
     try:
-        return {
-            name.strip(): kinds[name.strip()](value) for name, value in map(_pair, text.split(","))
-        }
+        pairs = map(_pair, text.replace(" ", "").split(","))
+        return {name: kinds[name](value) for name, value in pairs}
     except (KeyError, ValueError, argparse.ArgumentTypeError):
         raise argparse.ArgumentTypeError("write it like p=1,r=2 or r=1,eps=0.7,seed=3") from None
 
 
-def _add_reading(parser: argparse.ArgumentParser, fitting: bool = True) -> None:
-    groups = {title: parser.add_argument_group(title) for title in (COLUMNS, MEDIA, VOTES, READING)}
-    groups[VOTES].add_argument("--votes", metavar="FILE", type=Path, help="A file of answers.")
-    for option in OPTIONS.values():
-        how: dict[str, Any] = {"metavar": option.metavar, "help": option.help}
-        if option.type is bool:
-            how = {"action": "store_true", "help": option.help}
-        elif option.type is dict:
-            about = " ".join([option.help, ", ".join(option.choices), "(repeatable)"])
-            how |= {"type": _pair, "action": "append", "help": about}
+def _add_reading(parser: Parser, fitting: bool = True) -> None:
+    options = [option for option in OPTIONS.values() if fitting or option.for_batches]
+    sections = dict.fromkeys(option.section for option in options)
+    groups = {title: parser.add_argument_group(title) for title in sections}
+    _flag(groups[VOTES], "--votes FILE", "A file of answers.")
+    for option in options:
+        group, usage = groups[option.section], f"{option.flag} {option.metavar or ''}"
+        if option.type is dict:
+            about = f"{option.help} {', '.join(option.choices)}"
+            _flag(group, usage, about, repeatable=True, type=_pair, dest=option.name)
+        elif option.type is not bool:
+            _flag(group, usage, option.help, type=option.type, choices=option.choices or None)
+        elif getattr(ReadOptions, option.name) is None:  # it is detected, either way
+            _yes_or_no(group, option.flag, option.help)
         else:
-            how |= {"type": option.type, "choices": option.choices or None}
-        if fitting or option.for_batches:
-            groups[option.section].add_argument(option.flag, dest=option.name, **how)
+            _flag(group, usage, option.help)
     if fitting:
-        add = groups[COLUMNS].add_argument
-        add("--order", metavar="LIST", help="The classes from lowest to highest: low,mid,high.")
-        about = (
-            "Make candidates from true labels: a share p of rows get r false ones. Also eps, seed."
-        )
-        add("--generate", metavar="p=1,r=2", type=_noise, help=about)
+        _flag(groups[COLUMNS], "--order LIST", "The classes from lowest to highest: low,mid,high.")
+        about = "Make candidates from true labels: a share p of rows get r false ones."
+        _flag(groups[COLUMNS], "--generate p=1,r=2", f"{about} Also eps, seed.", type=_noise)
 
 
-def _add_settings(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("settings (the preset's unless given)").add_argument
-    add("--preset", choices=["recommended", "paper"], help="default: recommended")
-    add("--tune", action="store_true", help="search for better settings, without true labels")
-    add(
-        "--leave-out",
-        dest="left_out",
-        metavar="NAME",
-        action="append",
-        help="ignore this annotator's votes; repeatable",
-    )
+def _add_settings(parser: Parser) -> None:
+    group = parser.add_argument_group("settings (the preset's unless given)")
+    add = partial(_flag, group)
+    add("--preset", "default: recommended", choices=list(PRESETS))
+    add("--tune", "search for better settings, without true labels")
+    add("--leave-out NAME", "ignore this annotator's votes", repeatable=True, dest="left_out")
     for setting in SETTINGS:
         about = f"{setting.label}. {setting.about}".translate(PLAIN_SYMBOLS)
         if setting.kind is bool:
-            add(setting.flag, action=argparse.BooleanOptionalAction, help=about)
+            _yes_or_no(group, setting.flag, about)
         elif setting.kind is str:
-            add(setting.flag, choices=setting.words, help=about)
+            add(setting.flag, about, choices=setting.words)
         else:
-            metavar = "|".join(["N" if setting.kind is int else "X", *setting.words])
-            add(
-                setting.flag,
-                type=_number_or(setting.kind, *setting.words),
-                metavar=metavar,
-                help=about,
-            )
+            value = "|".join(["N" if setting.kind is int else "X", *setting.words])
+            add(f"{setting.flag} {value}", about, type=_number_or(setting.kind, *setting.words))
 
 
-def _add_workers(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("parallel work").add_argument
-    add("--jobs", type=int, metavar="N", help="local processes")
-    add(
-        "--scheduler",
-        metavar="ADDRESS",
-        help="a Dask scheduler to use instead, such as tcp://127.0.0.1:8786",
+def _add_workers(parser: Parser) -> None:
+    add = _section(parser, "parallel work")
+    add("--jobs N", "local processes")
+    add("--scheduler ADDRESS", "a Dask scheduler to use instead, such as tcp://127.0.0.1:8786")
+
+
+def _add_files(parser: Parser, output: str, **inputs: str) -> None:
+    for name, about in inputs.items():
+        parser.add_argument(name, type=Path, metavar=name.upper(), help=about)
+    parser.add_argument("-o", "--output", action=Once, type=Path, metavar="FILE", help=output)
+    parser.add_argument("-q", "--quiet", action="store_true", help="print only warnings and errors")
+    _flag(parser, "--force", "overwrite files even if work in them is lost")
+
+
+def _app(parser: Parser) -> None:
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="data or a project")
+    _flag(parser, "--port N", "default: 8501, or the next free one")
+    _flag(parser, "--host ADDRESS", "listen here and not on 127.0.0.1; there is no login")
+    _flag(parser, "--no-browser", "do not open a browser")
+
+
+def _run(parser: Parser) -> None:
+    _add_files(parser, TABLE, file=DATA)
+    _add_reading(parser)
+    _add_settings(parser)
+    add = _section(parser, "review")
+    about = "checked labels, with the columns id and label, or a tool's export"
+    add("--decisions FILE", about, repeatable=True)
+    about = "who made the decisions that name nobody: once, or once for each file"
+    add("--reviewer NAME", f"{about}; without decisions, whom the queue is for", repeatable=True)
+    add("--queue FILE", "write the rows to check, most useful first, to fill in")
+    add("--split NAMES", "deal the queue into one file each for ann,bo")
+    add("--project FILE.lalo", "write the data, settings, model and decisions")
+    add("--with-media", "put the pictures and clips inside the project")
+    add = _section(parser, "output")
+    about = "write the rows and the queue as .json tasks, with their configuration as .xml"
+    add("--format", about, choices=["label-studio"])
+    add("--distributions", "add one column per class")
+    add("--keep-columns", "add the input's other columns")
+    about = "add ties, the model's outside preference, majority vote, and who decided when"
+    add("--details", about)
+    add("--min-confidence X", "leave labels below this blank")
+    about = "write each iteration's change and objective, and whether decisions were in force"
+    add("--history FILE", about)
+    _add_workers(parser)
+
+
+def _predict(parser: Parser) -> None:
+    _add_files(parser, TABLE, project="a .lalo file", file="rows with the same feature columns")
+    _add_reading(parser, fitting=False)
+
+
+def _add(parser: Parser) -> None:
+    _add_files(
+        parser,
+        "also write all labels, as .csv, .parquet or .xlsx",
+        project="a .lalo file, which is updated in place",
+        file="new rows, more answers, or a tool's whole export again",
     )
+    _flag(parser, "--dry-run", "only show what would be added or changed")
+    _flag(parser, "--changes FILE", "write the old rows whose label changed")
+    _flag(parser, "--order LIST", "all ordered classes, if the file brings new names")
+    _add_reading(parser, fitting=False)
+
+
+def _compare(parser: Parser) -> None:
+    _add_files(parser, "default: standard output", file=DATA)
+    add = _section(parser, "protocol")
+    about = "some of lalo, recommended, plknn, clpl, ipal, plsvm, lsbcmm"
+    add("--methods LIST", f"{about}; with votes also majority, dawidskene")
+    add("--repeats N", "random 50/50 splits (default: 10)", default=10)
+    add("--own-splits", "use the file's own splits")
+    about = "for ordered classes, the errors that still count as right (default: 3,5)"
+    add("--within LIST", about, type=_numbers)
+    add(
+        "--study",
+        "the data as given (default), generated candidates against eps or p with r = 1, 2, 3, or "
+        "sensitivity",
+        repeatable=True,
+        choices=["table", "eps", "p1", "p2", "p3", "k", "lam", "mu"],
+    )
+    add("--group-rule", "as for run; default: cover", choices=["cover", "distinct", "both"])
+    add("--max-rows N", "use a seeded sample of the rows")
+    about = "default: by the output's extension, else markdown"
+    add("--format", about, choices=["markdown", "csv", "latex"])
+    add("--checkpoint FILE", "keep finished fits here, and resume from them")
+    _add_workers(parser)
+    _add_reading(parser)
+
+
+COMMANDS = {
+    "app": ("Open the dashboard.", _app),
+    "run": ("Give each row one label.", _run),
+    "predict": ("Label new rows with a project's model.", _predict),
+    "add": ("Add new rows or votes to a project, and refit it.", _add),
+    "compare": ("Compare LALO with other methods, by the paper's protocol.", _compare),
+}
 
 
 def build_parser() -> Parser:
@@ -134,161 +245,6 @@ def build_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"lalo {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    def command(
-        name: str, summary: str, *files: tuple[str, str], about_output: str = TABLE
-    ) -> argparse.ArgumentParser:
-        sub = commands.add_parser(
-            name,
-            help=summary,
-            description=summary[0].upper() + summary[1:] + ".",
-            allow_abbrev=False,
-        )
-        for file, about in files:
-            sub.add_argument(file, type=Path, metavar=file.upper(), help=about)
-        if files:
-            sub.add_argument("-o", "--output", type=Path, metavar="FILE", help=about_output)
-            sub.add_argument(
-                "-q", "--quiet", action="store_true", help="print only warnings and errors"
-            )
-            sub.add_argument(
-                "--force", action="store_true", help="overwrite files even if work in them is lost"
-            )
-        return sub
-
-    data = ("file", "CSV, TSV, xlsx, Parquet, JSON Lines, ARFF, npz, .mat, zip, or a .lalo project")
-    app = command("app", "open the dashboard")
-    app.add_argument("file", nargs="?", type=Path, metavar="FILE", help="data or a project to open")
-    app.add_argument("--port", type=int, metavar="N", help="default: 8501, or the next free one")
-    app.add_argument(
-        "--host", metavar="ADDRESS", help="listen here and not on 127.0.0.1; there is no login"
-    )
-    app.add_argument("--no-browser", action="store_true", help="do not open a browser")
-
-    run = command("run", "give each row one label", data)
-    _add_reading(run)
-    _add_settings(run)
-    add = run.add_argument_group("review").add_argument
-    add(
-        "--decisions",
-        type=Path,
-        metavar="FILE",
-        action="append",
-        default=[],
-        help="checked labels, with the columns id and label, or a tool's export; repeatable",
-    )
-    add(
-        "--reviewer",
-        metavar="NAME",
-        action="append",
-        default=[],
-        help="who made the decisions that name nobody: once, or once for each file; without "
-        "decisions, whom the queue is for",
-    )
-    add(
-        "--queue",
-        type=Path,
-        metavar="FILE",
-        help="write the rows to check, most useful first, to fill in",
-    )
-    add("--split", metavar="NAMES", help="deal the queue into one file each for ann,bo")
-    add(
-        "--project",
-        type=Path,
-        metavar="FILE.lalo",
-        help="write the data, settings, model and decisions",
-    )
-    add("--with-media", action="store_true", help="put the pictures and clips inside the project")
-    add = run.add_argument_group("output").add_argument
-    add(
-        "--format",
-        choices=["label-studio"],
-        help="write the rows and the queue as .json tasks, with their configuration as .xml",
-    )
-    add("--distributions", action="store_true", help="add one column per class")
-    add("--keep-columns", action="store_true", help="add the input's other columns")
-    add(
-        "--details",
-        action="store_true",
-        help="add ties, the model's outside preference, majority vote, and who decided when",
-    )
-    add(
-        "--min-confidence",
-        type=float,
-        default=0.0,
-        metavar="X",
-        help="leave labels below this blank",
-    )
-    add(
-        "--history",
-        type=Path,
-        metavar="FILE",
-        help="write each iteration's change and objective, and whether decisions were in force",
-    )
-    _add_workers(run)
-
-    predict = command(
-        "predict",
-        "label new rows with a project's model",
-        ("project", "a .lalo file"),
-        ("file", "rows with the same feature columns"),
-    )
-    _add_reading(predict, fitting=False)
-
-    adding = command(
-        "add",
-        "add new rows or votes to a project, and refit it",
-        ("project", "a .lalo file, which is updated in place"),
-        ("file", "new rows, more answers, or a tool's whole export again"),
-        about_output="also write all labels, as .csv, .parquet or .xlsx",
-    )
-    add = adding.add_argument
-    add("--dry-run", action="store_true", help="only show what would be added or changed")
-    add("--changes", type=Path, metavar="FILE", help="write the old rows whose label changed")
-    add("--order", metavar="LIST", help="all ordered classes, if the file brings new names")
-    _add_reading(adding, fitting=False)
-
-    compare = command(
-        "compare",
-        "compare LALO with other methods, by the paper's protocol",
-        data,
-        about_output="default: standard output",
-    )
-    add = compare.add_argument_group("protocol").add_argument
-    add(
-        "--methods",
-        metavar="LIST",
-        help="some of lalo, recommended, plknn, clpl, ipal, plsvm, lsbcmm; with votes also"
-        " majority, dawidskene",
-    )
-    add("--repeats", type=int, default=10, metavar="N", help="random 50/50 splits (default: 10)")
-    add("--own-splits", action="store_true", help="use the file's own splits")
-    add(
-        "--within",
-        type=_numbers,
-        metavar="LIST",
-        help="for ordered classes, the errors that still count as right (default: 3,5)",
-    )
-    add(
-        "--study",
-        action="append",
-        choices=["table", "eps", "p1", "p2", "p3", "k", "lam", "mu"],
-        help="the data as given (default), generated candidates against eps or p with r = 1, 2, "
-        "3, or sensitivity; repeatable",
-    )
-    add("--group-rule", choices=["cover", "distinct", "both"], help="as for run; default: cover")
-    add("--max-rows", type=int, metavar="N", help="use a seeded sample of the rows")
-    add(
-        "--format",
-        choices=["markdown", "csv", "latex"],
-        help="default: by the output's extension, else markdown",
-    )
-    add(
-        "--checkpoint",
-        type=Path,
-        metavar="FILE",
-        help="keep finished fits here, and resume from them",
-    )
-    _add_workers(compare)
-    _add_reading(compare)
+    for name, (summary, declare) in COMMANDS.items():
+        declare(commands.add_parser(name, help=summary, description=summary, allow_abbrev=False))
     return parser

@@ -65,16 +65,14 @@ class Console:
         self.warn(*report.warnings)
 
 
-def suggest(project: Project, is_stored: bool, console: Console) -> None:
+def suggest(data: Dataset, console: Console) -> None:
     """What may give better labels, but is for the user to decide."""
-    if is_stored or console.quiet:
-        return
-    if (column := likely_group(project.data)) is not None:
+    if (column := likely_group(data)) is not None:
         console.say(
             f"Rows with the same {quote(column)} have the same candidates. If they come from one "
             "picture or recording, name that column with --group."
         )
-    if may_be_ordered(project.data):
+    if may_be_ordered(data):
         console.say("The classes are numbers. If near misses count, as with ages, add --ordered.")
 
 
@@ -130,8 +128,9 @@ def summarise(project: Project, result: Result, console: Console) -> None:
         console.say(
             f"Lowest agreement among {count(len(annotators), 'annotator')}: {', '.join(lowest)}."
         )
-    if result.is_calibrated:
-        console.say(f"Expected accuracy {project.expected_accuracy():.3f}. {BLIND_SPOT}")
+    if result.is_calibrated and len(project.checked.labels) < len(data):
+        expected = min(project.expected_accuracy(), 0.999)  # an estimate never rounds to certainty
+        console.say(f"Expected accuracy {expected:.3f}. {BLIND_SPOT}")
     if (accuracy := data.accuracy(result.labels)) is not None:
         vote = majority_accuracy(data)
         console.say(

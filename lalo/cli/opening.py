@@ -1,7 +1,6 @@
 """From a command's arguments to the project that it works on."""
 
 import argparse
-import warnings
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -9,50 +8,53 @@ from typing import Any
 from lalo.cli.console import Console
 from lalo.data.generate import Noise
 from lalo.data.origin import Origin
-from lalo.errors import LaloError, LaloWarning
+from lalo.errors import LaloError
 from lalo.formats.names import separated
 from lalo.formats.source import Source
 from lalo.options import OPTIONS, ReadOptions
 from lalo.project.project import Project
+from lalo.wording import quote
 
 
 def given(args: argparse.Namespace, record: type) -> dict[str, Any]:
+    """The record's fields that a flag has set."""
     values = {field.name: getattr(args, field.name, None) for field in fields(record)}
-    return {name: value for name, value in values.items() if value is not None}
+    return {name: value for name, value in values.items() if value not in (None, [])}
 
 
 def reading(args: argparse.Namespace) -> dict[str, Any]:
-    values = {name: value for name, value in given(args, ReadOptions).items() if value is not False}
+    values: dict[str, Any] = {}
+    for name, value in given(args, ReadOptions).items():
+        if OPTIONS[name].type is dict:
+            values[name] = dict(value)
+            if dropped := [column for column, own in value if values[name][column] != own]:
+                flag, column = OPTIONS[name].flag, quote(dropped[0])
+                raise LaloError(f"{flag} names {column} twice, with different values. Keep one.")
+        elif value is not getattr(ReadOptions, name):
+            values[name] = value
     if order := separated(getattr(args, "order", None) or ""):
         values["ordered"] = order
-    return {name: dict(v) if OPTIONS[name].type is dict else v for name, v in values.items()}
+    return values
 
 
-def open_project(path: Path, console: Console) -> Project:
-    with warnings.catch_warnings(record=True, action="always", category=LaloWarning) as heard:
-        project = Project.open(path)
-    console.warn(*(str(warning.message) for warning in heard))
-    return project
+def is_project(path: Path) -> bool:
+    return path.suffix.lower() == ".lalo"
 
 
 def open_input(args: argparse.Namespace, console: Console) -> Project:
-    if args.file.suffix.lower() == ".lalo":
+    if is_project(args.file):
         if reading(args).keys() - {"media"} or args.votes or args.generate:
             raise LaloError(
                 "A project's data is already read, so it takes no roles or reading options. "
                 "Leave them out."
             )
-        project = open_project(args.file, console)
+        project = Project.open(args.file)
         if args.media:
             project.locate_media(args.media)
     else:
         votes = args.votes and Source.from_path(args.votes)
-        origin = Origin(
-            Source.from_path(args.file),
-            ReadOptions(**reading(args)),
-            votes,
-            args.generate and Noise(**args.generate),
-        )
+        noise = args.generate and Noise(**args.generate)
+        origin = Origin(Source.from_path(args.file), ReadOptions(**reading(args)), votes, noise)
         data = origin.prepare().finish(console.watcher())
         # The file's bytes are only worth their memory if a project is to hold them.
         project = Project(data, origin=origin if getattr(args, "project", None) else None)

@@ -2,19 +2,21 @@
 
 import shlex
 from dataclasses import asdict
+from typing import Any
 
 from lalo.data.origin import Origin
 from lalo.formats.names import joined
+from lalo.options import ReadOptions
 from lalo.project.tables import ExportOptions
 from lalo.settings import Settings, as_shown
 
 
 def _flag(name: str, value: object) -> list[str]:
     flag = "--" + name.replace("_", "-")
-    if value is None or value is False:
+    if value is None:
         return []
-    if value is True:
-        return [flag]
+    if isinstance(value, bool):
+        return [flag if value else flag.replace("--", "--no-")]
     if isinstance(value, tuple):
         return [word for item in value for word in _flag(name, item)]
     if isinstance(value, dict):  # roles become --role A=id --role B=truth
@@ -27,17 +29,16 @@ def run_command(
 ) -> str:
     """``origin`` can be the name of a project file, which holds the settings and decisions too."""
     file = origin if isinstance(origin, str) else origin.source.name
-    flags: dict[str, object] = {}
+    flags: dict[str, Any] = {}
     if isinstance(origin, Origin):
-        flags |= asdict(origin.options)
-        if not isinstance(order := origin.options.ordered, bool):
-            flags |= {"ordered": False, "order": joined(order)}
+        usual = asdict(ReadOptions())
+        flags |= {name: v for name, v in asdict(origin.options).items() if v != usual[name]}
+        if isinstance(flags.get("ordered"), tuple):
+            flags["order"] = joined(flags.pop("ordered"))
         flags |= {"votes": origin.votes and origin.votes.name, "generate": origin.noise}
-        flags |= {"preset": settings.preset}
-        flags |= {name: as_shown(value) for name, value in settings.changes().items()}
-        if "allow_outside" in flags:
-            allowed = settings.allow_outside
-            flags |= {"allow_outside": allowed, "no_allow_outside": allowed is False}
+        flags |= {"preset": settings.preset} | settings.changes()
+        if "rank" in flags:
+            flags["rank"] = as_shown(settings.rank)
         flags["leave_out"] = flags.pop("left_out", None)
         flags |= {"decisions": "decisions.csv" if decisions else None}
     flags |= {name: value for name, value in asdict(export).items() if value}

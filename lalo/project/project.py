@@ -27,6 +27,7 @@ from lalo.methods.result import Result
 from lalo.progress import Bar, Callback
 from lalo.project.adding import Addition, planned, preview, refitted, take_in
 from lalo.project.display import as_html
+from lalo.project.losses import loss_of_project, refuse_loss
 from lalo.project.predict import predict
 from lalo.project.storage.files import from_document, read_document, write_project
 from lalo.project.tables import (
@@ -86,19 +87,24 @@ class Project:
             raise LaloError(f"Cannot open {path}: there is no such file. Check the path.")
         return cls(**from_document(read_document(path, path.name), path.name), _seen=seen)
 
-    def save(self, path: str | os.PathLike, media: bool = False) -> None:
+    def save(self, path: str | os.PathLike, media: bool = False, force: bool = False) -> None:
         """Write the project file. A failure leaves an existing file as it was.
 
         With ``media`` it holds the rows' pictures and clips. Otherwise it remembers their place.
+        Only with ``force`` does it replace a file that holds work which this project lacks.
         """
         with atomic_write(path) as stream:
             write_project(stream, self, media)
-            if any(self._seen.get(file, now) != now for file, now in _state(path).items()):
-                raise LaloError(
-                    f"{path} has changed since this project opened or saved it. Open it again, or "
-                    "save under another name."
-                )
+            if not force:
+                refuse_loss(Path(path), lambda: self._loss(path), "pass force=True")
         self._seen = self._seen | _state(path)
+
+    def _loss(self, path: str | os.PathLike) -> str:
+        ((file, now),) = _state(path).items()
+        if file not in self._seen:
+            return loss_of_project(Project.open(path), self)
+        changed = "has changed since this project opened or saved it. Open it again to go on."
+        return "" if self._seen[file] == now else changed
 
     def locate_media(self, place: str | os.PathLike | bytes) -> None:
         """Find the pictures and clips in this folder or zip archive from now on."""
@@ -254,7 +260,7 @@ class Project:
         return np.concatenate([first, rows, last]).astype(int)
 
     def _rows(self, ids: Iterable[object]) -> list[int]:
-        names = [str(id) for id in ids]
+        names = [ids] if isinstance(ids, str) else [str(id) for id in ids]
         rows = pd.Index(self.data.ids, dtype=object).get_indexer(pd.Index(names, dtype=object))
         if (rows < 0).any():
             raise LaloError(f"No row has the id {quote(names[rows.argmin()])}.")
@@ -266,10 +272,16 @@ class Project:
     def _record(self, step: Action) -> None:
         self.decisions = self.decisions.then(step.signed(self.reviewer))
 
+    @property
+    def known_classes(self) -> set[str]:
+        """The data's classes, and those that reviewers have added."""
+        said = [verdict.label for own in self.decisions.verdicts.values() for verdict in own]
+        return {*self.data.classes, *said, *(self.audit.answered.values() if self.audit else ())}
+
     def _class(self, label: object) -> str:
-        if not (name := str(label).strip()):
+        if pd.isna(label) or not (name := str(label).strip()):
             raise LaloError("A label cannot be empty.")
-        return class_name(name, Classes(self.data.classes))
+        return class_name(name, Classes(self.known_classes))
 
     def decide(self, id: object, label: object) -> None:
         """Pin a row to a label: a candidate, another class, or a new one.
@@ -278,13 +290,11 @@ class Project:
         queue. The next decision on it settles that.
         """
         row, name = self.row_of(id), self._class(label)
-        is_signed = any(verdict.by for verdict in self.decisions.verdicts.get(row, ()))
-        overrules = row in self.decisions.disputes or (
-            row in self.decisions.verdicts and not is_signed
-        )
-        self._record(
-            Action("label", (row,), (name,), settles=frozenset([row] if overrules else []))
-        )
+        earlier = self.decisions.verdicts.get(row, ())
+        # An unsigned label is not known to be another person's.
+        overrules = row in self.decisions.disputes or not any(verdict.by for verdict in earlier)
+        settles = frozenset([row] if earlier and overrules else [])
+        self._record(Action("label", (row,), (name,), settles=settles))
 
     def rule_out(self, id: object, label: object) -> None:
         """Record that a row does not have this label."""
@@ -325,9 +335,8 @@ class Project:
     def apply_decisions(self, source: Input, reviewer: str | None = None) -> Remarks:
         """As ``import_decisions``, but it returns the notes too."""
         remarks, name = Remarks(), self.reviewer if reviewer is None else reviewer
-        checked = self.checked.labels
-        lines = read_decisions(source, self.data, checked.values(), remarks, name)
-        self.decisions = merge_lines(self.decisions, lines, checked, self.data, remarks)
+        lines = read_decisions(source, self.data, self.known_classes, remarks, name)
+        self.decisions = merge_lines(self.decisions, lines, self.checked.labels, self.data, remarks)
         return remarks
 
     def undo(self) -> None:

@@ -19,9 +19,8 @@ from lalo.formats.names import matching
 from lalo.formats.outputs import format_of, table_file
 from lalo.formats.table import Table
 from lalo.methods.annotator_accuracy import Judgement, judge
-from lalo.methods.labelling import Labelling
 from lalo.methods.majority import majority
-from lalo.methods.result import Result
+from lalo.methods.result import Labelling, Result
 from lalo.review.decision_files import CHECK, DISAGREEMENT, REVIEWER, WHEN, label_check
 from lalo.review.decisions import Verdict, in_words
 from lalo.review.queue import evidence_columns, queue_order
@@ -35,6 +34,12 @@ if TYPE_CHECKING:
 
 DIGITS = 4  # of a confidence or a probability
 SHARE_DIGITS = 6  # more, so that a whole distribution still sums to 1
+# Of the export and the queue, apart from the id, the distributions and the user's own.
+OWN_COLUMNS = (
+    *("label", "confidence", "runner_up", "candidates", "source", "outside", "probability"),
+    *("accepted", "tied", "model_prefers", "majority_vote", "suggested"),
+    *(REVIEWER, WHEN, DISAGREEMENT, CHECK),
+)
 
 
 @dataclass(frozen=True)
@@ -192,50 +197,45 @@ def queue_table(project: Project, rows: NDArray, reviewers: Sequence[str] = ()) 
     table = data.table.take(rows)
     for name in evidence_columns(data):
         # The user's own column of such a name must not pass for ours when the file comes back.
-        is_ours = bool(matching(name, (REVIEWER, WHEN, DISAGREEMENT)))
+        is_ours = bool(matching(name, (REVIEWER, WHEN, DISAGREEMENT, CHECK, "source")))
         add_column(columns, f"{name}_input" if is_ours else name, table.text(name))
     return pd.DataFrame(columns)
 
 
-def queue_file(
-    project: Project,
-    rows: NDArray,
-    name: str | PurePath,
-    reviewer: str = "",
-    for_spreadsheets: bool = False,
-) -> bytes:
+def queue_choices(project: Project, rows: NDArray, name: str | PurePath) -> list[list[str]] | None:
     """In a workbook, each row offers its candidates, and what reviewers have said of it."""
-    choices = None
-    if format_of(name) == "xlsx":
-        said = project.decisions.disputes
-        choices = [
-            list(
-                dict.fromkeys(
-                    [*project.open_candidates(row), *(v.label for v in said.get(row, ()))]
-                )
-            )
-            for row in rows.tolist()
-        ]
+    if format_of(name) != "xlsx":
+        return None
+    choices = []
+    for row in rows.tolist():
+        said = [verdict.label for verdict in project.decisions.disputes.get(row, ())]
+        choices.append(list(dict.fromkeys([*project.open_candidates(row), *said])))
+    return choices
+
+
+def queue_file(
+    project: Project, rows: NDArray, name: str, reviewer: str = "", for_spreadsheets: bool = False
+) -> bytes:
     table = queue_table(project, rows, [reviewer] if reviewer else ())
-    return table_file(table, name, choices, for_spreadsheets)
+    return table_file(table, name, queue_choices(project, rows, name), for_spreadsheets)
+
+
+def queue_names(name: PurePath, reviewers: Sequence[str]) -> list[str]:
+    plain = [re.sub(r"\W+", "-", reviewer) for reviewer in _distinct(reviewers)]
+    return [f"{name.stem}-{part}{name.suffix}" for part in _distinct(plain)]
 
 
 def dealt(
     rows: NDArray, name: PurePath, reviewers: Sequence[str]
 ) -> Iterator[tuple[str, str, NDArray]]:
     """Each reviewer, the name of their file, and their rows. ``queue_table`` deals in this way."""
-    plain = [re.sub(r"\W+", "-", reviewer) for reviewer in _distinct(reviewers)]
-    for at, (reviewer, part) in enumerate(zip(reviewers, _distinct(plain), strict=True)):
-        yield reviewer, f"{name.stem}-{part}{name.suffix}", rows[at :: len(reviewers)]
+    for at, file in enumerate(queue_names(name, reviewers)):
+        yield reviewers[at], file, rows[at :: len(reviewers)]
 
 
 def _distinct(reviewers: Sequence[str]) -> list[str]:
     names = [str(name).strip() for name in reviewers]
-    if (
-        isinstance(reviewers, str)
-        or not all(names)
-        or len({*map(str.casefold, names)}) < len(names)
-    ):
+    if isinstance(reviewers, str) or len({*map(str.casefold, names)} - {""}) < len(names):
         raise LaloError("Give a list of the reviewers, with another name for each.")
     return names
 

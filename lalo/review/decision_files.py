@@ -1,6 +1,5 @@
 """Decisions that were made elsewhere, in a table."""
 
-import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -9,16 +8,15 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from lalo.data.incoming import exported_answers
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.formats.inputs import Input, name_of, opened, read_table
 from lalo.formats.names import matching
 from lalo.formats.outputs import as_typed
-from lalo.formats.source import Source
-from lalo.formats.table import Table, texts, unmasked
+from lalo.formats.table import Answers, Table, texts, unmasked
 from lalo.options import ReadOptions
 from lalo.review.decisions import Action, Decisions, Verdict, in_words, now
+from lalo.schema.applying import answers_like
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
 from lalo.schema.ids import unpadded
@@ -28,7 +26,7 @@ from lalo.wording import Remarks, count, listing, quote
 MODEL_SOURCES = ("model", "given")
 REVIEWER, WHEN, DISAGREEMENT = "reviewer", "decided_at", "disagreement"  # optional columns
 CHECK = "label_check"
-NEW = "new:"  # before a label, says that it is no slip of the keys
+NEW = "new:"  # before a label, declares a new class
 
 
 def label_check(id: str, label: str) -> str:
@@ -38,78 +36,85 @@ def label_check(id: str, label: str) -> str:
 
 def class_name(label: str, classes: Classes) -> str:
     """The class that a typed label means, or the label itself if it is a new one."""
-    for respell in (str, as_typed, classes.twin, classes.lookalike):
+    for respell in (str, as_typed, classes.lookalike):
         if (spelling := respell(label)) in classes:
             return classes.names[classes.position(spelling)]
     return as_typed(label)
 
 
 class Line(NamedTuple):
-    """``saw`` is what the file showed of a disagreement about the row."""
+    """``saw`` is what the file showed of a disagreement about the row.
+
+    A line that ``is_copy`` was exported as a decision, and must not undo a later one.
+    """
 
     row: int
     verdict: Verdict
     saw: str
+    is_copy: bool
 
 
 def read_decisions(
-    source: Input, data: Dataset, added: Iterable[str], remarks: Remarks, reviewer: str = ""
+    source: Input, data: Dataset, known: Iterable[str], remarks: Remarks, reviewer: str = ""
 ) -> list[Line]:
     """Checked labels, from a table with the columns ``id`` and ``label`` or from a tool's export.
 
-    Empty labels are passed over. ``reviewer`` made those lines that name nobody. Earlier
-    decisions have ``added`` classes to the data's.
+    Empty labels are passed over. ``reviewer`` made those lines that name nobody.
     """
-    source = opened(source)
+    source, classes = opened(source), Classes(known)
+    today, n_known = now(), len(classes.names)
+    chosen: dict[tuple[int, str], Line] = {}
     with Draft().explaining(name_of(source)):
-        table = _table(source, data, remarks)
-        id_names = matching("id", table.columns) or matching(data.id_name, table.columns)
-        label_names = matching("label", table.columns)
-        if not id_names or not label_names:
-            raise LaloError(
-                "Decisions need the columns “id” and “label”, but these are "
-                f"{listing(table.columns)}."
-            )
-        labels, classes = table.text(label_names[0]), Classes({*data.classes, *added})
-        ids = _Ids(data, table.text(id_names[0]).tolist())
-        who, when, saw, checks, sources = (
-            _cells(table, name) for name in (REVIEWER, WHEN, DISAGREEMENT, CHECK, "source")
-        )
-        if not any(checks) and (unchecked := sum(map(MODEL_SOURCES.__contains__, sources))):
-            remarks.warn(
-                f"This export has no column {CHECK}, so edits do not show in "
-                f"{count(unchecked, 'label')} with the source “model” or “given”. Where you have "
-                "checked or corrected one, change its source to “reviewer”."
-            )
-        chosen: dict[tuple[int, str], Line] = {}
-        today, n_known = now(), len(classes.names)
-        for at, typed in labels[labels != ""].items():
-            if sources[at] in MODEL_SOURCES and not checks[at]:
-                continue
-            row, label = ids.row(at, table.place(at)), _label(typed, classes)
-            is_unedited = checks[at] == label_check(data.ids[row], label)
-            if is_unedited and sources[at] in MODEL_SOURCES:
+        exported = answers_like(data.schema, source, ReadOptions(), remarks)
+        table = _as_decisions(exported[0]) if exported else read_table(source, remarks)
+        cells = _cells(table, data, remarks)
+        ids, filled = _Ids(data, cells["id"].tolist(), remarks), cells[cells["label"] != ""]
+        for at, id, typed, who, when, saw, check, origin, runner_up in filled.itertuples():
+            row, label = ids.row(id, table.place(at)), _label(typed, classes)
+            is_unedited = check == label_check(data.ids[row], label)
+            if is_unedited and origin.casefold() != REVIEWER:
                 continue
             if label not in classes:
-                is_ours = is_unedited or (when[at] and not checks[at])
-                label = label if is_ours else _new_class(label, classes, table.place(at))
+                # What LALO wrote, or a tool offered, is no slip of the keys.
+                is_meant = exported or is_unedited or (when and not check)
+                label = label if is_meant else _new_class(label, classes, table.place(at))
                 classes.extend([label])
-            verdict = Verdict(label, who[at] or reviewer.strip(), when[at] or today)
-            line = chosen.setdefault((row, verdict.by.casefold()), Line(row, verdict, saw[at]))
-            if line.verdict.label != label:
+            verdict = Verdict(label, who or reviewer.strip(), when or today)
+            line = Line(row, verdict, saw, is_unedited and not runner_up)
+            first = chosen.setdefault((row, verdict.by.casefold()), line).verdict
+            if first.label != label:
                 raise LaloError(
-                    f"The id {quote(data.ids[row])} has two labels, {quote(line.verdict.label)} "
+                    f"The id {quote(data.ids[row])} has two labels, {quote(first.label)} "
                     f"and, on {table.place(at)}, {quote(label)}. Keep one."
                 )
-    if ids.stripped:
-        remarks.note(
-            f"Matched ids that lost their leading zeros, such as {quote(ids.stripped[0])}."
-        )
     if new := classes.names[n_known:]:
         remarks.warn(f"The decisions add new classes: {listing(new)}.")
-    if not (labels != "").any():
-        remarks.warn("The decisions file has no filled-in label.")
     return list(chosen.values())
+
+
+def _cells(table: Table, data: Dataset, remarks: Remarks) -> pd.DataFrame:
+    """Every column that such a file can have. Labels that may be the model's are blanked."""
+    names = {name.casefold(): name for name in reversed(table.plain_names())}
+    # An export has the data's own id column, and may keep another one that is called id.
+    id_names = [data.id_name] * (CHECK in names) + ["id", data.id_name]
+    id_names = [found for name in id_names for found in matching(name, table.columns)]
+    if not id_names or not (label_names := matching("label", table.columns)):
+        raise LaloError(
+            f"Decisions need the columns “id” and “label”, but these are {listing(table.columns)}."
+        )
+    cells = pd.DataFrame({"id": table.text(id_names[0]), "label": table.text(label_names[0])})
+    for name in (REVIEWER, WHEN, DISAGREEMENT, CHECK, "source", "runner_up"):
+        cells[name] = table.text(names[name]).map(as_typed) if name in names else ""
+    if (cells["label"] == "").all():
+        remarks.warn("The decisions file has no filled-in label.")
+    unchecked = cells["source"].isin(MODEL_SOURCES) & (cells[CHECK] == "")
+    if unchecked.any():
+        remarks.warn(
+            f"This export has no {CHECK}, so edits do not show in "
+            f"{count(unchecked.sum(), 'label')} with the source “model” or “given”. Where you have "
+            "checked or corrected one, change its source to “reviewer”."
+        )
+    return cells.assign(label=cells["label"].mask(unchecked, ""))
 
 
 def merge_lines(
@@ -128,12 +133,15 @@ def merge_lines(
         if line.saw and line.saw == in_words(earlier.disputes.get(line.row, ()))
     )
 
-    def is_new(row: int, verdict: Verdict) -> bool:
+    def is_new(line: Line) -> bool:
+        row, verdict = line.row, line.verdict
+        if line.is_copy and (row in checked or row in earlier.disputes):
+            return False
         is_standing = not verdict.by and earlier.pins.labels.get(row) == verdict.label
         is_repeat = said.get((row, verdict.by.casefold())) == verdict.label
         return row in settles or not (is_standing or is_repeat)
 
-    if new := [line for line in lines if is_new(line.row, line.verdict)]:
+    if new := list(filter(is_new, lines)):
         labels, by, at = zip(*(line.verdict for line in new), strict=True)
         rows = tuple(line.row for line in new)
         merged = earlier.then(Action("label", rows, labels, by=by, at=at, settles=settles))
@@ -157,15 +165,7 @@ def merge_lines(
     return merged
 
 
-def _cells(table: Table, name: str) -> list[str]:
-    found = [column for column in table.plain_names() if column.casefold() == name]
-    return list(map(as_typed, table.text(found[0]))) if found else [""] * len(table)
-
-
-def _table(source: Source | pd.DataFrame, data: Dataset, remarks: Remarks) -> Table:
-    if (exported := exported_answers(source, data, ReadOptions(), remarks)) is None:
-        return read_table(source, remarks)
-    answers = exported[0]
+def _as_decisions(answers: Answers) -> Table:
     table = answers.table
     if (several := table.text(answers.label).map(lambda c: isinstance(parsed(c), list))).any():
         raise LaloError(
@@ -188,36 +188,35 @@ def _label(typed: str, classes: Classes) -> str:
 
 
 def _new_class(label: str, classes: Classes, place: str) -> str:
-    """A name that resembles a class, or holds one as “cat?” does, must be declared to be new."""
+    """It must be declared, or a slip, a remark or a spreadsheet's rewriting would become one."""
     if label.casefold().startswith(NEW) and (name := label[len(NEW) :].strip()):
         return class_name(name, classes)
-    names = {name.casefold(): name for name in classes.names}
-    parts = [part.strip() for part in re.split(r"[|,;/?]| or ", label.casefold())]
-    if near := [part for part in parts if part in names] or get_close_matches(parts[0], names):
-        raise LaloError(
-            f"The label {quote(label)} on {place} is no class, but resembles "
-            f"{quote(names[near[0]])}. Correct it, or write {quote(f'{NEW} {label}')} to add it."
-        )
-    return label
+    near = get_close_matches(label, classes.names, cutoff=0.4)
+    hint = f", but resembles {quote(near[0])}" if near else ""
+    raise LaloError(
+        f"The label {quote(label)} on {place} is no class{hint}. Correct or clear it, or write "
+        f"{quote(f'{NEW} {label}')} to add it."
+    )
 
 
 class _Ids:
     """Finds the rows that a file's ``cells`` name."""
 
-    def __init__(self, data: Dataset, cells: list[str]) -> None:
+    def __init__(self, data: Dataset, cells: list[str], remarks: Remarks) -> None:
         self.data = data
         # A workbook's id may be written as the sheet shows it, or as the value behind that.
         values = unmasked(texts(data.ids)) if data.schema.layout.format == "xlsx" else ()
         self.exact = {name: row for ids in (values, data.ids) for row, name in enumerate(ids)}
-        self.cells = [cell if cell in self.exact else as_typed(cell) for cell in cells]
         self.unpadded = defaultdict(list)
         for row, name in enumerate(data.ids):
             if name.startswith("0"):
                 self.unpadded[unpadded(name)].append(row)
-        self.stripped = [c for c in self.cells if c not in self.exact and c in self.unpadded]
+        self.stripped = [c for c in cells if c not in self.exact and c in self.unpadded]
+        for cell in self.stripped[:1]:
+            remarks.note(f"Matched ids that lost their leading zeros, such as {quote(cell)}.")
 
-    def row(self, at: int, place: str) -> int:
-        name = self.cells[at]
+    def row(self, cell: str, place: str) -> int:
+        name = cell if cell in self.exact else as_typed(cell)
         rows = {self.exact[name]} if name in self.exact else set()
         if self.stripped:  # then even an id that exists may be another one without its zeros
             rows.update(self.unpadded.get(name, ()))

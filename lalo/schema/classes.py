@@ -83,8 +83,6 @@ class Classes:
         similar = self._similar.get(_loose(label), [])
         return self.names[similar[0]] if len(similar) == 1 else label
 
-    twin = lookalike
-
     def lookalikes(self) -> list[list[int]]:
         """The positions of the classes that differ only so."""
         return [group for group in self._similar.values() if len(group) > 1]

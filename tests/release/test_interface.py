@@ -113,7 +113,7 @@ READING_OPTIONS = {
     "kinds": {},
     "encoders": {},
     "ordered": False,
-    "merge_case": False,
+    "merge_case": None,
 }
 
 READING_FLAGS = (

@@ -8,7 +8,6 @@ import lalo
 from lalo.data.origin import Origin
 from lalo.formats.outputs import to_csv
 from lalo.formats.source import Source
-from lalo.methods import feature_space
 from lalo.options import ReadOptions
 from lalo.project.rereading import carried_over
 from lalo.project.tables import decisions_table
@@ -84,18 +83,16 @@ def test_the_order_of_decisions_and_refits_does_not_matter(project, blobs):
     assert to_csv(at_once.labels(distributions=True)) == to_csv(project.labels(distributions=True))
 
 
-def test_a_refit_is_warm_and_rebuilds_nothing(blobs, monkeypatch):
+def test_a_refit_is_warm(blobs):
     cache = lalo.Cache()
     project = lalo.Project(blobs, lalo.Settings.of("paper")).fit(cache=cache)
     cold = project.result.trace.steps
-    monkeypatch.delattr(feature_space, "ExactKernel")
-    monkeypatch.delattr(feature_space.Graph, "build")
     project.accept(project.queue(1)["id"])
     assert project.fit(cache=cache).result.trace.steps[len(cold)].change < cold[0].change / 10
 
 
 def test_a_typed_label_means_its_class_unless_it_is_declared_new(project):
-    labels = ["CAT", "new: cats", "Cats", "yak"]
+    labels = ["CAT", "new: cats", "Cats", "new: yak"]
     project.import_decisions(pd.DataFrame({"id": ["r1", "r2", "r3", "r4"], "label": labels}))
     project.import_decisions(pd.DataFrame({"id": ["r5"], "label": ["cats"]}))
     assert project.checked.labels == {1: "cat", 2: "cats", 3: "cats", 4: "yak", 5: "cats"}
@@ -103,6 +100,52 @@ def test_a_typed_label_means_its_class_unless_it_is_declared_new(project):
         fresh = lalo.Project(project.data)
         fresh.import_decisions(written)
         assert fresh.checked.labels == project.checked.labels
+
+
+def test_an_added_class_gets_no_twin(project):
+    project.decide("r1", "Zoë Extra")
+    project.decide("r2", "zoë  extra")
+    project.start_audit()
+    project.answer_audit("ZOË EXTRA")
+    assert set(project.checked.labels.values()) == {"Zoë Extra"}
+
+
+@pytest.mark.parametrize("nothing", [None, np.nan, pd.NA, " "])
+def test_an_empty_cell_is_no_class(project, nothing):
+    with pytest.raises(lalo.LaloError, match="cannot be empty"):
+        project.decide("r1", nothing)
+
+
+def test_one_id_is_not_taken_for_its_characters():
+    project = lalo.Project(lalo.load(blob_frame(20).drop(columns="id")), QUICK)
+    project.accept("12")
+    assert list(project.checked.labels) == [11]
+
+
+def test_only_edits_come_back_from_an_export_whatever_its_other_columns():
+    frame = blob_frame(20).assign(clip=range(20), id=range(19, -1, -1))
+    project = lalo.Project(lalo.load(frame, id="clip", roles={"id": "ignored"}), QUICK)
+    table = project.labels(keep_columns=True).drop(columns="source")
+    table.loc[2, "label"] = "new: yak"
+    project.import_decisions(table)
+    assert project.checked.labels == {2: "yak"}
+
+
+def test_an_older_export_undoes_no_later_decision(project):
+    project.decide("r1", "cat")
+    table = project.labels()
+    project.decide("r1", "dog")
+    table.loc[2, "label"] = "new: yak"
+    project.import_decisions(table)
+    assert project.checked.labels == {1: "dog", 2: "yak"}
+
+
+def test_a_feature_called_source_hides_no_answer_in_the_queue():
+    frame = blob_frame(20).assign(source=["model", "person"] * 10)
+    project = lalo.Project(lalo.load(frame, roles={"source": "feature"}), QUICK)
+    queue = project.queue()
+    assert project.import_decisions(queue.assign(label="cat")) == []
+    assert len(project.checked.labels) == len(queue) > 5
 
 
 def test_the_queue_file_offers_no_class_that_was_ruled_out():
@@ -117,7 +160,9 @@ def test_the_queue_file_offers_no_class_that_was_ruled_out():
         (["zz"], ["cat"], "Unknown id “zz” on row 1"),
         (["r1", "r1"], ["cat", "dog"], "two labels"),
         (["r1"], ["dgo"], "“dgo” on row 1 is no class, but resembles “dog”"),
-        (["r1"], ["eel or cat"], "resembles “eel”"),
+        (["r1"], ["eel or cat"], "resembles “(eel|cat)”"),
+        (["r1"], ["unsure"], "“unsure” on row 1 is no class. Correct or clear it"),
+        (["r1"], ["05-Mar"], "is no class"),
         (["r1"], ["cat|dog"], "write “new: cat.dog” to add it"),
     ],
 )

@@ -120,7 +120,7 @@ def _input(origin: Document) -> Document:
     return {
         "file": file(origin["source"]),
         "votes": file(origin["votes"]),
-        "options": origin["options"],
+        "options": origin["options"] | {"merge_case": origin["options"]["merge_case"] or None},
         "generate": origin["noise"],
     }
 

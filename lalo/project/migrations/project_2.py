@@ -13,7 +13,7 @@ def migrate(old: Document) -> Document:
     }
     return old | {
         "inputs": list(map(_input, old["inputs"])),
-        "schema": old["schema"] | {"layout": old["schema"]},
+        "schema": _case_undecided(old["schema"]) | {"layout": old["schema"]},
         "data": _data(old["data"], old["schema"]),
         "decisions": log,
         "audit": _audit(old, row_of),
@@ -25,7 +25,12 @@ def migrate(old: Document) -> Document:
 def _input(old: Document) -> Document:
     options = old["options"]
     pairs = {key: dict(options[key]) for key in ("roles", "kinds", "encoders") if key in options}
-    return old | {"options": options | pairs}
+    return old | {"options": _case_undecided(options) | pairs}
+
+
+def _case_undecided(old: Document) -> Document:
+    """Not to merge was the default, and nobody's choice."""
+    return {key: value for key, value in old.items() if key != "merge_case" or value}
 
 
 def _data(old: Document, schema: Document) -> Document:

@@ -1,0 +1,56 @@
+"""``lalo predict`` and ``lalo add``."""
+
+from argparse import Namespace
+from functools import partial
+
+from lalo.cli.console import Console, summarise
+from lalo.cli.opening import reading
+from lalo.cli.outputs import as_file, check_formats, check_outputs, holding, protect, write
+from lalo.data.growth.batch import Batch
+from lalo.project import adding
+from lalo.project import predict as prediction
+from lalo.project.project import Project
+from lalo.wording import count, quote
+
+CHANGES_SHOWN = 10
+
+
+def predict(args: Namespace) -> None:
+    check_outputs([args.output], [args.project, args.file, args.votes])
+    check_formats(args.output)
+    protect([] if args.force else [args.output])
+    with Console(args.quiet) as console:
+        project = Project.open(args.project).fit(callback=console.progress)
+        batch = Batch.of(args.file, args.votes, reading(args))
+        new = prediction.predict(project, batch, None, console.watcher())
+        console.say(f"{args.file.name}: {count(len(new.table), 'row')} labelled.")
+        console.say(*new.remarks.notes)
+        console.warn(*new.remarks.warnings)
+        write({args.output: as_file(new.table, args.output, console)})
+
+
+def add(args: Namespace) -> None:
+    outputs = [args.output, args.changes]
+    check_outputs(outputs, [args.project, args.file, args.votes])
+    check_formats(*outputs)
+    with Console(args.quiet and not args.dry_run) as console, holding(args.project, console):
+        project = Project.open(args.project)
+        protect([] if args.force else outputs, project)
+        batch = Batch.of(args.file, args.votes, reading(args))
+        growth = adding.planned(project, batch, args.force)
+        added = adding.preview(growth)
+        console.say(f"{args.file.name}:", *(f"  {line}" for line in added.summary))
+        console.warn(*(warned := added.warnings))
+        if args.dry_run:
+            return
+        if not growth.changes_nothing:
+            fits = adding.refitted(project, growth, console.watcher())
+            added = adding.take_in(project, batch, growth, *fits)
+            console.warn(*added.warnings[len(warned) :])
+            summarise(project, project.update_result(), console)
+            examples = added.changed.head(CHANGES_SHOWN).map(quote).to_numpy()
+            console.say(*added.outcome, *(f"  {row}: {old} to {new}" for row, old, new in examples))
+        tables = {args.output: args.output and project.labels(), args.changes: added.changed}
+        contents = {path: as_file(table, path, console) for path, table in tables.items() if path}
+        protect([] if args.force else outputs, project)  # again, since the fit takes time
+        write(contents, None if growth.changes_nothing else partial(project.save, args.project))
