@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -29,6 +29,7 @@ from lalo.settings import PRESETS, Settings
 from lalo.votes import Votes
 
 
+@dataclass(repr=False, eq=False)
 class LALO(PartialLabelClassifier):
     """Partial-label learning with latent label distributions (Feng and An, IJCAI 2018).
 
@@ -81,7 +82,7 @@ class LALO(PartialLabelClassifier):
         What the ``groups`` of ``fit`` obey. Cover: each listed class is some row's label.
         Distinct: no two rows have the same label.
     random_state : int, RandomState or None, default=None
-        Seeds the low-rank model's sample. None means 0, so fits repeat.
+        Seeds the low-rank model's sample and the calibration. None means 0, so fits repeat.
 
     Attributes
     ----------
@@ -96,7 +97,7 @@ class LALO(PartialLabelClassifier):
         Each iteration's ‖P(t) − P(t−1)‖_F, objective, and stage (1 or 2).
     false_listing_rates_ : ndarray of shape (classes,)
         How often each class seems to be listed in rows of other classes.
-    solver_, last_solver_ : str
+    solver_ : str
         What solved the label steps.
     rank_ : int or None
     solver_gap_ : float or None
@@ -104,46 +105,25 @@ class LALO(PartialLabelClassifier):
         With weighed evidence, how much the features count. 0 if they were not shown to help.
     """
 
-    def __init__(
-        self,
-        k: int = 10,
-        lam: float = 0.05,
-        mu: float = 0.005,
-        *,
-        max_iter: int = 50,
-        tol: float | str = "auto",
-        solver: str = "auto",
-        rank: int | str | None = "auto",
-        bandwidth: float = 1.0,
-        sharpness: float = 0.0,
-        distractor_penalty: float = 0.0,
-        vote_weight: float = 0.0,
-        allow_outside: bool | None = False,
-        verify: bool = False,
-        evidence: str = "fixed",
-        contrast: float = 0.0,
-        balance: float = 0.0,
-        group_rule: str = "cover",
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.k = k
-        self.lam = lam
-        self.mu = mu
-        self.max_iter = max_iter
-        self.tol = tol
-        self.solver = solver
-        self.rank = rank
-        self.bandwidth = bandwidth
-        self.sharpness = sharpness
-        self.distractor_penalty = distractor_penalty
-        self.vote_weight = vote_weight
-        self.allow_outside = allow_outside
-        self.verify = verify
-        self.evidence = evidence
-        self.contrast = contrast
-        self.balance = balance
-        self.group_rule = group_rule
-        self.random_state = random_state
+    k: int = 10
+    lam: float = 0.05
+    mu: float = 0.005
+    _: KW_ONLY
+    max_iter: int = 50
+    tol: float | str = "auto"
+    solver: str = "auto"
+    rank: int | str | None = "auto"
+    bandwidth: float = 1.0
+    sharpness: float = 0.0
+    distractor_penalty: float = 0.0
+    vote_weight: float = 0.0
+    allow_outside: bool | None = False
+    verify: bool = False
+    evidence: str = "fixed"
+    contrast: float = 0.0
+    balance: float = 0.0
+    group_rule: str = "cover"
+    random_state: int | np.random.RandomState | None = None
 
     def fit(
         self,
@@ -179,22 +159,8 @@ class LALO(PartialLabelClassifier):
         if hasattr(self, "transduction_"):  # a fit that fails must not look like the last one
             delattr(self, "transduction_")
         features, candidates = self._fit_input(X, y)
-        if (
-            votes is not None
-            and len(votes.rows)
-            and (votes.rows.max() >= len(features) or votes.classes.max() >= len(self.classes_))
-        ):
-            raise LaloError(
-                "The votes are for other rows or classes. For some of the rows, use "
-                "votes.take(rows)."
-            )
-        if votes is not None and not candidates[votes.rows, votes.classes].all():
-            warnings.warn(
-                "Some votes are for a class that their row does not list. Votes count the classes "
-                "as the data does, so pass data.candidates as y.",
-                LaloWarning,
-                stacklevel=2,
-            )
+        if votes is not None and len(votes.rows):
+            self._check_votes(votes, candidates)
         if not isinstance(ordered, bool):
             old = ranking(self.classes_.astype(str), list(map(str, ordered)))
             self.classes_, candidates = self.classes_[old], candidates[:, old]
@@ -215,6 +181,20 @@ class LALO(PartialLabelClassifier):
             )
         return self
 
+    def _check_votes(self, votes: Votes, candidates: NDArray) -> None:
+        if votes.rows.max() >= len(candidates) or votes.classes.max() >= len(self.classes_):
+            raise LaloError(
+                "The votes are for other rows or classes. For some of the rows, use "
+                "votes.take(rows)."
+            )
+        # Named labels are sorted, which need not be the order that the votes' indices refer to.
+        are_indices = self.classes_.tolist() == list(range(len(self.classes_)))
+        if not are_indices and not candidates[votes.rows, votes.classes].all():
+            raise LaloError(
+                "Some votes are for a class that their row does not list, so y may number the "
+                "classes differently. Pass y as a matrix, such as data.candidates."
+            )
+
     def _seed(self) -> int:
         if self.random_state is None or isinstance(self.random_state, Integral):
             return int(self.random_state or 0)
@@ -228,7 +208,7 @@ class LALO(PartialLabelClassifier):
         self.stages_ = np.array([step.stage for step in steps])
         self.false_listing_rates_ = result.false_listing_rates
         self.solver_, self.rank_, self.solver_gap_ = result.solver, result.rank, result.gap
-        self.last_solver_, self.feature_weight_ = result.solver, result.feature_weight
+        self.feature_weight_ = result.feature_weight
         self.label_distributions_ = result.P.toarray()
         self.transduction_ = self.classes_[result.labels]
 

@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import lalo
 from lalo.estimator import FeatureScaler
+from lalo.votes import Votes
 from tests.helpers import blob_arrays
 
 X, Y, TRUTH = blob_arrays(90)
@@ -115,3 +116,22 @@ def test_bad_settings_are_named(bad):
 def test_bad_candidates_are_explained(y, message):
     with pytest.raises(lalo.LaloError, match=message):
         lalo.LALO().fit(X, y)
+
+
+def test_votes_that_may_number_the_classes_differently_are_refused():
+    X, _, truth = blob_arrays(40, classes=2)
+    votes = Votes(np.arange(40), truth, np.ones(40), np.full(40, -1))
+    with pytest.raises(lalo.LaloError, match="Pass y as a matrix"):
+        lalo.recommended().fit(X, np.array(["yes", "no"])[truth], lalo__votes=votes)
+    model = lalo.recommended().fit(X, np.array(["no", "yes"])[truth], lalo__votes=votes)[-1]
+    assert (model.transduction_ == "yes").tolist() == (truth == 1).tolist()
+
+
+@pytest.mark.filterwarnings("error")
+def test_candidates_constrain_while_votes_are_evidence():
+    X, Y, truth = blob_arrays(90, spread=30)
+    answers = np.r_[truth, truth, (truth + 1) % 4]
+    votes = Votes(np.tile(np.arange(90), 3), answers, np.ones(270), np.repeat([0, 1, 2], 90))
+    model = lalo.LALO(evidence="weighed").fit(X, Y, votes=votes)
+    assert not Y[votes.rows, votes.classes].all() and not model.label_distributions_[~Y].any()
+    assert (model.transduction_ == truth).all()

@@ -46,8 +46,8 @@ time.sleep(2)
 @posix
 def test_ctrl_c_inside_a_solve_is_an_interrupt():
     code = """
-from lalo.methods.label_step import cvxpy_step
-cvxpy_step.OSQP_OPTIONS |= {"check_termination": 0, "max_iter": 10**8}  # one endless solve
+from lalo.methods import label_step
+label_step.OSQP_OPTIONS |= {"check_termination": 0, "max_iter": 10**8}  # one endless solve
 import cvxpy
 def interrupt(progress):
     if progress.phase == "Building the kernel":

@@ -14,10 +14,10 @@ from scipy import sparse
 from scipy.special import betaincinv, softmax
 
 from lalo.methods.annotators import Crowd
+from lalo.methods.geometry import blocks
 from lalo.methods.result import Result
 from lalo.votes import Votes
 
-CHUNK_CELLS = 2_000_000  # answers × classes that are held at once
 STEPS = 200  # agreements are resolved to half a percent
 TAIL = 0.025  # on each side of the interval
 MIN_FOR_SPAM = 20  # with fewer judged answers, a run of bad luck looks the same
@@ -101,9 +101,7 @@ def judge(
 
     errors = crowd.usual_errors(crowd.by_row.T @ P)
     verdict, credit = np.empty(len(kept), dtype=np.int64), np.empty(len(kept))
-    size = max(CHUNK_CELLS // n_classes, 1)
-    for start in range(0, len(kept), size):
-        part = slice(start, start + size)
+    for part in blocks(len(kept), n_classes):
         at = kept[part]
         posterior = softmax(whole[rows[at]] - by_answer[own[at]] @ evidence, axis=1)
         label = known[rows[at]]

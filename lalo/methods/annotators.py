@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from lalo.methods.geometry import sum_by
 from lalo.votes import Votes
 from lalo.wording import listing
 
@@ -93,7 +94,7 @@ class Crowd:
         return bool(given[is_rule].sum() > given.sum() / 2)
 
     @cached_property
-    def _says_of_annotators(self) -> NDArray:
+    def _row_weights(self) -> NDArray:
         """A lone answer only confirms itself, so it counts as far as there is nothing better."""
         lone, answered = self.lone(), self.counts.any(axis=1)
         return np.where(lone, (lone & answered).sum() / max(answered.sum(), 1), 1)[:, None]
@@ -105,8 +106,8 @@ class Crowd:
     def evidence(self, posterior: NDArray) -> NDArray:
         """What one vote adds to the log-likelihood of each class, pairs × classes."""
         n_classes, pairs = len(np.unique(self.answer)), np.arange(len(self.answer))
-        seen = self.by_row.T @ (posterior * self._says_of_annotators)  # pairs × true classes
-        totals = _sum_by(self.annotator, seen, self.annotator.max(initial=0) + 1)
+        seen = self.by_row.T @ (posterior * self._row_weights)  # pairs × true classes
+        totals = sum_by(self.annotator, seen, self.annotator.max(initial=0) + 1)
         right = np.bincount(self.annotator, seen[pairs, self.answer], len(totals))
         usual = (right.sum() + USUAL_PRIOR * USUAL_ACCURACY) / (totals.sum() + USUAL_PRIOR)
         accuracy = (right + ACCURACY_PRIOR * usual) / (totals.sum(axis=1) + ACCURACY_PRIOR)
@@ -126,7 +127,7 @@ class Crowd:
 
     def usual_errors(self, seen: NDArray) -> NDArray:
         """Answers × true classes: where the crowd's wrong answers about each class go."""
-        errors = _sum_by(self.answer, seen, seen.shape[1])
+        errors = sum_by(self.answer, seen, seen.shape[1])
         errors[np.unique(self.answer)] += ERROR_PRIOR
         np.fill_diagonal(errors, 0)
         return errors / np.maximum(errors.sum(axis=0), ERROR_PRIOR)
@@ -140,17 +141,12 @@ class Crowd:
         near, prior = np.exp(-gaps / (HABIT_REACH * usual)), TABLE_PRIOR * expected
         due = expected * totals[self.annotator]
         table = expected * (seen @ near + prior) / (due @ near + prior)
-        table /= 1 + _sum_by(self.annotator, table - expected, len(totals))[self.annotator]
+        table /= 1 + sum_by(self.annotator, table - expected, len(totals))[self.annotator]
         own = np.bincount(self.annotator, misses) + ACCURACY_PRIOR * usual
         # The rate of a two-sided geometric distribution with each annotator's mean miss.
         rates = np.arcsinh((totals.sum(axis=1) + ACCURACY_PRIOR) / own)[self.annotator, None]
         by_distance = -rates * gaps[self.answer]
         return (1 - PLAIN_SHARE - DISTANCE_SHARE) * np.log(table) + DISTANCE_SHARE * by_distance
-
-
-def _sum_by(keys: NDArray, values: NDArray, size: int) -> NDArray:
-    ones = sparse.csr_array((np.ones(len(keys)), (keys, np.arange(len(keys)))), (size, len(keys)))
-    return ones @ values
 
 
 def copies(votes: Votes) -> list[NDArray]:

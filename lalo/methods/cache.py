@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 def _size(part: Any) -> int:
     arrays = (part.data, part.indices, part.indptr) if sparse.issparse(part) else (part,)
-    return sum(array.nbytes for array in arrays)
+    return sum(getattr(array, "nbytes", 8) for array in arrays)
 
 
 class Cache:

@@ -1,8 +1,10 @@
-"""What checked rows teach: whom to believe, which classes are overcalled, and how sure to be.
+"""Recalibration on checked rows: whom to believe, which classes are overcalled, and how sure to be.
 
 A conditional logit corrects the fit's log-posterior. It models a row's label *given* its votes and
 features, so it is not biased by a queue that chooses hard rows by just those.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +21,7 @@ SPREADS = (0.0, 0.25, 0.5, 1.0)
 LEAST_LOG = -12.0  # one surprising check must not undo all trust in the fit
 
 
-def taught(logs: NDArray, problem: Problem, possible: NDArray) -> NDArray:
+def recalibrated(logs: NDArray, problem: Problem, possible: NDArray) -> NDArray:
     """``logs`` as the checks correct them. They must not know the checked rows' own decisions."""
     if problem.allowed is None:
         return logs
@@ -54,13 +56,14 @@ def _design(problem: Problem, shape: tuple[int, int]) -> sparse.csr_array:
     return sparse.csr_array(design)
 
 
+@dataclass(frozen=True, eq=False)
 class _Checks:
     """A ``point`` holds the weight of ``logs``, and then the corrections."""
 
-    def __init__(
-        self, logs: NDArray, design: sparse.csr_array, possible: NDArray, allowed: NDArray
-    ) -> None:
-        self.logs, self.design, self.possible, self.allowed = logs, design, possible, allowed
+    logs: NDArray
+    design: sparse.csr_array
+    possible: NDArray
+    allowed: NDArray
 
     def corrected(self, point: NDArray) -> NDArray:
         return point[0] * self.logs + (self.design @ point[1:]).reshape(self.logs.shape)

@@ -9,18 +9,18 @@ from scipy.special import log_softmax, logsumexp, softmax
 
 from lalo.methods import checks, listing
 from lalo.methods.annotators import Crowd
-from lalo.methods.learners.blend import MIN_GAIN, Blend, Weighing, log_prior, weigh
-from lalo.methods.listing import TINY, Listing, with_guessing
+from lalo.methods.ensemble import Ensemble, TrainingSet
+from lalo.methods.learners.blend import MIN_GAIN, Blend, fit_weights
+from lalo.methods.listing import TINY, with_guessing
 from lalo.methods.result import Result
-from lalo.methods.teachers import MANY_SILENT, Panel, Teachers
 from lalo.methods.trace import Stage
 from lalo.methods.workspace import TARGET_SCALE, Workspace
 
-# In the second stage the features could come to teach only what they said themselves. So the
+# In the second stage the features could end up learning their own predictions. So the
 # votes keep this share in what the tables learn from, and the first stage in what the learners do.
 ANCHOR = 0.25
-ANSWERS_POWER = 1.5  # the plain shares then teach all for one answer, a fifth for three
-WEIGHING_ROUNDS = 6  # the features' prior has settled by then, and holding it lets P converge
+ANSWERS_POWER = 1.5  # the vote shares then count fully for one answer, and a fifth for three
+PRIOR_ROUNDS = 6  # the features' prior has settled by then, and holding it lets P converge
 # Annotators err on the same rows, so n answers are worth n / (1 + (n − 1)·ρ). The votes cannot show
 # ρ, since a shared error looks like agreement. Checked rows can, and then correct it.
 ERROR_CORRELATION = 0.35
@@ -33,44 +33,40 @@ def fit(work: Workspace) -> Result:
     crowd = Crowd.of(votes, support.shape, problem.is_ordered)
     shares, answers = crowd.shares(), crowd.counts.sum(axis=1)
     # A vote helps to make the posterior that judges it, so with few answers to a row, one of
-    # several equal annotators would soon seem perfect. The fewer, the more the plain shares teach.
+    # several equal annotators would soon seem perfect. The fewer, the more the vote shares count.
     plain = np.maximum(answers, 1)[:, None] ** -ANSWERS_POWER
 
     def by_annotators(posterior: NDArray) -> NDArray:
-        taught = posterior + plain * (shares - posterior)
+        targets = posterior + plain * (shares - posterior)
         # How often a rule fires shows its breadth, not its class's size. A prior that was learned
         # from that would hand every conflict to the broadest rule.
-        return crowd.log_likelihood(taught) + work.log_shares(taught * (not crowd.are_rules))
+        return crowd.log_likelihood(targets) + work.log_shares(targets * (not crowd.are_rules))
 
     work.recorder.begin(1, work.start, "Weighing the annotators")
     first, posterior, logs = _maximise(work, by_annotators, shares)
-    last, weight, blend = first, None, Blend.constant(posterior.mean(axis=0))
-    telling = (answers > 0) | problem.telling()
-    if problem.has_features:
-        weight = 0.0
-        if len((teachers := Teachers.among(work, telling)).rows) > 1:
-            step = _WithFeatures(work, crowd, teachers, softmax(logs, axis=1))
-            if step.weighing.gain * len(teachers.rows) >= MIN_GAIN:
-                work.recorder.begin(2, first.values, "Weighing the features")
-                last, posterior, logs = _maximise(work, step, step.first)
-                weight, blend = float(step.weighing.weights.sum()), step.blend()
+    last, blend = first, Blend.constant(posterior.mean(axis=0))
+    weight, labelled = 0.0 if problem.has_features else None, (answers > 0) | problem.labelled()
+    if problem.has_features and len((training := TrainingSet.among(work, labelled)).rows) > 1:
+        step = _WithFeatures(work, crowd, training, softmax(logs, axis=1))
+        if step.calibration.gain * len(training.rows) >= MIN_GAIN:
+            work.recorder.begin(2, first.values, "Weighing the features")
+            last, posterior, logs = _maximise(work, step, step.first)
+            blend = step.ensemble.blend(step.source, step.calibration)
+            weight = float(step.calibration.weights.sum())
 
     logs /= 1 + ERROR_CORRELATION * np.maximum(answers - 1, 0)[:, None]
-    logs = np.where(problem.used, logs, np.log(TINY))
-    logs = checks.taught(logs, problem, work.unchecked)
+    logs = checks.recalibrated(np.where(problem.used, logs, np.log(TINY)), problem, work.unchecked)
     posterior = softmax(np.where(problem.possible(allow_outside=True), logs, -np.inf), axis=1)
     unlisted = np.where(problem.candidates, 0, posterior).sum(axis=1)
-    result = work.finish(
-        last,
-        first.values,
-        posterior,
-        predictor=blend,
+    result = work.result(last, first.values, posterior, blend)
+    return replace(
+        work.with_posterior(result, logs, blend),
         solver="annotators",  # each step has a closed form, so no quadratic program is solved
         false_listing_rates=listing.false_listing_rates(support, last.values, problem.candidates),
         outside_share=float((unlisted > 0.5).mean()),
         feature_weight=weight,
+        notes=(*result.notes, *crowd.notes),
     )
-    return replace(work.settled(result, logs, blend), notes=(*result.notes, *crowd.notes))
 
 
 def _maximise(
@@ -89,7 +85,7 @@ def _maximise(
         logs = np.where(possible, joint, -np.inf)
         totals = logsumexp(logs, axis=1, keepdims=True)
         logs -= totals
-        previous, posterior, values = posterior, np.exp(logs), work.restricted(logs)
+        previous, posterior, values = posterior, np.exp(logs), work.posterior(logs)
         change = work.recorder.record(values, -totals.sum())
         # With one candidate to a row, P cannot move while the posterior still does.
         if converged := max(change, float(np.linalg.norm(posterior - previous))) < work.tolerance:
@@ -100,16 +96,15 @@ def _maximise(
 class _WithFeatures:
     """The second stage's step: the votes' likelihood times what the other rows suggest."""
 
-    weighing: Weighing
-
-    def __init__(self, work: Workspace, crowd: Crowd, teachers: Teachers, first: NDArray) -> None:
-        self.work, self.crowd, self.rows, self.first = work, crowd, teachers.rows, first
-        self.shares, self.lone, self.silent = crowd.shares(), crowd.lone(), teachers.of_row < 0
-        self.possible = work.problem.possible(allow_outside=True)
-        self.used = work.problem.used
+    def __init__(
+        self, work: Workspace, crowd: Crowd, training: TrainingSet, first: NDArray
+    ) -> None:
+        self.work, self.crowd, self.rows, self.first = work, crowd, training.rows, first
+        self.shares, self.lone, self.unlabelled = crowd.shares(), crowd.lone(), training.of_row < 0
+        self.possible, self.used = work.problem.possible(allow_outside=True), work.problem.used
         self.source, self.rounds = self._decided(first), 0
-        self.panel = Panel(work, teachers, self.source, bool(self.silent.mean() >= MANY_SILENT))
-        self._weigh(first, self._likelihood(first))
+        self.ensemble = Ensemble(work, training, self.source)
+        self._update_prior(first, self._likelihood(first))
 
     def _decided(self, posterior: NDArray) -> NDArray:
         kept = (posterior + TINY) * self.possible
@@ -117,48 +112,44 @@ class _WithFeatures:
 
     def _likelihood(self, posterior: NDArray) -> NDArray:
         # Where the features contradict a lone answer, the tables would learn the features' errors.
-        taught = np.where(self.lone[:, None], self.first, posterior)
-        logs = self.crowd.log_likelihood(taught + ANCHOR * (self.shares - taught))
+        targets = np.where(self.lone[:, None], self.first, posterior)
+        logs = self.crowd.log_likelihood(targets + ANCHOR * (self.shares - targets))
         return softmax(np.where(self.used, logs, -np.inf), axis=1)
 
-    def _weigh(self, posterior: NDArray, likelihood: NDArray) -> None:
-        # Half steps, since neighbours that all move at once can swap their labels for ever.
+    def _update_prior(self, posterior: NDArray, likelihood: NDArray) -> None:
+        # Damped by half, since neighbours that all move at once can swap their labels for ever.
         anchored = self._decided(posterior + ANCHOR * (self.first - posterior))
         self.source = (self.source + anchored) / 2
-        views, rows = self.panel.views(self.source), self.rows
-        self.intercepts = self.work.log_shares(self.source[rows])
-        self.weighing = weigh(likelihood[rows], self.intercepts, views[:, rows], self.lone[rows])
-        if self.crowd.are_rules and self.silent.any():
-            # The learners know a class partly by what sets its rules off, which no silent row has.
-            offset = views[:, self.silent].mean(axis=1) - views[:, rows].mean(axis=1)
-            views[:, self.silent] -= offset[:, None]
-        self.prior = log_prior(views, self.weighing.weights, self.intercepts)
-        if self.silent.any():
-            self.prior[self.silent] = _shifted(self.prior[self.silent], self.prior[rows])
+        logits, rows = self.ensemble.logits(self.source), self.rows
+        intercepts = self.work.log_shares(self.source[rows])
+        self.calibration = fit_weights(
+            likelihood[rows], intercepts, logits[:, rows], self.lone[rows]
+        )
+        if self.crowd.are_rules and self.unlabelled.any():
+            # The learners know a class partly by what sets its rules off, which these rows lack.
+            offset = logits[:, self.unlabelled].mean(axis=1) - logits[:, rows].mean(axis=1)
+            logits[:, self.unlabelled] -= offset[:, None]
+        self.prior = self.calibration.log_prior(logits)
+        if self.unlabelled.any():
+            self.prior[self.unlabelled] = _shifted(self.prior[self.unlabelled], self.prior[rows])
 
     def __call__(self, posterior: NDArray) -> NDArray:
         likelihood = self._likelihood(posterior)
         self.rounds += 1
-        if 1 < self.rounds <= WEIGHING_ROUNDS:
-            self._weigh(posterior, likelihood)
-        return self.prior + np.log(
-            with_guessing(likelihood, self.lone, self.weighing.guessing, self.used) + TINY
-        )
-
-    def blend(self) -> Blend:
-        weights, guessing = self.weighing.weights, self.weighing.guessing
-        plain = Listing.neutral(self.used, len(weights), guessing)
-        return self.panel.blend(self.source, weights, self.intercepts, plain)
+        if 1 < self.rounds <= PRIOR_ROUNDS:
+            self._update_prior(posterior, likelihood)
+        guessing = self.lone * self.calibration.listing.guessing
+        return self.prior + np.log(with_guessing(likelihood, guessing, self.used) + TINY)
 
 
-def _shifted(silent: NDArray, answered: NDArray) -> NDArray:
-    """Log-priors under the silent rows' own class shares (Saerens and others, 2002).
+def _shifted(unlabelled: NDArray, answered: NDArray) -> NDArray:
+    """Log-priors under the unlabelled rows' own class shares (Saerens and others, 2002).
 
     Rules fire on some classes more than on others, so the rows that they miss are no fair sample.
     """
-    known, logs = np.exp(answered).mean(axis=0) + TINY, silent
+    known, logs = np.exp(answered).mean(axis=0) + TINY, unlabelled
     for _ in range(SHIFT_ROUNDS):
-        # The answered rows' shares count as much as √n silent rows.
-        own = np.exp(logs).sum(axis=0) + np.sqrt(len(silent)) * known
-        logs = log_softmax(silent + np.log(own / known), axis=1)
+        # The answered rows' shares count as much as √n unlabelled rows.
+        own = np.exp(logs).sum(axis=0) + np.sqrt(len(unlabelled)) * known
+        logs = log_softmax(unlabelled + np.log(own / known), axis=1)
     return logs

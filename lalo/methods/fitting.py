@@ -10,7 +10,7 @@ from lalo.methods.method import CROWD, PAPER, RECIPE, choose_method
 from lalo.methods.problem import Pins, Problem
 from lalo.methods.result import Result
 from lalo.methods.workspace import Workspace
-from lalo.progress import Callback, Progress, report
+from lalo.progress import Callback, report
 from lalo.settings import Settings
 from lalo.votes import Votes
 from lalo.wording import listing
@@ -35,41 +35,21 @@ def fit(
     settings are the same. So the answer does not depend on the order in which pins were made, and
     the trace always runs from the uniform start. A search for settings need not ``calibrate``.
     """
-    began, listed = time.perf_counter(), problem.candidates
+    began = time.perf_counter()
     problem = replace(problem, votes=_counted(problem.votes, settings.left_out))
-    if pins is None or not pins.key:
-        result = _run(
-            Workspace(problem, settings, cache or Cache(0), callback, seed, listed), calibrate
-        )
-        return replace(result, seconds=time.perf_counter() - began)
-    cache = cache or Cache(UNLIMITED_BYTES)  # the two parts share their graph and kernel
-    if (
-        previous is not None
-        and previous.settings == settings
-        and previous.trace.before_decisions().steps
-    ):
-        for step in previous.trace.before_decisions().steps:
-            report(callback, "Iterating", step.iteration, settings.max_iter, step)
-    else:
-        first = Workspace(*_first_stage(problem, settings), cache, callback, seed, listed)
-        previous = _run(first, calibrate=False)
-    path = previous.trace.before_decisions()
-
-    def hear(progress: Progress) -> bool | None:
-        step = progress.step and path.continued(progress.step)
-        return None if callback is None else callback(replace(progress, step=step))
-
-    pinned = pins.apply(problem)
-    result = _run(
-        Workspace(pinned, settings, cache, hear, seed, listed, previous.unpinned), calibrate
-    )
-    return replace(
-        result,
-        pins_key=pins.key,
-        unpinned=previous.unpinned,
-        trace=path.then(result.trace),
-        seconds=time.perf_counter() - began,
-    )
+    pins, undecided = pins or Pins(), None
+    if pins.key:
+        cache = cache or Cache(UNLIMITED_BYTES)  # the two parts share their graph and kernel
+        undecided = previous if previous and previous.settings == settings else None
+        if undecided and (steps := undecided.trace.before_decisions().steps):
+            for step in steps:
+                report(callback, "Iterating", step.iteration, settings.max_iter, step)
+        else:
+            first = Workspace(*_first_stage(problem, settings), cache, callback, seed)
+            undecided = _run(first, calibrate=False)
+        problem = pins.apply(problem)
+    work = Workspace(problem, settings, cache or Cache(0), callback, seed, undecided)
+    return replace(_run(work, calibrate), pins_key=pins.key, seconds=time.perf_counter() - began)
 
 
 def _run(work: Workspace, calibrate: bool) -> Result:

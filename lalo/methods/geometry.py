@@ -1,7 +1,7 @@
 """Distances and the Gaussian kernel, computed in blocks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +21,7 @@ def sample_rows(n_rows: int, size: int, seed: int) -> NDArray:
     return np.random.default_rng(seed).permutation(n_rows)[:size]
 
 
-@dataclass(frozen=True, eq=False)
-class Axes:
+class Axes(NamedTuple):
     """A shift and a change of unit, neither of which changes LALO's answer.
 
     They keep ‖a‖² + ‖b‖² − 2a·b accurate for data far from the origin, and finite for huge

@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from lalo.methods.geometry import sample_rows
-from lalo.methods.support import Support
+from lalo.methods.support import Support, informative
 
 # Without a floor, classes that are hardly ever listed wrongly would get an unbounded bonus.
 RATE_FLOOR = 0.3
@@ -24,13 +24,13 @@ TELLING_LEAD, HIDDEN_PER_TELLING = 0.2, 6
 SURE_SCORE = 0.7  # above this, a held-out score is wrong about once in a hundred
 MIN_SURE_ROWS = 50
 SMALL_CLASS = 0.1  # of the mean size; below this, sizes are too rough to compare
-SAMPLE_CELLS = 200_000
+SAMPLE_CELLS = 200_000  # rows × classes; plenty to fit a few numbers
 TINY = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """A false class is listed with the chance ρ = expit(its intercept + slopes·views).
+    """A false class is listed with the chance ρ = expit(its intercept + slopes·logits).
 
     The slopes are large where false candidates resemble the truth, as with guessed ages. What the
     features say for a candidate then counts less. A share ``guessing`` of the sets says nothing.
@@ -43,47 +43,43 @@ class Listing:
     guessing: float = 0.0
 
     @classmethod
-    def neutral(cls, used: NDArray, n_views: int, guessing: float = 0.0) -> "Listing":
-        return cls(used, np.zeros(len(used)), np.zeros(n_views), guessing)
+    def neutral(cls, used: NDArray, n_learners: int, guessing: float = 0.0) -> "Listing":
+        return cls(used, np.zeros(len(used)), np.zeros(n_learners), guessing)
 
     @classmethod
     def fit(
-        cls, listed: NDArray, views: NDArray, P: NDArray, used: NDArray, weights: NDArray
+        cls, listed: NDArray, logits: NDArray, P: NDArray, used: NDArray, weights: NDArray
     ) -> "Listing":
-        """No slope passes its view's weight, or the view would count against a candidate."""
+        """No slope passes its learner's weight, or that would count against a candidate."""
         rows = sample_rows(len(P), max(SAMPLE_CELLS // used.sum(), 1_000), seed=0)
-        listed, views, false = listed[rows], views[:, rows], (1 - P[rows]) * used
+        listed, logits, false = listed[rows], logits[:, rows], (1 - P[rows]) * used
         if _are_nested(listed):  # as in a taxonomy, where no class is listed by mistake
-            return cls.neutral(used, len(views))
+            return cls.neutral(used, len(logits))
         rates = ((listed * false).sum(axis=0) + 1) / (false.sum(axis=0) + 2)
         rates += RATE_FLOOR * rates[used].mean() * (1 - rates)
         intercepts = logit(rates)
 
         def loss(point: NDArray) -> tuple[float, NDArray]:
-            odds = intercepts + point[0] + np.tensordot(point[1:], views, 1)
+            odds = intercepts + point[0] + np.tensordot(point[1:], logits, 1)
             excess = false * (expit(odds) - listed)
             value = np.vdot(false, np.logaddexp(0, odds) - listed * odds) + point @ point / 2
-            return value, np.append(excess.sum(), np.tensordot(views, excess, 2)) + point
+            return value, np.append(excess.sum(), np.tensordot(logits, excess, 2)) + point
 
         bounds = [(None, None)] + [(0, weight) for weight in weights]
         point = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
         return cls(used, intercepts + point[0], point[1:])
 
-    def likelihood(self, listed: NDArray, views: NDArray) -> NDArray:
+    def likelihood(self, listed: NDArray, logits: NDArray) -> NDArray:
         """1/ρ for each candidate, scaled to sum to 1. A set of all classes, or none, is even."""
-        odds = np.clip(self.intercepts + np.tensordot(self.slopes, views, 1), -30, 30)
+        odds = np.clip(self.intercepts + np.tensordot(self.slopes, logits, 1), -30, 30)
         known = listed.sum(axis=1, where=self.used, keepdims=True)
         likelihood = self.used * np.where(known % self.used.sum(), listed / expit(odds), 1)
         return likelihood / likelihood.sum(axis=1, keepdims=True)
 
-    def log(self, likelihood: NDArray) -> NDArray:
-        everywhere = np.ones(len(likelihood), dtype=bool)
-        return np.log(with_guessing(likelihood, everywhere, self.guessing, self.used) + TINY)
 
-
-def with_guessing(likelihood: NDArray, lone: NDArray, guessing: float, used: NDArray) -> NDArray:
+def with_guessing(likelihood: NDArray, guessing: NDArray | float, used: NDArray) -> NDArray:
     """``likelihood`` sums to 1 in each row. A guess is equally likely under every class."""
-    return likelihood + (guessing * lone)[:, None] * (used / used.sum() - likelihood)
+    return likelihood + np.reshape(guessing, (-1, 1)) * (used / used.sum() - likelihood)
 
 
 def _are_nested(listed: NDArray) -> bool:
@@ -107,11 +103,11 @@ def false_listing_rates(support: Support, values: NDArray, candidates: NDArray) 
 
     Rows that list every class say nothing about that, so they do not count.
     """
-    telling = candidates.sum(axis=1) < candidates.any(axis=0).sum()
-    values = values * telling[support.rows]
+    counted = informative(candidates)
+    values = values * counted[support.rows]
     mass = np.bincount(support.cols, values, support.n_classes)
     listed_mass = np.bincount(support.cols, values * support.gather(candidates), support.n_classes)
-    return (candidates[telling].sum(axis=0) - listed_mass + 1) / (telling.sum() - mass + 2)
+    return (candidates[counted].sum(axis=0) - listed_mass + 1) / (counted.sum() - mass + 2)
 
 
 def popularity(support: Support, values: NDArray, rates: NDArray) -> float:
@@ -152,7 +148,5 @@ def set_evidence(support: Support, candidates: NDArray, rates: NDArray, outside:
     noise = RATE_NOISE**2 + (NOISY_ROWS / len(candidates)) ** 2
     listed = centre + (listed - centre) * variance / (variance + noise)
     unlisted = np.log(outside / (1 - outside))
-    telling = candidates.sum(axis=1) < used.sum()
-    return (
-        np.where(support.gather(candidates), listed[support.cols], unlisted) * telling[support.rows]
-    )
+    evidence = np.where(support.gather(candidates), listed[support.cols], unlisted)
+    return evidence * informative(candidates)[support.rows]

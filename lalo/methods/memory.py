@@ -1,7 +1,6 @@
 """Choose between the exact kernel and a low-rank one, and refuse a fit that memory cannot hold."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
@@ -17,25 +16,16 @@ RANK, HIGH_RANK = 1_000, 1_600
 LOWER_RANKS = (700, 500, 250, 100)  # for when memory is short
 # Past 600,000 rows the rank falls, since its features are then most of a fit's time and memory.
 FEATURES_BYTES, LEAST_USUAL_RANK = 2_400_000_000, 500
-# The higher rank is for kernels that RANK misses much of, while its features stay this small.
-HIGH_RANK_MAX_BYTES = 2**29
+# The higher rank is for kernels that RANK misses much of, while its features take half a GiB.
+HIGH_RANK_MAX_ROWS = 2**29 // (4 * HIGH_RANK)
 USABLE_MEMORY = 0.85  # of what is free, since the estimate is rough and others need some too
 
 CLASS_BLOCKS_BYTES = 2**29  # the most that the exact kernel's copies of H, by class, may take
 BYTES_PER_ENTRY = 120  # about fifteen float vectors live at once
 BYTES_PER_LINK = 12  # a weight and an index, between entries
 BYTES_PER_NEIGHBOUR = 50  # distances, indices and the symmetric graph
-BYTES_PER_POSTERIOR = 160  # the learners' views and the posterior: twenty of rows × classes
+BYTES_PER_POSTERIOR = 160  # the learners' logits and the posterior: twenty of rows × classes
 CVXPY_BYTES_PER_ENTRY = 2_000  # OSQP's factor
-
-
-@dataclass(frozen=True)
-class Plan:
-    """``rank`` is None for the exact kernel."""
-
-    rank: int | None
-    may_raise_rank: bool
-    bytes: int
 
 
 def free_memory() -> int:
@@ -70,24 +60,24 @@ def _other_bytes(problem: Problem, settings: Settings) -> int:
     return min(MAX_BYTES, 8 * entries * settings.max_iter) + m * per_row + entries * per_entry
 
 
-def make_plan(problem: Problem, settings: Settings, reusable_bytes: int = 0) -> Plan:
-    """Raises if the fit cannot fit in memory. ``reusable_bytes`` are held by a cache."""
+def affordable_ranks(problem: Problem, settings: Settings, cached: int = 0) -> list[int | None]:
+    """The rank to use, or None for the exact kernel, and then a higher one if that may be needed.
+
+    Raises if no rank fits in memory. ``cached`` bytes are held by a cache, and can be reused.
+    """
     m, other = len(problem), _other_bytes(problem, settings)
-    free = USABLE_MEMORY * (free_memory() + reusable_bytes)
+    free = USABLE_MEMORY * (free_memory() + cached)
     if is_auto := settings.rank == "auto":
         ranks: list[int | None] = [None] if m <= EXACT_MAX_ROWS else []
         usual = min(RANK, max(FEATURES_BYTES // (4 * m), LEAST_USUAL_RANK))
         ranks += [r for r in (usual, *LOWER_RANKS) if r <= usual and r < m]
     else:
         ranks = [None if settings.rank is None else min(int(settings.rank), m)]
-    higher_fits = (
-        m > EXACT_MAX_ROWS
-        and 4 * m * HIGH_RANK <= HIGH_RANK_MAX_BYTES
-        and other + _kernel_bytes(problem, HIGH_RANK) <= free
-    )
     for rank in ranks:
         if (needed := other + _kernel_bytes(problem, rank)) <= free:
-            return Plan(rank, is_auto and rank == RANK and higher_fits, needed)
+            may_rise = is_auto and rank == RANK and EXACT_MAX_ROWS < m <= HIGH_RANK_MAX_ROWS
+            has_room = other + _kernel_bytes(problem, HIGH_RANK) <= free
+            return [rank, HIGH_RANK] if may_rise and has_room else [rank]
     remedy = "Use fewer rows, a smaller k or" if is_auto else "Set rank to 'auto', or use"
     raise LaloError(
         f"Fitting {m:,} rows needs about {needed / 2**30:.1f} GiB of memory, and "

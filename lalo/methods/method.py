@@ -56,7 +56,7 @@ def may_leave(problem: Problem, settings: Settings) -> bool:
     """Whether labels may leave their candidates. A set promises the truth; an answer does not."""
     if settings.allow_outside is not None:
         return bool(settings.allow_outside)
-    sizes = problem.candidates.sum(axis=1)
+    sizes = problem.listed.sum(axis=1)
     return settings.evidence == "weighed" and (problem.has_votes or bool(sizes.max() == 1))
 
 

@@ -9,15 +9,15 @@ Both lower the convex objective tr(Pᵀ(I − H)P) + μ·tr(Pᵀ(I − N)P), whe
 normalised affinity. Every matrix is held as a flat vector, with a value for each candidate.
 """
 
-from lalo.methods.label_step import LabelStep, Program
-from lalo.methods.learners.kernel import ModelStep
 from lalo.methods.result import Result
 from lalo.methods.trace import Stage
 from lalo.methods.workspace import Workspace
 
 
-def alternate(work: Workspace, model_step: ModelStep, label_step: LabelStep, mu: float) -> Stage:
+def fit(work: Workspace) -> Result:
     """Iterate until ‖P(t) − P(t−1)‖_F is below the tolerance."""
+    N, kernel, mu = work.affinity, work.kernel(work.settings.lam), work.settings.mu
+    model_step, label_step = kernel.model_step(work.support), work.label_step()
     P = work.start
     Q = model_step(P)
     work.recorder.begin(1, P)
@@ -25,14 +25,7 @@ def alternate(work: Workspace, model_step: ModelStep, label_step: LabelStep, mu:
         target = Q
         P = label_step(target, P)
         Q = model_step(P)
-        objective = P @ (P - Q) + mu * P @ (P - work.affinity @ P)
+        objective = P @ (P - Q) + mu * P @ (P - N @ P)
         if converged := work.recorder.record(P, objective) < work.tolerance:
             break
-    return Stage(P, target, converged)
-
-
-def fit(work: Workspace) -> Result:
-    program = Program(work.support, work.affinity, work.settings.mu, rules=work.rules)
-    kernel = work.kernel(work.settings.lam)
-    stage = alternate(work, kernel.model_step(work.support), work.label_step(program), program.mu)
-    return work.result(stage, stage.values, kernel, gap=work.gap(program, stage))
+    return work.kernel_result(Stage(P, target, converged), P, kernel)

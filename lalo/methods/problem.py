@@ -21,6 +21,7 @@ class Problem:
     """``groups`` numbers each row's group. With ``ordered``, the classes stand in their order.
 
     ``allowed`` is rows × classes, and false where a person's decision excludes the class.
+    Decisions can also add candidates, and ``undecided`` then holds those from before.
     """
 
     X: NDArray
@@ -31,11 +32,12 @@ class Problem:
     ordered: bool = False
     allowed: NDArray | None = None
     featureless: NDArray | None = None
+    undecided: NDArray | None = None
 
     @classmethod
     def of(cls, data: "Dataset") -> "Problem":
-        problem = cls(data.X, data.candidates, data.classes, data.votes, data.groups, data.ordered)
-        return replace(problem, featureless=data.preparation.featureless(data.X))
+        parts = data.X, data.candidates, data.classes, data.votes, data.groups, data.ordered
+        return cls(*parts, featureless=data.preparation.featureless(data.X))
 
     def __len__(self) -> int:
         return len(self.candidates)
@@ -58,7 +60,12 @@ class Problem:
         """The classes that some row lists. The others are named only by the truth."""
         return np.asarray(self.candidates.any(axis=0))
 
-    def telling(self) -> NDArray:
+    @property
+    def listed(self) -> NDArray:
+        """The candidates as the file gave them."""
+        return self.candidates if self.undecided is None else self.undecided
+
+    def labelled(self) -> NDArray:
         """The rows whose candidates, or decisions, rule some class out."""
         return self.possible(allow_outside=False).sum(axis=1) < self.used.sum()
 
@@ -71,7 +78,7 @@ class Problem:
 
     def take(self, rows: NDArray) -> "Problem":
         votes = None if self.votes is None else self.votes.take(rows)
-        names = ("X", "candidates", "groups", "allowed", "featureless")
+        names = ("X", "candidates", "groups", "allowed", "featureless", "undecided")
         own = {name: part[rows] for name in names if (part := getattr(self, name)) is not None}
         return replace(self, votes=votes, **own)
 
@@ -100,7 +107,7 @@ class Pins:
         classes = [*problem.classes, *sorted(set(self.labels.values()) - set(problem.classes))]
         position = {name: at for at, name in enumerate(classes)}
         candidates = np.pad(problem.candidates, ((0, 0), (0, len(classes) - len(problem.classes))))
-        allowed = np.ones_like(candidates)
+        undecided, allowed = candidates.copy(), np.ones_like(candidates)
         for row, names in self.ruled_out.items():
             allowed[row, [position[name] for name in names if name in position]] = False
         # Later votes can take away the only candidate that was not ruled out.
@@ -109,4 +116,10 @@ class Pins:
         rows, cols = list(self.labels), [position[name] for name in self.labels.values()]
         allowed[rows] = False
         allowed[rows, cols] = candidates[rows, cols] = True
-        return replace(problem, classes=strings(classes), candidates=candidates, allowed=allowed)
+        return replace(
+            problem,
+            classes=strings(classes),
+            candidates=candidates,
+            allowed=allowed,
+            undecided=undecided,
+        )

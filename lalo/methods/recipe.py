@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import softmax
 
-from lalo.methods import listing, paper
+from lalo.methods import listing
 from lalo.methods.annotators import Crowd
-from lalo.methods.label_step import Program
 from lalo.methods.learners import Learner
 from lalo.methods.learners.kernel import ModelStep
 from lalo.methods.method import outside_pull
@@ -19,7 +18,6 @@ from lalo.methods.result import Result
 from lalo.methods.support import Support
 from lalo.methods.trace import Stage
 from lalo.methods.workspace import Workspace
-from lalo.settings import Settings
 
 # With a contrast, drop this share of H's diagonal from both sides of the step, which lengthens it.
 # Up to a half, a step cannot overshoot so far that the quadratic terms rise.
@@ -105,15 +103,15 @@ def fit(work: Workspace) -> Result:
     problem, settings, support = work.problem, work.settings, work.support
     affinity, kernel = work.affinity, work.kernel(settings.lam)
     model_step = kernel.model_step(support)
-    plain = Objective(support, model_step, affinity, settings.mu, *_pull(work, settings))
+    plain = Objective(support, model_step, affinity, settings.mu, *_pull(work))
     sharp = replace(plain, sharpness=settings.sharpness)
     if settings.contrast:
         leverage = np.minimum(kernel.leverage(), MAX_LEVERAGE)[support.rows]
         sharp = replace(sharp, contrast=settings.contrast, leverage=leverage)
 
     if settings.distractor_penalty or settings.balance or problem.is_ordered:
-        first = _plain_stage(work, plain)
-        sharp = _informed(work, sharp, first.values, kernel, settings)
+        first = _descend(work, plain, 1, work.start)
+        sharp = _informed(work, sharp, first.values, kernel)
         if problem.is_ordered:
             bonus = Scatter(support, problem.candidates, kernel).bonus(first.values)
             sharp = replace(sharp, bonus=sharp.bonus + bonus, balance=0.0)
@@ -121,32 +119,20 @@ def fit(work: Workspace) -> Result:
     else:
         first = last = _descend(work, sharp, 1, work.start)
 
-    gap = work.gap(_program(work, sharp), last)
-    result = work.result(last, first.values, kernel, gap=gap)
+    result = work.kernel_result(last, first.values, kernel, sharp.stiffness)
     if problem.is_ordered:
         blur = best_blur(result.P, kernel.held_out(result.P))
         return replace(result, predictor=kernel.fit(result.P @ blur))
     return result
 
 
-def _pull(work: Workspace, settings: Settings) -> tuple[float, NDArray]:
+def _pull(work: Workspace) -> tuple[float, NDArray]:
     """η, and the shares that it pulls toward. Inside the sets, it has no use without votes."""
     eta, shares, votes = 0.0, work.uniform, work.problem.votes
     if votes is not None and work.problem.has_votes:
         counts = work.support.gather(votes.counts(work.support.shape))
-        eta, shares = settings.vote_weight, work.support.normalised(counts, shares)
-    return outside_pull(settings) if work.may_leave else eta, shares
-
-
-def _program(work: Workspace, objective: Objective) -> Program:
-    return Program(work.support, work.affinity, objective.mu, objective.stiffness, work.rules)
-
-
-def _plain_stage(work: Workspace, objective: Objective) -> Stage:
-    if objective.eta:
-        return _descend(work, objective, 1, work.start)
-    label_step = work.label_step(_program(work, objective))
-    return paper.alternate(work, objective.model_step, label_step, objective.mu)
+        eta, shares = work.settings.vote_weight, work.support.normalised(counts, shares)
+    return outside_pull(work.settings) if work.may_leave else eta, shares
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +155,7 @@ def _descend(work: Workspace, objective: Objective, stage: int, start: NDArray) 
         Q = objective.model_step(P) if Q is None else Q
         return _Iterate(P, Q, objective.value(P, Q))
 
-    label_step = work.label_step(_program(work, objective))
+    label_step = work.label_step(objective.stiffness)
     # The start may break the groups' rules, so its value is no yardstick.
     now = previous = _Iterate(start, objective.model_step(start), np.inf)
     work.recorder.begin(stage, start, "Iterating" if stage == 1 else "Iterating, second stage")
@@ -194,9 +180,7 @@ def _descend(work: Workspace, objective: Objective, stage: int, start: NDArray) 
     return Stage(now.P, target, converged)
 
 
-def _informed(
-    work: Workspace, objective: Objective, first: NDArray, learner: Learner, settings: Settings
-) -> Objective:
+def _informed(work: Workspace, objective: Objective, first: NDArray, learner: Learner) -> Objective:
     """The second stage's objective, with what the ``first`` stage shows to mislead."""
     support, candidates, votes = work.support, work.problem.candidates, work.problem.votes
     P, shares = support.sparse(first), objective.shares
@@ -218,6 +202,6 @@ def _informed(
     return replace(
         objective,
         shares=shares,
-        bonus=settings.distractor_penalty * likelihood,
-        balance=settings.balance * popularity,
+        bonus=work.settings.distractor_penalty * likelihood,
+        balance=work.settings.balance * popularity,
     )

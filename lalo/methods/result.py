@@ -1,6 +1,6 @@
 """A finished fit: all that the rest of the program knows of the solver's work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.methods.label_step.ruled_projection import RuledProjection, tilted
-from lalo.methods.label_step.rules import Rules
-from lalo.methods.labelling import Labelling, assigned
+from lalo.methods.groups import Rules, posterior_on, projection
 from lalo.methods.learners import Predictor
 from lalo.methods.learners.blend import Blend
 from lalo.methods.method import CROWD, Method, outside_pull
@@ -24,6 +22,10 @@ from lalo.wording import count, listing
 if TYPE_CHECKING:
     from lalo.dataset import Dataset
 
+TIE = 1e-4  # a smaller lead is below what the export shows of a confidence
+NO_SHARE = 1e-6  # what is left of a share of 0 after the solver's rounding
+TIE_BREAK = 0.01  # so little of a target that it only orders classes whose shares are equal
+ROUNDING = 1e-9
 # Scores are on the scale of shares. Smaller leads of a class outside the set arise by noise.
 STRONG_RIVAL = 0.4
 # A distractor is listed wrongly this many times as often as the median class. It must also be
@@ -44,6 +46,78 @@ FEATURES_UNPROVEN = (
     "say little, or the rows may be too few or their sets too wide to tell. Check some labels, or "
     "add rows or columns that describe them."
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Labelling:
+    """``P`` stores an entry, perhaps 0, for each class that a row may have.
+
+    ``targets`` holds the score that each entry was projected from. It ranks those that are 0.
+    ``assigned`` names each row's entry, where that need not be its largest.
+    """
+
+    P: sparse.csr_array
+    targets: NDArray
+    assigned: NDArray | None = field(default=None, kw_only=True)
+
+    @staticmethod
+    def of(support: Support, rules: Rules | None, values: NDArray, targets: NDArray) -> "Labelling":
+        """The rows' own largest shares can break a group's rule, so such labels are assigned."""
+        assigned = rules.assign(values, values + TIE_BREAK * targets) if rules else None
+        return Labelling(support.sparse(values), targets, assigned=assigned)
+
+    @cached_property
+    def entries(self) -> tuple[NDArray, NDArray]:
+        """Each row's best entry and its second best."""
+        support = Support.of(self.P)
+        best = support.best(self.P.data) if self.assigned is None else self.assigned
+        rest = self.P.data + TIE_BREAK * self.targets
+        rest[best] = -np.inf
+        return best, support.best(rest, ROUNDING)
+
+    @cached_property
+    def labels(self) -> NDArray:
+        return self.P.indices[self.entries[0]]
+
+    @cached_property
+    def confidence(self) -> NDArray:
+        """The label's share of its row of P. If calibrated, that is its chance to be right."""
+        return self.P.data[self.entries[0]]
+
+    @cached_property
+    def runner_up(self) -> NDArray:
+        """−1 where a row has only one possible class."""
+        return np.where(np.diff(self.P.indptr) > 1, self.P.indices[self.entries[1]], -1)
+
+    @cached_property
+    def lead(self) -> NDArray:
+        """How far the label is ahead of the runner-up. Unlike confidence, it does not stop at 1."""
+        (best, second), shares = self.entries, self.P.data
+        margin = shares[best] - shares[second]
+        beyond = np.maximum(margin, self.targets[best] - self.targets[second])
+        lead = np.where(shares[second] > NO_SHARE, margin, beyond)
+        return np.where(self.runner_up >= 0, lead, np.inf)
+
+    @cached_property
+    def tied(self) -> NDArray:
+        return np.abs(self.lead) < TIE
+
+    @cached_property
+    def overruled(self) -> NDArray:
+        """The rows whose label, by their group's rule or the order, is not their largest share."""
+        best, second = self.entries
+        return self.P.data[best] < self.P.data[second] - TIE
+
+    def outside(self, listed: NDArray, rows: NDArray | slice = slice(None)) -> NDArray:
+        """Which of the rows have a label that is not among their ``listed`` candidates."""
+        labels = self.labels[rows]
+        known = labels < listed.shape[1]  # a decision can add a class
+        return ~(known & listed[np.arange(len(labels)), np.where(known, labels, 0)])
+
+    def shares(self, row: int) -> dict[int, float]:
+        """One row's distribution, by class."""
+        own = self.P[[row]]
+        return dict(zip(own.indices.tolist(), own.data.tolist(), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,31 +198,22 @@ class Result(Labelling):
         """Label new rows. ``listed`` holds their candidates, and may add classes, which score 0."""
         if listed is None:
             listed = np.zeros((len(X), len(self.classes)), dtype=bool)
-        outside = self.may_leave
         trained = np.isin(np.arange(listed.shape[1]), self.P.indices)
-        free = ~listed.any(axis=1, keepdims=True) | outside
+        free = ~listed.any(axis=1, keepdims=True) | self.may_leave
         support = Support.from_mask(listed | (free & trained))
-        added = listed.shape[1] - len(self.classes)
-        rules = None
-        if groups is not None:
-            rules = Rules.of(support, groups, listed, self.settings.group_rule)
+        rules = Rules.of(support, groups, listed, self.settings.group_rule)
+        padding = (0, 0), (0, listed.shape[1] - len(self.classes))
         if isinstance(self.predictor, Blend):
             logs = self.predictor.log_joint(self.scaling.apply(X), listed[:, : len(self.classes)])
             # Nothing is known of a class that the fit never saw, so it is as likely as a rare one.
-            logs = np.pad(logs, ((0, 0), (0, added)))
-            unknown = ~trained & listed
-            logs = support.gather(np.where(unknown, -np.log(self.P.shape[0]), logs))
-            values = support.softmax(logs)
-            values = values if rules is None else tilted(rules, values)
-            return Labelling(
-                support.sparse(values), values, assigned=assigned(rules, values, values)
-            )
-        scores = support.gather(np.pad(self.scores(X), ((0, 0), (0, added))))
-        if outside:
+            logs = np.where(~trained & listed, -np.log(self.P.shape[0]), np.pad(logs, padding))
+            values = posterior_on(support, rules, logs)
+            return Labelling.of(support, rules, values, values)
+        scores = support.gather(np.pad(self.scores(X), padding))
+        if self.may_leave:
             sizes = np.maximum(listed.sum(axis=1), 1)[support.rows]
             scores += max(outside_pull(self.settings), MIN_PULL) * support.gather(listed) / sizes
-        values = support.project(scores) if rules is None else RuledProjection(rules)(scores)
-        return Labelling(support.sparse(values), scores, assigned=assigned(rules, values, scores))
+        return Labelling.of(support, rules, projection(support, rules)(scores), scores)
 
     def distractors(self) -> NDArray:
         """Classes listed wrongly far more often than the others, worst first."""

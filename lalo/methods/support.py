@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 
+def informative(candidates: NDArray) -> NDArray:
+    """The rows that rule out a class which some other row lists."""
+    return candidates.sum(axis=1) < candidates.any(axis=0).sum()
+
+
 @dataclass(frozen=True, eq=False)
 class Support:
     """A rows × classes pattern in CSR order, with at least one entry in every row.
@@ -23,6 +28,10 @@ class Support:
     def from_mask(cls, mask: NDArray) -> "Support":
         indptr = np.concatenate([[0], np.cumsum(mask.sum(axis=1))])
         return cls(indptr, np.nonzero(mask)[1].astype(np.int32), mask.shape[1])
+
+    @classmethod
+    def of(cls, P: sparse.csr_array) -> "Support":
+        return cls(P.indptr, P.indices, P.shape[1])
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -41,7 +50,7 @@ class Support:
         return np.repeat(np.arange(self.shape[0], dtype=np.int32), self.sizes)
 
     @cached_property
-    def _adding(self) -> sparse.csr_array:
+    def adding(self) -> sparse.csr_array:
         """Rows × entries. A product with it is several times as quick as ``np.bincount``."""
         return sparse.csr_array((np.ones(self.n_entries), np.arange(self.n_entries), self.indptr))
 
@@ -50,9 +59,6 @@ class Support:
         """The entries of each class that has any, in row order."""
         order = np.argsort(self.cols, kind="stable")
         return np.split(order, np.flatnonzero(np.diff(self.cols[order])) + 1)
-
-    def of_row(self, row: int) -> slice:
-        return slice(self.indptr[row], self.indptr[row + 1])
 
     def uniform(self) -> NDArray:
         return np.repeat(1.0 / self.sizes, self.sizes)
@@ -69,7 +75,7 @@ class Support:
         return matrix
 
     def row_sums(self, values: NDArray) -> NDArray:
-        return self._adding @ values
+        return self.adding @ values
 
     def normalised(self, weights: NDArray, otherwise: NDArray) -> NDArray:
         """Rows scaled to sum to 1. A row with no weight takes its values from ``otherwise``."""
@@ -81,10 +87,7 @@ class Support:
         return weights / self.row_sums(weights)[self.rows]
 
     def best(self, values: NDArray, tolerance: float = 1e-6) -> NDArray:
-        """Each row's largest entry.
-
-        Near ties go to the first class, so noise cannot decide them.
-        """
+        """Each row's largest entry. Near ties go to the first class, so noise cannot decide."""
         top = np.maximum.reduceat(values, self.indptr[:-1])
         winners = np.flatnonzero(values >= np.repeat(top, self.sizes) - tolerance)
         return winners[np.searchsorted(winners, self.indptr[:-1])]

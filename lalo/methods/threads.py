@@ -3,7 +3,6 @@
 import sys
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 
@@ -44,15 +43,3 @@ def one_thread() -> Iterator[None]:
     """For OpenMP too, whose setting belongs to the calling thread."""
     with ONE_BLAS_THREAD, ThreadpoolController().select(user_api="openmp").limit(limits=1):
         yield
-
-
-@contextmanager
-def threads() -> Iterator[ThreadPoolExecutor]:
-    """As many threads as BLAS may use, in its place, for work that is only partly its products."""
-    sizes = [library["num_threads"] for library in _blas(len(sys.modules)).info()]
-    pool = ThreadPoolExecutor(max(sizes, default=1), "lalo")
-    with ONE_BLAS_THREAD:
-        try:
-            yield pool
-        finally:
-            pool.shutdown(cancel_futures=True)

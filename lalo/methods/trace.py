@@ -1,12 +1,11 @@
 """The path of a fit, for people to look at."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.methods.labelling import support_of
 from lalo.methods.support import Support
 from lalo.progress import Callback, Step, report
 
@@ -24,7 +23,7 @@ class Frame:
     decided: bool = False
 
     def labels(self) -> NDArray:
-        return self.P.indices[support_of(self.P).best(self.P.data)]
+        return self.P.indices[Support.of(self.P).best(self.P.data)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,21 +40,6 @@ class Trace:
             tuple(step for step in self.steps if step.stage == 1 and not step.decided),
             tuple(frame for frame in self.frames if frame.stage == 1 and not frame.decided),
             self.stride,
-        )
-
-    def continued(self, step: Step) -> Step:
-        """A step of the fit with decisions, counted on from this path."""
-        return replace(step, iteration=len(self.steps) + step.iteration, decided=True)
-
-    def then(self, decided: "Trace") -> "Trace":
-        frames = [
-            replace(f, iteration=len(self.steps) + f.iteration, decided=True)
-            for f in decided.frames
-        ]
-        return Trace(
-            (*self.steps, *map(self.continued, decided.steps)),
-            (*self.frames, *frames),
-            max(self.stride, decided.stride),
         )
 
     def of_row(self, row: int) -> tuple[NDArray, NDArray]:
@@ -80,16 +64,21 @@ class Stage:
 class Recorder:
     """Keeps every step, and P itself in single precision, and tells the callback of each.
 
-    When the frames outgrow ``MAX_BYTES``, every other one is dropped (``stride`` doubles).
-    Each stage's first and last frames always stay.
+    A fit with decisions counts on from the trace ``before`` them. When the frames outgrow
+    ``MAX_BYTES``, every other one is dropped, but never a stage's first or last.
     """
 
-    def __init__(self, support: Support, max_iter: int, callback: Callback | None) -> None:
+    def __init__(
+        self, support: Support, max_iter: int, callback: Callback | None, before: Trace
+    ) -> None:
         self.pattern = support.sparse(support.uniform())  # all frames share its indices
-        self.max_iter, self.callback = max_iter, callback
-        self.steps: list[Step] = []
+        self.max_iter, self.callback, self.before = max_iter, callback, before
+        self.steps, self.stride, self.decided = (
+            list(before.steps),
+            before.stride,
+            bool(before.steps),
+        )
         self.frames: list[Frame] = []
-        self.stride = 1
 
     def begin(self, stage: int, values: NDArray, phase: str = "Iterating") -> None:
         self.stage, self.phase, self.done = stage, phase, 0
@@ -98,21 +87,23 @@ class Recorder:
     def record(self, values: NDArray, objective: float) -> float:
         """Add an iteration, and return ‖P(t) − P(t−1)‖_F."""
         change = float(np.linalg.norm(values - self.latest))
-        self.steps.append(Step(self.stage, len(self.steps) + 1, change, float(objective)))
+        self.steps.append(
+            Step(self.stage, len(self.steps) + 1, change, float(objective), self.decided)
+        )
         self.done += 1
         self._keep(values)
         report(self.callback, self.phase, self.done, self.max_iter, self.steps[-1])
         return change
 
     def trace(self) -> Trace:
-        return Trace(tuple(self.steps), tuple(self.frames), self.stride)
+        return Trace(tuple(self.steps), (*self.before.frames, *self.frames), self.stride)
 
     def _keep(self, values: NDArray) -> None:
         self.latest, pattern = values, self.pattern
         P = sparse.csr_array(
             (values.astype(np.float32), pattern.indices, pattern.indptr), pattern.shape
         )
-        self.frames.append(Frame(self.stage, len(self.steps), P))
+        self.frames.append(Frame(self.stage, len(self.steps), P, self.decided))
         self._thin()
         while len(self.frames) > max(6, MAX_BYTES // (4 * len(values))):
             self.stride *= 2

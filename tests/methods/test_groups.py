@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import lalo
 from lalo.evaluation.splits import divided, folds
-from lalo.methods.label_step.rules import Rules
+from lalo.methods.groups import Rules
 from lalo.methods.support import Support
 from tests.helpers import csv_rows, photo_frame
 
@@ -41,7 +41,7 @@ def test_just_the_groups_that_cannot_obey_are_relaxed_and_the_others_obey(proble
     rules = Rules.of(support, groups, Y, rule)
     scores = np.random.default_rng(0).random(support.n_entries)
     table = support.dense(scores)
-    labels = support.cols[rules.assign(support.best(scores), scores)]
+    labels = support.cols[rules.assign(scores, scores)]
     for group in set(groups) - {-1}:
         rows = np.flatnonzero(groups == group)
         ways = itertools.product(*(np.flatnonzero(Y[row]) for row in rows))

@@ -63,7 +63,8 @@ def test_projection_meets_its_optimality_condition(problem):
     projected = support.project(values)
     np.testing.assert_allclose(support.row_sums(projected), 1)
     for row in range(len(Y)):
-        gaps, kept = (values - projected)[support.of_row(row)], projected[support.of_row(row)] > 0
+        own = support.rows == row
+        gaps, kept = (values - projected)[own], projected[own] > 0
         np.testing.assert_allclose(gaps[kept], gaps.max(), atol=1e-12)
 
 

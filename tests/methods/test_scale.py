@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import lalo
-from lalo.methods import feature_space, graph, memory, trace
+from lalo.methods import graph, memory, trace, workspace
 from lalo.methods.label_step import SOLVERS
 from lalo.methods.problem import Problem
 from tests.helpers import blob_arrays, pipeline
@@ -37,11 +37,12 @@ def test_low_rank_keeps_small_classes_when_they_outnumber_the_features():
     assert low > exact - 0.005
 
 
-def test_a_decision_keeps_the_low_rank_kernel(monkeypatch, blobs):
-    project, cache = lalo.Project(blobs, lalo.Settings.of(rank=60)), lalo.Cache()
+@pytest.mark.parametrize("preset, rank", [("recommended", 60), ("paper", None)])
+def test_a_decision_keeps_the_graph_and_the_kernel(monkeypatch, blobs, preset, rank):
+    project, cache = lalo.Project(blobs, lalo.Settings.of(preset, rank=rank)), lalo.Cache()
     project.fit(cache=cache).decide("r0", "a new class")
-    monkeypatch.delattr(feature_space, "Basis")
-    monkeypatch.delattr(feature_space, "Graph")
+    for part in ("Basis", "ExactKernel", "Graph"):
+        monkeypatch.delattr(workspace, part)
     assert project.fit(cache=cache).labels()["label"][0] == "a new class"
 
 
@@ -59,7 +60,7 @@ def test_many_rows_choose_low_rank_and_build_nothing_square():
 def test_less_free_memory_lowers_the_rank(monkeypatch):
     problem = Problem(np.zeros((500_000, 10)), np.ones((500_000, 2), dtype=bool), np.arange(2))
     monkeypatch.setattr(memory, "free_memory", lambda: 2 * 10**9)
-    assert memory.make_plan(problem, lalo.Settings()).rank < memory.RANK
+    assert memory.affordable_ranks(problem, lalo.Settings())[0] < memory.RANK
 
 
 def test_a_rank_too_low_for_the_data_warns():
@@ -96,9 +97,9 @@ def test_a_change_rebuilds_only_what_depends_on_it(monkeypatch, rank, change, re
     lalo.LALO(rank=rank).fit(X, Y, cache=cache)
     fresh = lalo.LALO(rank=rank, **change).fit(X, Y)
     for owner, name, part in (
-        (feature_space.Graph, "build", "graph"),
-        (feature_space, "ExactKernel", "kernel"),
-        (feature_space, "Basis", "kernel"),
+        (workspace.Graph, "build", "graph"),
+        (workspace, "ExactKernel", "kernel"),
+        (workspace, "Basis", "kernel"),
     ):
         original = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *a, f=original, p=part: built.append(p) or f(*a))

@@ -5,7 +5,7 @@ is held out by asking only the trees whose bootstrap sample left it out.
 """
 
 import warnings
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ class ForestPredictor:
         """These keys are part of the stored format."""
         nodes = {key: getattr(self, key) for key in NODES}
         leaves = {key: getattr(self.shares, key) for key in SHARES}
-        return asdict(self.axes) | nodes | leaves | {"classes": self.shares.shape[1]}
+        return self.axes._asdict() | nodes | leaves | {"classes": self.shares.shape[1]}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "ForestPredictor":
@@ -79,18 +79,18 @@ def _single(axes: Axes, X: NDArray) -> NDArray:
 
 
 class Forest:
-    """Grown on the ``teachers`` among the rows of X, each tree with labels drawn from their P.
+    """Grown on the ``training`` rows of X, each tree with labels drawn from their P.
 
-    Chance follows the ``order`` of the teachers, and not that of the file.
+    Chance follows the ``order`` of those rows, and not that of the file.
     """
 
     def __init__(
-        self, X: NDArray, teachers: NDArray, order: NDArray, P: NDArray, seed: int, trees: int
+        self, X: NDArray, training: NDArray, order: NDArray, P: NDArray, seed: int, trees: int
     ) -> None:
         from sklearn.tree import ExtraTreeClassifier
 
         self.axes, rng = Axes.of(X), np.random.default_rng(seed)
-        X, cumulative, n = _single(self.axes, X), P.cumsum(axis=1), len(teachers)
+        X, cumulative, n = _single(self.axes, X), P.cumsum(axis=1), len(training)
         trees = min(trees, max(MOST_LEAF_VISITS // len(X), FEWEST_TREES))
         columns = min(-(-X.shape[1] // 3), SPLIT_COLUMNS)
         self.trees, members, visits = [], [], []
@@ -102,20 +102,20 @@ class Forest:
                 max_features=columns, min_samples_leaf=LEAF_ROWS, random_state=number
             )
             with warnings.catch_warnings(action="ignore"):  # it takes many classes for a regression
-                tree.fit(X[teachers[drawn]], labels, times)
+                tree.fit(X[training[drawn]], labels, times)
             leaf, nodes = tree.apply(X, check_input=False), tree.tree_.node_count
-            own = leaf[teachers[drawn]]
+            own = leaf[training[drawn]]
             weights = times / np.bincount(own, times)[own]
             members.append(sparse.csr_array((weights, (own, drawn)), (nodes, n)))
             unseen = np.ones(len(X), dtype=np.float32)
-            unseen[teachers[drawn]] = 0
+            unseen[training[drawn]] = 0
             visits.append(sparse.csr_array((unseen, leaf, np.arange(len(X) + 1)), (len(X), nodes)))
             self.trees.append(tree.tree_)
-        self.members = sparse.csr_array(sparse.vstack(members))  # nodes × teachers
+        self.members = sparse.csr_array(sparse.vstack(members))  # nodes × training rows
         self.visits = sparse.csr_array(sparse.hstack(visits))  # rows × nodes
 
     def held_out(self, P: NDArray) -> NDArray:
-        """Scores for every row of X, from the teachers' P."""
+        """Scores for every row of X, from the training rows' P."""
         leaves = self.members @ (P if P.shape[1] < MANY_CLASSES else _thinned(P))
         return dense(self.visits @ leaves) / np.maximum(self.visits.sum(axis=1), 1)[:, None]
 
@@ -128,13 +128,5 @@ class Forest:
         )
         offsets = np.repeat(roots, sizes)
         left, right = (np.where(c < 0, -1, c + offsets).astype(np.int32) for c in (left, right))
-        shares = self.members @ _thinned(P)
-        return ForestPredictor(
-            self.axes,
-            roots,
-            column.astype(np.int32),
-            threshold,
-            left,
-            right,
-            shares.astype(np.float32),
-        )
+        column, shares = column.astype(np.int32), (self.members @ _thinned(P)).astype(np.float32)
+        return ForestPredictor(self.axes, roots, column, threshold, left, right, shares)

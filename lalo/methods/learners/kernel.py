@@ -25,44 +25,28 @@ THREADED_MAX_ROWS = 14_000
 
 @dataclass(frozen=True, eq=False)
 class KernelPredictor:
-    """Class scores for new rows: K(x, centres)·coef + intercept."""
+    """Class scores for new rows: K(x, points)·weights + intercept. The fields are stored."""
 
-    axes: Axes
-    centres: NDArray
+    origin: NDArray
+    unit: float
+    points: NDArray
     width: float
-    coef: NDArray
+    weights: NDArray
     intercept: NDArray
 
     @classmethod
     def constant(cls, scores: NDArray) -> "KernelPredictor":
         """For rows without features."""
-        return cls(
-            Axes(np.empty(0), 1.0), np.empty((0, 0)), 1.0, np.empty((0, len(scores))), scores
-        )
+        return cls(np.empty(0), 1.0, np.empty((0, 0)), 1.0, np.empty((0, len(scores))), scores)
 
     def predict(self, X: NDArray) -> NDArray:
-        result = np.zeros((len(X), self.coef.shape[1]))
-        for block in blocks(len(X), len(self.centres)) if len(self.centres) else ():
-            result[block] = (
-                gaussian(self.axes.apply(X[block]), self.centres, self.width) @ self.coef
-            )
+        axes, result = Axes(self.origin, self.unit), np.zeros((len(X), self.weights.shape[1]))
+        for block in blocks(len(X), len(self.points)) if len(self.points) else ():
+            result[block] = gaussian(axes.apply(X[block]), self.points, self.width) @ self.weights
         return result + self.intercept
 
     def state(self) -> dict[str, Any]:
-        """These keys are part of the stored format."""
-        return {
-            "origin": self.axes.origin,
-            "unit": self.axes.unit,
-            "points": self.centres,
-            "width": self.width,
-            "weights": self.coef,
-            "intercept": self.intercept,
-        }
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "KernelPredictor":
-        axes = Axes(state["origin"], state["unit"])
-        return cls(axes, state["points"], state["width"], state["weights"], state["intercept"])
+        return dict(vars(self))
 
 
 class Kernel(ABC):
@@ -161,4 +145,4 @@ class ExactKernel(Kernel):
 
     def fit(self, P: Matrix) -> KernelPredictor:
         coef = (dense(P) - self.smooth(P)) / self.lam
-        return KernelPredictor(self.axes, self.X, self.width, coef, P.T @ self.mean_weights)
+        return KernelPredictor(*self.axes, self.X, self.width, coef, P.T @ self.mean_weights)

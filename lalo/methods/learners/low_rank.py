@@ -10,12 +10,13 @@ from lalo.methods.geometry import Axes, blocks, gaussian, k_means, sample_rows
 from lalo.methods.learners import Matrix
 from lalo.methods.learners.kernel import Kernel, KernelPredictor, ModelStep, invert
 from lalo.methods.support import Support
-from lalo.methods.threads import ONE_BLAS_THREAD, threads
+from lalo.methods.threads import ONE_BLAS_THREAD
 from lalo.progress import Callback, report
 
 # Keeps the landmarks' kernel invertible, and its inverse root tame enough for single precision.
 JITTER = 1e-5
 CHUNK_CELLS = 2**21
+PROBE_RANK = 500
 DENSE_SPEED = 20  # a dense product does this many multiply-adds in the time of one sparse
 
 
@@ -43,16 +44,11 @@ def _whitening(landmarks: NDArray, width: float) -> NDArray:
         return linalg.lapack.dtrtri(root, lower=1, overwrite_c=1)[0]
 
 
-def unexplained(X: NDArray, width: float, rank: int, seed: int) -> float:
-    """The share of the kernel that ``rank`` sampled rows miss, measured on other rows."""
-    rows = X[sample_rows(len(X), rank + 200, seed)]
-    features = gaussian(rows[rank:], rows[:rank], width) @ _whitening(rows[:rank], width).T
+def unexplained(X: NDArray, width: float, seed: int) -> float:
+    """The share of the kernel that a few sampled landmarks miss, measured on other rows."""
+    landmarks, rows = np.split(X[sample_rows(len(X), PROBE_RANK + 200, seed)], [PROBE_RANK])
+    features = gaussian(rows, landmarks, width) @ _whitening(landmarks, width).T
     return float(1 - (features**2).sum(axis=1).mean())
-
-
-def _lifted(X: NDArray) -> NDArray:
-    half_squares = np.einsum("ij,ij->i", X, X) / 2
-    return np.column_stack([X, -half_squares, np.ones(len(X))]).astype(np.float32)
 
 
 class Basis:
@@ -71,42 +67,27 @@ class Basis:
         by_class = class_landmarks(X, candidates, rank // 3 if rank < len(X) else 0)
         self.landmarks = np.vstack([by_class, k_means(X, rank - len(by_class), seed)])
         self.whitening = _whitening(self.landmarks, width)
-        # One product then gives −d²/2w², in units that keep single precision clear of underflow.
-        landmarks = _lifted(self.landmarks / width)[:, [*range(X.shape[1]), -1, -2]]
-        whitening = self.whitening.astype(np.float32)
+        whitening = self.whitening.T.astype(np.float32)
+        # In units of the width, single precision stays clear of underflow.
+        landmarks = (self.landmarks / width).astype(np.float32)
         self.features = np.empty((len(X), rank), dtype=np.float32)
         parts = list(blocks(len(X), rank, CHUNK_CELLS))
-        total, self.gram = np.zeros(rank), np.zeros((rank, rank))
-
-        def fill(block: slice) -> NDArray:
-            kernel = _lifted(X[block] / width) @ landmarks.T
-            np.exp(np.minimum(kernel, 0, out=kernel), out=kernel)
-            part = self.features[block]
-            for band in blocks(rank, 1, 256):  # the whitening is triangular: skip its zeros
-                np.matmul(kernel[:, : band.stop], whitening[band, : band.stop].T, out=part[:, band])
-            return np.ones(len(part), dtype=np.float32) @ part
-
-        def centre(block: slice) -> NDArray:
-            part = self.features[block]
-            part -= self.mean
-            return part.T @ part
-
-        with threads() as pool:
-            for at, sums in enumerate(pool.map(fill, parts)):
-                report(callback, "Building the kernel", at, 2 * len(parts))
-                total += sums
-            self.mean = (total / len(X)).astype(np.float32)
-            for at, gram in enumerate(pool.map(centre, parts), len(parts)):
-                report(callback, "Building the kernel", at, 2 * len(parts))
-                self.gram += gram
+        for at, block in enumerate(parts):
+            report(callback, "Building the kernel", at, 2 * len(parts))
+            rows = (X[block] / width).astype(np.float32)
+            self.features[block] = gaussian(rows, landmarks, 1.0) @ whitening
+        self.mean = self.features.mean(axis=0, dtype=float).astype(np.float32)
+        self.features -= self.mean
+        self.gram = np.zeros((rank, rank))
+        for at, block in enumerate(parts, len(parts)):
+            report(callback, "Building the kernel", at, 2 * len(parts))
+            self.gram += self.features[block].T @ self.features[block]
         explained = np.trace(self.gram) / len(X) + self.mean @ self.mean
         self.unexplained = max(0.0, 1 - float(explained))
 
     @property
     def nbytes(self) -> int:
-        return int(
-            self.features.nbytes + self.gram.nbytes + self.whitening.nbytes + self.landmarks.nbytes
-        )
+        return sum(a.nbytes for a in (self.features, self.gram, self.whitening, self.landmarks))
 
 
 class LowRankKernel(Kernel):
@@ -162,4 +143,4 @@ class LowRankKernel(Kernel):
         basis = self.basis
         coef = basis.whitening.T @ weights
         intercept = means - basis.mean @ weights
-        return KernelPredictor(self.axes, basis.landmarks, basis.width, coef, intercept)
+        return KernelPredictor(*self.axes, basis.landmarks, basis.width, coef, intercept)

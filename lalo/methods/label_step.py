@@ -1,8 +1,21 @@
-"""The label step in cvxpy."""
+"""The label step: the distributions that are nearest to a target T, and smooth on the graph.
+
+In the textbook form, for the candidate matrix Y and the graph's Laplacian L = I − N::
+
+    P = cp.Variable(Y.shape)
+    smoothness = sum(cp.quad_form(P[:, c], L) for c in range(Y.shape[1]))
+    objective = cp.Minimize(cp.sum_squares(P - T) + mu * smoothness)
+    cp.Problem(objective, [cp.sum(P, axis=1) == 1, P >= 0, P <= Y]).solve()
+
+Both solvers have one variable for each candidate, since the others are fixed at 0. The recipe
+also weighs each row's distance to T, and groups add bounds on sums of P.
+"""
 
 import signal
 import threading
 import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,9 +23,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.errors import LaloError
-from lalo.methods.label_step.program import ACCURACY, Program
+from lalo.methods.groups import Rules, projection
 from lalo.methods.support import Support
 
+# Takes the target T and the previous P, and gives the new P, all as flat vectors on the support.
+LabelStep = Callable[[NDArray, NDArray], NDArray]
+
+ACCURACY = 1e-7
+# Up to these numbers of candidates in all, a fit by cvxpy takes about a second or less.
+MOST_FOR_OSQP, MOST_FOR_SCS = 3_000, 500
 OSQP_OPTIONS = {
     "eps_rel": 0.0,
     "alpha": 1.4,
@@ -39,6 +58,44 @@ SOLVER_LOCK = threading.Lock()
 OSQP_INTERRUPTED, SCS_INTERRUPTED = 10, -5
 
 
+@dataclass(frozen=True, eq=False)
+class Program:
+    """All of a label step but its target. The paper's has a ``stiffness`` D of 1, and no rules."""
+
+    support: Support
+    affinity: sparse.csr_array
+    mu: float
+    stiffness: NDArray | float = 1.0
+    rules: Rules | None = None
+
+
+class ProjectionStep:
+    """Projected gradient with Nesterov's momentum for strongly convex problems.
+
+    The Hessian lies between D and D + 2μ, which fixes the step, the momentum and the error bound
+    that ends the loop.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self.affinity, self.mu = program.affinity, program.mu / program.stiffness
+        self.project = projection(
+            program.support, program.rules, program.stiffness + 2 * program.mu
+        )
+
+    def __call__(self, target: NDArray, previous: NDArray) -> NDArray:
+        mu, most = self.mu, np.max(self.mu)
+        root = np.sqrt(1 + 2 * most)
+        momentum = (root - 1) / (root + 1)
+        ahead = previous
+        for _ in range(int(50 * root)):
+            pulled = (target + mu * (ahead + self.affinity @ ahead)) / (1 + 2 * mu)
+            current = self.project(pulled)
+            if 2 * most * np.abs(current - ahead).max() <= ACCURACY:
+                break
+            ahead, previous = current + momentum * (current - previous), current
+        return current
+
+
 class CvxpyStep:
     """The same quadratic program in cvxpy, with one variable per entry.
 
@@ -60,16 +117,15 @@ class CvxpyStep:
         self.scale = self.weights.mean()
         diagonal = sparse.diags_array(self.weights + mu / unit)
         hessian = sparse.csc_array(diagonal - mu / unit * program.affinity)
-        row_sums = sparse.csr_array((np.ones(n), np.arange(n), support.indptr))
         self.last_target: NDArray | None = None
         self.p = cp.Variable(n)
         # N's spectrum lies in [−1, 1], so the Hessian is positive definite by construction.
         objective = cp.Minimize(cp.quad_form(self.p, hessian, assume_PSD=True))
-        self.by_osqp = not once and suits_osqp(support, rules is not None)
+        self.by_osqp = not once and _suits_osqp(support, rules)
         weight = np.ones(support.shape[0]) if self.by_osqp else SCS_SUM_LENGTH / support.sizes**0.5
-        constraints = [sparse.diags_array(weight) @ row_sums @ self.p == weight, self.p >= 0]
+        constraints = [sparse.diags_array(weight) @ support.adding @ self.p == weight, self.p >= 0]
         if rules is not None:
-            totals = rules.matrix()
+            totals = sparse.csr_array((np.ones(n), (rules.cell, np.arange(n))))
             if (due := rules.low > 0).any():
                 constraints.append(totals[due] @ self.p >= 1)
             if (capped := np.isfinite(rules.high)).any():
@@ -124,6 +180,25 @@ class CvxpyStep:
                 signal.raise_signal(signal.SIGINT)
 
 
-def suits_osqp(support: Support, has_groups: bool) -> bool:
+SOLVERS: dict[str, Callable[[Program], LabelStep]] = {
+    "cvxpy": CvxpyStep,
+    "projection": ProjectionStep,
+}
+
+
+def choose_solver(wanted: str, support: Support, rules: Rules | None) -> str:
+    if wanted != "auto":
+        return wanted
+    most = MOST_FOR_OSQP if _suits_osqp(support, rules) else MOST_FOR_SCS
+    return "cvxpy" if support.n_entries <= most else "projection"
+
+
+def solver_gap(program: Program, target: NDArray, start: NDArray) -> float:
+    """The largest difference between the two solvers' answers."""
+    by_cvxpy = CvxpyStep(program, once=True)(target, start)
+    return float(np.abs(by_cvxpy - ProjectionStep(program)(target, start)).max())
+
+
+def _suits_osqp(support: Support, rules: Rules | None) -> bool:
     width = support.sizes @ support.sizes / support.n_entries  # of an average entry's row
-    return bool(width <= OSQP_MAX_WIDTH) and not has_groups
+    return bool(width <= OSQP_MAX_WIDTH) and rules is None

@@ -4,6 +4,7 @@ A *cell* is one class in one group. Under *cover*, the shares in the cell of eac
 up to 1 or more. Under *distinct*, those in every cell add up to 1 or less.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +13,12 @@ from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import breadth_first_order, maximum_bipartite_matching
 
-from lalo.methods.support import Support
+from lalo.methods.support import Support, informative
 
 NO_GROUP = -1
+ACCURACY = 1e-7  # of a cell's total
+ROUND, MOST_ROUNDS = 25, 400  # after each round of steps, the groups that are done drop out
+SCALING_SWEEPS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +36,12 @@ class Rules:
     relaxed: NDArray
 
     @classmethod
-    def of(cls, support: Support, groups: NDArray, listed: NDArray, rule: str) -> "Rules":
+    def of(
+        cls, support: Support, groups: NDArray | None, listed: NDArray, rule: str
+    ) -> "Rules | None":
         """``listed`` is rows × classes. A row that lists every class makes none of them due."""
+        if groups is None:
+            return None
         n_rows, n_classes = support.shape
         # Rows without a group share a first one, which has no bounds.
         keys = (groups[support.rows] - NO_GROUP).astype(np.int64) * n_classes + support.cols
@@ -42,7 +50,7 @@ class Rules:
         links = sparse.csr_array((np.ones(len(cell)), cell, support.indptr), (n_rows, len(names)))
         due, capped, dropped = np.zeros((3, len(names)), dtype=bool)
         if rule != "distinct":
-            due[cell[support.gather(listed) & _telling(listed)[support.rows]]] = True
+            due[cell[support.gather(listed) & informative(listed)[support.rows]]] = True
             due &= group_of != NO_GROUP
             dropped[np.flatnonzero(due)[_crowded(sparse.csr_array(links.T)[due])]] = True
             due &= ~dropped
@@ -53,22 +61,14 @@ class Rules:
         high = np.where(capped, 1.0, np.inf)
         return cls(support, groups, cell, due.astype(float), high, np.unique(group_of[dropped]))
 
-    def totals(self, values: NDArray) -> NDArray:
-        return np.bincount(self.cell, values, len(self.low))
-
-    def matrix(self) -> sparse.csr_array:
-        """Cells × entries: ``totals`` as a product."""
-        entries = np.arange(len(self.cell))
-        return sparse.csr_array((np.ones(len(entries)), (self.cell, entries)))
-
-    def assign(self, best: NDArray, scores: NDArray) -> NDArray:
-        """Each row's entry. Groups whose ``best`` break a rule get the best entries that do not."""
-        taken = np.bincount(self.cell[best], minlength=len(self.low))
+    def assign(self, values: NDArray, scores: NDArray) -> NDArray:
+        """Each row's largest entry or, where those break a rule, the best ``scores`` that obey."""
+        chosen = self.support.best(values)
+        taken = np.bincount(self.cell[chosen], minlength=len(self.low))
         broken = ((taken < self.low) | (taken > self.high))[self.cell]
         group_of = self.groups[self.support.rows]
         entries = np.flatnonzero(np.isin(group_of, group_of[broken]))
         entries = entries[np.argsort(group_of[entries], kind="stable")]
-        chosen = best.copy()
         for own in np.split(entries, np.flatnonzero(np.diff(group_of[entries])) + 1):
             if own.size:
                 picked = self._assign_group(own, scores[own])
@@ -92,8 +92,77 @@ class Rules:
         return entry[np.arange(len(rows)), choice]
 
 
-def _telling(listed: NDArray) -> NDArray:
-    return listed.sum(axis=1) < listed.any(axis=0).sum()
+class RuledProjection:
+    """Accelerated ascent on one price for each cell, around the projection of each row.
+
+    Distances count ``stiffness`` in each entry. The prices stay for the next call, since
+    successive targets differ little.
+    """
+
+    def __init__(self, rules: Rules, stiffness: NDArray | float = 1.0) -> None:
+        self.rules, self.prices = rules, np.zeros(len(rules.low))
+        self.give = np.broadcast_to(1 / stiffness, rules.cell.shape)
+
+    def __call__(self, target: NDArray) -> NDArray:
+        rules, support = self.rules, self.rules.support
+        values, rows = np.empty_like(target), np.ones(support.shape[0], dtype=bool)
+        for done in range(MOST_ROUNDS):
+            entries = np.flatnonzero(rows[support.rows])
+            starts = np.concatenate([[0], np.cumsum(support.sizes[rows])])
+            part = Support(starts, support.cols[entries], support.n_classes)
+            # The first round is only a look, since most groups need nothing.
+            values[entries], unmet = self._ascend(part, entries, target, 1 + done * ROUND)
+            if not unmet.any():
+                break
+            rows = np.isin(rules.groups, rules.groups[support.rows[entries[unmet]]])
+        return values
+
+    def _ascend(
+        self, part: Support, entries: NDArray, target: NDArray, steps: int
+    ) -> tuple[NDArray, NDArray]:
+        """These entries' values, and which of them lie in a cell whose price is still moving."""
+        cells, cell = np.unique(self.rules.cell[entries], return_inverse=True)
+        low, high = self.rules.low[cells], self.rules.high[cells]
+        aim, give = target[entries], self.give[entries]
+        slope = np.bincount(cell, give)  # the most that a price can move its cell's total
+        prices = ahead = self.prices[cells]
+        streak = np.zeros(len(cells))
+        for _ in range(steps):
+            values = part.project(aim + give * ahead[cell])
+            unpriced = np.bincount(cell, values) - slope * ahead
+            new = (np.clip(unpriced, low, high) - unpriced) / slope
+            unmet = slope * np.abs(new - ahead) > ACCURACY
+            if not unmet.any():
+                break
+            # A price gains momentum for as long as it is pushed the way that it moves.
+            streak = np.where((new - ahead) * (new - prices) > 0, streak + 1, 0)
+            ahead, prices = new + streak / (streak + 3) * (new - prices), new
+        self.prices[cells] = new
+        return values, unmet[cell]
+
+
+def projection(
+    support: Support, rules: Rules | None, stiffness: NDArray | float = 1.0
+) -> Callable[[NDArray], NDArray]:
+    """Gives the nearest distributions on the support that obey the rules, if there are any."""
+    return support.project if rules is None else RuledProjection(rules, stiffness)
+
+
+def posterior_on(support: Support, rules: Rules | None, logs: NDArray) -> NDArray:
+    """The distributions on the support and under the rules, from a log-joint of rows × classes.
+
+    Each cell is scaled by one factor, which keeps the odds of the other classes. That comes near
+    the rules, and a projection meets them.
+    """
+    values = support.softmax(support.gather(logs))
+    if rules is None:
+        return values
+    values, factors = np.maximum(values, ACCURACY), np.ones(len(rules.low))
+    for _ in range(SCALING_SWEEPS):
+        scaled = support.normalised(values * factors[rules.cell], values)
+        unscaled = np.bincount(rules.cell, scaled, len(factors)) / factors
+        factors = np.clip(unscaled, rules.low, rules.high) / unscaled
+    return RuledProjection(rules)(scaled)
 
 
 def _crowded(links: sparse.csr_array) -> NDArray:
