@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax, logsumexp, softmax
+from scipy.special import logsumexp, softmax
 
 from lalo.methods import checks, listing
 from lalo.methods.annotators import Crowd
@@ -24,7 +24,6 @@ PRIOR_ROUNDS = 6  # the features' prior has settled by then, and holding it lets
 # Annotators err on the same rows, so n answers are worth n / (1 + (n − 1)·ρ). The votes cannot show
 # ρ, since a shared error looks like agreement. Checked rows can, and then correct it.
 ERROR_CORRELATION = 0.35
-SHIFT_ROUNDS = 200
 
 
 def fit(work: Workspace) -> Result:
@@ -130,8 +129,6 @@ class _WithFeatures:
             offset = logits[:, self.unlabelled].mean(axis=1) - logits[:, rows].mean(axis=1)
             logits[:, self.unlabelled] -= offset[:, None]
         self.prior = self.calibration.log_prior(logits)
-        if self.unlabelled.any():
-            self.prior[self.unlabelled] = _shifted(self.prior[self.unlabelled], self.prior[rows])
 
     def __call__(self, posterior: NDArray) -> NDArray:
         likelihood = self._likelihood(posterior)
@@ -140,16 +137,3 @@ class _WithFeatures:
             self._update_prior(posterior, likelihood)
         guessing = self.lone * self.calibration.listing.guessing
         return self.prior + np.log(with_guessing(likelihood, guessing, self.used) + TINY)
-
-
-def _shifted(unlabelled: NDArray, answered: NDArray) -> NDArray:
-    """Log-priors under the unlabelled rows' own class shares (Saerens and others, 2002).
-
-    Rules fire on some classes more than on others, so the rows that they miss are no fair sample.
-    """
-    known, logs = np.exp(answered).mean(axis=0) + TINY, unlabelled
-    for _ in range(SHIFT_ROUNDS):
-        # The answered rows' shares count as much as √n unlabelled rows.
-        own = np.exp(logs).sum(axis=0) + np.sqrt(len(unlabelled)) * known
-        logs = log_softmax(unlabelled + np.log(own / known), axis=1)
-    return logs

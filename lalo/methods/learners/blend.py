@@ -107,7 +107,7 @@ class Blend:
 
 def from_state(state: dict[str, Any]) -> Predictor:
     if "parts" not in state:
-        return ForestPredictor.from_state(state) if "roots" in state else KernelPredictor(**state)
+        return (ForestPredictor if "roots" in state else KernelPredictor).from_state(state)
     calibration = Calibration(state["weights"], state["intercepts"], Listing(**state["listing"]))
     return Blend(list(map(from_state, state["parts"])), state["shares"], calibration)
 

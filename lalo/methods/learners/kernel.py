@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,10 @@ class KernelPredictor:
 
     def state(self) -> dict[str, Any]:
         return dict(vars(self))
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "KernelPredictor":
+        return cls(*(state[field.name] for field in fields(cls)))
 
 
 class Kernel(ABC):

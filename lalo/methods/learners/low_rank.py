@@ -74,8 +74,9 @@ class Basis:
         parts = list(blocks(len(X), rank, CHUNK_CELLS))
         for at, block in enumerate(parts):
             report(callback, "Building the kernel", at, 2 * len(parts))
-            rows = (X[block] / width).astype(np.float32)
-            self.features[block] = gaussian(rows, landmarks, 1.0) @ whitening
+            kernel = gaussian((X[block] / width).astype(np.float32), landmarks, 1.0)
+            for band in blocks(rank, 1, 256):  # the whitening is triangular: skip its zeros
+                self.features[block, band] = kernel[:, : band.stop] @ whitening[: band.stop, band]
         self.mean = self.features.mean(axis=0, dtype=float).astype(np.float32)
         self.features -= self.mean
         self.gram = np.zeros((rank, rank))
