@@ -1,3 +1,0 @@
-from lalo.methods.result import Labelling
-
-__all__ = ["Labelling"]
