@@ -13,7 +13,7 @@ from lalo.formats.table import Answers, Layout, Table
 from lalo.options import NOT_GROUPED, ReadOptions
 from lalo.schema.schema import Form, Schema
 from lalo.schema.tools import answers_of
-from lalo.schema.tools.label_studio import OUR_ID
+from lalo.schema.tools.export import OUR_ID
 from lalo.wording import Remarks
 
 # These can also be part of a name, so a few new rows might not prove what the project's did.

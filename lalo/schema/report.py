@@ -112,8 +112,9 @@ def _join(schema: Schema) -> str | None:
     if join is None or votes is None:
         return None
     column = "the row numbers" if join.column is None else quote(join.column)
+    lines = count(votes.lines, "line" if votes.unanswered else "vote")
     return (
-        f"{quote(votes.id)} to {column}, matching {join.votes:,} of {count(votes.lines, 'line')} "
+        f"{quote(votes.id)} to {column}, matching {join.votes:,} of {lines} "
         f"and {join.rows:,} of {count(join.table_rows, 'row')}"
     )
 

@@ -122,7 +122,7 @@ def test_a_shared_column_beats_the_tables_id(features):
     data = lalo.load(table, votes=VOTES.rename(columns={"task": "Input.task"}))
     assert data.id_name == "id" and "task" not in data.report.named("feature")
     np.testing.assert_array_equal(counts(data), COUNTS)
-    assert "180 of 180 lines and 60 of 60 rows" in data.report.decided["join"]
+    assert "180 of 180 votes and 60 of 60 rows" in data.report.decided["join"]
 
 
 def test_two_shared_columns_that_disagree_are_a_question():

@@ -68,9 +68,10 @@ def _read_as_before(
     source: Source | pd.DataFrame, data: Dataset, used: ReadOptions, given: dict[str, Any]
 ) -> Rows:
     """The options that the project ``used`` carry over, unless the file plainly needs none."""
+    no_answer = used.no_answer or data.schema.no_answer
     about_labels = ReadOptions(
         merge_case=data.schema.merge_case,
-        no_answer=data.schema.no_answer or (ONLY_EMPTY if may_be_fillers(data.classes) else None),
+        no_answer=no_answer or (ONLY_EMPTY if may_be_fillers(data.classes) else None),
         label_separator=used.label_separator,
         numbers=used.numbers,
     )

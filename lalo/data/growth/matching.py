@@ -12,7 +12,7 @@ from lalo.errors import LaloError
 from lalo.formats.names import matching
 from lalo.schema.classes import strings
 from lalo.schema.ids import row_ids, unpadded
-from lalo.schema.tools.label_studio import OUR_ID
+from lalo.schema.tools.export import OUR_ID
 from lalo.wording import count, quote
 
 UNKNOWN = -1
