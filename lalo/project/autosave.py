@@ -19,6 +19,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from filelock import FileLock, Timeout
+from msgspec import ValidationError
 from platformdirs import user_data_path
 
 from lalo.data.origin import Origin
@@ -34,7 +35,7 @@ from lalo.project.storage.files import (
     large_parts,
     read_document,
 )
-from lalo.project.storage.records import Document
+from lalo.project.storage.records import Document, restored
 
 WORK, ABOUT = "work.lalo", "about.json"
 COMPARISONS = "comparisons"  # a folder for the Compare page, which goes when the project does
@@ -75,11 +76,19 @@ def home() -> Path:
 @dataclass(frozen=True)
 class Entry:
     key: str
-    name: str
-    rows: int
-    checked: int
     saved: datetime
+    name: str = "(unreadable)"
+    rows: int = 0
+    checked: int = 0
     file: str = ""
+
+    @classmethod
+    def of(cls, folder: Path) -> "Entry":
+        saved = datetime.fromtimestamp((folder / WORK).stat().st_mtime)
+        with suppress(OSError, ValueError, TypeError, ValidationError):
+            about = json.loads((folder / ABOUT).read_bytes())
+            return restored(cls, about, key=folder.name, saved=saved)
+        return cls(folder.name, saved)
 
 
 @dataclass(eq=False)
@@ -115,6 +124,8 @@ class Slot:
                         raise
                     document["model"] = UNREADABLE
         project = Project(**from_document(document, NAME))
+        if project.origin is not None and (file := Entry.of(self.folder).file):
+            _DIGESTS[project.origin.source] = file  # the stored copy may lack parts of the upload
         self.revision, self._written = document["revision"], {}
         if document["version"] == VERSION:  # an older folder is rewritten whole at its next save
             values = _large_values(project)
@@ -213,13 +224,8 @@ class Store:
     def recent(self) -> list[Entry]:
         entries = []
         for work in self.root.glob(f"*/{WORK}"):
-            about: dict[str, Any] = {"name": "(unreadable)", "rows": 0, "checked": 0}
-            with suppress(OSError, ValueError, KeyError, TypeError):
-                found = json.loads(work.with_name(ABOUT).read_bytes())
-                about = {key: found[key] for key in about} | {"file": found.get("file", "")}
-            with suppress(OSError):
-                saved = datetime.fromtimestamp(work.stat().st_mtime)
-                entries.append(Entry(work.parent.name, saved=saved, **about))
+            with suppress(OSError):  # another tab may be deleting it
+                entries.append(Entry.of(work.parent))
         return sorted(entries, key=lambda entry: entry.saved, reverse=True)
 
     def further_along(self, project: Project) -> list[Entry]:

@@ -127,8 +127,8 @@ def labels_table(
     if options.keep_columns:
         keep_columns(columns, table, data.schema)
     if options.details and any(step.by for step in project.decisions.done):
-        for name, values in _reviewer_columns(project, rows).items():
-            add_column(columns, name, values, "_lalo")
+        for name, cells in _reviewer_columns(project).items():
+            add_column(columns, name, _at(rows, cells), "_lalo")
     if result.may_leave and not result.settings.allow_outside:
         add_column(columns, "outside", outside, "_lalo")  # late, since nobody asked for it
     return exported(data.id_name, data.ids[rows], columns)
@@ -145,20 +145,19 @@ def _mark_checked(project: Project, rows: NDArray, columns: dict[str, NDArray]) 
             columns[name][at] = cell
 
 
-def _reviewer_columns(project: Project, rows: NDArray) -> dict[str, NDArray]:
-    who, when = np.full((2, len(project.data)), "", dtype=object)
-    for row in project.decisions.pins.labels:
-        verdicts = project.decisions.verdicts[row]
-        who[row] = "|".join(verdict.by for verdict in verdicts if verdict.by)
-        when[row] = verdicts[-1].at
-    return {REVIEWER: who[rows], WHEN: when[rows], DISAGREEMENT: _disagreements(project, rows)}
+def _reviewer_columns(project: Project) -> dict[str, dict[int, str]]:
+    """Each by row, for the rows that have a cell."""
+    decisions = project.decisions
+    agreed = {row: decisions.verdicts[row] for row in decisions.pins.labels}
+    return {
+        REVIEWER: {row: "|".join(v.by for v in own if v.by) for row, own in agreed.items()},
+        WHEN: {row: own[-1].at for row, own in agreed.items()},
+        DISAGREEMENT: {row: in_words(own) for row, own in decisions.disputes.items()},
+    }
 
 
-def _disagreements(project: Project, rows: NDArray) -> NDArray:
-    cells = np.full(len(project.data), "", dtype=object)
-    for row, verdicts in project.decisions.disputes.items():
-        cells[row] = in_words(verdicts)
-    return cells[rows]
+def _at(rows: NDArray, cells: dict[int, str]) -> NDArray:
+    return strings([cells.get(row, "") for row in rows.tolist()])
 
 
 def _audit_columns(project: Project) -> dict[str, NDArray]:
@@ -191,15 +190,19 @@ def queue_table(project: Project, rows: NDArray, reviewers: Sequence[str] = ()) 
         "confidence": result.confidence[rows].round(DIGITS),
     }
     if project.decisions.disputes:
-        columns[DISAGREEMENT] = _disagreements(project, rows)
+        columns[DISAGREEMENT] = _at(rows, _reviewer_columns(project)[DISAGREEMENT])
     if reviewers:
         columns[REVIEWER] = np.resize(strings(_distinct(reviewers)), len(rows))
+    _add_evidence(columns, data, rows)
+    return pd.DataFrame(columns)
+
+
+def _add_evidence(columns: dict[str, Any], data: Dataset, rows: NDArray) -> None:
     table = data.table.take(rows)
     for name in evidence_columns(data):
         # The user's own column of such a name must not pass for ours when the file comes back.
         is_ours = bool(matching(name, (REVIEWER, WHEN, DISAGREEMENT, CHECK, "source")))
         add_column(columns, f"{name}_input" if is_ours else name, table.text(name))
-    return pd.DataFrame(columns)
 
 
 def queue_choices(project: Project, rows: NDArray, name: str | PurePath) -> list[list[str]] | None:
@@ -220,17 +223,13 @@ def queue_file(
     return table_file(table, name, queue_choices(project, rows, name), for_spreadsheets)
 
 
-def queue_names(name: PurePath, reviewers: Sequence[str]) -> list[str]:
-    plain = [re.sub(r"\W+", "-", reviewer) for reviewer in _distinct(reviewers)]
-    return [f"{name.stem}-{part}{name.suffix}" for part in _distinct(plain)]
-
-
 def dealt(
     rows: NDArray, name: PurePath, reviewers: Sequence[str]
 ) -> Iterator[tuple[str, str, NDArray]]:
     """Each reviewer, the name of their file, and their rows. ``queue_table`` deals in this way."""
-    for at, file in enumerate(queue_names(name, reviewers)):
-        yield reviewers[at], file, rows[at :: len(reviewers)]
+    parts = _distinct([re.sub(r"\W+", "-", reviewer) for reviewer in _distinct(reviewers)])
+    for at, (reviewer, part) in enumerate(zip(reviewers, parts, strict=True)):
+        yield reviewer, f"{name.stem}-{part}{name.suffix}", rows[at :: len(reviewers)]
 
 
 def _distinct(reviewers: Sequence[str]) -> list[str]:
@@ -290,7 +289,5 @@ def wanted_table(project: Project, size: int | None = None) -> pd.DataFrame:
         "answers": answers[rows].round().astype(int),
         "answered_by": ["|".join(names) for names in who],
     }
-    table = data.table.take(rows)
-    for name in evidence_columns(data):
-        add_column(columns, name, table.text(name))
+    _add_evidence(columns, data, rows)
     return with_id(data.id_name, data.ids[rows], columns)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from lalo.methods.result import Result
 from lalo.review.queue import sureness
 from lalo.review.statistics import Guarantee, accept_threshold, accuracy_interval, calibrate
+from lalo.schema.classes import strings
 from lalo.votes import Votes
 
 MIN_FOR_CALIBRATION = 20
@@ -84,9 +85,7 @@ class Audit:
 
     @cached_property
     def right(self) -> NDArray:
-        return self.classes[self.labels[: len(self.answers)]] == np.array(
-            self.answers, dtype=object
-        )
+        return self.classes[self.labels[: len(self.answers)]] == strings(self.answers)
 
     @property
     def unchecked(self) -> int:
@@ -108,29 +107,19 @@ class Audit:
 
     def guarantee(self, target: float = 0.95, confidence: float = 0.9) -> Guarantee:
         """The promise for the rows that are unchecked now. It holds whenever the checking stops."""
-        return accept_threshold(
-            self.scores, np.arange(len(self.answers)), self.right, target, confidence
-        )
+        sample = np.arange(len(self.answers))
+        return accept_threshold(self.scores, sample, self.right, target, confidence)
 
     def accepted(self, guarantee: Guarantee) -> NDArray:
         """The unchecked rows that the guarantee covers."""
-        rest = slice(len(self.answers), None)
-        return self.rows[rest][
-            self.scores[rest] >= (np.inf if guarantee.threshold is None else guarantee.threshold)
-        ]
+        least = np.inf if guarantee.threshold is None else guarantee.threshold
+        return self.rows[len(self.answers) :][self.scores[len(self.answers) :] >= least]
 
     def reliability(self, bins: int = 5) -> pd.DataFrame:
         """The checked rows in equal groups by score: what was claimed, and what was found."""
+        names = ["probability", "right", "rows"]
         if self.probabilities is None:
-            return pd.DataFrame(columns=["probability", "right", "rows"])
+            return pd.DataFrame(columns=names)
         groups = np.array_split(np.argsort(self.scores[: len(self.answers)], kind="stable"), bins)
-        return pd.DataFrame(
-            [
-                {
-                    "probability": self.probabilities[g].mean(),
-                    "right": self.right[g].mean(),
-                    "rows": len(g),
-                }
-                for g in groups
-            ]
-        )
+        found = [(self.probabilities[g].mean(), self.right[g].mean(), len(g)) for g in groups]
+        return pd.DataFrame(found, columns=names)

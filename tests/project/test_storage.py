@@ -240,6 +240,30 @@ def test_autosave_lists_reopens_and_deletes(project, store):
     assert store.recent() == []
 
 
+def test_a_workers_address_is_not_stored_and_the_upload_is_still_recognised(store, tmp_path):
+    lines = [
+        f"{unit},1/2/2020 10:00:00,{worker},0.9,203.0.113.{worker},{'ab'[(unit + worker) % 3 > 0]}"
+        for unit in range(8)
+        for worker in range(3)
+    ]
+    content = "\n".join(["_unit_id,_created_at,_worker_id,_trust,_ip,answer", *lines]).encode()
+
+    def uploaded(name):
+        origin = Origin(Source(name, content))
+        return lalo.Project(origin.read(), origin=origin)
+
+    slot, project = store.slot(), uploaded("a.csv")
+    project.decide("1", "a")
+    slot.save(project)
+    slot = store.slot(slot.key)
+    slot.save(slot.load())
+    project.save(tmp_path / "p.lalo")
+    for path in tmp_path.rglob("*.lalo"):
+        with zipfile.ZipFile(path) as stored:
+            assert not any(b"203.0.113" in stored.read(name) for name in stored.namelist())
+    assert [entry.key for entry in store.further_along(uploaded("b.csv"))] == [slot.key]
+
+
 def test_two_holders_never_overwrite_each_other(project, store):
     first = store.slot()
     first.save(project)
