@@ -102,10 +102,11 @@ def decode(value: Any, read: Callable[[str], Any]) -> Any:
 
 def migrate(old: Document) -> Document:
     """An autosave keeps its audit's ``answers`` apart from the audit."""
-    audit = old.get("audit")
+    audit, inputs = old.get("audit"), [] if old["origin"] is None else [_input(old["origin"])]
+    given = {key: own["options"][key] for own in inputs for key in ("no_answer", "merge_case")}
     return old | {
-        "inputs": [] if old["origin"] is None else [_input(old["origin"])],
-        "schema": _schema(old["data"]),
+        "inputs": inputs,
+        "schema": _schema(old["data"]) | given,
         "data": _data(old["data"]),
         "settings": LATER_SETTINGS | old["settings"],
         "answers": old.get("answers", audit["answers"]) if audit else [],
