@@ -230,7 +230,8 @@ def _columns(rows: Iterator[Row], width: int) -> tuple[np.ndarray, list[pa.Chunk
         if not cells:
             return np.array(lines), [pa.chunked_array(part) for part in parts]
         limits.check_shape(len(lines), width)
-        flat = pc.utf8_trim_whitespace(pa.array(cells, pa.large_string()))
+        flat = pa.array(cells, pa.large_string())
+        flat = pc.utf8_trim_whitespace(pc.utf8_rtrim(flat, "\0"))  # fixed-width exports pad with it
         for column, part in enumerate(parts):
             part.append(flat.take(np.arange(column, len(flat), width)))
 

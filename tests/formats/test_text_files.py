@@ -56,6 +56,7 @@ SAME = {
     "totals": lines(HEADER, *LINES, "Total,1.5,2.5,3.5,,"),
     "header case": lines(HEADER.upper().replace(",", " , "), *LINES),
     "stray spaces": CLEAN.replace(",", ", ").replace("|", " | "),
+    "padded with NUL": CLEAN.replace("dog,", "dog\0,", 1),
     "pandas index": FRAME.to_csv(),
     "decomposed accents": CLEAN.replace("é", "e\u0301", 3),
     "typographic minus": CLEAN.replace("-", "−"),

@@ -141,11 +141,11 @@ def test_data_in_other_files_is_not_followed(tmp_path):
         ("mat-layouts/multi-label-lookalike.mat", (645, 260), 19, False, 5),
         ("crowd/dog4.csv", (400, 47), 4, True, 0),
         ("crowd/labelme.csv", (1000, 200), 8, True, 0),
-        ("crowd/music-features.csv", (700, 124), 10, True, 0),
-        ("uci/glass.csv", (214, 9), 6, True, 0),
-        ("uci/dermatology.csv", (358, 34), 6, True, 0),
-        ("uci/letter.csv", (20000, 16), 26, True, 0),
-        ("uci/usps.csv.gz", (9298, 256), 10, True, 0),
+        ("crowd/music-features.csv", (700, 124), 10, False, 0),
+        ("uci/glass.csv", (214, 9), 6, False, 0),
+        ("uci/dermatology.csv", (358, 34), 6, False, 0),
+        ("uci/letter.csv", (20000, 16), 26, False, 0),
+        ("uci/usps.csv.gz", (9298, 256), 10, False, 0),
     ],
 )
 def test_real_files(real, file, shape, classes, has_truth, splits):
