@@ -24,6 +24,7 @@ from PIL import Image
 
 import lalo
 from lalo.dataset import Dataset
+from lalo.features.base import Recipe
 from lalo.features.hub import DEFAULTS, Model
 from lalo.methods.majority import majority_accuracy
 
@@ -69,7 +70,7 @@ def speed() -> None:
     photos = data_path("media/cifar10n/photos.csv")
     load = partial(lalo.load, pd.read_csv(photos)[:SPEED_ROWS], media=photos.parent)
     model = Model(DEFAULTS["image"], "image")
-    network = Pictures(model.folder() or model.download(None))
+    network = Pictures(model.folder() or model.download(None), Recipe())
     batch = torch.randn(network.batch_size, 3, network.side, network.side)
 
     def bare() -> None:
@@ -89,7 +90,7 @@ def speed() -> None:
 
 
 def dashboard() -> None:
-    """20,000 small pictures in Chromium. A number is their feature, so no model is needed."""
+    """20,000 small pictures in Chromium. A number is their only feature."""
     sys.path.insert(0, str(ROOT))
     from tests.browser.driver import Server, Tab, chromium
 
@@ -115,7 +116,8 @@ def dashboard() -> None:
                 lines.append(f"{row}.jpg,{truth + rng.normal(0, 0.4):.3f},c{truth}|c{other}")
             archive.writestr("rows.csv", "\n".join(lines))
         tab = Tab(window.new_context(viewport={"width": 1366, "height": 768}), server)
-        tab.open().upload(Path(home) / "many.zip").go("Review").sees("Which is right?")
+        tab.open().send(Path(home) / "many.zip").click("Go on without encoding").sees("20,000 rows")
+        tab.go("Review").sees("Which is right?")
         press = partial(tab.page.keyboard.press, "1")
         rows = [until_new_picture(tab, press) for _ in range(5)]
         tab.click("Gallery", "radio").sees("least sure first.")

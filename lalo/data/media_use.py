@@ -1,6 +1,5 @@
 """Which columns are shown as pictures or sound, and which a pretrained model encodes."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from lalo.errors import LaloError
@@ -9,6 +8,7 @@ from lalo.features.hub import DEFAULTS, HOW_TO_INSTALL, has_extra
 from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import tell_of
 from lalo.features.media.recognise import blobs_of, media_columns
+from lalo.features.vectors import matrix_in
 from lalo.formats.names import find_one
 from lalo.formats.table import Table
 from lalo.options import MEDIA_KINDS, ReadOptions
@@ -18,6 +18,8 @@ from lalo.wording import Remarks, quote
 
 NO_MODEL, DEFAULT_MODEL = "none", "default"
 LABEL_ROLES = ("candidates", "annotator", "truth")
+# A table with this many numbers to a row already describes its media. Fewer are their metadata.
+EMBEDDING_WIDTH = 64
 
 
 def find_media(table: Table, roles: Draft, options: ReadOptions) -> list[MediaColumn]:
@@ -38,16 +40,13 @@ def name_rows_by_file(table: Table, roles: Draft, options: ReadOptions) -> None:
         return
     for column in find_media(table, roles, options):
         is_distinct = column.cells.is_unique and (column.cells != "").all()
-        if [column.name] == features and is_distinct and column.is_found:
+        if [column.name] == features and is_distinct and column.is_found and not column.embedded:
             roles.give(features, "id", Why.UNIQUE)
 
 
 def will_encode(table: Table, roles: Draft, options: ReadOptions) -> bool:
     """Whether a table without other features gets some from a model."""
-    columns = find_media(table, roles, options)
-    return bool(_asked(columns, table, roles, options)) or (
-        has_extra() and bool(_eligible(columns, table, roles, options))
-    )
+    return bool(_models(find_media(table, roles, options), table, roles, options, has_extra()))
 
 
 def choose_uses(
@@ -59,16 +58,14 @@ def choose_uses(
     remarks: Remarks,
 ) -> tuple[MediaUse, ...]:
     """Call this once the features have their kinds. An encoded column's kind is set here."""
-    models = _asked(columns, table, roles, options)
-    if not set(roles.named("feature")) - {column.name for column in columns} and not models:
-        eligible = _eligible(columns, table, roles, options)
-        can_do_without = has_votes or bool(roles.named("feature"))
-        if has_extra() or not can_do_without:
-            models = {column.name: DEFAULTS[column.kind] for column in eligible}
-        elif eligible:
-            remarks.note(f"To let the pictures or clips count too, {HOW_TO_INSTALL}.")
-        if not can_do_without and not eligible and columns and not columns[0].is_found:
-            raise none_usable(columns[0])
+    is_needed = not has_votes and not roles.named("feature")
+    by_default = bool(columns) and not _has_embedding(table, roles)
+    models = _models(columns, table, roles, options, by_default)
+    if not has_extra() and not is_needed and models:
+        models = _models(columns, table, roles, options, by_default=False)
+        (remarks.note if has_votes else remarks.warn)(
+            f"To let the pictures or clips count too, {HOW_TO_INSTALL}."
+        )
     kinds = {column.name: column.kind for column in columns}
     for name in models:
         if name in roles.named("feature", "ignored"):
@@ -76,10 +73,15 @@ def choose_uses(
             roles.give([name], "feature", Why.CHOSEN if is_chosen else Why.DEFAULT)
             roles.set_kind(name, kinds.get(name, "text"))
     for column in columns:
-        if not column.is_found and column.name in models:
-            raise none_usable(column)
-        if column.name not in models:  # encoding tells of the others, and also finds damage
-            _check(column, table, options, remarks)
+        if not column.is_found:
+            if column.name in models or (is_needed and not models):
+                raise none_usable(column)
+            (remarks.note if options.media is None else remarks.warn)(
+                f"Column {quote(column.name)} names {NOUNS[column.kind]}s that were not found. To "
+                "use them, give their folder or zip archive (--media)."
+            )
+        elif column.name not in models:  # encoding tells of the others, and also finds damage
+            tell_of(column.bad_files(decode=False), table, remarks)
     for name, (label, _) in blobs_of(table).items():
         if name not in kinds:
             remarks.warn(f"Left out {quote(label)}, which holds neither pictures nor sound.")
@@ -87,30 +89,25 @@ def choose_uses(
     return tuple(MediaUse(name, kind, models.get(name)) for name, kind in kinds.items())
 
 
-def _check(column: MediaColumn, table: Table, options: ReadOptions, remarks: Remarks) -> None:
-    if column.is_found:
-        tell_of(column.bad_files(decode=False), table, remarks)
-    else:
-        (remarks.note if options.media is None else remarks.warn)(
-            f"Column {quote(column.name)} names {NOUNS[column.kind]}s that were not found. To use "
-            "them, give their folder or zip archive (--media)."
-        )
+def _has_embedding(table: Table, roles: Draft) -> bool:
+    kinds = roles.schema().kinds
+    widths = [matrix_in(table, name).shape[1] for name, kind in kinds.items() if kind == "vector"]
+    return sum(widths) + list(kinds.values()).count("number") >= EMBEDDING_WIDTH
 
 
-def _asked(
-    columns: list[MediaColumn], table: Table, roles: Draft, options: ReadOptions
+def _models(
+    columns: list[MediaColumn], table: Table, roles: Draft, options: ReadOptions, by_default: bool
 ) -> dict[str, str]:
-    """The model for each column that the user wants encoded."""
+    """The model for each column that the user wants encoded, and ``by_default`` for all media."""
     kinds, chosen = {c.name: c.kind for c in columns}, _by_column(options.kinds, table)
     wanted = {
         column.name: DEFAULT_MODEL
         for column in columns
-        if (column.name in chosen and not _has_chosen_role(column.name, "ignored", roles))
-        or (_has_chosen_role(column.name, "feature", roles) and column.is_found)
+        if column.name in chosen
+        or (column.is_found and (by_default or _has_chosen_role(column.name, "feature", roles)))
     }
-    wanted |= _by_column(options.encoders, table)
     models = {}
-    for name, model in wanted.items():
+    for name, model in (wanted | _by_column(options.encoders, table)).items():
         if model == NO_MODEL or _has_chosen_role(name, "ignored", roles):
             continue
         is_text = name in table.plain_names() and table.columns[name].dtype.kind not in "iuf"
@@ -128,19 +125,6 @@ def _model_name(given: str, kind: str) -> str:
         return DEFAULTS[kind]
     folder = Path(given).expanduser()
     return str(folder.resolve()) if folder.is_dir() else given
-
-
-def _eligible(
-    columns: Iterable[MediaColumn], table: Table, roles: Draft, options: ReadOptions
-) -> list[MediaColumn]:
-    models = _by_column(options.encoders, table)
-    return [
-        column
-        for column in columns
-        if models.get(column.name) != NO_MODEL
-        and not _has_chosen_role(column.name, "ignored", roles)
-        and column.is_found
-    ]
 
 
 def _has_chosen_role(name: str, role: str, roles: Draft) -> bool:

@@ -1,7 +1,8 @@
-"""What an encoder is given, and what it must provide."""
+"""What an encoder is given, and what it learns."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import pandas as pd
 from numpy.typing import NDArray
@@ -32,11 +33,20 @@ class Feature:
         return self.table.text(self.name)
 
 
-class Encoder(Protocol):
-    """Turns one kind of column into finite numbers, rows × width."""
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides a pretrained model's vectors, beside the model and a row's own content.
 
-    def fit(self, feature: Feature) -> tuple[State, NDArray]:
-        """Learn from a column, and encode it."""
+    It is stored, so that later rows are encoded like the first. Each default is the way of the
+    projects that do not store that field.
+    """
 
-    def transform(self, feature: Feature, state: State) -> NDArray:
-        """Encode new rows in the same way."""
+    backgrounds: Sequence[int] = (255,)  # behind transparent pictures
+    levels: Sequence[float] | None = None  # black and white in 16-bit pictures
+    rate: int = 0  # the clips' highest sample rate
+    pooling: str | None = None  # of a text's tokens
+
+
+# Turns one kind of column into finite numbers, rows × width. Given an empty state, it learns one
+# from the column. Given that state again, it encodes new rows in the same way.
+Encoder = Callable[[Feature, State], tuple[State, NDArray]]

@@ -1,12 +1,13 @@
 """Encoding one column with a pretrained model: first what that will take, then the work."""
 
 import hashlib
+import json
 import os
 import sqlite3
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,52 +17,25 @@ from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from lalo.errors import LaloError
-from lalo.features.base import Feature, State
+from lalo.features.base import Feature, Recipe, State
 from lalo.features.hub import HOW_TO_INSTALL, MEGABYTES, Model, has_extra
+from lalo.features.media import pictures, sound
 from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import BadFile, Fault, Unusable, tell_of
 from lalo.features.tabular import filled
 from lalo.progress import Callback, report
 from lalo.wording import count, duration, quote
 
-RECIPE = 1  # raise this whenever decoding or pooling changes what a model gives
 NOUNS = {"image": "picture", "audio": "clip", "text": "text"}
 # Measured with the default models on one core. Progress reports give the real pace.
 SECONDS_EACH = {"image": 0.25, "audio": 0.7, "text": 0.01}
 REPORT_EVERY = 200  # rows
+MAX_RATE = 500_000  # of recorders for bats; a header that states more is damaged
 
 
 def cache_folder() -> Path:
     home = os.environ.get("LALO_HOME")
     return Path(home) / "cache" if home else user_cache_path("lalo", appauthor=False)
-
-
-class VectorCache:
-    """One folder for each model. If it cannot be used, ``has_failed`` and work goes on."""
-
-    def __init__(self, kind: str, version: str) -> None:
-        self.folder = cache_folder() / f"{kind}-{version}-{RECIPE}"
-        self.has_failed = False
-
-    def _open(self) -> diskcache.Cache:
-        self.folder.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        return diskcache.Cache(self.folder, eviction_policy="none")
-
-    def get(self, digests: Iterable[str]) -> dict[str, NDArray]:
-        try:
-            with self._open() as store:
-                return {key: np.frombuffer(store[key], "<f4") for key in digests if key in store}
-        except (OSError, sqlite3.Error):
-            self.has_failed = True
-            return {}
-
-    def put(self, vectors: dict[str, NDArray]) -> None:
-        try:
-            with self._open() as store, store.transact(retry=True):
-                for digest, vector in vectors.items():
-                    store[digest] = vector.astype("<f4").tobytes()  # bytes are never pickled
-        except (OSError, sqlite3.Error):
-            self.has_failed = True
 
 
 @dataclass(frozen=True)
@@ -102,10 +76,11 @@ class Watcher:
 
 
 class Embedding:
-    """Rows with the same content share a digest, and are encoded once."""
+    """Rows with the same content share a digest, and are encoded once. Vectors are cached by it."""
 
-    def __init__(self, feature: Feature, model: Model) -> None:
+    def __init__(self, feature: Feature, model: Model, recipe: Recipe | None) -> None:
         self.feature, self.model, self.noun = feature, model, NOUNS[model.kind]
+        self._recipe = recipe
         self._texts = [] if feature.media else feature.cells.tolist()
         self._rows: dict[str, list[int]] = {}  # by digest
         self._faults: dict[int, Fault] = {}
@@ -125,30 +100,66 @@ class Embedding:
                 self._rows.setdefault(digest, []).append(row)
             except Unusable as error:
                 self._faults[row] = error.fault
-        if (folder := model.folder()) is None:
-            return Workload(name, model.kind, model.name, len(self._rows), True)
-        known = VectorCache(model.kind, model.version_in(folder)).get(self._rows)
-        return Workload(name, model.kind, model.name, len(self._rows) - len(known), False)
+        folder = model.folder()
+        known = {} if folder is None else self._cached(self._origin(folder))
+        return Workload(name, model.kind, model.name, len(self._rows) - len(known), folder is None)
 
-    def run(self, watcher: Watcher) -> tuple[NDArray, str]:
-        """The vectors, with NaN for rows that have none, and the model's version."""
+    def run(self, watcher: Watcher) -> tuple[NDArray, State]:
+        """The vectors, with NaN for rows that have none, and what made them."""
+        if self.feature.media is not None and not self.feature.media.is_found:
+            raise none_usable(self.feature.media)
         job = self.job(watcher.callback)
         if job.to_encode or job.downloads:
             watcher.announce(job)
         folder = self.model.folder() or self.model.download(watcher.callback)
-        version = self.model.version_in(folder)
-        cache = VectorCache(self.model.kind, version)
-        known = cache.get(self._rows)
+        origin = self._origin(folder)
+        known = self._cached(origin)
         if waiting := [digest for digest in self._rows if digest not in known]:
-            for batch in self._encode(folder, waiting, watcher.callback):
-                cache.put(batch)
+            for batch in self._encode(folder, origin, waiting, watcher.callback):
+                self._keep(origin, batch)
                 known |= batch
         width = max(map(len, known.values()), default=0)
         vectors = np.full((len(self.feature.table), width), np.nan)
         for digest, vector in known.items():
             vectors[self._rows[digest]] = vector
-        self._tell_of_faults(vectors, cache)
-        return vectors, version
+        self._tell_of_faults(vectors)
+        return vectors, origin
+
+    def _origin(self, folder: Path) -> State:
+        if self._recipe is None:
+            self._recipe = self._fitting_recipe(folder)
+        return {"version": self.model.version_in(folder), "recipe": asdict(self._recipe)}
+
+    def _fitting_recipe(self, folder: Path) -> Recipe:
+        if (media := self.feature.media) is None:
+            return Recipe(pooling=self.model.pooling_in(folder))
+        if media.kind == "image":
+            return Recipe(backgrounds=pictures.BACKGROUNDS, levels=media.levels)
+        rates = map(sound.rate_of, media.contents(rows[0] for rows in self._rows.values()))
+        return Recipe(rate=min(max(rates, default=0), MAX_RATE))
+
+    def _cache(self, origin: State) -> diskcache.Cache:
+        cache_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
+        key = hashlib.sha256(json.dumps(origin).encode()).hexdigest()[:32]
+        return diskcache.Cache(cache_folder() / f"{self.model.kind}-{key}", eviction_policy="none")
+
+    def _cached(self, origin: State) -> dict[str, NDArray]:
+        with suppress(OSError, sqlite3.Error), self._cache(origin) as cache:
+            return {key: np.frombuffer(cache[key], "<f4") for key in self._rows if key in cache}
+        return {}
+
+    def _keep(self, origin: State, vectors: dict[str, NDArray]) -> None:
+        try:
+            with self._cache(origin) as cache, cache.transact(retry=True):
+                for digest, vector in vectors.items():
+                    cache[digest] = vector.astype("<f4").tobytes()  # bytes are never pickled
+        except (OSError, sqlite3.Error):
+            message = (
+                f"The cache in {cache_folder()} cannot be used, so encoding will be repeated. "
+                "Delete that folder, or set LALO_HOME to one that can be written."
+            )
+            if message not in self.feature.remarks.warnings:
+                self.feature.remarks.warn(message)
 
     def _content(self, row: int) -> bytes:
         if self.feature.media is not None:
@@ -158,11 +169,11 @@ class Embedding:
         return self._texts[row].encode(errors="replace")
 
     def _encode(
-        self, folder: Path, digests: list[str], callback: Callback | None
+        self, folder: Path, origin: State, digests: list[str], callback: Callback | None
     ) -> Iterator[dict[str, NDArray]]:
         report(callback, "Loading the model")
         with self._explaining():
-            network = load_network(self.model.kind, folder)
+            network = load_network(self.model.kind, folder, Recipe(**origin["recipe"]))
         for start in range(0, len(digests), network.batch_size):
             report(callback, f"Encoding the {self.noun}s", start, len(digests))
             batch = {}
@@ -176,8 +187,8 @@ class Embedding:
                     vectors = network.embed(list(batch.values())).astype(np.float32)
                 yield dict(zip(batch, vectors, strict=True))
 
-    def _tell_of_faults(self, vectors: NDArray, cache: VectorCache) -> None:
-        name, remarks = self.feature.name, self.feature.remarks
+    def _tell_of_faults(self, vectors: NDArray) -> None:
+        name = self.feature.name
         bad = [BadFile(name, row, fault) for row, fault in sorted(self._faults.items())]
         if not vectors.size or not np.isfinite(vectors).all(axis=1).any():
             reason = bad[0].fault if bad else "the model gave no numbers"
@@ -185,12 +196,7 @@ class Embedding:
                 f"No {self.noun} in column {quote(name)} could be encoded: {reason}. Check the "
                 "files, and the column's kind."
             )
-        tell_of(bad, self.feature.table, remarks)
-        if cache.has_failed:
-            remarks.warn(
-                f"The cache in {cache_folder()} cannot be used, so encoding will be repeated. "
-                "Delete that folder, or set LALO_HOME to one that can be written."
-            )
+        tell_of(bad, self.feature.table, self.feature.remarks)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -201,44 +207,41 @@ class Embedding:
         except Exception as error:  # a model of another kind fails in any way
             raise LaloError(
                 f"The model {quote(self.model.name)} cannot encode {self.noun}s: "
-                f"{quote(error)}. Choose one that is made for them and needs no code of its own."
+                f"{quote(error)}. Choose a whole one, made for them, with no code of its own."
             ) from error
 
 
-def load_network(kind: str, folder: Path) -> Any:
+def load_network(kind: str, folder: Path, recipe: Recipe) -> Any:
     from lalo.features.networks import NETWORKS
 
-    return NETWORKS[kind](folder)
+    return NETWORKS[kind](folder, recipe)
 
 
 @dataclass(frozen=True)
 class Pretrained:
-    """An ``Encoder``. A row without a usable file gets the mean of the others."""
+    """A row without a usable file gets the mean of the others."""
 
     model: Model
     watcher: Watcher = Watcher()
+    recipe: Recipe | None = None
 
     @classmethod
     def of(cls, kind: str, state: State, watcher: Watcher) -> "Pretrained":
-        """The very model that gave ``state``."""
-        return cls(Model(state["model"], kind, state["version"]), watcher)
+        """The very model and recipe that gave ``state``."""
+        recipe = Recipe(**state.get("recipe", {}))
+        return cls(Model(state["model"], kind, state["version"]), watcher, recipe)
 
     def embedding(self, feature: Feature) -> Embedding:
-        return Embedding(feature, self.model)
+        return Embedding(feature, self.model, self.recipe)
 
     def fit(self, feature: Feature) -> tuple[State, NDArray]:
-        vectors, version = self._encode(feature)
+        vectors, origin = self.embedding(feature).run(self.watcher)
         fill = vectors[np.isfinite(vectors).all(axis=1)].mean(axis=0)
-        state = {"model": self.model.name, "version": version, "fill": fill}
+        state = {"model": self.model.name, **origin, "fill": fill}
         return state, filled(vectors, state)
 
     def transform(self, feature: Feature, state: State) -> NDArray:
-        return filled(self._encode(feature)[0], state)
-
-    def _encode(self, feature: Feature) -> tuple[NDArray, str]:
-        if feature.media is not None and not feature.media.is_found:
-            raise none_usable(feature.media)
-        return self.embedding(feature).run(self.watcher)
+        return filled(self.embedding(feature).run(self.watcher)[0], state)
 
 
 def none_usable(column: MediaColumn) -> LaloError:

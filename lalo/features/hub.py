@@ -1,14 +1,16 @@
 """Where a pretrained model's files are, and fetching them. This imports no torch."""
 
 import hashlib
+import json
 import os
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from lalo.errors import LaloError
 from lalo.progress import Callback, report
-from lalo.wording import quote
+from lalo.wording import listing, quote
 
 DEFAULTS = {
     "image": "facebook/dinov2-small",
@@ -20,7 +22,8 @@ MEGABYTES = {DEFAULTS["image"]: 88, DEFAULTS["audio"]: 151, DEFAULTS["text"]: 92
 WEIGHTS, CONFIG, PREPROCESSOR = "model.safetensors", "config.json", "preprocessor_config.json"
 # Settings and vocabularies. No code and no pickle is ever fetched.
 TOKENISER = ("tokenizer*", "vocab.*", "merges.txt", "special_tokens_map.json", "*.model")
-POOLING = "1_Pooling/config.json"
+POOLING, MODULES = "1_Pooling/config.json", "modules.json"  # of sentence-transformers
+FOLLOWED_MODULES = ("Transformer", "Pooling", "Normalize")
 HOW_TO_INSTALL = 'install the extra “media”: run pip install ".[media]" in LALO\'s folder'
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when the hub's client is imported
@@ -28,6 +31,13 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when the hub's cl
 
 def has_extra() -> bool:
     return all(find_spec(package) for package in ("torch", "transformers", "huggingface_hub"))
+
+
+def settings_in(folder: Path, name: str) -> Any:
+    try:
+        return json.loads((folder / name).read_bytes()) if (folder / name).exists() else {}
+    except (OSError, ValueError) as error:
+        raise LaloError(f"{quote(folder / name)} cannot be read. Fetch the model again.") from error
 
 
 @dataclass(frozen=True)
@@ -77,12 +87,27 @@ class Model:
             )
         return digest.hexdigest()
 
+    def pooling_in(self, folder: Path) -> str:
+        """How a text model makes one vector of its tokens. sentence-transformers has two forms."""
+        about = settings_in(folder, POOLING)
+        flags = [key.split("_")[2] for key in about if "pooling_mode_" in key and about[key]]
+        modes = about.get("pooling_mode") or flags or "mean"
+        steps = [modes] if isinstance(modes, str) else list(modes)
+        modules = [module["type"].split(".")[-1] for module in settings_in(folder, MODULES)]
+        steps += [name for name in modules if name not in FOLLOWED_MODULES]
+        if steps not in (["mean"], ["cls"]):
+            raise LaloError(
+                f"The model {quote(self.name)} makes its vector by {listing(steps)}. Choose one "
+                "that takes only the mean of the tokens, or the first token."
+            )
+        return steps[0]
+
     def download(self, callback: Callback | None) -> Path:
         from huggingface_hub import snapshot_download
 
-        settings = [CONFIG, *((*TOKENISER, POOLING) if self.kind == "text" else (PREPROCESSOR,))]
+        own = (*TOKENISER, POOLING, MODULES) if self.kind == "text" else (PREPROCESSOR,)
         # The weights come last, so that an interrupted download is not taken for a whole one.
-        for done, patterns in enumerate((settings, [WEIGHTS])):
+        for done, patterns in enumerate(([CONFIG, *own], [WEIGHTS])):
             report(callback, f"Downloading {self.name}", done, 2)
             try:
                 path = snapshot_download(self.name, revision=self.version, allow_patterns=patterns)

@@ -1,12 +1,11 @@
 """Pretrained networks that turn a picture, a clip or a sentence into a vector.
 
+Each can ``prepare`` one input, which raises ``Unusable``, and ``embed`` a batch of those.
 Importing this module imports torch and transformers, which takes seconds.
 """
 
-import json
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,32 +13,29 @@ import transformers
 from numpy.typing import NDArray
 from PIL import Image
 
-from lalo.features.hub import POOLING, PREPROCESSOR
+from lalo.features.base import Recipe
+from lalo.features.hub import POOLING, PREPROCESSOR, settings_in
 from lalo.features.media import pictures, sound
 
 USUAL_SIDE = 224
 WINDOW_SECONDS = 30  # all that Whisper hears at once; a longer clip is the mean of its windows
 MIN_SECONDS = 0.1  # a shorter clip is padded, since convolutions need some length
+CEPSTRUM_COPIES = 8  # with fewer, the network's columns drown it, and background noise decides
 MAX_TOKENS = 256  # sentence encoders are trained on no more
 SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-
-
-class Network(Protocol):
-    batch_size: int
-
-    def prepare(self, content: bytes) -> Any:
-        """One input for ``embed``. Raises ``Unusable``."""
-
-    def embed(self, batch: list[Any]) -> NDArray:
-        """One vector for each input."""
+UNUSED_WEIGHTS = ("pooler", "mask")  # only heads and training need these, so files may lack them
 
 
 def load_model(folder: Path) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    model = transformers.AutoModel.from_pretrained(
-        folder, use_safetensors=True, dtype=torch.float32, **SAFELY
+    model, loaded = transformers.AutoModel.from_pretrained(
+        folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **SAFELY
     )
+    # transformers fills missing weights at random.
+    missing = [key for key in loaded["missing_keys"] if not any(w in key for w in UNUSED_WEIGHTS)]
+    if missing:
+        raise ValueError(f"its weights do not fit its config: {len(missing)} are missing")
     return model.eval()
 
 
@@ -48,16 +44,16 @@ class Pictures:
 
     batch_size = 8
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, recipe: Recipe) -> None:
         model = load_model(folder)
-        self.model = getattr(model, "vision_model", model)
-        about = json.loads((folder / PREPROCESSOR).read_bytes())
+        self.model, self.recipe = getattr(model, "vision_model", model), recipe
+        about = settings_in(folder, PREPROCESSOR)
         size = about.get("crop_size") or about.get("size") or USUAL_SIDE
         self.side = min(size.values()) if isinstance(size, dict) else size
         self.mean, self.spread = np.float32(about["image_mean"]), np.float32(about["image_std"])
 
     def prepare(self, content: bytes) -> NDArray:
-        picture = pictures.decode(content, self.side)
+        picture = pictures.decode(content, self.side, self.recipe.levels, self.recipe.backgrounds)
         square = picture.resize((self.side, self.side), Image.Resampling.BICUBIC)
         scaled = (np.asarray(square, dtype=np.float32) / 255 - self.mean) / self.spread
         return scaled.transpose(2, 0, 1)
@@ -72,11 +68,14 @@ class Pictures:
 
 
 class Sounds:
-    """The mean of a middle layer. A speech model's last layers keep little but the words."""
+    """The mean of a middle layer. A speech model's last layers keep little but the words.
+
+    It hears nothing above 8 kHz, where all of a bat's call lies, so that part gets a cepstrum.
+    """
 
     batch_size = 1  # a window is already long enough to keep the processor busy
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, recipe: Recipe) -> None:
         model = load_model(folder)
         self.is_whisper = model.config.model_type == "whisper"
         self.model = model.encoder if self.is_whisper else model
@@ -84,13 +83,16 @@ class Sounds:
             self.layer = len(self.model.layers) // 2
             del self.model.layers[self.layer + 1 :]
         self.extractor = transformers.AutoFeatureExtractor.from_pretrained(folder, **SAFELY)
-        self.rate = self.extractor.sampling_rate
+        self.rate, self.full_rate = self.extractor.sampling_rate, recipe.rate
 
-    def prepare(self, content: bytes) -> NDArray:
-        return sound.decode(content, self.rate)
+    def prepare(self, content: bytes) -> tuple[NDArray, NDArray]:
+        high = np.empty(0)
+        if self.full_rate > self.rate:
+            high = sound.cepstrum(content, self.rate / 2, self.full_rate / 2)
+        return sound.decode(content, self.rate), np.tile(high, CEPSTRUM_COPIES)
 
-    def embed(self, batch: list[NDArray]) -> NDArray:
-        return np.array([self._clip(samples) for samples in batch])
+    def embed(self, batch: list[tuple[NDArray, NDArray]]) -> NDArray:
+        return np.array([np.hstack([self._clip(samples), high]) for samples, high in batch])
 
     def _clip(self, samples: NDArray) -> NDArray:
         samples = np.pad(samples, (0, max(0, int(MIN_SECONDS * self.rate) - len(samples))))
@@ -112,11 +114,14 @@ class Sounds:
 class Sentences:
     batch_size = 32
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, recipe: Recipe) -> None:
         self.model = load_model(folder)
         self.tokeniser = transformers.AutoTokenizer.from_pretrained(folder, **SAFELY)
-        pooling = json.loads((folder / POOLING).read_bytes()) if (folder / POOLING).exists() else {}
-        self.by_first_token = pooling.get("pooling_mode_cls_token", False)
+        # Without its files, a tokeniser knows only the special tokens, and every word is unknown.
+        if not 0.5 < len(self.tokeniser) / self.model.config.vocab_size <= 1:
+            raise ValueError("its tokenizer is missing, or belongs to another model")
+        has_flag = settings_in(folder, POOLING).get("pooling_mode_cls_token")
+        self.by_first_token = recipe.pooling == "cls" or has_flag
 
     def prepare(self, content: bytes) -> str:
         return content.decode(errors="replace")
@@ -134,8 +139,4 @@ class Sentences:
         return (states * mask).sum(axis=1) / mask.sum(axis=1)
 
 
-NETWORKS: dict[str, Callable[[Path], Network]] = {
-    "image": Pictures,
-    "audio": Sounds,
-    "text": Sentences,
-}
+NETWORKS = {"image": Pictures, "audio": Sounds, "text": Sentences}

@@ -12,13 +12,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
+from lalo.features import tabular
 from lalo.features.base import Encoder, Feature, State
 from lalo.features.embedding import Pretrained, Watcher
 from lalo.features.media.files import Files
-from lalo.features.media.recognise import blobs_of, media_columns
-from lalo.features.tabular import BooleanEncoder, CategoryEncoder, DateEncoder, NumberEncoder
-from lalo.features.text import TextEncoder
-from lalo.features.vectors import VectorEncoder
+from lalo.features.media.recognise import blobs_of, column_of
+from lalo.features.text import encode_text
+from lalo.features.vectors import encode_vectors
 from lalo.formats import limits, numbers
 from lalo.formats.frames import read_frame
 from lalo.formats.names import matching
@@ -27,12 +27,12 @@ from lalo.options import ReadOptions
 from lalo.wording import Remarks, listing, quote
 
 ENCODERS: dict[str, Encoder] = {
-    "number": NumberEncoder(),
-    "boolean": BooleanEncoder(),
-    "category": CategoryEncoder(),
-    "date": DateEncoder(),
-    "text": TextEncoder(),
-    "vector": VectorEncoder(),
+    "number": tabular.encode_numbers,
+    "boolean": tabular.encode_booleans,
+    "category": tabular.encode_categories,
+    "date": tabular.encode_dates,
+    "text": encode_text,
+    "vector": encode_vectors,
 }
 DECIMAL_SAMPLE = 200  # cells of each column, which is plenty to see the decimal mark
 SAMPLE_ROWS = 2_000  # enough for the size of a covariance
@@ -67,7 +67,7 @@ class Preparation:
     ) -> tuple["Preparation", NDArray]:
         steps, parts = [], []
         for name, feature in _features(table, kinds, options, remarks).items():
-            state, values = ENCODERS[kinds[name]].fit(feature)
+            state, values = ENCODERS[kinds[name]](feature, {})
             steps.append(FittedColumn(name, kinds[name], state))
             parts.append(values)
         return cls(tuple(steps)), _join(parts, len(table))
@@ -83,29 +83,14 @@ class Preparation:
         """X for new rows, which need the same feature columns, in any order."""
         table = rows if isinstance(rows, Table) else read_frame(rows)
         options, remarks = options or ReadOptions(), remarks or Remarks()
-        found = {step.column: matching(step.column, table.columns) for step in self.steps}
-        names = [*blobs_of(table), *table.plain_names()]
-        found |= {step.column: matching(step.column, names) for step in self.embeddings}
-        if missing := [name for name, matches in found.items() if len(matches) != 1]:
-            raise LaloError(f"The new rows lack the feature {listing(missing)}. Add those columns.")
-        kinds = {found[step.column][0]: step.kind for step in self.steps}
-        features = _features(table, kinds, options, remarks)
-        X = _join(
-            [
-                ENCODERS[step.kind].transform(features[found[step.column][0]], step.state)
-                for step in self.steps
-            ],
-            len(table),
-        )
-        blocks = [X]
-        for step in self.embeddings:
-            name, media = found[step.column][0], None
-            if step.kind != "text":
-                named = [name] if name in table.columns else []
-                columns = media_columns(table, named, files, {name: step.kind})
-                media = next(column for column in columns if column.name == name)
+        steps = _under_their_names(self.steps, list(table.columns))
+        features = _features(table, {step.column: step.kind for step in steps}, options, remarks)
+        parts = [ENCODERS[step.kind](features[step.column], step.state)[1] for step in steps]
+        blocks = [_join(parts, len(table))]
+        for step in _under_their_names(self.embeddings, [*blobs_of(table), *table.plain_names()]):
+            media = None if step.kind == "text" else column_of(table, step.column, files, step.kind)
             encoder = Pretrained.of(step.kind, step.state, watcher or Watcher())
-            feature = Feature(table, name, options, remarks, media=media)
+            feature = Feature(table, step.column, options, remarks, media=media)
             blocks.append(encoder.transform(feature, step.state))
         return self.joined(blocks)
 
@@ -140,12 +125,15 @@ class Preparation:
             end -= width * copies
         return blocks
 
+    def without_vector(self, X: NDArray) -> dict[str, NDArray]:
+        """For each encoded column, the rows that have only the stand-in for a missing file."""
+        pairs = zip(self.embeddings, self.embedded_in(X), strict=True)
+        return {step.column: (block == step.state["fill"]).all(axis=1) for step, block in pairs}
+
     def featureless(self, X: NDArray) -> NDArray | None:
-        """The rows that have nothing but the stand-ins for their missing files."""
         if self.steps or not self.embeddings:
             return None
-        fills = [step.state["fill"][None] for step in self.embeddings]
-        return (self.joined([np.empty((1, 0)), *fills]) == X).all(axis=1)
+        return np.all(list(self.without_vector(X).values()), axis=0)
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -156,6 +144,13 @@ class Preparation:
     def learned(self, key: str) -> Any:
         """The last value that an encoder keeps under ``key``, such as the decimal mark."""
         return next(filter(None, (step.state.get(key) for step in reversed(self.steps))), None)
+
+
+def _under_their_names(steps: tuple[FittedColumn, ...], names: list[str]) -> list[FittedColumn]:
+    found = {step.column: matching(step.column, names) for step in steps}
+    if missing := [name for name, matches in found.items() if len(matches) != 1]:
+        raise LaloError(f"The new rows lack the feature {listing(missing)}. Add those columns.")
+    return [replace(step, column=found[step.column][0]) for step in steps]
 
 
 def _features(

@@ -16,82 +16,56 @@ MAX_CATEGORIES = 50
 SAMPLE_ROWS = 50_000  # enough for a median
 
 
-class NumberEncoder:
-    def fit(self, feature: Feature) -> tuple[State, NDArray]:
-        unit = numbers.usual_unit(feature.table.columns[feature.name])
-        values = self._parse(feature, feature.decimal, unit)
-        state = {"fill": medians(values), "decimal": feature.decimal, "unit": unit}
-        return state, filled(values, state)
-
-    def transform(self, feature: Feature, state: State) -> NDArray:
-        unit = state.get("unit") or numbers.usual_unit(feature.table.columns[feature.name])
-        return filled(self._parse(feature, feature.decimal or state["decimal"], unit), state)
-
-    def _parse(self, feature: Feature, decimal: str | None, unit: str | None) -> NDArray:
-        table, name = feature.table, feature.name
-        if unit:
-            feature.remarks.note(f"Column {quote(name)} holds numbers in {quote(unit)}.")
-            bare = numbers.looks_numeric(feature.cells) & (feature.cells != "").to_numpy()
-            if bare.any():
-                feature.remarks.warn(
-                    f"Column {quote(name)} has {count(bare.sum(), 'number')} without the unit "
-                    f"(first on {table.place(bare.argmax())}), taken to be in {quote(unit)} too. "
-                    "If that is wrong, mend the cells."
-                )
-            table = replace(table, columns={name: numbers.without_unit(feature.cells, unit)})
-        values = numbers.parse_numbers(table, name, feature.options.decimal, decimal)
-        return _checked(feature, "number", values)
+def encode_numbers(feature: Feature, state: State) -> tuple[State, NDArray]:
+    table, name = feature.table, feature.name
+    decimal = feature.decimal or state.get("decimal")
+    if unit := state.get("unit") or numbers.usual_unit(table.columns[name]):
+        feature.remarks.note(f"Column {quote(name)} holds numbers in {quote(unit)}.")
+        bare = numbers.looks_numeric(feature.cells) & (feature.cells != "").to_numpy()
+        if bare.any():
+            feature.remarks.warn(
+                f"Column {quote(name)} has {count(bare.sum(), 'number')} without the unit "
+                f"(first on {table.place(bare.argmax())}), taken to be in {quote(unit)} too. "
+                "If that is wrong, mend the cells."
+            )
+        table = replace(table, columns={name: numbers.without_unit(feature.cells, unit)})
+    parsed = numbers.parse_numbers(table, name, feature.options.decimal, decimal)
+    values = _checked(feature, "number", parsed)
+    state = state or {"fill": medians(values), "decimal": decimal, "unit": unit}
+    return state, filled(values, state)
 
 
-class BooleanEncoder:
-    def fit(self, feature: Feature) -> tuple[State, NDArray]:
-        values = _checked(feature, "boolean", numbers.parse_booleans(feature.cells))
-        state = {"fill": medians(values)}
-        return state, filled(values, state)
-
-    def transform(self, feature: Feature, state: State) -> NDArray:
-        return filled(_checked(feature, "boolean", numbers.parse_booleans(feature.cells)), state)
+def encode_booleans(feature: Feature, state: State) -> tuple[State, NDArray]:
+    values = _checked(feature, "boolean", numbers.parse_booleans(feature.cells))
+    state = state or {"fill": medians(values)}
+    return state, filled(values, state)
 
 
-class DateEncoder:
+def encode_dates(feature: Feature, state: State) -> tuple[State, NDArray]:
     """Standardised, because days since 1970 would outweigh every unscaled feature."""
-
-    def fit(self, feature: Feature) -> tuple[State, NDArray]:
-        dates = parse_dates(feature.table, feature.name, feature.options.date_order)
-        days = _checked(feature, "date", dates.days)
+    dates = parse_dates(feature.table, feature.name, feature.options.date_order, state.get("order"))
+    days = _checked(feature, "date", dates.days)
+    if not state:
         spread = float(np.nanstd(_sample(days))) or 1.0
-        state: State = {"fill": medians(days), "spread": spread, "order": dates.order}
-        return state, (filled(days, state) - state["fill"]) / spread
-
-    def transform(self, feature: Feature, state: State) -> NDArray:
-        order = feature.options.date_order
-        dates = parse_dates(feature.table, feature.name, order, state["order"])
-        days = filled(_checked(feature, "date", dates.days), state)
-        return (days - state["fill"]) / state["spread"]
+        state = {"fill": medians(days), "spread": spread, "order": dates.order}
+    return state, (filled(days, state) - state["fill"]) / state["spread"]
 
 
-class CategoryEncoder:
-    def fit(self, feature: Feature) -> tuple[State, NDArray]:
-        ranked = self._keys(feature.cells).value_counts().drop("", errors="ignore").sort_index()
+def encode_categories(feature: Feature, state: State) -> tuple[State, NDArray]:
+    """One-hot. Case and a full stop at the end do not make another category."""
+    keys = feature.cells.str.rstrip(".")
+    is_ascii = keys.str.isascii().all()  # then lower() gives the same result, many times faster
+    keys = keys.str.lower() if is_ascii else keys.str.normalize("NFKC").str.casefold()
+    if not state:
+        ranked = keys.value_counts().drop("", errors="ignore").sort_index()
         if len(ranked) > MAX_CATEGORIES:
             feature.remarks.note(
                 f"Column {quote(feature.name)} has {len(ranked):,} categories. The "
                 f"{MAX_CATEGORIES} commonest are used."
             )
         state = {"categories": sorted(ranked.nlargest(MAX_CATEGORIES).index)}
-        return state, self.transform(feature, state)
-
-    def transform(self, feature: Feature, state: State) -> NDArray:
-        categories = pd.Index(state["categories"], dtype="str")
-        codes = categories.get_indexer(self._keys(feature.cells))
-        return codes[:, None] == np.arange(len(categories))
-
-    def _keys(self, cells: pd.Series) -> pd.Series:
-        """Case and a full stop at the end do not make another category."""
-        cells = cells.str.rstrip(".")
-        if cells.str.isascii().all():  # the same result, many times faster
-            return cells.str.lower()
-        return cells.str.normalize("NFKC").str.casefold()
+    categories = pd.Index(state["categories"], dtype="str")
+    return state, categories.get_indexer(keys)[:, None] == np.arange(len(categories))
 
 
 def _sample(values: NDArray) -> NDArray:

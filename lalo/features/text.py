@@ -17,35 +17,29 @@ UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 TERM = rf"[{UNSPACED}]|[^\W{UNSPACED}]+"
 
 
-class TextEncoder:
-    def fit(self, feature: Feature) -> tuple[State, NDArray]:
-        cells = feature.cells
-        sample = cells[:: max(1, len(cells) // MAX_FIT_ROWS)].str.normalize("NFKC").tolist()
-        vectoriser = _vectoriser(max_features=MAX_TERMS, min_df=min(2, len(sample)))
-        state: State
-        try:
-            weights = vectoriser.fit_transform(sample)
-        except ValueError:  # no word occurs twice, so the text does not say which rows are alike
-            state = {"terms": [], "idf": np.empty(0), "components": np.empty((0, 0))}
-        else:
-            state = {
-                "terms": vectoriser.get_feature_names_out().tolist(),
-                "idf": vectoriser.idf_,
-                "components": components(weights, COMPONENTS),
-            }
+def encode_text(feature: Feature, state: State) -> tuple[State, NDArray]:
+    texts = feature.cells.str.normalize("NFKC").tolist()
+    if not state:
+        state = _fit(texts[:: max(1, len(texts) // MAX_FIT_ROWS)])
         feature.remarks.note(
             f"Column {quote(feature.name)} is free text: TF-IDF, reduced to "
             f"{count(len(state['components']), 'dimension')}."
         )
-        return state, self.transform(feature, state)
+    if not state["terms"]:
+        return state, np.empty((len(texts), 0))
+    vectoriser = _vectoriser(vocabulary=state["terms"])
+    vectoriser.idf_ = state["idf"]
+    return state, vectoriser.transform(texts) @ state["components"].T
 
-    def transform(self, feature: Feature, state: State) -> NDArray:
-        if not state["terms"]:
-            return np.empty((len(feature.table), 0))
-        vectoriser = _vectoriser(vocabulary=state["terms"])
-        vectoriser.idf_ = state["idf"]
-        weights = vectoriser.transform(feature.cells.str.normalize("NFKC").tolist())
-        return weights @ state["components"].T
+
+def _fit(texts: list[str]) -> State:
+    vectoriser = _vectoriser(max_features=MAX_TERMS, min_df=min(2, len(texts)))
+    try:
+        weights = vectoriser.fit_transform(texts)
+    except ValueError:  # no word occurs twice, so the text does not say which rows are alike
+        return {"terms": [], "idf": np.empty(0), "components": np.empty((0, 0))}
+    terms = vectoriser.get_feature_names_out().tolist()
+    return {"terms": terms, "idf": vectoriser.idf_, "components": components(weights, COMPONENTS)}
 
 
 def _vectoriser(**settings: Any) -> Any:

@@ -10,6 +10,7 @@ from lalo.errors import LaloError
 from lalo.features.base import Feature, State
 from lalo.features.tabular import filled, medians
 from lalo.formats import limits
+from lalo.formats.table import Table
 from lalo.formats.vectors import parse_vectors
 from lalo.wording import count, quote
 
@@ -20,43 +21,33 @@ MAX_FIT_ROWS = 50_000  # more rows hardly move the leading directions
 ROWS_PER_COMPONENT, MIN_COMPONENTS = 15, 8
 
 
-class VectorEncoder:
-    def fit(self, feature: Feature) -> tuple[State, NDArray]:
-        values = self._parse(feature)
-        state: State = {"width": values.shape[1]}
-        if sparse.issparse(values) and values.shape[1] > MAX_DENSE_WIDTH:
-            limits.check("sparse columns", values.shape[1])
-            feature.remarks.note(
-                f"The {values.shape[1]:,} sparse columns of {quote(feature.name)} were reduced "
-                "by SVD."
-            )
-            values = _finite(values)
-            state["components"] = components(values, SPARSE_COMPONENTS)
-            return state, values @ state["components"].T
-        values = _dense(values)
-        if gaps := (~np.isfinite(values)).sum():
-            feature.remarks.note(
-                f"{quote(feature.name)}: {count(gaps, 'missing or infinite value')}, imputed with "
-                "the medians."
-            )
-        state["fill"] = medians(values)
-        return state, filled(values, state)
+def encode_vectors(feature: Feature, state: State) -> tuple[State, NDArray]:
+    values, name = matrix_in(feature.table, feature.name), quote(feature.name)
+    width = values.shape[1]
+    if state and width != state["width"]:
+        raise LaloError(
+            f"{name} has {width} numbers to a row, but the model was fitted on {state['width']}. "
+            "Use the same features."
+        )
+    if not state and sparse.issparse(values) and width > MAX_DENSE_WIDTH:
+        limits.check("sparse columns", width)
+        feature.remarks.note(f"The {width:,} sparse columns of {name} were reduced by SVD.")
+        state = {"width": width, "components": components(_finite(values), SPARSE_COMPONENTS)}
+    if "components" in state:
+        return state, _finite(values) @ state["components"].T
+    if sparse.issparse(values):
+        limits.check_shape(*values.shape)
+        values = values.toarray()
+    if gaps := (~np.isfinite(values)).sum():
+        feature.remarks.note(
+            f"{name}: {count(gaps, 'missing or infinite value')}, imputed with the medians."
+        )
+    state = state or {"width": width, "fill": medians(values)}
+    return state, filled(values, state)
 
-    def transform(self, feature: Feature, state: State) -> NDArray:
-        values = self._parse(feature)
-        if values.shape[1] != state["width"]:
-            raise LaloError(
-                f"{quote(feature.name)} has {values.shape[1]} numbers to a row, but the model was "
-                f"fitted on {state['width']}. Use the same features."
-            )
-        if "components" in state:
-            return _finite(values) @ state["components"].T
-        return filled(_dense(values), state)
 
-    def _parse(self, feature: Feature) -> Any:
-        if feature.table.is_matrix(feature.name):
-            return feature.table.columns[feature.name]
-        return parse_vectors(feature.table, feature.name)
+def matrix_in(table: Table, name: str) -> Any:
+    return table.columns[name] if table.is_matrix(name) else parse_vectors(table, name)
 
 
 def components(matrix: sparse.csr_array, most: int) -> NDArray:
@@ -68,13 +59,6 @@ def components(matrix: sparse.csr_array, most: int) -> NDArray:
     rank = min(most, supported, *sample.shape)
     _, sizes, directions = randomized_svd(sample, rank, n_iter=5, random_state=0)
     return directions[sizes > 1e-6 * sizes[0]].astype(np.float32)
-
-
-def _dense(values: Any) -> NDArray:
-    if not sparse.issparse(values):
-        return values
-    limits.check_shape(*values.shape)
-    return values.toarray()
 
 
 def _finite(values: Any) -> sparse.csr_array:

@@ -15,7 +15,8 @@ def test_a_zip_is_seen_sorted_in_the_gallery_and_exported(new_tab, tmp_path):
     with zipfile.ZipFile(tmp_path / "set.zip", "w") as archive:
         for row in range(24):
             truth, other = names[row % 3], names[(row + 1 + row // 3 % 2) % 3]
-            lines.append(f"{row}.png,{row % 3 + row / 99:.3f},{truth}|{other}")
+            vector = f"{row % 3 + row / 99:.3f} " * 64  # with an embedding, no model is needed
+            lines.append(f"{row}.png,{vector},{truth}|{other}")
             Image.new("RGB", (32, 32), COLOURS[truth]).save(content := io.BytesIO(), "PNG")
             archive.writestr(f"{row}.png", content.getvalue())
         archive.writestr("rows.csv", "\n".join(lines))

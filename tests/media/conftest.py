@@ -41,8 +41,13 @@ class MeanColour:
 
     batch_size, encoded = 4, 0
 
+    def load(self, kind, folder, recipe):
+        self.recipe = recipe
+        return self
+
     def prepare(self, content):
-        return np.asarray(pictures.decode(content, 16)).mean(axis=(0, 1))
+        picture = pictures.decode(content, 16, self.recipe.levels, self.recipe.backgrounds)
+        return np.asarray(picture).mean(axis=(0, 1))
 
     def embed(self, batch):
         self.encoded += len(batch)
@@ -55,7 +60,7 @@ def network(monkeypatch, tmp_path):
     for module in (media_use, embedding):
         monkeypatch.setattr(module, "has_extra", lambda: True)
     monkeypatch.setattr(hub.Model, "folder", lambda self: tmp_path / "commit")
-    monkeypatch.setattr(embedding, "load_network", lambda kind, folder: stand_in)
+    monkeypatch.setattr(embedding, "load_network", stand_in.load)
     return stand_in
 
 

@@ -59,6 +59,22 @@ def test_any_rate_and_channels_keep_the_pitch(rate, channels, form):
     assert played.duration == pytest.approx(seconds, abs=0.01)
 
 
+@pytest.mark.parametrize("inks", [[255], [0], [128], [0, 255]])
+def test_no_ink_vanishes_on_transparency(inks):
+    picture = Image.new("LA", (16, 16))
+    for at, ink in enumerate(inks):
+        picture.paste((ink, 255), (4 * at, 0, 4 * at + 4, 4))
+    shown = pictures.decode(saved(picture, "PNG"), 16).convert("L")
+    for at in range(len(inks)):
+        assert abs(shown.getpixel((4 * at, 0)) - shown.getpixel((15, 15))) > 100
+
+
+def test_a_flac_need_not_state_its_length():
+    content = bytearray(tone(8000, seconds=3, form="FLAC"))
+    content[21:26] = bytes([content[21] & 0xF0, 0, 0, 0, 0])  # the 36 bits of the frame count
+    assert len(sound.decode(bytes(content), 8000)) == 24_000
+
+
 def test_limits_and_damage():
     whole = saved(Image.effect_noise((64, 64), 50), "PNG")
     for decode, content, fault in (

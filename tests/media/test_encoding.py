@@ -5,6 +5,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.datasets import load_digits
 
 import lalo
@@ -15,6 +16,7 @@ from lalo.features.embedding import cache_folder
 from lalo.features.media.faults import Fault
 from lalo.formats.source import Source
 from lalo.project.autosave import Store
+from tests.helpers import ROOT
 
 
 def test_cancel_resumes_and_nothing_is_encoded_twice(photos, network):
@@ -168,3 +170,35 @@ def test_rows_with_one_picture_share_its_vector_and_its_packed_copy(photos, netw
     lalo.Project(data).save(tmp_path / "p.lalo", media=True)
     packed = lalo.Project.open(tmp_path / "p.lalo").data.media.files.content
     assert len(zipfile.ZipFile(io.BytesIO(packed)).namelist()) == 30
+
+
+def table_of(folder, pictures):
+    for name, picture in pictures.items():
+        picture.save(folder / f"{name}.png")
+    return pd.DataFrame({"file": [f"{name}.png" for name in pictures], "candidates": "a|b"})
+
+
+def deep(value):
+    return Image.fromarray(np.full((8, 8), value, dtype=np.uint16))
+
+
+def test_deep_pictures_share_one_range_also_with_later_rows(network, tmp_path):
+    frame = table_of(tmp_path, {value: deep(value) for value in (500, 1000, 4000)})
+    lalo.Project(lalo.load(frame, media=tmp_path)).save(tmp_path / "p.lalo")
+    project = lalo.Project.open(tmp_path / "p.lalo")
+    project.add(table_of(tmp_path, {"later": deep(2000)}), media=tmp_path)
+    assert project.data.X[:, 0].tolist() == [31, 62, 249, 125]
+    assert (
+        Image.open(io.BytesIO(project.data.media.columns[0].thumbnail(0))).getpixel((0, 0))[0] == 31
+    )
+    assert lalo.load(frame[:2], media=tmp_path).X[:, 0].tolist() == [125, 249]  # not from the cache
+
+
+def test_an_earlier_project_encodes_new_rows_as_it_did_its_own(network, tmp_path):
+    project = lalo.Project.open(ROOT / "tests/fixtures/v2/pictures/project.lalo")
+    X, white = project.data.X, Image.new("LA", (8, 8))
+    white.paste((255, 255), (0, 0, 4, 8))
+    frame = table_of(tmp_path, {"white": white, "dim": deep(500)})
+    assert lalo.load(frame, media=tmp_path).X[0, 0] < 130
+    project.add(frame.assign(id=["n1", "n2"], candidates="wren"), media=tmp_path)
+    assert np.array_equal(project.data.X, np.vstack([X, np.full((2, 3), 255)]))

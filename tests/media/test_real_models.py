@@ -1,5 +1,8 @@
 """The default models themselves, which are downloaded once."""
 
+import json
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,12 +45,64 @@ def test_sound(tmp_path):
     assert nearest_is_alike(lalo.load(pd.DataFrame(rows), media=tmp_path))
 
 
-def test_sentences():
+@pytest.mark.parametrize(("rate", "pitches"), [(250_000, (25, 55)), (44_100, (10, 14))])
+def test_calls_above_what_the_model_hears(tmp_path, rate, pitches):
+    rng, rows, time = np.random.default_rng(0), [], np.arange(rate // 4) / rate
+    for row in range(4):
+        kilohertz, hum = pitches[row % 2], np.sin(2 * np.pi * (300, 900)[row // 2] * time)
+        pulses = np.sin(2_000 * np.pi * (kilohertz + row / 10) * time) * (time % 0.05 < 0.01)
+        wave = 0.3 * pulses * np.sin(100 * np.pi * time) ** 2 + hum / 20
+        soundfile.write(tmp_path / f"{row}.wav", wave + rng.normal(0, 0.003, len(time)), rate)
+        rows.append(
+            {"clip": f"{row}.wav", "candidates": "low|high", "truth": ("low", "high")[row % 2]}
+        )
+    assert nearest_is_alike(lalo.load(pd.DataFrame(rows), media=tmp_path))
+
+
+def sentences(model="default"):
     texts = ["Rain is pouring down", "A wet and stormy day", "My puppy barks", "Dogs chase cats"]
     frame = pd.DataFrame(
         {"text": texts, "candidates": "weather|pets", "truth": ["weather"] * 2 + ["pets"] * 2}
     )
-    assert nearest_is_alike(lalo.load(frame, encoders={"text": "default"}))
+    return lalo.load(frame, encoders={"text": str(model)})
+
+
+def test_sentences():
+    assert nearest_is_alike(sentences())
+
+
+@pytest.fixture
+def copied(tmp_path):
+    """The default text model in a folder that may be changed."""
+    model = Model(DEFAULTS["text"], "text")
+    return shutil.copytree(model.folder() or model.download(None), tmp_path / "model")
+
+
+def test_a_text_model_is_pooled_as_it_says_or_refused(copied):
+    by_mean, vectors = sentences(copied).X, []
+    for about in ({"pooling_mode": "cls"}, {"pooling_mode_cls_token": True}):
+        (copied / "1_Pooling/config.json").write_text(json.dumps(about))
+        vectors.append(sentences(copied).X)
+    assert np.array_equal(*vectors) and not np.allclose(vectors[0], by_mean, atol=0.01)
+    for about in ({"pooling_mode": "lasttoken"}, {"pooling_mode_max_tokens": True}):
+        (copied / "1_Pooling/config.json").write_text(json.dumps(about))
+        with pytest.raises(lalo.LaloError, match="makes its vector by"):
+            sentences(copied)
+
+
+def test_a_text_model_without_its_tokenizer_is_refused(copied):
+    for path in (*copied.glob("tokenizer*"), *copied.glob("vocab*")):
+        path.unlink()
+    with pytest.raises(lalo.LaloError, match="tokenizer is missing"):
+        sentences(copied)
+
+
+def test_a_model_with_other_weights_is_refused(copied):
+    from safetensors.numpy import save_file
+
+    save_file({"other": np.zeros(3, np.float32)}, copied / "model.safetensors", {"format": "pt"})
+    with pytest.raises(lalo.LaloError, match="weights do not fit"):
+        sentences(copied)
 
 
 def test_a_folder_without_safetensors_is_refused(photos):

@@ -2,23 +2,29 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
 from lalo.features.media import pictures, sound
-from lalo.features.media.faults import MAX_FILE_BYTES, BadFile, Fault, Unusable
+from lalo.features.media.faults import BadFile, Fault, Unusable
 from lalo.features.media.files import Archive, Files, files_at, parts_of, path_in, zipped
 from lalo.wording import quote
 
 THUMBNAIL_SIDE, PICTURE_SIDE = 192, 1024
-SAMPLE_ROWS = 200  # enough to see whether a folder is the right one
+SAMPLE_ROWS = 100  # enough to see what most of a column holds
+
+
+def sample(values: Any) -> Any:
+    return values[:: max(1, len(values) // SAMPLE_ROWS)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +45,7 @@ class MediaColumn:
 
     def thumbnail(self, row: int, side: int = THUMBNAIL_SIDE) -> bytes:
         """PNG or JPEG. A small picture is not enlarged."""
-        return pictures.for_display(self.content(row), side)
+        return pictures.for_display(self.content(row), side, self.levels)
 
     def picture(self, row: int) -> bytes:
         return self.thumbnail(row, PICTURE_SIDE)
@@ -55,19 +61,35 @@ class MediaColumn:
         """The file as it is, unchecked."""
         return self._files(row).read(self._find(row))
 
+    def contents(self, rows: Iterable[int]) -> Iterator[bytes]:
+        """Of those rows that have a file."""
+        for row in rows:
+            with suppress(Unusable):
+                yield self.content(row)
+
     def fault(self, row: int) -> Fault | None:
         """What is wrong, as far as that shows without reading the file."""
         try:
-            size = self._files(row).size(self._find(row))
+            self._files(row).checked_size(self._find(row))
         except Unusable as error:
             return error.fault
-        return Fault.LARGE if size and size > MAX_FILE_BYTES else None
+        return None
+
+    @property
+    def is_found(self) -> bool:
+        """Whether any of a sample of the files is there now."""
+        return any(self.fault(row) is None for row in self._some_rows)
 
     @cached_property
-    def is_found(self) -> bool:
-        """Whether any of a sample of the files is there."""
-        named = (self.cells != "").to_numpy().nonzero()[0]
-        return any(self.fault(row) is None for row in named[:: max(1, len(named) // SAMPLE_ROWS)])
+    def levels(self) -> list[float] | None:
+        """The values that stand for black and white, if the pictures have more than 8 bits."""
+        return pictures.levels_of(self.contents(self._some_rows))
+
+    @cached_property
+    def _some_rows(self) -> NDArray:
+        """At random, since even steps could meet one class only."""
+        rows = np.flatnonzero(self.cells != "")
+        return np.random.default_rng(0).permutation(rows)[:SAMPLE_ROWS]
 
     def bad_files(self, decode: bool = True) -> list[BadFile]:
         """Every row without a usable file. Damage shows only with ``decode``, which is slower."""
@@ -85,7 +107,7 @@ class MediaColumn:
 
     def usable_files(self) -> Iterator[tuple[str, bytes]]:
         """Each file with its name. A cell that names anything but media gives nothing."""
-        is_media = pictures.is_picture if self.kind == "image" else sound.is_sound
+        is_media = pictures.is_picture if self.kind == "image" else sound.rate_of
         for row in range(len(self.cells)):
             with suppress(Unusable):
                 if not self.is_added(row) and is_media(content := self.content(row)):
@@ -103,7 +125,18 @@ class MediaColumn:
 
     def _find(self, row: int) -> str:
         cell = self.cells.iloc[row]
-        return self._files(row).find(cell, parts_of(path_in(cell))[-1] in self._shared_names)
+        is_shared = parts_of(path_in(cell))[-1] in self._shared_names
+        files = self._files(row)
+        return files.find(cell, is_shared, search=files.named or self._is_mostly_nearby)
+
+    @cached_property
+    def _is_mostly_nearby(self) -> bool:
+        """Around a table, only a few files with the rows' names may well be other files."""
+        found = 0
+        for row in self._some_rows:
+            with suppress(Unusable):
+                found += bool(self._files(row).find(self.cells.iloc[row]))
+        return found > len(self._some_rows) / 2
 
     @cached_property
     def _shared_names(self) -> set[str]:
@@ -119,9 +152,13 @@ class Media:
     remembered: str | None = None
 
     @property
+    def by_name(self) -> list[MediaColumn]:
+        """The columns that name their files, and do not hold them."""
+        return [column for column in self.columns if not column.embedded]
+
+    @property
     def files(self) -> Files | None:
-        """Where the columns that name files find them."""
-        return next((column.files for column in self.columns if not column.embedded), None)
+        return self.by_name[0].files if self.by_name else None
 
     @property
     def location(self) -> str | None:
@@ -136,27 +173,38 @@ class Media:
         return Media(tuple(c if c.embedded else replace(c, files=files) for c in self.columns))
 
     def at(self, place: str | os.PathLike | bytes) -> "Media":
-        """The same rows, with their files in another folder or zip archive."""
+        """The same rows, with their files in another folder or zip archive.
+
+        The bytes of an archive may be only a part, so rows that it lacks keep the file they have.
+        """
         moved = self.using(files_at(place))
-        named = [replace(column, added=None) for column in moved.columns if not column.embedded]
-        if named and not any(column.is_found for column in named):
+        if moved.by_name and not any(replace(c, added=None).is_found for c in moved.by_name):
             raise LaloError(
-                f"None of the files, such as {quote(named[0].cells.max())}, is there. Choose the "
-                "folder or zip archive that holds them."
+                f"None of the files, such as {quote(moved.by_name[0].cells.max())}, is there. "
+                "Choose the folder or zip archive that holds them."
             )
-        return moved
+        if not isinstance(place, bytes) or self.files is None:
+            return moved
+        parts = list(moved.by_name)
+        for old, new in zip(self.by_name, moved.by_name, strict=True):
+            lacking = [file.row for file in new.bad_files(decode=False)]
+            parts.append(replace(old, cells=old.cells.iloc[lacking]))
+        return self.using(_zipped(parts, self.files.base))
 
     def packed(self) -> "Media":
         """With the rows' files in memory, and no tie to a place."""
         files = self.files
-        if all(column.embedded for column in self.columns):
+        if not self.by_name:
             return self
         if isinstance(files, Archive) and files.content is not None:
             return self.using(Archive(content=files.content, base=files.base))
-        if files is None or not any(c.is_found for c in self.columns if not c.embedded):
+        if files is None or not any(column.is_found for column in self.by_name):
             raise LaloError(
                 "The media were not found, so they cannot be saved with the project. Point it at "
                 "their folder first (--media)."
             )
-        usable = chain.from_iterable(c.usable_files() for c in self.columns if not c.embedded)
-        return self.using(zipped(usable, files.base))
+        return self.using(_zipped(self.by_name, files.base))
+
+
+def _zipped(columns: list[MediaColumn], base: str) -> Archive:
+    return zipped(chain.from_iterable(column.usable_files() for column in columns), base)

@@ -10,9 +10,11 @@ import zipfile
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote
 
 import pandas as pd
@@ -20,7 +22,7 @@ import pandas as pd
 from lalo.errors import LaloError
 from lalo.features.media.faults import MAX_FILE_BYTES, Fault, Unusable
 from lalo.formats.bundle import members, table_in
-from lalo.formats.source import Source
+from lalo.formats.source import EXTENSIONS, Source
 from lalo.options import ReadOptions
 
 ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:/|/")  # a URL, or a path from some machine's root
@@ -28,6 +30,13 @@ LOCAL_FILES = "/data/local-files/?d="  # Label Studio's way to name a file on it
 UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # which Label Studio puts before an upload's name
 # A table may lie in a home folder, which must not be searched to its end.
 NEARBY_DEPTH, NEARBY_ENTRIES = 3, 100_000
+ALREADY_PACKED = (
+    b"\xff\xd8",
+    b"\x89PNG",
+    b"fLaC",
+    b"OggS",
+    b"ID3",
+)  # deflating these gains nothing
 MAX_UNPACKED = 64 * 1024**3  # members are read one at a time, so this only bounds the work
 
 
@@ -45,9 +54,13 @@ def parts_of(path: str) -> list[str]:
 
 
 class Files(ABC):
-    """``location`` is the place on this machine, if there is one."""
+    """``location`` is the place on this machine, if there is one.
+
+    It is ``named`` if the user gave it for the files, and not only for a table that lies there.
+    """
 
     location: Path | None = None
+    named: bool = True
     base: str = ""
 
     @abstractmethod
@@ -55,34 +68,47 @@ class Files(ABC):
         """The size of the file with exactly this name, or None if there is none."""
 
     @abstractmethod
-    def _names(self) -> Iterable[str]: ...
+    def names(self) -> Iterable[str]: ...
 
     @abstractmethod
-    def _read(self, name: str, size: int) -> bytes: ...
+    def _open(self, name: str) -> IO[bytes]: ...
 
     def read(self, name: str) -> bytes:
-        size = self.size(name)
-        if size is None:
-            raise Unusable(Fault.MISSING)
-        if size > MAX_FILE_BYTES:
-            raise Unusable(Fault.LARGE)
+        size = self.checked_size(name)
         try:
-            return self._read(name, size)
+            with self._open(name) as stream:
+                return stream.read(size)
         except Exception as error:  # each compression method fails in its own way
             raise Unusable(Fault.DAMAGED) from error
 
-    def find(self, cell: str, name_is_shared: bool = False) -> str:
-        """The file that a cell means. If other cells have its name, a folder must agree too."""
+    def checked_size(self, name: str) -> int:
+        if (size := self.size(name)) is None:
+            raise Unusable(Fault.MISSING)
+        if size > MAX_FILE_BYTES:
+            raise Unusable(Fault.LARGE)
+        return size
+
+    def find(self, cell: str, name_is_shared: bool = False, search: bool = True) -> str:
+        """The file that a cell means: by its path, or else with ``search`` by its name.
+
+        If other cells have that name, a folder must agree too.
+        """
         if not cell:
             raise Unusable(Fault.EMPTY)
         path = path_in(cell)
+        if self.location is not None:
+            path = path.removeprefix(self.location.as_posix() + "/")
         is_foreign = ELSEWHERE.match(path) is not None
+        if is_foreign and not self.named:  # a file of that name here would be mere chance
+            raise Unusable(Fault.NO_FOLDER)
         if not is_foreign:
             exact = posixpath.normpath(posixpath.join(self.base, path))
             if exact.split("/")[0] == "..":
                 raise Unusable(Fault.OUTSIDE)
             if self.size(exact) is not None:
                 return exact
+        if not search:
+            raise Unusable(Fault.MISSING)
         wanted = parts_of(posixpath.normpath(path))
         if is_foreign and wanted[-1] not in self._by_name:
             wanted[-1] = UPLOAD_PREFIX.sub("", wanted[-1])
@@ -103,13 +129,13 @@ class Files(ABC):
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         index = defaultdict(list)
-        for name in self._names():
+        for name in self.names():
             index[parts_of(name)[-1]].append(name)
         return dict(index)
 
 
 class Folder(Files):
-    """A folder that the user ``named`` is searched to any depth."""
+    """Only one that is ``named`` is searched to any depth."""
 
     location: Path
 
@@ -126,11 +152,10 @@ class Folder(Files):
             raise Unusable(Fault.OUTSIDE)
         return status.st_size if stat.S_ISREG(status.st_mode) else None
 
-    def _read(self, name: str, size: int) -> bytes:
-        with (self.location / name).open("rb") as stream:
-            return stream.read(size)
+    def _open(self, name: str) -> IO[bytes]:
+        return (self.location / name).open("rb")
 
-    def _names(self) -> Iterator[str]:
+    def names(self) -> Iterator[str]:
         seen = 0
         for folder, inner, names in os.walk(self.location):
             place = Path(folder).relative_to(self.location).parts
@@ -167,15 +192,27 @@ class Archive(Files):
     def size(self, name: str) -> int | None:
         return self._members[name].file_size if name in self._members else None
 
-    def _read(self, name: str, size: int) -> bytes:
-        with self._zip.open(self._members[name]) as stream:
-            return stream.read(size)
+    def _open(self, name: str) -> IO[bytes]:
+        return self._zip.open(self._members[name])
 
-    def _names(self) -> Iterable[str]:
+    def names(self) -> Iterable[str]:
         return self._members
 
     def contents(self) -> dict[str, bytes]:
-        return {name: self.read(name) for name in self._members}
+        return dict(self._readable(self._members))
+
+    def only(self, cells: Iterable[str], tables: dict[str, bytes]) -> "Archive":
+        """With nothing but these tables, and the files that the cells name."""
+        names = set()
+        for cell in cells:
+            with suppress(Unusable):
+                names.add(self.find(cell))
+        return zipped(chain(tables.items(), self._readable(sorted(names))), self.base)
+
+    def _readable(self, names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        for name in names:
+            with suppress(Unusable):
+                yield name, self.read(name)
 
     def checked(self) -> "Archive":
         if not self._members:
@@ -203,9 +240,18 @@ def zipped(files: Iterable[tuple[str, bytes]], base: str = "") -> Archive:
     with zipfile.ZipFile(stream, "w") as archive:
         for name, content in files:
             if name not in written:  # several rows may name one file
-                archive.writestr(zipfile.ZipInfo(name), content)
+                is_packed = content.startswith(ALREADY_PACKED)
+                method = zipfile.ZIP_STORED if is_packed else zipfile.ZIP_DEFLATED
+                archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
                 written.add(name)
     return Archive(content=stream.getvalue(), base=base)
+
+
+def holds_only_media(source: Source) -> bool:
+    """Whether this is a zip archive without a table. A .txt among media is a README."""
+    names = Archive(content=source.data).names() if source.name.lower().endswith(".zip") else ()
+    suffixes = {posixpath.splitext(name.lower().removesuffix(".gz"))[1] for name in names}
+    return bool(suffixes) and suffixes.isdisjoint(EXTENSIONS.keys() - {".txt"})
 
 
 def table_and_files(

@@ -1,13 +1,16 @@
 """Which columns of a table hold pictures or sound."""
 
+import base64
 import hashlib
 import posixpath
+import re
 from collections.abc import Iterable, Mapping
+from urllib.parse import unquote
 
 import pandas as pd
 
 from lalo.features.media import pictures, sound
-from lalo.features.media.columns import MediaColumn
+from lalo.features.media.columns import MediaColumn, sample
 from lalo.features.media.files import Files, path_in, zipped
 from lalo.formats.table import Table, texts
 
@@ -16,26 +19,34 @@ SUFFIXES = {
     **dict.fromkeys((".tif", ".tiff", ".ppm", ".pgm", ".avif"), "image"),
     **dict.fromkeys((".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff"), "audio"),
 }
-SAMPLE_CELLS = 50  # enough to see what most of a column holds
+DATA_URI = re.compile(r"data:[^,]*;base64,")
 
 
 def media_columns(
     table: Table, names: Iterable[str], files: Files | None, chosen: Mapping[str, str]
 ) -> list[MediaColumn]:
     """Those of ``names`` that name files, and the columns of bytes. ``chosen`` kinds stand."""
-    found = []
     embedded = blobs_of(table)
-    for name, (_, blobs) in embedded.items():
-        if kind := chosen.get(name) or kind_of_bytes(blobs):
-            found.append(_embedded(name, kind, blobs))
-    for name in names:
-        # Hugging Face writes a file's old path beside its bytes.
-        is_old_path = name.endswith(".path") and name.removesuffix(".path") in embedded
-        if table.is_matrix(name) or (is_old_path and name not in chosen):
-            continue
-        if kind := chosen.get(name) or kind_of_names(table.columns[name]):
-            found.append(MediaColumn(name, kind, table.text(name), files))
-    return found
+    # Hugging Face writes a file's old path beside its bytes.
+    old_paths = {f"{name}.path" for name in embedded} - set(chosen)
+    plain = [name for name in names if not table.is_matrix(name) and name not in old_paths]
+    found = [column_of(table, name, files, chosen.get(name)) for name in (*embedded, *plain)]
+    return [column for column in found if column is not None]
+
+
+def column_of(table: Table, name: str, files: Files | None, kind: str | None) -> MediaColumn | None:
+    """Without a ``kind``, a column is media only if most of its cells are."""
+    if name in (embedded := blobs_of(table)):
+        return _embedded(name, embedded[name][1].tolist(), kind)
+    if kind is None and table.columns[name].dtype.kind in "iuf":
+        return None
+    cells = table.text(name)
+    some = sample(cells[cells != ""]).tolist()
+    if sum(DATA_URI.match(cell) is not None for cell in some) > len(some) / 2:
+        return _embedded(name, [_bytes_in(cell) for cell in cells], kind)
+    suffixes = [posixpath.splitext(path_in(cell))[1].lower() for cell in some]
+    kind = kind or _usual([SUFFIXES.get(suffix) for suffix in suffixes])
+    return None if kind is None else MediaColumn(name, kind, cells, files)
 
 
 def blobs_of(table: Table) -> dict[str, tuple[str, pd.Series]]:
@@ -47,24 +58,16 @@ def blobs_of(table: Table) -> dict[str, tuple[str, pd.Series]]:
     return found
 
 
-def kind_of_names(cells: pd.Series) -> str | None:
-    if cells.dtype.kind in "iuf":
-        return None
-    paths = map(path_in, _sample(cells[cells != ""]))
-    return _usual([SUFFIXES.get(posixpath.splitext(path)[1].lower()) for path in paths])
+def _bytes_in(cell: str) -> bytes:
+    """A cell that is no sound data URI stays as it is, and so counts as a damaged file."""
+    try:
+        return base64.b64decode(unquote(cell.split(",", 1)[1]) + "==")  # the padding is optional
+    except (IndexError, ValueError):
+        return cell.encode(errors="replace")
 
 
-def kind_of_bytes(blobs: pd.Series) -> str | None:
-    return _usual(
-        [
-            "image" if pictures.is_picture(blob) else "audio" if sound.is_sound(blob) else None
-            for blob in _sample(blobs.dropna())
-        ]
-    )
-
-
-def _sample(values: pd.Series) -> list:
-    return values.iloc[:: max(1, len(values) // SAMPLE_CELLS)].tolist()
+def _kind_of(content: bytes) -> str | None:
+    return "image" if pictures.is_picture(content) else "audio" if sound.rate_of(content) else None
 
 
 def _usual(kinds: list[str | None]) -> str | None:
@@ -75,7 +78,10 @@ def name_by_content(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def _embedded(name: str, kind: str, blobs: pd.Series) -> MediaColumn:
+def _embedded(name: str, blobs: list[bytes | None], kind: str | None) -> MediaColumn | None:
     cells = [name_by_content(blob) if blob else "" for blob in blobs]
-    contents = {cell: blob for cell, blob in zip(cells, blobs, strict=True) if cell}
+    contents = {cell: blob for cell, blob in zip(cells, blobs, strict=True) if blob}
+    kind = kind or _usual([_kind_of(blob) for blob in sample(list(contents.values()))])
+    if kind is None:
+        return None
     return MediaColumn(name, kind, texts(cells), zipped(contents.items()), embedded=True)

@@ -14,6 +14,7 @@ MAX_RATIO_TERM = 1000  # exact for the usual rates, and keeps the filter short f
 PLAYED_RATE = 44_100
 BANDS, MAX_FRAMES, WINDOW, OVERLAP = 128, 600, 512, 256
 RANGE_DB = 80.0  # anything fainter is drawn as silence
+COEFFICIENTS = 24  # few enough that a slightly other pitch gives nearly the same
 
 
 class Spectrogram(NamedTuple):
@@ -24,25 +25,32 @@ class Spectrogram(NamedTuple):
     hertz: float
 
 
-def is_sound(content: bytes) -> bool:
+def rate_of(content: bytes) -> int:
+    """The sample rate, or 0 if this is no sound."""
     import soundfile
 
     try:
-        soundfile.info(io.BytesIO(content))
+        return soundfile.info(io.BytesIO(content)).samplerate
     except (soundfile.SoundFileError, TypeError):
-        return False
-    return True
+        return 0
 
 
 def _mono(content: bytes) -> tuple[NDArray, int]:
     import soundfile
 
+    class Stream(soundfile.SoundFile):
+        """A FLAC that was written to a pipe states no length, and fails when soundfile seeks."""
+
+        def seekable(self) -> bool:
+            return False
+
     try:
-        with soundfile.SoundFile(io.BytesIO(content)) as file:
-            rate, blocks = file.samplerate, []
-            if file.frames > MAX_SECONDS * rate or file.frames * file.channels > MAX_SAMPLES:
-                raise Unusable(Fault.LONG)
+        with Stream(io.BytesIO(content)) as file:
+            rate, blocks, frames = file.samplerate, [], 0
             while len(block := file.read(BLOCK_SAMPLES // file.channels, "float32", True)):
+                frames += len(block)
+                if frames > MAX_SECONDS * rate or frames * file.channels > MAX_SAMPLES:
+                    raise Unusable(Fault.LONG)
                 blocks.append(np.nan_to_num(block, posinf=0, neginf=0).mean(axis=1))
     except (soundfile.SoundFileError, TypeError) as error:
         raise Unusable(Fault.DAMAGED) from error
@@ -70,6 +78,22 @@ def for_playing(content: bytes) -> bytes:
     samples = decode(content, PLAYED_RATE).clip(-1, 1)
     soundfile.write(stream, samples, PLAYED_RATE, "PCM_16", format="WAV")
     return stream.getvalue()
+
+
+def cepstrum(content: bytes, lowest: float, highest: float) -> NDArray:
+    """The shape of the peaks that stand out from the noise between these pitches, in Hz.
+
+    A clip has no peaks beyond what it recorded, so its sample rate does not show.
+    """
+    from scipy.fft import dct
+
+    values, _, hertz = spectrogram(content)
+    if hertz <= lowest:
+        return np.zeros(COEFFICIENTS)
+    peaks = values[int(BANDS * lowest / hertz) :].max(axis=1)
+    excess = (peaks - np.median(peaks)).clip(0)
+    pitches = np.linspace(lowest, hertz, len(peaks))
+    return dct(np.interp(np.linspace(lowest, highest, BANDS), pitches, excess, 0, 0))[:COEFFICIENTS]
 
 
 def spectrogram(content: bytes) -> Spectrogram:

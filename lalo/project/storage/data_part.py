@@ -1,5 +1,6 @@
 """The stored ``inputs``, ``schema``, ``data`` and ``media``."""
 
+import posixpath
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,13 @@ from lalo.data.origin import Origin
 from lalo.dataset import Dataset, described
 from lalo.features.media.columns import Media, MediaColumn
 from lalo.features.media.files import Archive, Files, Folder
+from lalo.formats.bundle import table_in
 from lalo.formats.source import Source
 from lalo.formats.table import Table
 from lalo.options import OPTIONS, ReadOptions
 from lalo.project.storage.records import Document, as_matrix, fields_of, require, restored
 from lalo.schema.schema import Schema
+from lalo.schema.tools import without_personal
 
 # These fields of a Dataset are stored apart, or follow from the others.
 NOT_IN_DATA = ("schema", "media", "report", "id_name", "is_reindexed")
@@ -25,14 +28,14 @@ NOT_IN_DATA = ("schema", "media", "report", "id_name", "is_reindexed")
 def write(data: Dataset, origin: Origin | None) -> Document:
     inputs = []
     if origin is not None:
-        first = _input(origin.source, origin.votes, fields_of(origin.options))
-        later = [_input(batch.source, batch.votes, batch.options) for batch in origin.batches]
+        first = _input(origin.source, origin.votes, fields_of(origin.options), data)
+        later = [_input(batch.source, batch.votes, batch.options, data) for batch in origin.batches]
         inputs = [first | {"generate": origin.noise}, *later]
     return {
         "inputs": inputs,
         "schema": data.schema,
         "data": fields_of(data, *NOT_IN_DATA) | {"table": fields_of(data.table, "blobs")},
-        "media": write_media(data.media, origin),
+        "media": write_media(data, origin),
     }
 
 
@@ -44,12 +47,30 @@ def read(document: Document, follow: bool) -> tuple[Dataset, Origin | None]:
     return replace(data, media=media), origin and replace(origin, files=media.files)
 
 
-def _input(source: Any, votes: Any, options: Document) -> Document:
+def _input(source: Any, votes: Any, options: Document, data: Dataset) -> Document:
+    options = _stored_options(options)
     return {
-        "file": {"name": source.name, "content": source.data},
-        "votes": votes and {"name": votes.name, "content": votes.data},
-        "options": _stored_options(options),
+        "file": _file(source, ReadOptions(**options), data),
+        "votes": votes and _file(votes, ReadOptions(**options), data),
+        "options": options,
     }
+
+
+def _file(source: Source, options: ReadOptions, data: Dataset) -> Document:
+    """Without the workers' personal details, and without a zip archive's unrelated files."""
+    if (table := table_in(source, options.table)) is None:
+        kept = without_personal(source, options)
+        return {"name": kept.name, "content": kept.data}
+    kept = without_personal(table, options)
+    archive = Archive(content=source.data, base=posixpath.dirname(table.name))
+    trimmed = archive.only(_cells(data), {kept.name: kept.data})
+    return {"name": source.name, "content": trimmed.content}
+
+
+def _cells(data: Dataset) -> set[str]:
+    """From the table, since the media know a batch's files only by their content."""
+    columns = [] if data.media is None else data.media.by_name
+    return {cell for column in columns for cell in data.table.text(column.name)}
 
 
 def _stored_options(options: Document) -> Document:
@@ -94,8 +115,8 @@ def _column(values: Any) -> Any:
     return pd.Series(values) if values.ndim == 1 else values
 
 
-def write_media(media: Media | None, origin: Origin | None) -> Document | None:
-    if media is None:
+def write_media(data: Dataset, origin: Origin | None) -> Document | None:
+    if (media := data.media) is None:
         return None
     columns = [
         {"name": column.name, "kind": column.kind, "cells": column.cells}
@@ -103,8 +124,10 @@ def write_media(media: Media | None, origin: Origin | None) -> Document | None:
         | {"added": _content(column.added)}
         for column in media.columns
     ]
-    files, content = media.files, _content(media.files)
-    in_input = origin is not None and content is origin.source.data
+    files, content = media.files, None
+    in_input = origin is not None and _content(files) is origin.source.data
+    if isinstance(files, Archive) and not in_input and not media.location:
+        content = files.only(_cells(data), {}).content
     return {
         "columns": columns,
         "location": media.location,
@@ -112,7 +135,7 @@ def write_media(media: Media | None, origin: Origin | None) -> Document | None:
         "form": "zip" if isinstance(files, Archive) else _folder_form(files),
         "base": files.base if files else "",
         "in_input": in_input,
-        "content": None if in_input or media.location else content,
+        "content": content,
     }
 
 

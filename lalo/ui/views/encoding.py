@@ -1,15 +1,33 @@
 """The Data page's part for media: asking before a long encoding, and finding the files again."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import streamlit as st
 
 from lalo.data.origin import Origin
+from lalo.features.media.faults import BadFile, Fault
+from lalo.features.media.files import files_at
+from lalo.formats.source import Source
 from lalo.ui import text
-from lalo.ui.session import Draft, Session
+from lalo.ui.session import Session
+from lalo.ui.uploads import Draft
 from lalo.ui.views.media import columns_of
-from lalo.ui.widgets import guarded, watch
-from lalo.wording import quote
+from lalo.ui.widgets import button, guarded, line, uploaded, watch
+from lalo.wording import count, quote
+
+
+def uploader(
+    session: Session, name: str, label: str, take: Callable[[Source], None], help: str | None = None
+) -> None:
+    key = session.key(name)
+
+    def read() -> None:
+        if (source := uploaded(key)) is not None:
+            with st.spinner("Reading the file…"):
+                take(source)
+
+    st.file_uploader(label, key=key, on_change=guarded(session, read), help=help)
 
 
 def _with_encoders(origin: Origin, names: list[str], model: str) -> Origin:
@@ -21,7 +39,7 @@ def ask(session: Session, draft: Draft) -> None:
     """Nothing is downloaded or encoded before the user agrees."""
     job = session.encoding_job
     with st.container(border=True):
-        st.subheader(text.escape(f"{draft.origin.source.name} needs encoding"), anchor=False)
+        text.heading(f"{draft.origin.source.name} needs encoding")
         for task in draft.tasks:
             st.text(str(task))
         if job is not None and job.running:
@@ -32,47 +50,69 @@ def ask(session: Session, draft: Draft) -> None:
             text.error(job.error)
         downloads = any(task.downloads for task in draft.tasks)
         declined = _with_encoders(draft.origin, [task.column for task in draft.tasks], "none")
-        with st.container(horizontal=True):
-            st.button(
-                "Download and encode" if downloads else "Encode",
-                type="primary",
-                on_click=session.start_encoding,
-            )
-            st.button("Go on without encoding", on_click=guarded(session, session.read, declined))
-            st.button("Back to my current work", on_click=session.drop_draft, type="tertiary")
+        with line():
+            start = "Download and encode" if downloads else "Encode"
+            button(start, session.start_encoding, type="primary")
+            button("Go on without encoding", session.read, declined)
+            button("Back to my current work", session.drop_draft, type="tertiary")
 
 
 def offers(session: Session) -> None:
     """What can still be done about the project's media."""
     data, origin = session.project.data, session.project.origin
-    lost = [column for column in columns_of(data) if not column.is_found]
-    if lost:
-        _locate(session, lost[0].name)
-        return
+    if lost := lost_files(session):
+        _locate(session, lost)
+    found = [column.name for column in columns_of(data) if column.is_found]
     for use in data.schema.media:
-        if use.model is None and origin is not None:
-            st.button(
+        if use.model is None and use.column in found and origin is not None:
+            button(
                 text.escape(f"Use the files of {quote(use.column)} as features"),
-                key=session.key(f"encode-{use.column}"),
-                on_click=guarded(
-                    session, session.read, _with_encoders(origin, [use.column], "default")
-                ),
+                session.read,
+                _with_encoders(origin, [use.column], "default"),
                 help="A pretrained model turns them into numbers. You are asked before a download.",
             )
 
 
-def _locate(session: Session, column: str) -> None:
-    zip_key, folder_key = session.key("media-zip"), session.key("media-folder")
+def lost_files(session: Session) -> list[BadFile]:
+    """Every row is looked at again only when a whole folder has gone or come back."""
+    data = session.project.data
+    columns = [] if data.media is None else data.media.by_name
 
-    def use(place: str | bytes) -> None:
-        session.change(lambda project: project.locate_media(place))
+    def look() -> list[BadFile]:
+        bad = [file for column in columns for file in column.bad_files(decode=False)]
+        return [file for file in bad if file.fault in (Fault.MISSING, Fault.NO_FOLDER)]
 
-    def take_zip() -> None:
-        if (file := st.session_state.get(zip_key)) is not None:
-            use(file.getvalue())
+    return session.remember("lost", look, data, *(column.is_found for column in columns))
 
-    with st.expander(text.escape(f"The files of {quote(column)} were not found. Where are they?")):
-        st.file_uploader("A zip archive of them", key=zip_key, on_change=guarded(session, take_zip))
+
+def supply(session: Session, place: str | bytes) -> None:
+    """Give the table in hand its files, or the rest of them. Rows without a vector then get one."""
+    if (draft := session.draft) is not None:
+        media = draft.unencoded and draft.unencoded.data.media
+        files = media.at(place).files if media else files_at(place)
+        options = replace(draft.origin.options, media=None)
+        session.read(replace(draft.origin, options=options, files=files))
+        return
+    lost = lost_files(session)
+    if not session.change(lambda project: project.locate_media(place)):
+        return
+    project, found = session.project, set(lost) - set(lost_files(session))
+    lacking = project.data.preparation.without_vector(project.data.X)
+    # Files that are only shown so far are not worth ending an audit for.
+    needs_reading = any(
+        lacking[file.column][file.row] if file.column in lacking else project.audit is None
+        for file in found
+    )
+    if needs_reading and project.origin is not None:
+        session.read(project.origin)
+
+
+def _locate(session: Session, lost: list[BadFile]) -> None:
+    title = f"The files of {count(len(lost), 'row')} were not found. Where are they?"
+    with st.expander(title):
+        uploader(session, "zip", "A zip archive of them", lambda file: supply(session, file.data))
         if session.visitor is None:  # a visitor must never name a place on the server
-            folder = st.text_input("Or their folder on this machine", key=folder_key)
-            st.button("Look there", disabled=not folder, on_click=use, args=(folder,))
+            folder = st.text_input(
+                "Or their folder on this machine", key=session.key("media-folder")
+            )
+            button("Look there", supply, session, folder, disabled=not folder)

@@ -1,19 +1,21 @@
 """Getting data in: uploads, samples and recent projects."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from lalo.data.origin import Origin
 from lalo.data.samples import EXAMPLE
-from lalo.errors import Question
+from lalo.features.media.files import files_at, holds_only_media
 from lalo.formats.source import Source
 from lalo.project.autosave import Entry
 from lalo.ui import text
-from lalo.ui.session import Session, sample_project
+from lalo.ui.session import Session
+from lalo.ui.uploads import Draft
 from lalo.ui.views import adding, encoding
-from lalo.ui.widgets import ask, guarded, uploaded
+from lalo.ui.widgets import ask, button, line
 from lalo.wording import count
 
 RECENT_SHOWN = 30
@@ -37,40 +39,40 @@ def _voted_on(session: Session) -> Origin | None:
     return in_hand(session) if lacks_candidates or draft.origin.votes else session.project.origin
 
 
+def _take(session: Session, source: Source) -> None:
+    """A table and the zip of its files may come one after the other, in either order."""
+    waiting = session.draft and session.draft.origin.source
+    if waiting and holds_only_media(waiting):
+        if not source.name.lower().endswith((".zip", ".lalo")):
+            return session.read(Origin(source, files=files_at(waiting.data)))
+    elif holds_only_media(source) and (waiting or encoding.lost_files(session)):
+        return encoding.supply(session, source.data)
+    return session.take(source)
+
+
 def choose(session: Session) -> None:
-    key = session.key("upload")
-
-    def take() -> None:
-        if (source := uploaded(key)) is not None:
-            with st.spinner("Reading the file…"):
-                session.take(source)
-
-    st.file_uploader(
+    encoding.uploader(
+        session,
+        "upload",
         "Your file: CSV, TSV, xlsx, Parquet, JSON, ARFF, npz, MATLAB, a labelling tool's export, "
-        "a zip of a table with its pictures or sound, or a LALO project",
-        key=key,
-        on_change=guarded(session, take),
+        "a zip of pictures or sound (with its table, or after it), or a LALO project",
+        partial(_take, session),
         help="One row per item, with feature columns and its candidates, such as `cat|dog`. "
         "Or one crowd answer to a line, which needs no features.",
     )
+    draft = session.draft
     with st.container(horizontal=True):
-        if session.draft is None and session.project.data.schema.generated is None:
+        if draft is None and session.project.data.schema.generated is None:
             adding.button(session)
         with st.popover("Crowd votes", icon=":material/groups:"):
             _votes(session)
         with st.popover("Recent projects", icon=":material/history:"):
             _recent(session)
         with st.popover("Samples", icon=":material/science:"):
-            st.button(
-                "Handwritten digits",
-                on_click=lambda: session.open(sample_project(), save=False),
-                help="scikit-learn's digits, with generated look-alike candidates.",
-            )
-            st.button(
-                "Bird calls",
-                on_click=lambda: session.read(Origin(Source.from_path(EXAMPLE)), save=False),
-                help="The example CSV: 80 invented recordings.",
-            )
+            about = "scikit-learn's digits, with generated look-alike candidates."
+            button("Handwritten digits", session.open_sample, help=about)
+            birds = partial(session.read, Origin(Source.from_path(EXAMPLE)), save=False)
+            button("Bird calls", birds, help="The example CSV: 80 invented recordings.")
         st.download_button(
             "Example CSV",
             EXAMPLE.read_bytes,
@@ -79,36 +81,39 @@ def choose(session: Session) -> None:
             icon=":material/download:",
             help="A small file to use as a template.",
         )
-    if session.draft is not None and session.draft.tasks:
-        encoding.ask(session, session.draft)
-    elif session.draft is not None and session.draft.question is not None:
-        _ask(session, session.draft.origin, session.draft.question)
-    elif session.draft is not None:
-        text.error(session.draft.message)
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(
-                "Your current work is unchanged. Correct the reading below, or upload another file."
-            )
-            st.button("Back to my current work", on_click=session.drop_draft)
+    if draft is not None and draft.tasks:
+        encoding.ask(session, draft)
+    elif draft is not None:
+        _unread(session, draft)
     elif not session.conflict:
         adding.panel(session)
         _earlier(session)
 
 
-def _ask(session: Session, origin: Origin, question: Question) -> None:
-    """One click on a choice reads the file that way."""
+def _unread(session: Session, draft: Draft) -> None:
+    """Why a file is not read yet. One click on a question's choice reads it that way."""
+    origin, question = draft.origin, draft.question
 
-    def answer(choice: str) -> None:
-        chosen: dict[str, Any] = {question.option: choice}
-        session.read(replace(origin, options=replace(origin.options, **chosen)))
+    def answer(option: str, choice: Any) -> None:
+        session.read(replace(origin, options=replace(origin.options, **{option: choice})))
 
-    with st.container(border=True):
-        st.caption(text.escape(f"A question about {origin.source.name}"))
-        st.subheader(text.escape(question.prompt), anchor=False)
-        ask(session, question, answer)
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption("If none fits, correct the reading below. Your current work is unchanged.")
-            st.button("Back to my current work", on_click=session.drop_draft, type="tertiary")
+    with st.container(border=question is not None):
+        advice = (
+            "Your current work is unchanged. Correct the reading below, or upload another file."
+        )
+        if question is not None:
+            text.caption(f"A question about {origin.source.name}")
+            text.heading(question.prompt)
+            ask(session, question, partial(answer, question.option))
+            advice = "If none fits, correct the reading below. Your current work is unchanged."
+        elif holds_only_media(origin.source):
+            text.info(f"Now upload the table that names the files in {origin.source.name}.")
+            advice = "Your current work is unchanged."
+        else:
+            text.error(draft.message)
+        with line():
+            st.caption(advice)
+            button("Back to my current work", session.drop_draft)
 
 
 def _about(entry: Entry) -> str:
@@ -118,30 +123,22 @@ def _about(entry: Entry) -> str:
 def _earlier(session: Session) -> None:
     """An upload starts a new project, which must not pass for the one that holds the decisions."""
     for entry in session.store.further_along(session.project)[:EARLIER_SHOWN]:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.info(
-                text.escape(
-                    f"An earlier project holds decisions that this one lacks: {entry.name}, "
-                    f"{_about(entry)}."
-                ),
-                icon=":material/history:",
+        with line():
+            about = f"{entry.name}, {_about(entry)}"
+            text.info(
+                f"An earlier project holds decisions that this one lacks: {about}.", "history"
             )
-            st.button(
-                "Go on with that project",
-                key=f"earlier-{entry.key}",
-                on_click=guarded(session, session.reopen, entry.key),
-            )
+            button("Go on with that project", session.reopen, entry.key, key=f"earlier-{entry.key}")
 
 
 def _votes(session: Session) -> None:
-    key, origin = session.key("votes"), _voted_on(session)
+    origin = _voted_on(session)
     if origin is None:
         st.caption("This project does not hold its original file. Upload that first.")
         return
 
-    def take() -> None:
-        if (source := uploaded(key)) is not None:
-            session.read(replace(origin, votes=source, noise=None))
+    def take(source: Source) -> None:
+        session.read(replace(origin, votes=source, noise=None))
 
     st.text(f"The votes are added to {origin.source.name}.")
     st.caption(
@@ -149,11 +146,10 @@ def _votes(session: Session) -> None:
         "truths are in another file, upload one there and the other here. For one column per "
         "annotator, give those columns the role *annotator* instead."
     )
-    st.file_uploader("Votes", key=key, on_change=guarded(session, take))
+    encoding.uploader(session, "votes", "Votes", take)
     if origin.votes is not None:
-        st.button(
-            f"Remove {text.escape(origin.votes.name)}",
-            on_click=guarded(session, session.read, replace(origin, votes=None)),
+        button(
+            f"Remove {text.escape(origin.votes.name)}", session.read, replace(origin, votes=None)
         )
 
 
@@ -168,31 +164,22 @@ def _recent(session: Session) -> None:
 
 
 def _entry(session: Session, entry: Entry) -> None:
-    asking = st.session_state.get("deleting") == entry.key
-    with st.container(horizontal=True, vertical_alignment="center", width=560):
+    key, asking = entry.key, st.session_state.get("deleting") == entry.key
+    with line(width=560):
         with st.container(gap=None):
             st.text(entry.name)
             st.caption(_about(entry))
-        st.button(
-            "Open", key=f"open-{entry.key}", on_click=guarded(session, session.reopen, entry.key)
-        )
+        button("Open", session.reopen, key, key=f"open-{key}")
         # Cancel takes the place of Delete, so that a double click destroys nothing.
-        st.button(
-            "Cancel" if asking else "Delete",
-            key=f"{'keep' if asking else 'delete'}-{entry.key}",
-            width=80,
-            on_click=st.session_state.update,
-            args=({"deleting": None if asking else entry.key},),
-        )
+        if asking:
+            button("Cancel", st.session_state.pop, "deleting", key=f"keep-{key}", width=80)
+        else:
+            mark = {"deleting": key}
+            button("Delete", st.session_state.update, mark, key=f"delete-{key}", width=80)
     if asking:
-        with st.container(horizontal=True, vertical_alignment="center", width=560):
-            st.button(
-                "Delete for good",
-                key=f"sure-{entry.key}",
-                type="primary",
-                on_click=guarded(session, session.delete, entry.key),
-            )
-            st.caption(
-                f"This removes {text.escape(entry.name)} with its decisions and comparisons, and "
-                "cannot be undone."
+        with line(width=560):
+            button("Delete for good", session.delete, key, key=f"sure-{key}", type="primary")
+            text.caption(
+                f"This removes {entry.name} with its decisions and comparisons, and cannot be "
+                "undone."
             )

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import plotly.graph_objects as go
 import streamlit as st
 from numpy.typing import NDArray
+from plotly.colors import sequential
 
 from lalo.dataset import Dataset
 from lalo.features.media.columns import MediaColumn
@@ -17,6 +18,8 @@ ROW_SIDE, SMALL_SIDE = 200, 80  # in pixels on the page; the buttons must stay a
 SHARPER = 2  # pictures are sent this much larger than shown, for dense screens
 MOST_PICTURES, MOST_CLIPS = 10, 3  # among a row's neighbours; clips are much heavier
 SPECTROGRAM_HEIGHT = 150
+# Streamlit takes Magma's #000004 for a placeholder of its theme, and would draw silence pink.
+MAGMA = ["rgb(0, 0, 4)", *sequential.Magma[1:]]
 
 
 def columns_of(data: Dataset, kind: str | None = None) -> list[MediaColumn]:
@@ -63,7 +66,7 @@ def _clip(column: MediaColumn, row: int, with_spectrogram: bool) -> None:
             z=sound.values,
             dx=sound.seconds / frames,
             dy=sound.hertz / bands / 1000,
-            colorscale="Magma",
+            colorscale=MAGMA,
             showscale=False,
             hoverinfo="skip",
         )
@@ -84,7 +87,7 @@ def of_row(data: Dataset, row: int) -> None:
 
 def glimpse(data: Dataset, row: int) -> None:
     """The row's first picture or clip, small enough to stand beside a heading."""
-    if columns_of(data, "image"):
+    if has_pictures(data):
         picture(data, row, SMALL_SIDE)
     elif clips := columns_of(data, "audio"):
         _clip(clips[0], row, with_spectrogram=False)
