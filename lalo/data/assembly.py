@@ -50,7 +50,7 @@ def assemble(rows: Rows) -> Dataset:
     empty = ~mask.any(axis=1)
     mask[empty, :n_listed] = True
     if options.label_separator is None:
-        _refuse_pieces(classes.names)
+        _refuse_pieces(classes.names, roles.decided.label_separator)
     detect_kinds(table, roles, options)
     media = find_media(table, roles, options)
     uses = choose_uses(media, table, roles, options, candidates.votes is not None, remarks)
@@ -89,10 +89,11 @@ def assemble(rows: Rows) -> Dataset:
     return described(data, schema)
 
 
-def _refuse_pieces(names: list[str]) -> None:
+def _refuse_pieces(names: list[str], separator: str | None) -> None:
     """A list in a form that is not known falls apart into names with quotes and brackets."""
     pieces = [name for name in names if LIST_PIECE.search(name) or JSON_PIECE.search(name)]
-    if any(map(JSON_PIECE.search, pieces)) or len(pieces) > max(1, PIECES_SHARE * len(names)):
+    are_many = separator in (",", ";") and len(pieces) > max(1, PIECES_SHARE * len(names))
+    if are_many or any(map(JSON_PIECE.search, pieces)):
         raise LaloError(
             f"{listing(pieces, 3)} would become classes, but look like pieces of JSON or of a "
             'list. Write the cells as cat|dog or ["cat", "dog"]. If they are names, set '

@@ -6,11 +6,11 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lalo
-from lalo.data.assembly import JSON_PIECE, LIST_PIECE
+from lalo.data.assembly import JSON_PIECE
 from lalo.formats.inputs import read_table
 from lalo.formats.outputs import as_typed, to_csv
 from lalo.formats.source import Source
@@ -51,7 +51,6 @@ def test_each_format_gives_the_same_dataset(name):
     form=st.sampled_from([json.dumps, repr, "|".join]),
 )
 def test_any_label_comes_back_as_typed(name, names, form):
-    assume(sum(bool(LIST_PIECE.search(label)) for label in names) < 2)  # more are refused
     if any("|" in label for label in names):
         form = json.dumps
     wanted = [

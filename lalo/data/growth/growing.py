@@ -18,6 +18,7 @@ from lalo.features.preparation import FittedColumn, Preparation
 from lalo.options import ReadOptions
 from lalo.schema.classes import strings
 from lalo.schema.draft import Draft
+from lalo.schema.ids import as_ids
 from lalo.wording import Remarks, count, listing, quote
 
 
@@ -121,7 +122,7 @@ class Growth:
             [differs[name] for name in differs if name not in own] or [is_new & False], 0
         )
         if schema.id_name in table.columns and not self.first:
-            ids = np.where(is_new, table.text(schema.id_name).to_numpy(object)[rows], ids)
+            ids = np.where(is_new, as_ids(table.text(schema.id_name))[rows], ids)
             if "" in ids[is_new] or not set(ids[is_new]).isdisjoint(data.ids):
                 raise LaloError(f"Each new row needs an id of its own in {quote(schema.id_name)}.")
         grown = replace(

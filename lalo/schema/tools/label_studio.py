@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from lalo.formats.table import cell_text
-from lalo.schema.tools.export import OUR_ID as OUR_ID
 from lalo.schema.tools.export import Export, Work, from_records
 from lalo.schema.tools.reading import Records
 from lalo.schema.tools.records import answer_cell, classes_of, flat
