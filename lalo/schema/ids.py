@@ -1,13 +1,11 @@
 """The columns that say something of a whole row: its id, its group and its truth."""
 
-import re
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from lalo.errors import LaloError
-from lalo.features.media.recognise import name_by_content
+from lalo.features.media.recognise import DATA_URI, name_by_content
 from lalo.formats.numbers import MISSING
 from lalo.formats.table import Table
 from lalo.schema.classes import UNKNOWN, Classes, strings
@@ -16,8 +14,6 @@ from lalo.schema.fillers import MINUS_ONE, spellings
 from lalo.schema.label_lists import guess_lists
 from lalo.schema.schema import Schema
 from lalo.wording import Remarks, listing, quote
-
-DATA_URI = re.compile(r"data:[\w/+.-]+;base64,")
 
 
 def unpadded(name: str) -> str:
@@ -48,9 +44,8 @@ def row_ids(table: Table, roles: Draft) -> NDArray:
 
 def as_ids(cells: pd.Series) -> NDArray:
     """A picture that a cell holds whole, as a data URI, goes by a short name."""
-    return strings(
-        [name_by_content(c.encode()) if DATA_URI.match(c) else c for c in cells.tolist()]
-    )
+    names = cells.tolist()
+    return strings([name_by_content(n.encode()) if DATA_URI.match(n) else n for n in names])
 
 
 def numbered(names: ArrayLike) -> NDArray:
