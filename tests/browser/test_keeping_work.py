@@ -108,13 +108,9 @@ def test_on_a_shared_server_visitors_see_only_their_own_projects(new_tab, table)
         visitors[1].open(visitors[0].page.url).sees("animals.csv")
 
 
-def test_a_download_waits_for_a_slow_browser_and_a_failed_one_says_why(new_tab, table):
+def test_a_download_waits_for_a_slow_browser(new_tab, table):
     tab = new_tab().open().upload(table).go("Export").sees("Download labels").idle()
     with tab.page.expect_download() as caught:
         tab.page.get_by_role("button", name="Download labels").click()
     new_tab().open().go("Export")  # Streamlit tidies up whenever any tab has run
     assert tab.page.request.get(caught.value.url).ok
-
-    tab.go("Review").click("Files", "radio").page.get_by_label("Split among").fill("ann, Ann")
-    tab.page.keyboard.press("Enter")
-    tab.sees("in 2 files").click("Queue, in 2 files").sees("another name for each")

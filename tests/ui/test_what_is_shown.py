@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import lalo
@@ -338,3 +339,19 @@ def test_a_failed_upload_does_not_end_a_batch_that_waits(tab):
 def test_inspect_has_no_empty_column(tab):
     cells = tab.show("pages/inspect.py").dataframe[0].value
     assert "confidence" in cells and (cells != "").any().all()
+
+
+def test_a_download_that_fails_says_why(tab, monkeypatch):
+    def refuse(*arguments):
+        raise lalo.LaloError("Too large for one file.")
+
+    made = {}
+    monkeypatch.setattr(export, "write_project", refuse)
+    monkeypatch.setattr(
+        st, "download_button", lambda label, make, *_, **__: made.update({label: make})
+    )
+    tab.show("pages/export.py")
+    with pytest.raises(lalo.LaloError):
+        made["Project"]()
+    tab.test.run()
+    assert "Too large for one file" in tab.said()

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import NamedTuple
 
+import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
@@ -51,6 +52,7 @@ def _downloads(session: Session) -> None:
         typed = st.text_input("Split among", placeholder="ann, bo", **session.kept("split"))
         name, reviewers = f"queue{ending}", [name for name in separated(typed) if name]
         if len(reviewers) > 1:
+            list(dealt(np.empty(0), PurePath(name), reviewers))  # refuses bad names before a click
             label = f"Queue, in {len(reviewers)} files"
             download(label, partial(_queues, project, name, reviewers), "queues.zip")
         else:
