@@ -264,6 +264,25 @@ def test_a_workers_address_is_not_stored_and_the_upload_is_still_recognised(stor
     assert [entry.key for entry in store.further_along(uploaded("b.csv"))] == [slot.key]
 
 
+def test_a_batch_in_the_projects_encoding_is_stored_without_addresses(tmp_path):
+    def export(units):
+        lines = [
+            f"{unit},1/2/2020 10:00:00,{n},0.9,203.0.113.{n},{'кошка' if n else 'собака'}"
+            for unit in units
+            for n in range(3)
+        ]
+        text = "\n".join(["_unit_id,_created_at,_worker_id,_trust,_ip,answer", *lines])
+        return Source("a.csv", text.encode("cp1251"))
+
+    origin = Origin(export(range(8)), ReadOptions(encoding="cp1251"))
+    project = lalo.Project(origin.read(), origin=origin)
+    project.add(export(range(8, 12)))
+    project.save(tmp_path / "p.lalo")
+    with zipfile.ZipFile(tmp_path / "p.lalo") as stored:
+        assert not any(b"203.0.113" in stored.read(name) for name in stored.namelist())
+    assert len(lalo.Project.open(tmp_path / "p.lalo").origin.read()) == 12
+
+
 def test_two_holders_never_overwrite_each_other(project, store):
     first = store.slot()
     first.save(project)

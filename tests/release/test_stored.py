@@ -74,8 +74,6 @@ def assert_facts(project, name):
     found["settings"] = {key: found["settings"][key] for key in expected["settings"]}
     for column in expected["report"]["columns"]:  # this reason no longer repeats the sets' size
         column[3] = re.sub(r"0/1, .* to a row", "0/1 for each row and class", column[3])
-    if join := expected["report"]["decided"].get("join"):  # which now calls them lines
-        expected["report"]["decided"]["join"] = join.replace(" votes and ", " lines and ")
     for key, value in found.items():
         assert value == expected[key], key
 

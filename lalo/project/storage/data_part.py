@@ -59,12 +59,19 @@ def _input(source: Any, votes: Any, options: Document, data: Dataset) -> Documen
 def _file(source: Source, options: ReadOptions, data: Dataset) -> Document:
     """Without the workers' personal details, and without a zip archive's unrelated files."""
     if (table := table_in(source, options.table)) is None:
-        kept = without_personal(source, options)
+        kept = _impersonal(source, options, data)
         return {"name": kept.name, "content": kept.data}
-    kept = without_personal(table, options)
+    kept = _impersonal(table, options, data)
     archive = Archive(content=source.data, base=posixpath.dirname(table.name))
     trimmed = archive.only(_cells(data), {kept.name: kept.data})
     return {"name": source.name, "content": trimmed.content}
+
+
+def _impersonal(source: Source, options: ReadOptions, data: Dataset) -> Source:
+    if (kept := without_personal(source, options)) is not source or options.encoding:
+        return kept
+    # A batch may have been read in the project's encoding, which its own options do not name.
+    return without_personal(source, replace(options, encoding=data.schema.layout.encoding))
 
 
 def _cells(data: Dataset) -> set[str]:
