@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,6 +24,7 @@ WEIGHTS, CONFIG, PREPROCESSOR = "model.safetensors", "config.json", "preprocesso
 # Settings and vocabularies. No code and no pickle is ever fetched.
 TOKENISER = ("tokenizer*", "vocab.*", "merges.txt", "special_tokens_map.json", "*.model")
 POOLING, MODULES = "1_Pooling/config.json", "modules.json"  # of sentence-transformers
+POOLING_FLAG = re.compile(r"pooling_mode_(.+?)(_tokens?)?")
 FOLLOWED_MODULES = ("Transformer", "Pooling", "Normalize")
 HOW_TO_INSTALL = 'install the extra “media”: run pip install ".[media]" in LALO\'s folder'
 
@@ -90,7 +92,7 @@ class Model:
     def pooling_in(self, folder: Path) -> str:
         """How a text model makes one vector of its tokens. sentence-transformers has two forms."""
         about = settings_in(folder, POOLING)
-        flags = [key.split("_")[2] for key in about if "pooling_mode_" in key and about[key]]
+        flags = [flag[1] for key in about if about[key] and (flag := POOLING_FLAG.fullmatch(key))]
         modes = about.get("pooling_mode") or flags or "mean"
         steps = [modes] if isinstance(modes, str) else list(modes)
         modules = [module["type"].split(".")[-1] for module in settings_in(folder, MODULES)]

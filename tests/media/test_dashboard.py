@@ -128,16 +128,23 @@ def test_a_table_and_its_zip_come_one_after_the_other(photos, network, blobs, or
     assert network.encoded == 30 and app.session.project.data.name == "t.csv"
 
 
-def test_a_partial_zip_is_completed_and_the_work_stays(photos, network, blobs):
+@pytest.mark.parametrize("together", [False, True])
+def test_a_partial_zip_is_completed_and_the_work_stays(photos, network, blobs, together):
     app = App(lalo.Project(blobs))
-    send(app, "t.csv", (photos / "photos.csv").read_bytes())
-    send(app, "some.zip", zip_of(photos, range(20)))
+    if together:
+        names = ["photos.csv", *(f"images/{row}.png" for row in range(20))]
+        files = [(f"set/{name}", (photos / name).read_bytes()) for name in names]
+        send(app, "some.zip", zipped(files).content)
+    else:
+        send(app, "t.csv", (photos / "photos.csv").read_bytes())
+        send(app, "some.zip", zip_of(photos, range(20)))
     assert any("10 rows were not found" in part.label for part in app.test.expander)
     app.session.change(lambda project: project.label_rows("red", [0], wrong=[]))
     assert send(app, "rest.zip", zip_of(photos, range(18, 30))) == []
     project = app.session.project
     assert np.array_equal(project.data.X, lalo.load(photos / "photos.csv").X)
     assert project.checked.labels == {0: "red"} and not project.data.report.warnings
+    assert np.array_equal(app.session.slot.load().origin.read().X, project.data.X)
 
 
 def test_a_folder_that_moves_under_an_open_project_is_asked_for(photos, network):

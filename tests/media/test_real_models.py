@@ -84,7 +84,7 @@ def test_a_text_model_is_pooled_as_it_says_or_refused(copied):
         (copied / "1_Pooling/config.json").write_text(json.dumps(about))
         vectors.append(sentences(copied).X)
     assert np.array_equal(*vectors) and not np.allclose(vectors[0], by_mean, atol=0.01)
-    for about in ({"pooling_mode": "lasttoken"}, {"pooling_mode_max_tokens": True}):
+    for about in ({"pooling_mode": "lasttoken"}, {"pooling_mode_mean_sqrt_len_tokens": True}):
         (copied / "1_Pooling/config.json").write_text(json.dumps(about))
         with pytest.raises(lalo.LaloError, match="makes its vector by"):
             sentences(copied)
