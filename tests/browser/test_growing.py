@@ -76,6 +76,8 @@ def test_the_queue_is_split_and_a_disagreement_comes_back_to_be_settled(new_tab,
 
 def test_a_group_and_an_order_are_offered_and_not_assumed(new_tab, tmp_path):
     frame = blob_frame(120, names=["10", "20", "30", "40", "50"], spread=2.2)
+    roughly = frame["truth"].astype(int) + np.random.default_rng(0).normal(0, 6, 120)
+    frame = frame.iloc[roughly.argsort()].reset_index(drop=True)  # a photo holds near classes
     frame["photo"] = [f"p{at}" for at in np.arange(120) // 3]
     frame["candidates"] = frame.groupby("photo")["truth"].transform(lambda own: "|".join(set(own)))
     frame.to_csv(path := tmp_path / "photos.csv", index=False)
