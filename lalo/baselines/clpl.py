@@ -2,9 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
-from lalo.baselines.common import Baseline, require_positive, with_intercept
+from lalo.baselines.common import Baseline, minimised, require_positive, with_intercept
 
 
 class CLPL(Baseline):
@@ -35,24 +34,16 @@ class CLPL(Baseline):
         require_positive(C=self.C, max_iter=self.max_iter)
         X = with_intercept(X)
         shares, others = candidates / candidates.sum(axis=1, keepdims=True), ~candidates
-        shape = X.shape[1], candidates.shape[1]
 
-        def loss(flat: NDArray) -> tuple[float, NDArray]:
-            W = flat.reshape(shape)
+        def loss(W: NDArray) -> tuple[float, NDArray]:
             scores = X @ W
             low = np.maximum(0, 1 - (scores * shares).sum(axis=1, keepdims=True))
             high = np.maximum(0, 1 + scores) * others
             value = 0.5 * np.vdot(W, W) + self.C * (np.vdot(low, low) + np.vdot(high, high))
-            return float(value), (W + 2 * self.C * X.T @ (high - low * shares)).ravel()
+            return float(value), W + 2 * self.C * X.T @ (high - low * shares)
 
-        found = minimize(
-            loss,
-            np.zeros(shape).ravel(),
-            jac=True,
-            method="L-BFGS-B",
-            options={"maxiter": self.max_iter},
-        )
-        self.coef_, self.n_iter_ = found.x.reshape(shape), max(1, found.nit)
+        start = np.zeros((X.shape[1], candidates.shape[1]))
+        self.coef_, self.n_iter_ = minimised(loss, start, self.max_iter)
         return X @ self.coef_
 
     def _apply(self, X: NDArray) -> NDArray:

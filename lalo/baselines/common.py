@@ -1,10 +1,12 @@
 """What the comparison methods share: scaling, and labelling the training rows."""
 
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import minimize
 from sklearn.neighbors import NearestNeighbors
 
 from lalo.errors import LaloError
@@ -45,17 +47,20 @@ def with_intercept(X: NDArray) -> NDArray:
     return np.column_stack([np.ones(len(X)), X])
 
 
-class Neighbours:
-    """The k nearest training rows. A training row is never its own neighbour."""
+def neighbours(X: NDArray, k: int) -> NearestNeighbors:
+    require_positive(whole=True, k=k)
+    if len(X) == 1:
+        raise LaloError("1 sample has no neighbours. Give at least two rows.")
+    return NearestNeighbors(n_neighbors=min(k, len(X) - 1)).fit(X.copy())
 
-    def __init__(self, X: NDArray, k: int) -> None:
-        require_positive(whole=True, k=k)
-        self.X, self.k = X.copy(), k
-        self.search = NearestNeighbors().fit(self.X)
 
-    def of(self, X: NDArray | None = None) -> tuple[NDArray, NDArray]:
-        """Distances and indices for new rows, or for the training rows if none are given."""
-        k = min(self.k, len(self.X) - (X is None))
-        if k == 0:
-            return np.empty((1, 0)), np.empty((1, 0), dtype=int)
-        return self.search.kneighbors(X, k)
+def minimised(loss: Callable, start: NDArray, steps: int) -> tuple[NDArray, int]:
+    """L-BFGS over a matrix, and the steps it took. ``loss`` gives the value and the gradient."""
+
+    def flat_loss(flat: NDArray) -> tuple[float, NDArray]:
+        value, gradient = loss(flat.reshape(start.shape))
+        return value, gradient.ravel()
+
+    options = {"maxiter": steps}
+    found = minimize(flat_loss, start.ravel(), jac=True, method="L-BFGS-B", options=options)
+    return found.x.reshape(start.shape), max(1, found.nit)

@@ -2,12 +2,11 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.optimize import nnls
+from sklearn.preprocessing import normalize
 
-from lalo.baselines.common import Baseline, Neighbours
+from lalo.baselines.common import Baseline, neighbours
 from lalo.errors import LaloError
-from lalo.methods.geometry import blocks
 
 
 class IPAL(Baseline):
@@ -35,28 +34,16 @@ class IPAL(Baseline):
         self.n_steps = n_steps
         self.scaling = scaling
 
-    def _weights(self, X: NDArray, rows: NDArray) -> NDArray:
-        if not rows.shape[1]:
-            return np.empty(rows.shape)
-        known = self._neighbours.X
-        return np.array(
-            [
-                nnls(known[near].T, x, maxiter=50 * len(near))[0]
-                for x, near in zip(X, rows, strict=True)
-            ]
-        )
+    def _weights(self, x: NDArray, near: NDArray) -> NDArray:
+        return nnls(self._X[near].T, x, maxiter=50 * len(near))[0]
 
     def _learn(self, X: NDArray, candidates: NDArray) -> NDArray:
         if not 0 <= self.alpha < 1:
             raise LaloError(f"alpha must be at least 0 and below 1, not {self.alpha!r}.")
-        self._neighbours = Neighbours(X, self.k)
-        rows = self._neighbours.of()[1]
-        weights = self._weights(X, rows)
-        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-        W = sparse.csr_array(
-            (weights.ravel(), rows.flatten(), np.arange(len(X) + 1) * rows.shape[1]),
-            (len(X), len(X)),
-        )
+        self._X, self._search = X.copy(), neighbours(X, self.k)
+        W = self._search.kneighbors_graph()
+        W.data = np.concatenate(list(map(self._weights, X, W.indices.reshape(len(X), -1))))
+        W = normalize(W, "l1")
         F = start = candidates / candidates.sum(axis=1, keepdims=True)
         for _ in range(self.n_steps):
             F = (self.alpha * (W @ F) + (1 - self.alpha) * start) * candidates
@@ -68,14 +55,12 @@ class IPAL(Baseline):
 
     def _apply(self, X: NDArray) -> NDArray:
         """Minus the error left when only one class's neighbours rebuild the row."""
-        rows = self._neighbours.of(X)[1]
-        weights, labels = self._weights(X, rows), self._labels[rows]
-        errors = np.empty(rows.shape)
-        for block in blocks(len(X), rows.shape[1] * X.shape[1]):
-            same = labels[block, :, None] == labels[block, None, :]
-            rebuilt = (same * weights[block, None, :]) @ self._neighbours.X[rows[block]]
-            errors[block] = np.linalg.norm(X[block, None] - rebuilt, axis=2)
-        # A class that no neighbour has comes last, also where all the weights are zero.
-        scores = np.repeat(-2 * errors.max(axis=1, keepdims=True) - 1, len(self.classes_), axis=1)
-        np.put_along_axis(scores, labels, -errors, axis=1)
-        return scores
+        errors = np.empty((len(X), len(self.classes_)))
+        for row, near in enumerate(self._search.kneighbors(X)[1]):
+            labels = self._labels[near]
+            rebuilt = ((labels[:, None] == labels) * self._weights(X[row], near)) @ self._X[near]
+            left = np.linalg.norm(X[row] - rebuilt, axis=1)
+            # A class that no neighbour has comes last, also where all the weights are zero.
+            errors[row] = 2 * left.max() + 1
+            errors[row, labels] = left
+        return -errors

@@ -2,10 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import digamma, expit, gammaln
+from scipy.special import digamma, expit, gammaln, softplus
 
-from lalo.baselines.common import Baseline, require_positive, with_intercept
+from lalo.baselines.common import Baseline, minimised, require_positive, with_intercept
 
 
 class LSBCMM(Baseline):
@@ -51,15 +50,15 @@ class LSBCMM(Baseline):
         K = n_classes if self.n_components is None else self.n_components
         require_positive(variance=self.variance, alpha=self.alpha)
         require_positive(whole=True, n_components=K, max_iter=self.max_iter)
-        X, Y = self._design(X), candidates.astype(float)
+        design, Y = self._design(X), candidates.astype(float)
         # Equal mixing weights, and a favourite class for each component to break the symmetry.
-        self.gates_ = np.zeros((X.shape[1], K - 1))
+        self.gates_ = np.zeros((design.shape[1], K - 1))
         self.gates_[0] = -np.log(K - 1 - np.arange(K - 1))
         a = 1 + 10.0 * (np.arange(K)[:, None] % n_classes == np.arange(n_classes))
         bounds: list[float] = []
         for _ in range(self.max_iter):
             expected = digamma(a) - digamma(a.sum(axis=1, keepdims=True))
-            mixing, emission = self._mixing(X), np.maximum(np.exp(expected), 1e-150)
+            mixing, emission = self._mixing(design), np.maximum(np.exp(expected), 1e-150)
             # r_i(k, y) factorises, so its sums need no rows × components × classes array.
             reach = Y @ emission.T
             evidence = (mixing * reach).sum(axis=1, keepdims=True)
@@ -69,11 +68,11 @@ class LSBCMM(Baseline):
                 - np.vdot(self.gates_, self.gates_) / (2 * self.variance)
             )
             a = self.alpha + emission * ((mixing / evidence).T @ Y)
-            self._fit_gates(X, mixing * reach / evidence)
+            self._fit_gates(design, mixing * reach / evidence)
             if len(bounds) > 1 and bounds[-1] - bounds[-2] < 1e-4 * abs(bounds[-1]):
                 break
         self.concentrations_, self.bound_, self.n_iter_ = a, np.array(bounds), len(bounds)
-        return self._classes(X)
+        return self._apply(X)
 
     def _divergence(self, a: NDArray, expected: NDArray) -> float:
         """KL from the components' Dirichlets to their prior."""
@@ -93,27 +92,17 @@ class LSBCMM(Baseline):
         stopping = responsibility[:, :-1]
         arriving = np.cumsum(responsibility[:, ::-1], axis=1)[:, :0:-1]
 
-        def loss(flat: NDArray) -> tuple[float, NDArray]:
-            W = flat.reshape(self.gates_.shape)
+        def loss(W: NDArray) -> tuple[float, NDArray]:
             z = X @ W
-            small = np.exp(-np.abs(z))
-            value = np.vdot(arriving, np.maximum(z, 0) + np.log1p(small)) - np.vdot(stopping, z)
-            slope = X.T @ (arriving * np.where(z > 0, 1, small) / (1 + small) - stopping)
-            return float(value + np.vdot(W, W) / (2 * self.variance)), (
-                slope + W / self.variance
-            ).ravel()
+            value = np.vdot(arriving, softplus(z)) - np.vdot(stopping, z)
+            slope = X.T @ (arriving * expit(z) - stopping)
+            return float(value + np.vdot(W, W) / (2 * self.variance)), slope + W / self.variance
 
-        found = minimize(
-            loss, self.gates_.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 15}
-        )
-        self.gates_ = found.x.reshape(self.gates_.shape)
+        self.gates_, _ = minimised(loss, self.gates_, steps=15)
 
     def _design(self, X: NDArray) -> NDArray:
         return with_intercept(X * np.sqrt(X.shape[1]) if self.scaling == "recommended" else X)
 
     def _apply(self, X: NDArray) -> NDArray:
-        return self._classes(self._design(X))
-
-    def _classes(self, design: NDArray) -> NDArray:
         a = self.concentrations_
-        return self._mixing(design) @ (a / a.sum(axis=1, keepdims=True))
+        return self._mixing(self._design(X)) @ (a / a.sum(axis=1, keepdims=True))

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.baselines.common import Baseline, Neighbours
+from lalo.baselines.common import Baseline, neighbours
 
 
 class PLKNN(Baseline):
@@ -20,13 +20,12 @@ class PLKNN(Baseline):
         self.scaling = scaling
 
     def _learn(self, X: NDArray, candidates: NDArray) -> NDArray:
-        self._neighbours, self._candidates = Neighbours(X, self.k), candidates
-        return self._vote(*self._neighbours.of())
+        self._search, self._candidates = neighbours(X, self.k), candidates
+        return self._apply(None)
 
-    def _apply(self, X: NDArray) -> NDArray:
-        return self._vote(*self._neighbours.of(X))
-
-    def _vote(self, distances: NDArray, rows: NDArray) -> NDArray:
+    def _apply(self, X: NDArray | None) -> NDArray:
+        """None stands for the training rows, of which none is its own neighbour."""
+        distances, rows = self._search.kneighbors(X)
         totals = distances.sum(axis=1, keepdims=True)
         weights = 1 - np.divide(distances, totals, out=np.zeros_like(distances), where=totals > 0)
         if rows.shape[1] == 1:  # the formula would silence the only neighbour

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.preprocessing import normalize
 
 from lalo.baselines.common import Baseline, require_positive, with_intercept
 
@@ -64,25 +65,22 @@ def pegasos(X: NDArray, candidates: NDArray, lam: float, steps: int) -> NDArray:
 
     Returns the mean of the later iterates.
     """
-    m = len(X)
-    constrained = ~candidates.all(axis=1)  # a row that lists every class has no margin to keep
-    X, candidates = X[constrained], candidates[constrained]
     rows = np.arange(len(X))
     hidden, hidden_others = np.where(candidates, 0, -np.inf), np.where(candidates, -np.inf, 0)
     W = np.zeros((X.shape[1], candidates.shape[1]))
     mean = W.copy()
     for t in range(1, steps + 1):
         if t == 1:  # at W = 0 all classes tie: share the step, or the first class would get it all
-            pull = candidates / candidates.sum(axis=1, keepdims=True) - ~candidates / (
-                ~candidates
-            ).sum(axis=1, keepdims=True)
+            pull = normalize(candidates, "l1") - normalize(~candidates, "l1")
+            pull[candidates.all(axis=1)] = 0  # a row that lists every class has no margin to keep
         else:
             scores = X @ W
-            best, rival = (scores + hidden).argmax(axis=1), (scores + hidden_others).argmax(axis=1)
-            violated = scores[rows, best] - scores[rows, rival] < 1
+            own, others = scores + hidden, scores + hidden_others
+            best, rival = own.argmax(axis=1), others.argmax(axis=1)
+            violated = own[rows, best] - others[rows, rival] < 1
             pull[:] = 0
             pull[rows, best], pull[rows, rival] = violated, -1.0 * violated
-        W = (1 - 1 / t) * W + X.T @ pull / (lam * t * m)
+        W = (1 - 1 / t) * W + X.T @ pull / (lam * t * len(X))
         W /= max(1, np.sqrt(lam * np.vdot(W, W)))
         if t > steps // 2:
             mean += W / (steps - steps // 2)
