@@ -312,16 +312,18 @@ def test_other_spellings_of_a_tool_s_names(header, third):
     assert votes(answers) == [("h", "a", "oak"), ("h", "b", "elm")]
 
 
-def test_sagemaker():
-    def form(who, label):
-        content = json.dumps({"tree": {"label": label}})
-        return {"workerId": who, "annotationData": {"content": content}}
-
-    record = {"datasetObjectId": "0", "dataObject": {"content": "leaf"}}
-    answers = read(document(record | {"annotations": [form("a", "oak"), form("b", "elm")]}))
-    assert (votes(answers), data(answers)) == ([("0", "a", "oak"), ("0", "b", "elm")], {"content"})
-    with pytest.raises(LaloError, match="worker response of SageMaker"):
-        read(lines({"answers": [{"answerContent": {"tree": {"label": "oak"}}, "workerId": "a"}]}))
+@pytest.mark.parametrize(
+    ("record", "name"),
+    [
+        ({"answers": [{"answerContent": {"tree": "oak"}, "workerId": "a"}]}, "SageMaker"),
+        ({"datasetObjectId": "0", "annotations": [{"annotationData": {}}]}, "SageMaker"),
+        ({"annotation": "oak", "annotation_agent": "a", "multi_label": False}, "Argilla's legacy"),
+    ],
+)
+def test_exports_that_are_not_read_are_named(record, name):
+    for write in (lines, document):
+        with pytest.raises(LaloError, match=f"export of {name}"):
+            read(write(record))
 
 
 JUDGMENTS = pd.DataFrame(
@@ -524,8 +526,9 @@ def test_other_files_are_left_alone(source):
     [
         ('{"choices": ["elm", "oak"]}', ["elm", "oak"]),
         ('[{"taxonomy": [["tree", "oak"], ["bush"]]}]', ["tree > oak", "bush"]),
-        ('[{"task": "T0", "value": [{"choice": "elm", "answers": {}}]}]', ["elm"]),
-        ('[{"from_name": "t", "value": {"choices": [1.0]}}]', ["1.0"]),
+        ('[{"task": "T0", "value": [{"choice": "elm", "answers": {}}]}]', None),
+        ('{"choices": [1.0]}', ["1.0"]),
+        ('[{"from_name": "t", "value": {"choices": ["elm"]}}]', None),
         ('[{"task": "T0", "value": "elm"}, {"task": "T1", "value": "big"}]', None),
         ('{"oak": 2, "elm": 1}', None),
         ('["oak", "elm"]', None),

@@ -6,6 +6,7 @@ record, and ``read``, which says what the columns mean. ``export.py`` does what 
 
 import pandas as pd
 
+from lalo.errors import LaloError
 from lalo.formats.source import Source
 from lalo.formats.table import Answers, Layout, Table
 from lalo.options import ReadOptions
@@ -16,7 +17,6 @@ from lalo.schema.tools import (
     label_studio_flat,
     mturk,
     prodigy,
-    sagemaker,
     toloka,
     zooniverse,
 )
@@ -29,7 +29,13 @@ from lalo.wording import Remarks
 __all__ = ["answers_in", "answers_of", "choices_in", "without_personal"]
 
 TABLE_TOOLS = (mturk, toloka, crowdflower, zooniverse, label_studio_flat)
-RECORD_TOOLS = (label_studio, argilla, prodigy, sagemaker)
+RECORD_TOOLS = (label_studio, argilla, prodigy)
+# Exports that would be misread as a plain table, by the keys in their first record.
+NOT_READ = {
+    "'answerContent':": "SageMaker Ground Truth",
+    "'annotationData':": "SageMaker Ground Truth",
+    "'annotation_agent':": "Argilla's legacy datasets",
+}
 
 
 def answers_of(
@@ -38,13 +44,18 @@ def answers_of(
     """The answers in a tool's export. Any other file gives None, after a look at its start."""
     first = first_record(source, options)
     if isinstance(source, pd.DataFrame) or source.format() not in ("CSV", "xlsx"):
+        if key := next((key for key in NOT_READ if key in str(first)), None):
+            raise LaloError(
+                f"This is an export of {NOT_READ[key]}, which is not read. Load a table with a "
+                "line for each answer: its item, its annotator and its label."
+            )
         for tool in RECORD_TOOLS:
             if tool.wrote(first):
                 records = read_records(source, options, remarks)
                 return answers_from(tool.read(records), options, remarks), records.layout
         if label_studio_flat.wrote(set(first)):  # the plain reader would take its cells apart
             records = read_records(source, options, remarks)
-            export = label_studio_flat.read(records.table())
+            export = label_studio_flat.read_json(records)
             return answers_from(export, options, remarks), records.layout
     if not any(tool.wrote(set(first)) for tool in TABLE_TOOLS):
         return None

@@ -18,10 +18,6 @@ HOUSEKEEPING = {
     *("id", "external_id", "_server_id", "status", "inserted_at", "updated_at", "vectors"),
     *("responses", "suggestions", "fields", "metadata"),
 }
-OLD_HOUSEKEEPING = {
-    *("annotation", "annotation_agent", "prediction", "prediction_agent", "multi_label"),
-    *("explanation", "event_timestamp", "metrics", "search_keywords", "inputs"),
-}
 # By a response's status, and last by its record's, for ``read`` to settle.
 REASONS = {"discarded": "discarded", "draft": "unfinished"}
 REASONS |= {"pending": "pending", "completed": "completed"}
@@ -33,11 +29,9 @@ UNMARKED = (
 
 def wrote(first: dict[str, Any]) -> bool:
     nested = {key for key, value in first.items() if isinstance(value, dict | list | None)}
-    return (
-        (nested >= {"fields", "responses"} and not isinstance(first["fields"], list))
-        or first.keys() >= {"annotation", "annotation_agent", "multi_label"}
-        or any(key.endswith((FLATTENED, SUGGESTED)) for key in nested)
-    )
+    if nested >= {"fields", "responses"} and not isinstance(first["fields"], list):
+        return True
+    return any(key.endswith((FLATTENED, SUGGESTED)) for key in nested)
 
 
 def read(records: Records) -> Export:
@@ -72,15 +66,8 @@ def _work(record: dict[str, Any], number: int) -> list[Work]:
 def _data(record: dict[str, Any]) -> dict[str, str]:
     """The fields and the metadata. A model's suggestions are neither votes nor features."""
     dropped = HOUSEKEEPING | {key.removesuffix(SUGGESTED) for key in record if SUGGESTED in key}
-    data: dict[str, Any] = {}
-    if "annotation_agent" in record:
-        dropped |= OLD_HOUSEKEEPING
-        if record.get("inputs"):  # "text" only repeats them
-            dropped.add("text")
-            data |= record["inputs"]
-    for key, value in record.items():
-        if key not in dropped and not any(mark in key for mark in MARKS):
-            data[key] = value
+    dropped |= {key for key in record if any(mark in key for mark in MARKS)}
+    data = {key: value for key, value in record.items() if key not in dropped}
     metadata = record.get("metadata")
     metadata = parsed(metadata) if isinstance(metadata, str) else metadata
     return flat((metadata or {}) | data | (record.get("fields") or {}), "fields.")
@@ -102,9 +89,6 @@ def _responses(record: dict[str, Any]) -> dict[str, Any]:
         elif key.endswith(SUGGESTED):
             question = key.removesuffix(SUGGESTED)
             found[question] = record.get(question)
-    if record.get("annotation") is not None and "annotation_agent" in record:
-        response = {"user_id": record["annotation_agent"], "value": record["annotation"]}
-        found["annotation"] = [response]
     return found
 
 

@@ -1,13 +1,17 @@
 """Label Studio's CSV, TSV and JSON-MIN: a line per annotation, with data and answers unmarked."""
 
+import json
+from typing import Any
+
 import pandas as pd
 
 from lalo.errors import LaloError
-from lalo.formats.table import Table
-from lalo.schema.tools.export import Export
+from lalo.formats.table import Table, cell_text
+from lalo.schema.tools.export import Export, Work, from_records
 from lalo.schema.tools.label_studio import NAME
 from lalo.schema.tools.names import cells_of, letters
 from lalo.schema.tools.questions import is_choice, split_columns
+from lalo.schema.tools.reading import Records
 from lalo.schema.tools.records import is_true, mapped, parsed, plain_answer
 from lalo.wording import quote
 
@@ -25,6 +29,17 @@ OVERWRITTEN = (
 def wrote(names: set[str]) -> bool:
     is_respelled = set(map(letters, names)) >= IDS | {"leadtime"}
     return is_respelled or names >= {"id", "annotator", "annotation_id"}
+
+
+def read_json(records: Records) -> Export:
+    return read(from_records(NAME, records, _work, "id", "annotator").table)
+
+
+def _work(record: dict[str, Any], number: int) -> list[Work]:
+    nested = {
+        k: json.dumps(v, default=str) for k, v in record.items() if isinstance(v, dict | list)
+    }
+    return [Work({key: cell_text(value) for key, value in (record | nested).items()}, {})]
 
 
 def read(table: Table) -> Export:

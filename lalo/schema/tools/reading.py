@@ -13,13 +13,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from lalo.errors import LaloError
 from lalo.formats import jsonl, limits, parquet
 from lalo.formats.inputs import read_content
 from lalo.formats.source import CHUNK, Source, damaged, open_zip
-from lalo.formats.table import Layout, Table, cell_text
+from lalo.formats.table import Layout, Table
 from lalo.options import ReadOptions
-from lalo.schema.tools.records import columns_of
 from lalo.wording import Remarks
 
 FIRST_OBJECT = re.compile(r"\s*\[?\s*(?=\{)")
@@ -37,21 +35,6 @@ class Records:
     numbered: Iterable[tuple[int, Any]]
     unit: str
     layout: Layout
-
-    def table(self) -> Table:
-        """One column for each key, with nested values as JSON."""
-        rows = {}
-        for number, record in self.numbered:
-            if not isinstance(record, dict):
-                raise LaloError(
-                    f"The value on {self.unit} {number} is not a JSON object. Export again."
-                )
-            rows[number] = {key: _cell(value) for key, value in record.items()}
-        return Table(columns_of(list(rows.values())), np.array(list(rows)), self.unit)
-
-
-def _cell(value: Any) -> str:
-    return json.dumps(value, default=str) if isinstance(value, dict | list) else cell_text(value)
 
 
 def read_records(source: Source | pd.DataFrame, options: ReadOptions, remarks: Remarks) -> Records:

@@ -18,19 +18,8 @@ def choices_in(cell: str) -> list[str] | None:
     """The classes in a tool's JSON cell, or None if the cell is anything else."""
     value = parsed(cell)
     parts = value if isinstance(value, list) else [value]
-    if not parts or not all(isinstance(part, dict) for part in parts):
-        return None
-    if all("task" in part and "value" in part for part in parts):
-        answered = [classes for task in tasks_in(parts) if (classes := classes_of(task["value"]))]
-        # Answers to several questions are no set of candidates.
-        return None if len(answered) > 1 else next(iter(answered), [])
-    if all("from_name" in part and isinstance(part.get("value"), dict) for part in parts):
-        parts = [part["value"] for part in parts if part.get("type") != "textarea"]
-        if len(parts) > 1:
-            return None
-    if all(part.keys() & CHOICE_KEYS for part in parts):
-        return classes_of(parts)
-    return None
+    are_choices = all(isinstance(part, dict) and part.keys() & CHOICE_KEYS for part in parts)
+    return classes_of(parts) if parts and are_choices else None
 
 
 def parsed(cell: str) -> Any:
@@ -41,22 +30,6 @@ def parsed(cell: str) -> Any:
         return json.loads(cell, parse_float=str, parse_int=str)
     except (ValueError, RecursionError):
         return None
-
-
-def tasks_in(annotations: list[dict]) -> list[dict]:
-    """Zooniverse's tasks, with those inside a combined task taken out."""
-    tasks = []
-    for task in annotations:
-        inner = task.get("value")
-        if isinstance(inner, list) and inner and all(_is_task(part) for part in inner):
-            tasks += tasks_in(inner)
-        else:
-            tasks.append(task)
-    return tasks
-
-
-def _is_task(value: Any) -> bool:
-    return isinstance(value, dict) and "task" in value
 
 
 def classes_of(value: Any) -> list[str] | None:

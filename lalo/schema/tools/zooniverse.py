@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import pandas as pd
@@ -11,7 +11,7 @@ from lalo.errors import LaloError
 from lalo.formats.table import Table, cell_text
 from lalo.schema.tools.export import Export
 from lalo.schema.tools.names import cells_of, letters, spelled
-from lalo.schema.tools.records import answer_cell, columns_of, flat, parsed, tasks_in
+from lalo.schema.tools.records import answer_cell, columns_of, flat, parsed
 
 NAME = "Zooniverse"
 
@@ -40,7 +40,7 @@ def read(table: Table) -> Export:
                 "export again, and leave it unedited."
             )
         chosen = {}
-        for task in tasks_in(annotations):
+        for task in _tasks(annotations):
             name = f"workflow {workflows[row]} " * has_several + cell_text(task.get("task"))
             if answer := answer_cell(task.get("value")):
                 wording = " ".join(cell_text(task.get("task_label")).split())
@@ -67,6 +67,14 @@ def read(table: Table) -> Export:
     item = spelled(table.columns, "subject_ids") or "subject_ids"
     table = replace(table, columns=subjects | table.columns)
     return Export(NAME, table, item, "user_name", data, questions, titles=titles)
+
+
+def _tasks(annotations: list[dict]) -> Iterator[dict]:
+    """With those inside a combined task taken out."""
+    for task in annotations:
+        parts = task["value"] if isinstance(task.get("value"), list) else []
+        inner = [part for part in parts if isinstance(part, dict) and "task" in part]
+        yield from _tasks(inner) if inner else [task]
 
 
 def _subject(cell: str) -> dict[str, str]:
