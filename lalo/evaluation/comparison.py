@@ -90,7 +90,8 @@ def plan_cells(
         lack = "votes" if data.X.shape[1] else "features"
         raise LaloError(f"{data.name} has no {lack}, so leave out {listing(unfit)}.")
     cells = []
-    for study in studies:
+    # The studies of one setting come last, so that the first cell has the first method chosen.
+    for study in sorted(studies, key=STUDIES.index):
         if study not in studies_for(data):
             raise LaloError(f"{data.name} has no features, so it can only be compared as given.")
         values = (0.0,) if study == "table" else SENSITIVITY.get(study, STEPS)

@@ -2,15 +2,14 @@
 
 import re
 import warnings
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.stats import ttest_ind
 
 from lalo.evaluation.checkpoint import Cell, Outcome
-from lalo.evaluation.comparison import GENERATED, PAPER, SENSITIVITY, STUDIES
+from lalo.evaluation.comparison import GENERATED, PAPER
 from lalo.formats.outputs import to_csv
 
 Outcomes = Mapping[Cell, Outcome]
@@ -70,16 +69,9 @@ def lacks_truth(outcomes: Outcomes) -> str | None:
     return WITHOUT_TRUTH if "covering" in table else ONLY_AGREEMENT
 
 
-def _methods(table: pd.DataFrame) -> list[str]:
-    """In the order chosen, which is that of the cells."""
-    # A study of one setting leaves the baselines out, so it says least about the order.
-    of_a_setting = table["study"].isin(SENSITIVITY)
-    return list(dict.fromkeys([*table["method"][~of_a_setting], *table["method"]]))
-
-
 def reference(outcomes: Outcomes) -> str:
     """The method that the others are tested against: the first chosen that has a result."""
-    return next(iter(_methods(scores(outcomes))), PAPER)
+    return next((cell.method for cell, outcome in outcomes.items() if not outcome.error), PAPER)
 
 
 def verdict(ours: pd.Series, theirs: pd.Series) -> int:
@@ -127,48 +119,42 @@ def win_tie_loss(*comparisons: Outcomes, against: str | None = None) -> pd.DataF
     if (measure := main_measure(table)) not in table:
         return pd.DataFrame()
     table = table[table["study"].isin(("table", *GENERATED))].dropna(subset=measure)
-    others = [method for method in _methods(table) if method != against]
-    if not others or against not in set(table["method"]):
-        return pd.DataFrame()
-    tallies = {study: Counter[tuple]() for study in STUDY_NAMES if study in set(table["study"])}
-    for (_, study, _), part in table.groupby(["data", "study", "value"]):
-        values = dict(list(part.groupby("method")[measure]))
-        if against in values:
-            tallies[str(study)].update((m, verdict(values[against], values[m])) for m in values)
-    rows = {STUDY_NAMES[study]: tally for study, tally in tallies.items()}
-    if len(rows) > 1:
-        rows["in total"] = sum(rows.values(), Counter())
-    return pd.DataFrame(
-        {f"{against} against": name}
-        | {method: "/".join(str(tally[method, v]) for v in (1, 0, -1)) for method in others}
-        for name, tally in rows.items()
-    )
+    verdicts = []
+    for (_, study, _), part in table.groupby(["data", "study", "value"], sort=False):
+        values = dict(list(part.groupby("method", sort=False)[measure]))
+        if (ours := values.pop(against, None)) is not None:
+            verdicts += [(STUDY_NAMES[str(study)], m, verdict(ours, values[m])) for m in values]
+    found = pd.DataFrame(verdicts, columns=["study", "method", "verdict"])
+    if found["study"].nunique() > 1:
+        found = pd.concat([found, found.assign(study="in total")])
+    return _crossed(found, _tally, f"{against} against")
+
+
+def _tally(verdicts: pd.Series) -> str:
+    return "/".join(str((verdicts == outcome).sum()) for outcome in (1, 0, -1))
+
+
+def _crossed(long: pd.DataFrame, worded: Callable[[pd.Series], str], title: str) -> pd.DataFrame:
+    """The first column of ``long`` names the rows, the second the columns, and the third fills."""
+    rows, columns, values = long.columns
+    table = long.pivot_table(values, rows, columns, worded, fill_value="–", sort=False)
+    return table.rename_axis(index=title, columns=None).reset_index()
 
 
 def curves(outcomes: Outcomes, study: str) -> pd.DataFrame:
     """The main measure against the study's value, for each method."""
     table = scores(outcomes)
     values = table[table["study"] == study].groupby(["method", "value"])[main_measure(table)]
-    return values.agg(mean="mean", std="std", text=_spread).fillna(0).reset_index()
+    return values.agg(["mean", "std"]).fillna(0).reset_index()
 
 
 def agreement(outcomes: Outcomes) -> pd.DataFrame:
     """The share of test rows on which two methods predict the same class."""
-    guesses = {(c.method, c.repeat): np.array(o.guesses) for c, o in outcomes.items() if o.guesses}
-    methods = list(dict.fromkeys(method for method, _ in guesses))
-
-    def share(first: str, second: str) -> str:
-        same = [
-            (g == guesses[second, r]).mean()
-            for (m, r), g in guesses.items()
-            if m == first and (second, r) in guesses
-        ]
-        return f"{np.mean(same):.3f}" if same else ""
-
-    return pd.DataFrame(
-        {"Agreement": first, **{second: share(first, second) for second in methods}}
-        for first in methods
-    )
+    guesses = {cell: np.array(o.guesses) for cell, o in outcomes.items() if o.guesses}
+    pairs = [(a, b) for a in guesses for b in guesses if a.repeat == b.repeat]
+    shares = [(a.method, b.method, (guesses[a] == guesses[b]).mean()) for a, b in pairs]
+    found = pd.DataFrame(shares, columns=["first", "second", "share"])
+    return _crossed(found, lambda share: f"{share.mean():.3f}", "Agreement")
 
 
 def all_tables(outcomes: Outcomes, within: Sequence[float] = ()) -> dict[str, pd.DataFrame]:
@@ -178,10 +164,10 @@ def all_tables(outcomes: Outcomes, within: Sequence[float] = ()) -> dict[str, pd
     found = {"Results": summary(outcomes, within), "Win/tie/loss": win_tie_loss(outcomes)}
     if lacks_truth(outcomes):
         found["Agreement"] = agreement(outcomes)
-    for study in (s for s in STUDIES[1:] if s in set(table["study"])):
-        texts = curves(outcomes, study).pivot(index="value", columns="method", values="text")
-        title = f"{MEASURES[main_measure(table)]}: {STUDY_NAMES[study]}"
-        found[title] = texts.fillna("–").rename_axis(index=title, columns=None).reset_index()
+    measure = main_measure(table)
+    for study, part in table.query("study != 'table'").groupby("study", sort=False):
+        title = f"{MEASURES[measure]}: {STUDY_NAMES[str(study)]}"
+        found[title] = _crossed(part[["value", "method", measure]], _spread, title)
     return {title: table for title, table in found.items() if not table.empty}
 
 
