@@ -8,15 +8,13 @@ from lalo.data.beside import rows_beside
 from lalo.data.rows import content_of, rows_of, with_any_candidates
 from lalo.data.structure import in_order
 from lalo.dataset import Dataset, described
-from lalo.features.base import Feature
-from lalo.features.embedding import Pretrained, Watcher, Workload
-from lalo.features.hub import Model
+from lalo.features.base import FittedColumn
+from lalo.features.embedding import Embedding, Watcher, Workload
 from lalo.features.media.files import Files, table_and_files
-from lalo.features.preparation import FittedColumn
 from lalo.formats.frames import is_reindexed
 from lalo.formats.inputs import Input, name_of, opened
 from lalo.options import ReadOptions, as_docstring
-from lalo.progress import Bar, Callback
+from lalo.progress import Bar
 from lalo.schema.draft import Draft
 from lalo.wording import Remarks
 
@@ -27,42 +25,26 @@ class Unencoded:
 
     data: Dataset
 
-    def jobs(self, callback: Callback | None = None) -> list[Workload]:
+    def jobs(self) -> list[Workload]:
         """What ``finish`` would download and encode. What the cache holds is not listed."""
-        jobs = [
-            Pretrained(model).embedding(feature).job(callback)
-            for model, feature in self._wanted(Remarks())
-        ]
-        return [job for job in jobs if job.to_encode or job.downloads]
+        return [job for embedding in self._embeddings(Remarks()) if (job := embedding.job())]
 
     def finish(self, watcher: Watcher | None = None) -> Dataset:
         data = self.data
         remarks = Remarks(list(data.remarks.notes), list(data.remarks.warnings))
-        steps, blocks = [], []
-        for model, feature in self._wanted(remarks):
-            state, block = Pretrained(model, watcher or Watcher()).fit(feature)
-            steps.append(FittedColumn(feature.name, model.kind, state))
-            blocks.append(block)
-        if not steps:
+        if not (embeddings := self._embeddings(remarks)):
             return data
+        blocks = [embedding.run(watcher or Watcher()) for embedding in embeddings]
+        steps = [embedding.step for embedding in embeddings]
         preparation, X = data.preparation.with_embeddings(data.X, steps, blocks)
         if X.shape[1] > sum(block.shape[1] for block in (data.X, *blocks)):
             remarks.note("The narrower features are repeated, to count as much as the widest.")
         return described(replace(data, X=X, preparation=preparation, remarks=remarks), data.schema)
 
-    def _wanted(self, remarks: Remarks) -> list[tuple[Model, Feature]]:
-        data = self.data
-        media = {} if data.media is None else {c.name: c for c in data.media.columns}
-        return [
-            (
-                Model(use.model, use.kind),
-                Feature(
-                    data.table, use.column, ReadOptions(), remarks, None, media.get(use.column)
-                ),
-            )
-            for use in data.schema.media
-            if use.model is not None
-        ]
+    def _embeddings(self, remarks: Remarks) -> list[Embedding]:
+        uses = [use for use in self.data.schema.media if use.model is not None]
+        steps = [FittedColumn(use.column, use.kind, {"model": use.model}) for use in uses]
+        return [Embedding(step, self.data.table, self.data.media, remarks) for step in steps]
 
 
 def load(source: Input, *, votes: Input | None = None, **options: Any) -> Dataset:

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.features.media.columns import MediaColumn
 from lalo.formats.table import Table
 from lalo.options import ReadOptions
 from lalo.wording import Remarks
@@ -15,6 +14,15 @@ from lalo.wording import Remarks
 # What an encoder learned. It is stored as it is, so it holds only JSON values and arrays, and its
 # keys are part of the stored format.
 State = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class FittedColumn:
+    """One column, and what its encoder learned."""
+
+    column: str
+    kind: str
+    state: State
 
 
 @dataclass(frozen=True)
@@ -26,7 +34,6 @@ class Feature:
     options: ReadOptions
     remarks: Remarks
     decimal: str | None = None
-    media: MediaColumn | None = None
 
     @property
     def cells(self) -> pd.Series:

@@ -5,9 +5,9 @@ import json
 import os
 import sqlite3
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +17,15 @@ from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from lalo.errors import LaloError
-from lalo.features.base import Feature, Recipe, State
+from lalo.features.base import FittedColumn, Recipe
 from lalo.features.hub import HOW_TO_INSTALL, MEGABYTES, Model, has_extra
 from lalo.features.media import pictures, sound
-from lalo.features.media.columns import MediaColumn
+from lalo.features.media.columns import Media, MediaColumn
 from lalo.features.media.faults import BadFile, Fault, Unusable, tell_of
 from lalo.features.tabular import filled
+from lalo.formats.table import Table
 from lalo.progress import Callback, report
-from lalo.wording import count, duration, quote
+from lalo.wording import Remarks, count, duration, quote
 
 NOUNS = {"image": "picture", "audio": "clip", "text": "text"}
 # Measured with the default models on one core. Progress reports give the real pace.
@@ -76,104 +77,119 @@ class Watcher:
 
 
 class Embedding:
-    """Rows with the same content share a digest, and are encoded once. Vectors are cached by it."""
+    """One column's vectors. Rows with the same content share a digest, under which it is cached.
 
-    def __init__(self, feature: Feature, model: Model, recipe: Recipe | None) -> None:
-        self.feature, self.model, self.noun = feature, model, NOUNS[model.kind]
-        self._recipe = recipe
-        self._texts = [] if feature.media else feature.cells.tolist()
+    ``step`` names the model. After a first run, it also pins the model's version and the recipe.
+    """
+
+    def __init__(
+        self, step: FittedColumn, table: Table, media: Media | None, remarks: Remarks
+    ) -> None:
+        self.step, self.table, self.remarks, self.noun = step, table, remarks, NOUNS[step.kind]
+        self.model = Model(step.state["model"], step.kind, step.state.get("version"))
+        self.files = {c.name: c for c in media.columns}.get(step.column) if media else None
+        self._texts = [] if self.files else table.text(step.column).tolist()
         self._rows: dict[str, list[int]] = {}  # by digest
+        self._vectors: dict[str, NDArray] = {}
         self._faults: dict[int, Fault] = {}
 
-    def job(self, callback: Callback | None = None) -> Workload:
-        """Reads the rows. Nothing is downloaded or encoded."""
-        name, model, n_rows = self.feature.name, self.model, len(self.feature.table)
+    def job(self, callback: Callback | None = None) -> Workload | None:
+        """What is left to do, if anything. It reads the rows and the cache, and nothing more."""
+        name, model = self.step.column, self.model
         if not has_extra():
             raise LaloError(
                 f"To use the {self.noun}s in {quote(name)} as features, {HOW_TO_INSTALL}."
             )
-        for row in range(n_rows):
+        for row in range(len(self.table)):
             if row % REPORT_EVERY == 0:
-                report(callback, f"Reading the {self.noun}s", row, n_rows)
+                report(callback, f"Reading the {self.noun}s", row, len(self.table))
             try:
                 digest = hashlib.sha256(self._content(row)).hexdigest()
                 self._rows.setdefault(digest, []).append(row)
             except Unusable as error:
                 self._faults[row] = error.fault
-        folder = model.folder()
-        known = {} if folder is None else self._cached(self._origin(folder))
-        return Workload(name, model.kind, model.name, len(self._rows) - len(known), folder is None)
+        if (folder := model.folder()) is not None:
+            self._use(folder)
+        job = Workload(name, model.kind, model.name, len(self._waiting()), folder is None)
+        return job if job.to_encode or job.downloads else None
 
-    def run(self, watcher: Watcher) -> tuple[NDArray, State]:
-        """The vectors, with NaN for rows that have none, and what made them."""
-        if self.feature.media is not None and not self.feature.media.is_found:
-            raise none_usable(self.feature.media)
-        job = self.job(watcher.callback)
-        if job.to_encode or job.downloads:
+    def run(self, watcher: Watcher) -> NDArray:
+        """A row without a usable file gets the mean of the first run's vectors."""
+        if self.files is not None and not self.files.is_found:
+            raise none_usable(self.files)
+        if job := self.job(watcher.callback):
             watcher.announce(job)
-        folder = self.model.folder() or self.model.download(watcher.callback)
-        origin = self._origin(folder)
-        known = self._cached(origin)
-        if waiting := [digest for digest in self._rows if digest not in known]:
-            for batch in self._encode(folder, origin, waiting, watcher.callback):
-                self._keep(origin, batch)
-                known |= batch
-        width = max(map(len, known.values()), default=0)
-        vectors = np.full((len(self.feature.table), width), np.nan)
-        for digest, vector in known.items():
+            if job.downloads:
+                self._use(self.model.download(watcher.callback))
+            self._encode(self._waiting(), watcher.callback)
+        width = max(map(len, self._vectors.values()), default=0)
+        vectors = np.full((len(self.table), width), np.nan)
+        for digest, vector in self._vectors.items():
             vectors[self._rows[digest]] = vector
-        self._tell_of_faults(vectors)
-        return vectors, origin
+        usable = vectors[np.isfinite(vectors).all(axis=1)]
+        bad = [BadFile(self.step.column, row, fault) for row, fault in sorted(self._faults.items())]
+        if not usable.size:
+            reason = bad[0].fault if bad else "the model gave no numbers"
+            raise LaloError(
+                f"No {self.noun} in column {quote(self.step.column)} could be encoded: {reason}. "
+                "Check the files, and the column's kind."
+            )
+        tell_of(bad, self.table, self.remarks)
+        learned = {**self._origin, "fill": usable.mean(axis=0)}
+        self.step = replace(self.step, state=learned | self.step.state)
+        return filled(vectors, self.step.state)
 
-    def _origin(self, folder: Path) -> State:
-        if self._recipe is None:
-            self._recipe = self._fitting_recipe(folder)
-        return {"version": self.model.version_in(folder), "recipe": asdict(self._recipe)}
+    def _use(self, folder: Path) -> None:
+        """Settle what decides the vectors, and take those that the cache holds."""
+        self._folder, self._recipe = folder, self._recipe_for(folder)
+        self._origin = {"version": self.model.version_in(folder), "recipe": asdict(self._recipe)}
+        with suppress(OSError, sqlite3.Error), self._cache() as cache:
+            self._vectors = {k: np.frombuffer(cache[k], "<f4") for k in self._rows if k in cache}
 
-    def _fitting_recipe(self, folder: Path) -> Recipe:
-        if (media := self.feature.media) is None:
+    def _recipe_for(self, folder: Path) -> Recipe:
+        if self.model.version is not None:
+            return Recipe(**self.step.state.get("recipe", {}))
+        if self.files is None:
             return Recipe(pooling=self.model.pooling_in(folder))
-        if media.kind == "image":
-            return Recipe(backgrounds=pictures.BACKGROUNDS, levels=media.levels)
-        rates = map(sound.rate_of, media.contents(rows[0] for rows in self._rows.values()))
+        if self.files.kind == "image":
+            return Recipe(backgrounds=pictures.BACKGROUNDS, levels=self.files.levels)
+        rates = map(sound.rate_of, self.files.contents(rows[0] for rows in self._rows.values()))
         return Recipe(rate=min(max(rates, default=0), MAX_RATE))
 
-    def _cache(self, origin: State) -> diskcache.Cache:
+    def _cache(self) -> diskcache.Cache:
         cache_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
-        key = hashlib.sha256(json.dumps(origin).encode()).hexdigest()[:32]
+        key = hashlib.sha256(json.dumps(self._origin).encode()).hexdigest()[:32]
         return diskcache.Cache(cache_folder() / f"{self.model.kind}-{key}", eviction_policy="none")
 
-    def _cached(self, origin: State) -> dict[str, NDArray]:
-        with suppress(OSError, sqlite3.Error), self._cache(origin) as cache:
-            return {key: np.frombuffer(cache[key], "<f4") for key in self._rows if key in cache}
-        return {}
-
-    def _keep(self, origin: State, vectors: dict[str, NDArray]) -> None:
+    def _keep(self, digests: Iterable[str], vectors: NDArray) -> None:
+        found = dict(zip(digests, vectors.astype("<f4"), strict=True))
+        self._vectors |= found
         try:
-            with self._cache(origin) as cache, cache.transact(retry=True):
-                for digest, vector in vectors.items():
-                    cache[digest] = vector.astype("<f4").tobytes()  # bytes are never pickled
+            with self._cache() as cache, cache.transact(retry=True):
+                for digest, vector in found.items():
+                    cache[digest] = vector.tobytes()  # bytes are never pickled
         except (OSError, sqlite3.Error):
             message = (
                 f"The cache in {cache_folder()} cannot be used, so encoding will be repeated. "
                 "Delete that folder, or set LALO_HOME to one that can be written."
             )
-            if message not in self.feature.remarks.warnings:
-                self.feature.remarks.warn(message)
+            if message not in self.remarks.warnings:
+                self.remarks.warn(message)
+
+    def _waiting(self) -> list[str]:
+        return [digest for digest in self._rows if digest not in self._vectors]
 
     def _content(self, row: int) -> bytes:
-        if self.feature.media is not None:
-            return self.feature.media.content(row)
+        if self.files is not None:
+            return self.files.content(row)
         if not self._texts[row]:
             raise Unusable(Fault.EMPTY)
         return self._texts[row].encode(errors="replace")
 
-    def _encode(
-        self, folder: Path, origin: State, digests: list[str], callback: Callback | None
-    ) -> Iterator[dict[str, NDArray]]:
+    def _encode(self, digests: list[str], callback: Callback | None) -> None:
         report(callback, "Loading the model")
         with self._explaining():
-            network = load_network(self.model.kind, folder, Recipe(**origin["recipe"]))
+            network = load_network(self.model.kind, self._folder, self._recipe)
         for start in range(0, len(digests), network.batch_size):
             report(callback, f"Encoding the {self.noun}s", start, len(digests))
             batch = {}
@@ -184,19 +200,7 @@ class Embedding:
                     self._faults |= dict.fromkeys(self._rows[digest], error.fault)
             if batch:
                 with self._explaining():
-                    vectors = network.embed(list(batch.values())).astype(np.float32)
-                yield dict(zip(batch, vectors, strict=True))
-
-    def _tell_of_faults(self, vectors: NDArray) -> None:
-        name = self.feature.name
-        bad = [BadFile(name, row, fault) for row, fault in sorted(self._faults.items())]
-        if not vectors.size or not np.isfinite(vectors).all(axis=1).any():
-            reason = bad[0].fault if bad else "the model gave no numbers"
-            raise LaloError(
-                f"No {self.noun} in column {quote(name)} could be encoded: {reason}. Check the "
-                "files, and the column's kind."
-            )
-        tell_of(bad, self.feature.table, self.feature.remarks)
+                    self._keep(batch, network.embed(list(batch.values())))
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -215,33 +219,6 @@ def load_network(kind: str, folder: Path, recipe: Recipe) -> Any:
     from lalo.features.networks import NETWORKS
 
     return NETWORKS[kind](folder, recipe)
-
-
-@dataclass(frozen=True)
-class Pretrained:
-    """A row without a usable file gets the mean of the others."""
-
-    model: Model
-    watcher: Watcher = Watcher()
-    recipe: Recipe | None = None
-
-    @classmethod
-    def of(cls, kind: str, state: State, watcher: Watcher) -> "Pretrained":
-        """The very model and recipe that gave ``state``."""
-        recipe = Recipe(**state.get("recipe", {}))
-        return cls(Model(state["model"], kind, state["version"]), watcher, recipe)
-
-    def embedding(self, feature: Feature) -> Embedding:
-        return Embedding(feature, self.model, self.recipe)
-
-    def fit(self, feature: Feature) -> tuple[State, NDArray]:
-        vectors, origin = self.embedding(feature).run(self.watcher)
-        fill = vectors[np.isfinite(vectors).all(axis=1)].mean(axis=0)
-        state = {"model": self.model.name, **origin, "fill": fill}
-        return state, filled(vectors, state)
-
-    def transform(self, feature: Feature, state: State) -> NDArray:
-        return filled(self.embedding(feature).run(self.watcher)[0], state)
 
 
 def none_usable(column: MediaColumn) -> LaloError:

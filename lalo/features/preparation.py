@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from lalo.errors import LaloError
 from lalo.features import tabular
-from lalo.features.base import Encoder, Feature, State
-from lalo.features.embedding import Pretrained, Watcher
+from lalo.features.base import Encoder, Feature, FittedColumn
+from lalo.features.embedding import Embedding, Watcher
+from lalo.features.media.columns import Media
 from lalo.features.media.files import Files
 from lalo.features.media.recognise import blobs_of, column_of
 from lalo.features.text import encode_text
@@ -38,15 +39,6 @@ DECIMAL_SAMPLE = 200  # cells of each column, which is plenty to see the decimal
 SAMPLE_ROWS = 2_000  # enough for the size of a covariance
 MAX_REPEATED_WIDTH = 2_048  # keeps the fit's memory and time within bounds
 MARK_SPREAD = 0.5  # as the recommended scaling treats 0/1 columns
-
-
-@dataclass(frozen=True, eq=False)
-class FittedColumn:
-    """One column, and what its encoder learned."""
-
-    column: str
-    kind: str
-    state: State
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +80,9 @@ class Preparation:
         parts = [ENCODERS[step.kind](features[step.column], step.state)[1] for step in steps]
         blocks = [_join(parts, len(table))]
         for step in _under_their_names(self.embeddings, [*blobs_of(table), *table.plain_names()]):
-            media = None if step.kind == "text" else column_of(table, step.column, files, step.kind)
-            encoder = Pretrained.of(step.kind, step.state, watcher or Watcher())
-            feature = Feature(table, step.column, options, remarks, media=media)
-            blocks.append(encoder.transform(feature, step.state))
+            found = None if step.kind == "text" else column_of(table, step.column, files, step.kind)
+            embedding = Embedding(step, table, Media((found,)) if found else None, remarks)
+            blocks.append(embedding.run(watcher or Watcher()))
         return self.joined(blocks)
 
     def numbers(self, table: Table, options: ReadOptions, remarks: Remarks) -> dict[str, NDArray]:

@@ -3,7 +3,6 @@
 The grown column is read again as a whole, with one decimal mark, unit and order of day and month.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,9 +16,8 @@ from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.features.base import State
 from lalo.features.media.columns import MediaColumn
-from lalo.features.media.faults import Unusable
 from lalo.features.media.files import zipped
-from lalo.features.media.recognise import blobs_of, media_columns, name_by_content
+from lalo.features.media.recognise import blobs_of, column_of, name_by_content
 from lalo.features.preparation import Preparation
 from lalo.formats.dates import parse_dates
 from lalo.formats.names import matching
@@ -34,12 +32,12 @@ EMPTY = -1  # in place of a cell's code
 
 @dataclass(frozen=True, eq=False)
 class Stacked:
-    """``table`` has the dataset's columns, and its ``n_old`` rows come first.
+    """``columns`` are the dataset's, and its ``n_old`` rows come first.
 
     ``codes`` numbers the cells of each column that the file has too. Equal cells share a code.
     """
 
-    table: Table
+    columns: dict[str, Any]
     n_old: int
     codes: dict[str, NDArray]
 
@@ -48,23 +46,15 @@ class Stacked:
         old, new = self.codes[name][: self.n_old], self.codes[name][self.n_old :]
         return (rows < self.n_old) & (new != EMPTY) & (new != old[np.minimum(rows, self.n_old - 1)])
 
-    def sources(self, name: str, rows: NDArray) -> NDArray:
-        """For each row of the grown table, the row of ``table`` that gives it this cell."""
-        is_used = rows >= self.n_old
-        if name in self.codes:
-            is_used |= self.differs(name, rows)
-        sources = np.arange(max(self.n_old, rows.max() + 1))
-        sources[rows[is_used]] = self.n_old + np.flatnonzero(is_used)
-        return sources
-
     def merged(self, rows: NDArray) -> Table:
         """An empty cell of the file leaves the dataset's as it is."""
-        columns: dict[str, Any] = {}
-        for name, values in self.table.columns.items():
-            columns |= (
-                Table({name: values}, self.table.lines).take(self.sources(name, rows)).columns
-            )
-        return Table.of(columns, max(self.n_old, rows.max() + 1))
+        columns, n_rows = {}, max(self.n_old, rows.max() + 1)
+        for name, values in self.columns.items():
+            is_used = (rows >= self.n_old) | (name in self.codes and self.differs(name, rows))
+            sources = np.arange(n_rows)
+            sources[rows[is_used]] = self.n_old + np.flatnonzero(is_used)
+            columns[name] = Table.of({name: values}, values.shape[0]).take(sources).columns[name]
+        return Table.of(columns, n_rows)
 
 
 def stacked(data: Dataset, new: Rows) -> Stacked:
@@ -75,18 +65,15 @@ def stacked(data: Dataset, new: Rows) -> Stacked:
         theirs.columns.update({name: new.table.columns[name] for name in added})
     steps = [step for step in data.preparation.steps if step.column in theirs.columns]
     present = Preparation(tuple(steps))
-    present.transform(
-        theirs, new.draft.options, new.draft.remarks
-    )  # a bad cell is named by its own line
+    options = new.draft.options
+    present.transform(theirs, options, new.draft.remarks)  # a bad cell is named by its own line
     our_numbers = present.numbers(old, ReadOptions(decimal=data.schema.decimal), Remarks())
-    their_numbers = present.numbers(theirs, new.draft.options, Remarks())
+    their_numbers = present.numbers(theirs, options, Remarks())
     for step in steps:
         name = step.column
         if step.kind == "date":
-            theirs.columns[name] = dates_like(
-                step.state, theirs, name, new.draft.options.date_order
-            )
-        elif step.kind == "number" and not all(_is_numeric(t, name) for t in (old, theirs)):
+            theirs.columns[name] = dates_like(step.state, theirs, name, options.date_order)
+        elif step.kind == "number" and not _are_numeric(name, old, theirs):
             cells, mark = theirs.text(name), data.schema.decimal or "."
             theirs.columns[name] = numbers_like(step.state, mark, cells, their_numbers[name])
     columns = {name: _column(old, theirs, name) for name in old.columns}
@@ -96,7 +83,7 @@ def stacked(data: Dataset, new: Rows) -> Stacked:
         else _codes(columns[name])
         for name in theirs.columns
     }
-    return Stacked(Table.of(columns, len(old) + len(theirs)), len(old), codes)
+    return Stacked(columns, len(old), codes)
 
 
 def _under_our_names(data: Dataset, new: Rows) -> Table:
@@ -112,28 +99,25 @@ def _under_our_names(data: Dataset, new: Rows) -> Table:
     return Table(columns, table.lines, table.unit)
 
 
-def _is_numeric(table: Table, name: str) -> bool:
-    return table.columns[name].dtype.kind in "iuf"
+def _are_numeric(name: str, *tables: Table) -> bool:
+    return all(table.columns[name].dtype.kind in "iuf" for table in tables)
 
 
-def _text(table: Table, name: str) -> pd.Series:
-    if name not in table.columns:
-        return texts([""] * len(table))
-    return table.text(name)
+def _blank(like: Any, n_rows: int) -> Any:
+    if isinstance(like, pd.Series):
+        return pd.Series(np.nan, range(n_rows)) if like.dtype.kind == "f" else texts([""] * n_rows)
+    shape = n_rows, like.shape[1]
+    return sparse.csr_array(shape) if sparse.issparse(like) else np.full(shape, np.nan)
 
 
 def _column(old: Table, new: Table, name: str) -> Any:
-    ours = old.columns[name]
-    theirs: Any = new.columns.get(name)
-    if not old.is_matrix(name) and (theirs is None or not new.is_matrix(name)):
-        if ours.dtype.kind == "f" and theirs is None:
-            theirs = pd.Series(np.nan, range(len(new)))
-        if theirs is None or ours.dtype.kind not in "iuf" or theirs.dtype.kind not in "iuf":
-            ours, theirs = old.text(name), _text(new, name)
+    if name not in new.columns:
+        new = Table.of({name: _blank(old.columns[name], len(new))}, len(new))
+    ours, theirs = old.columns[name], new.columns[name]
+    if not old.is_matrix(name) and not new.is_matrix(name):
+        if not _are_numeric(name, old, new):
+            ours, theirs = old.text(name), new.text(name)
         return pd.concat([ours, theirs], ignore_index=True)
-    if theirs is None:
-        shape = len(new), ours.shape[1]
-        theirs = sparse.csr_array(shape) if sparse.issparse(ours) else np.full(shape, np.nan)
     if ours.shape[1:] != theirs.shape[1:]:
         raise LaloError(
             f"Column {quote(name)} does not hold vectors as the project's does. Save it in the "
@@ -176,49 +160,38 @@ def dates_like(ours: State, table: Table, name: str, order: str | None) -> pd.Se
     return table.text(name).mask(stamps.notna(), stamps.astype("str"))
 
 
-@dataclass(frozen=True, eq=False)
-class Beside:
-    """One of the dataset's columns, and the same column of the file."""
+def files_beside(ours: MediaColumn, new: Rows) -> MediaColumn | None:
+    """The same column of the file."""
+    names = matching(ours.name, [*blobs_of(new.table), *new.table.plain_names()])
+    return column_of(new.table, names[0], new.draft.files, ours.kind) if names else None
 
-    ours: MediaColumn
-    theirs: MediaColumn | None
 
-    @classmethod
-    def of(cls, ours: MediaColumn, new: Rows) -> "Beside":
-        names = matching(ours.name, [*blobs_of(new.table), *new.table.plain_names()])[:1]
-        plain = [name for name in names if name in new.table.columns]
-        found = media_columns(new.table, plain, new.draft.files, dict.fromkeys(names, ours.kind))
-        return cls(ours, next((column for column in found if [column.name] == names), None))
+def merged_files(
+    ours: MediaColumn, theirs: MediaColumn | None, rows: NDArray
+) -> tuple[MediaColumn, NDArray]:
+    """The grown column, and which of the file's rows give an old row another file.
 
-    def codes(self) -> NDArray:
-        assert self.theirs is not None
-        return pd.factorize(pd.concat([self.ours.cells, self.theirs.cells]))[0]
-
-    def merged(self, rows: NDArray) -> tuple[MediaColumn, NDArray]:
-        """The grown column, and which of the file's rows give an old row another file.
-
-        A file that the dataset's own place lacks, or has with other content, is copied.
-        """
-        ours, theirs, n_old = self.ours, self.theirs, len(self.ours.cells)
-        cells = ours.cells.reindex(range(max(n_old, rows.max() + 1)), fill_value="")
-        differs = np.zeros(len(rows), dtype=bool)
-        if theirs is None:
-            return replace(ours, cells=cells), differs
-        at_home, names, copies = replace(ours, cells=theirs.cells), cells.tolist(), {}
-        place = theirs.files and theirs.files.location
-        is_home = place is not None and place == (ours.files and ours.files.location)
-        for at, (row, cell) in enumerate(zip(rows, theirs.cells, strict=True)):
-            content = None if is_home else _content(theirs, at)
-            if row < n_old and (not cell or _is_same(ours, row, cell, content)):
-                continue
-            differs[at], names[row] = row < n_old, cell
-            if content is not None and content != _content(at_home, at):
-                names[row] = name_by_content(content)
-                copies[names[row]] = content
-        added = ours.added
-        if copies:
-            added = zipped((({} if added is None else added.contents()) | copies).items())
-        return replace(ours, cells=pd.Series(names, dtype="str"), added=added), differs
+    A file that the dataset's own place lacks, or has with other content, is copied.
+    """
+    n_old, differs = len(ours.cells), np.zeros(len(rows), dtype=bool)
+    cells = ours.cells.reindex(range(max(n_old, rows.max() + 1)), fill_value="")
+    if theirs is None:
+        return replace(ours, cells=cells), differs
+    at_home, names, copies = replace(ours, cells=theirs.cells), cells.tolist(), {}
+    place = theirs.files and theirs.files.location
+    is_home = place is not None and place == (ours.files and ours.files.location)
+    for at, (row, cell) in enumerate(zip(rows, theirs.cells, strict=True)):
+        content = None if is_home else _content(theirs, at)
+        if row < n_old and (not cell or _is_same(ours, row, cell, content)):
+            continue
+        differs[at], names[row] = row < n_old, cell
+        if content is not None and content != _content(at_home, at):
+            names[row] = name_by_content(content)
+            copies[names[row]] = content
+    added = ours.added
+    if copies:
+        added = added.only(added.names(), copies) if added else zipped(copies.items())
+    return replace(ours, cells=texts(names), added=added), differs
 
 
 def _is_same(ours: MediaColumn, row: int, cell: str, content: bytes | None) -> bool:
@@ -229,6 +202,4 @@ def _is_same(ours: MediaColumn, row: int, cell: str, content: bytes | None) -> b
 
 
 def _content(column: MediaColumn, row: int) -> bytes | None:
-    with suppress(Unusable):
-        return column.content(row)
-    return None
+    return next(column.contents([row]), None)

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.data.growth import matching
-from lalo.data.growth.cells import Beside, stacked
+from lalo.data.growth.cells import files_beside, merged_files, stacked
 from lalo.data.growth.labels import merged_labels, with_labels
 from lalo.data.rows import Rows
 from lalo.dataset import Dataset, described
 from lalo.errors import LaloError
-from lalo.features.base import Feature
-from lalo.features.embedding import Pretrained, Watcher, Workload
-from lalo.features.preparation import FittedColumn, Preparation
+from lalo.features.embedding import Embedding, Watcher, Workload
+from lalo.features.preparation import Preparation
 from lalo.options import ReadOptions
 from lalo.schema.classes import strings
 from lalo.schema.draft import Draft
@@ -86,10 +86,15 @@ class Growth:
         if schema.generated is not None:
             raise LaloError("The project's candidates are generated, so it cannot take other rows.")
         cells = stacked(data, new)
-        media = [Beside.of(column, new) for column in (data.media.columns if data.media else ())]
         features = [step.column for step in (*data.preparation.steps, *data.preparation.embeddings)]
-        files = {pair.ours.name: pair for pair in media if pair.theirs is not None}
-        codes = {name: pair.codes() for name, pair in files.items()} | cells.codes
+        media = data.media.columns if data.media else ()
+        files = {ours.name: files_beside(ours, new) for ours in media}
+        codes = {
+            ours.name: pd.factorize(pd.concat([ours.cells, theirs.cells]))[0]
+            for ours in media
+            if (theirs := files[ours.name])
+        } | cells.codes
+        lacking = [name for name in features if name not in codes]
         if (found := matching.by_id(data, new, self.first)) is not None:
             rows, ids = found
         else:
@@ -98,7 +103,6 @@ class Growth:
             ids = strings((len(data) + np.cumsum(rows < 0)).astype(str).tolist())
         is_new = rows < 0
         rows[is_new] = len(data) + np.arange(is_new.sum())
-        lacking = [name for name in features if name not in cells.codes and name not in files]
         if is_new.any() and lacking:
             raise LaloError(
                 f"{quote(ids[is_new.argmax()])} is a new row, and the file lacks its feature "
@@ -108,19 +112,17 @@ class Growth:
         table = cells.merged(rows)
         differs = {name: cells.differs(name, rows) for name in cells.codes}
         columns = []
-        for pair in media:
-            column, differs[pair.ours.name] = pair.merged(rows)
+        for ours in media:
+            column, differs[ours.name] = merged_files(ours, files[ours.name], rows)
             columns.append(column)
         labels = merged_labels(data, new, rows)
-        if not force and labels.votes is not None:
-            matching.refuse_other_answers(labels.replaced, labels.repeated)
         if not force:
+            if labels.votes is not None:
+                matching.refuse_other_answers(labels.replaced, labels.repeated)
             described_by = [differs[name] for name in features if name in differs]
             matching.refuse_other_rows(described_by, ~is_new, ids)
         own = [*schema.named("candidates"), *schema.named("annotator")]  # counted as labels
-        edited = np.any(
-            [differs[name] for name in differs if name not in own] or [is_new & False], 0
-        )
+        edited = {int(row) for name in differs if name not in own for row in rows[differs[name]]}
         if schema.id_name in table.columns and not self.first:
             ids = np.where(is_new, as_ids(table.text(schema.id_name))[rows], ids)
             if "" in ids[is_new] or not set(ids[is_new]).isdisjoint(data.ids):
@@ -135,7 +137,7 @@ class Growth:
         return replace(
             self,
             data=with_labels(grown, labels, self.order),
-            edited=self.edited | {int(row) for row in rows[edited] if row < len(self.before)},
+            edited=self.edited | {row for row in edited if row < len(self.before)},
             added_votes=self.added_votes + labels.added,
             replaced=self.replaced + labels.replaced,
         )
@@ -143,22 +145,15 @@ class Growth:
     def _to_encode(self) -> NDArray:
         return np.array([*sorted(self.edited), *range(len(self.before), len(self.data))], dtype=int)
 
-    def _feature(self, step: FittedColumn) -> Feature:
-        rows, media = self._to_encode(), self.data.media
-        columns = {} if media is None else {c.name: c for c in media.take(rows).columns}
-        table = self.data.table.take(rows)
-        return Feature(
-            table, step.column, ReadOptions(), self.remarks, None, columns.get(step.column)
-        )
+    def _embeddings(self) -> list[Embedding]:
+        rows, data = self._to_encode(), self.data
+        table, media = data.table.take(rows), data.media and data.media.take(rows)
+        steps = data.preparation.embeddings if rows.size else ()
+        return [Embedding(step, table, media, self.remarks) for step in steps]
 
     def jobs(self) -> list[Workload]:
         """What ``finish`` would download and encode."""
-        steps = self.before.preparation.embeddings if self._to_encode().size else ()
-        jobs = [
-            Pretrained.of(step.kind, step.state, Watcher()).embedding(self._feature(step)).job()
-            for step in steps
-        ]
-        return [job for job in jobs if job.to_encode or job.downloads]
+        return [job for embedding in self._embeddings() if (job := embedding.job())]
 
     def finish(self, watcher: Watcher | None = None) -> Dataset:
         """The features are learned from all rows again. A pretrained model sees only the new."""
@@ -173,9 +168,8 @@ class Growth:
         if rows.size and (steps := list(before.preparation.embeddings)):
             room = (0, self.new_rows), (0, 0)
             blocks = [np.pad(block, room) for block in before.preparation.embedded_in(before.X)]
-            for step, block in zip(steps, blocks, strict=True):
-                encoder = Pretrained.of(step.kind, step.state, watcher or Watcher())
-                block[rows] = encoder.transform(self._feature(step), step.state)
+            for embedding, block in zip(self._embeddings(), blocks, strict=True):
+                block[rows] = embedding.run(watcher or Watcher())
             preparation, X = preparation.with_embeddings(X, steps, blocks)
         note = "Added later: " + " ".join(self.summary())
         remarks = replace(data.remarks, notes=[*data.remarks.notes, note])

@@ -30,13 +30,8 @@ LOCAL_FILES = "/data/local-files/?d="  # Label Studio's way to name a file on it
 UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # which Label Studio puts before an upload's name
 # A table may lie in a home folder, which must not be searched to its end.
 NEARBY_DEPTH, NEARBY_ENTRIES = 3, 100_000
-ALREADY_PACKED = (
-    b"\xff\xd8",
-    b"\x89PNG",
-    b"fLaC",
-    b"OggS",
-    b"ID3",
-)  # deflating these gains nothing
+# Deflating files that start so gains nothing.
+ALREADY_PACKED = (b"\xff\xd8", b"\x89PNG", b"fLaC", b"OggS", b"ID3")
 MAX_UNPACKED = 64 * 1024**3  # members are read one at a time, so this only bounds the work
 
 
@@ -198,20 +193,14 @@ class Archive(Files):
     def names(self) -> Iterable[str]:
         return self._members
 
-    def contents(self) -> dict[str, bytes]:
-        return dict(self._readable(self._members))
+    def only(self, cells: Iterable[str], more: dict[str, bytes]) -> "Archive":
+        """With nothing but the files that the cells name, and ``more``."""
+        return zipped(chain(more.items(), self._named(sorted(cells))), self.base)
 
-    def only(self, cells: Iterable[str], tables: dict[str, bytes]) -> "Archive":
-        """With nothing but these tables, and the files that the cells name."""
-        names = set()
+    def _named(self, cells: list[str]) -> Iterator[tuple[str, bytes]]:
         for cell in cells:
             with suppress(Unusable):
-                names.add(self.find(cell))
-        return zipped(chain(tables.items(), self._readable(sorted(names))), self.base)
-
-    def _readable(self, names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-        for name in names:
-            with suppress(Unusable):
+                name = self.find(cell)
                 yield name, self.read(name)
 
     def checked(self) -> "Archive":
