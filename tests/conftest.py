@@ -60,3 +60,8 @@ def run(capsysbinary, tmp_path, monkeypatch):
         return out, err.decode()
 
     return call
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Packed files hold the time, and parallel workers must agree on the tests' names."""
+    return argname if isinstance(val, bytes) else None

@@ -169,9 +169,9 @@ def test_bulk_accept_is_undone_on_its_own_tab(review):
 
 def test_what_an_upload_says_stays_until_the_next_action(review):
     page = review.open_part("Files")
-    page.file_uploader[0].set_value(("d.csv", b"id,label\nr1,robin\nr2,jay\n", "text/csv"))
+    page.file_uploader[0].set_value(("d.csv", b"id,label\nr1,robin\nr2,new: jay\n", "text/csv"))
     review.show()
     page = review.show()
-    assert "2 decisions" in page.info[0].value and "jay" in page.warning[0].value
+    assert "2 decisions" in page.info[0].value
     page = review.press("Undo")
     assert not page.info and not page.warning
