@@ -20,6 +20,7 @@ YEAR_LAST = rf"\d{{1,2}}[-/.]\d{{1,2}}[-/.](?:\d{{4}}|\d\d){_TIME}"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 NAMED_MONTH = rf"(?:\d{{1,2}}[- ]{_MONTH}[- ,]+|{_MONTH} \d{{1,2}},? )\d{{2,4}}{_TIME}"
 DATE = f"(?:{YEAR_FIRST})|(?:{YEAR_LAST})|(?:{NAMED_MONTH})"
+EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
 
 @dataclass(frozen=True)
@@ -33,25 +34,14 @@ def parse_dates(table: Table, name: str, order: str | None, usual: str | None = 
     cells = table.text(name)
     if (year_last := matches(cells, YEAR_LAST)).any():
         order = order or _date_order(table, name, year_last, usual)
-    stamps = pd.to_datetime(
-        cells.where(matches(cells, YEAR_FIRST)), format="ISO8601", errors="coerce", utc=True
-    )
-    days = _days(stamps)
-    left = matches(cells, DATE) & np.isnan(days)
-    for rows, day_first in ((left & year_last, order == "dmy"), (left & ~year_last, False)):
+    days = np.full(len(cells), np.nan)
+    for rows, dayfirst in ((year_last, order == "dmy"), (matches(cells, DATE) & ~year_last, False)):
         with warnings.catch_warnings(action="ignore"):
-            days[rows] = _days(
-                pd.to_datetime(
-                    cells[rows], format="mixed", dayfirst=day_first, errors="coerce", utc=True
-                )
+            stamps = pd.to_datetime(
+                cells[rows], format="mixed", dayfirst=dayfirst, errors="coerce", utc=True
             )
+        days[rows] = (stamps.dt.as_unit("s") - EPOCH).dt.total_seconds() / 86400
     return Dates(days, order)
-
-
-def _days(stamps: pd.Series) -> NDArray:
-    return np.array(
-        (stamps.dt.as_unit("s") - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() / 86400
-    )
 
 
 def _date_order(table: Table, name: str, rows: NDArray, usual: str | None) -> str:

@@ -31,7 +31,7 @@ def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table,
     content, layout = parse(source, options, remarks)
     if isinstance(content, Iterator):
         return _table(content, "line", remarks), layout
-    rows = records_of(content, remarks)
+    rows = records_of(content)
     if rows and all(isinstance(row, list) for row in rows):
         grid = ((n, [cell_text(value) for value in row]) for n, row in enumerate(rows, 1))
         table, header = table_from_grid(grid, options.header_row, remarks, "record", padded=False)
@@ -126,7 +126,7 @@ def _join_spellings(columns: dict[str, pd.Series], remarks: Remarks) -> dict[str
     return columns
 
 
-def records_of(document: Any, remarks: Remarks) -> list:
+def records_of(document: Any) -> list:
     """One object per row. An object of no known shape is itself the only row."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
@@ -137,7 +137,7 @@ def records_of(document: Any, remarks: Remarks) -> list:
     if isinstance(data, list) and _all_are(dict, data) and not _names_answers(document):
         return data
     if _all_are(dict, document.values()) and _share_keys(document):
-        rows = _transposed(document) if _holds_columns(document, remarks) else document
+        rows = _transposed(document) if _holds_columns(document) else document
         return _with_ids(list(rows), list(rows.values()))
     if _all_are(list, document.values()) and len(document) > 1:
         lengths = {len(values) for values in document.values()}
@@ -170,19 +170,16 @@ def _transposed(groups: dict[str, dict]) -> dict[str, dict]:
     return turned
 
 
-def _holds_columns(groups: dict[str, dict], remarks: Remarks) -> bool:
+def _holds_columns(groups: dict[str, dict]) -> bool:
     """Whether the outer keys name columns, and not rows. The first sign that differs decides."""
     turned = _transposed(groups)
     for sign_of_columns in (_are_named, _names_answers, _each_has_one_type):
         if (outer := sign_of_columns(groups)) != sign_of_columns(turned):
             return outer
-    outer = len(groups) < len(turned)
-    remarks.warn(
-        f"The keys {listing(groups if outer else turned, 3)} were read as columns, and the keys "
-        f"{listing(turned if outer else groups, 3)} as rows. If that is the wrong way round, "
-        "write one object per line."
+    raise LaloError(
+        f"Either the keys {listing(groups, 3)} or the keys {listing(turned, 3)} could be the rows. "
+        "Write one object per line, or name the key of the candidates “candidates”."
     )
-    return outer
 
 
 def _are_named(groups: dict[str, dict]) -> bool:

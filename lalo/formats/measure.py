@@ -3,7 +3,7 @@
 Only the ASCII marks are counted, so the encoding need not be known yet.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 
 import numpy as np
@@ -13,9 +13,7 @@ from lalo.formats import limits
 # UTF-16's padding and UTF-8's continuation bytes, which are not characters of their own.
 FILLER = b"\0" + bytes(range(0x80, 0xC0))
 LINE = "characters in one line"
-# The rows of a JSON document are members of its outermost list or object, or of one just inside.
-ROW_DEPTHS = (1, 2)
-NOT_JSON_MARKS = bytes(set(range(256)) - set(b'[]{},"'))
+NOT_JSON_MARKS = bytes(set(range(256)) - set(b"[]{},"))
 SQUARE = bytes.maketrans(b"{}", b"[]")
 
 
@@ -47,37 +45,20 @@ def check_lines(
 
 
 def check_json(chunks: Iterable[bytes]) -> None:
-    """A JSON document may be one long line, so its commas are counted instead."""
-    depth, quotes, length = 0, 0, 0
-    members = dict.fromkeys(ROW_DEPTHS, 1)  # of the list or object that is open at each depth
-    for chunk in _without_escapes(map(characters, chunks)):
-        codes = np.frombuffer(chunk.translate(SQUARE, NOT_JSON_MARKS), np.uint8)
-        is_quote = codes == ord('"')
-        inside = np.logical_xor.accumulate(is_quote) ^ bool(quotes % 2)
-        quotes += int(np.count_nonzero(is_quote))
-        marks = codes.compress(~(inside | is_quote))
-        length = 0 if len(marks) else length + len(chunk)
-        limits.check(LINE, length)
+    """A JSON document may be one long line, so the commas outside its strings are counted instead.
 
-        # The brackets cut the marks into runs of commas, each at one depth.
-        brackets = np.flatnonzero(marks != ord(","))
-        commas = np.diff(brackets, prepend=-1, append=len(marks)) - 1
-        steps = np.append(0, np.where(marks[brackets] == ord("["), 1, -1))
-        depths = depth + np.cumsum(steps)
-        depth = depths[-1]
-        for level in ROW_DEPTHS:
-            here = depths == level
-            sizes = 1 + np.bincount(np.cumsum(steps[here] == 1), commas[here], minlength=1)
-            sizes[0] += members[level] - 1
-            limits.check("rows", int(sizes.max()))
-            members[level] = int(sizes[-1])
-
-
-def _without_escapes(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    pending = b""
-    for chunk in chunks:
-        plain = pending + chunk
-        if b"\\" in plain:
-            plain = plain.replace(b"\\\\", b"").replace(b'\\"', b"")
-        pending = b"\\" if plain.endswith(b"\\") else b""
-        yield plain
+    Its rows are the members of its outermost list or object, or of one just inside.
+    """
+    depth, unfinished = 0, b""
+    commas = {1: b"", 2: b""}  # of the list or object that is still open at each depth
+    for chunk in map(characters, chunks):
+        pieces = (unfinished + chunk).replace(b"\\\\", b"_").replace(b'\\"', b"_").split(b'"')
+        limits.check(LINE, max(map(len, pieces[1::2]), default=0))
+        unfinished = b"" if len(pieces) % 2 else b'"' + pieces[-1]
+        marks = np.frombuffer(b"".join(pieces[::2]).translate(SQUARE, NOT_JSON_MARKS), np.uint8)
+        steps = (marks == ord("[")).astype(int) - (marks == ord("]"))
+        depths, depth = depth + steps.cumsum(), depth + steps.sum()
+        for level, so_far in commas.items():
+            runs = (so_far + marks[depths == level].tobytes().replace(b"]", b"")).split(b"[")
+            limits.check("rows", max(map(len, runs)) + 1)
+            commas[level] = runs[-1]

@@ -49,3 +49,9 @@ def test_types_tell_rows_from_columns_when_names_do_not(orient):
 def test_one_row_with_nested_objects_stays_one_row():
     row = {"features": {"a": 1, "b": 2}, "answer": {"candidates": ["x", "y"]}}
     assert sets(read(json.dumps(row), "a.jsonl")) == [{"x", "y"}]
+
+
+def test_rows_and_columns_that_look_alike_are_not_guessed():
+    text = json.dumps({"u": {"p": "a|b", "q": "b"}, "v": {"p": "a", "q": "a|b"}})
+    with pytest.raises(lalo.LaloError, match="could be the rows"):
+        read(text, "a.json")
