@@ -8,4 +8,10 @@ if (!window.laloKeys) {
     }
   };
   window.addEventListener("keydown", dropRepeat, { capture: true });
+  // After Enter the name's field would keep the focus, and swallow the number keys.
+  window.addEventListener("keyup", (event) => {
+    if (event.key === "Enter" && event.target.closest?.(".st-key-reviewer")) {
+      event.target.blur();
+    }
+  });
 }

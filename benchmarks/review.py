@@ -18,7 +18,7 @@ from scipy.stats import hypergeom
 import lalo
 from lalo import Cache, Project, Settings
 from lalo.dataset import Dataset
-from lalo.review.audit import MIN_FOR_CALIBRATION, Audit
+from lalo.review.audit import MIN_FOR_CALIBRATION, Answer, Audit
 from lalo.review.statistics import INTERVAL_BET, SHARES, evidence, promised, thresholds
 
 RECIPE = Settings.of("recommended", solver="projection")
@@ -123,7 +123,7 @@ def one_audit(project: Project, truth: NDArray, seed: int) -> list[dict]:
     right = blank.classes[blank.labels] == truth[blank.rows]
 
     def after(checks: int) -> Audit:
-        return replace(blank, answers=tuple(truth[blank.rows[:checks]]))
+        return replace(blank, said=tuple(map(Answer, range(checks), truth[blank.rows[:checks]])))
 
     probabilities, rest = after(CALIBRATION_CHECKS).probabilities, slice(CALIBRATION_CHECKS, None)
     assert probabilities is not None

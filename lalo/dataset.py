@@ -77,6 +77,11 @@ class Dataset:
     def groups(self) -> NDArray | None:
         return group_numbers(self.table, self.schema)
 
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Each id's row."""
+        return {id: row for row, id in enumerate(self.ids)}
+
     def __len__(self) -> int:
         return len(self.X)
 

@@ -1,28 +1,32 @@
+import streamlit as st
+
 from lalo.ui.shell import page
-from lalo.ui.views import audit, gallery, media, queue, review_files
+from lalo.ui.views import audit, gallery, media, queue, review_files, team
 from lalo.ui.widgets import current_result, line, link, switch
 
 with page(
     "Review", "Check the few rows that matter most, then measure how good the rest are."
 ) as session:
     session.fit_if_quick()
-    result = session.project.result
+    project, is_owner = session.project, session.invitation is None
     # A model that only lacks the latest decisions can still order the queue while it is refitted.
-    if result is None or result.settings != session.project.settings:
+    if (result := project.result) is None or result.settings != project.settings:
         result = current_result(session)
     if result is not None:
-        queue.status(session)
-        parts = {
-            "Queue": queue.card,
-            "Gallery": gallery.gallery,
-            "Accept in bulk": queue.bulk,
-            "Audit": audit.audit,
-            "Files": review_files.files,
-        }
-        if not media.has_pictures(session.project.data):
-            del parts["Gallery"]
+        parts = {"Queue": queue.card}
+        if media.has_pictures(project.data):
+            parts["Gallery"] = gallery.gallery
+        if is_owner:
+            parts["Accept in bulk"] = queue.bulk
+            parts |= {"Audit": audit.audit, "Files": review_files.files, "Team": team.team}
+        elif project.audit is not None and not project.audit_is_stale:
+            parts = {"Audit": audit.audit}  # any decision would make it stale
+        status = st.container()
         with line(horizontal_alignment="distribute"):
             part = switch("Part", parts)
             queue.sign(session)
         parts[part](session, result)
-        link(session, "Export", "Next: export the labels")
+        with status:
+            queue.live_status(session, is_calm=part in ("Queue", "Gallery") or not is_owner)
+        if is_owner:
+            link(session, "Export", "Next: export the labels")

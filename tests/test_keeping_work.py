@@ -89,8 +89,10 @@ def test_every_decisions_file_counts_and_says_what_it_did(run):
     decisions("a.csv", r1="cat", r2="cat")
     decisions("b.csv", r2="dog", r3="eel")
     out, err = run(f"run data.csv {QUICK} --decisions a.csv --decisions b.csv")
-    assert reviewed(out) == {"r1": "cat", "r2": "dog", "r3": "eel"}
+    assert reviewed(out) == {"r1": "cat", "r3": "eel"} and "now disagree on 1 row: “r2”" in err
     assert "a.csv: Applied 2 decisions, of which 0 replaced" in err
+    out, err = run(f"run data.csv {QUICK} --decisions a.csv --decisions b.csv --reviewer ann")
+    assert reviewed(out) == {"r1": "cat", "r2": "dog", "r3": "eel"}
     assert "b.csv: Applied 2 decisions, of which 1 replaced" in err
 
 

@@ -1,9 +1,4 @@
-"""Autosaved projects in a per-user folder.
-
-A project is a folder of archives in the project format. ``work.lalo`` is small and is rewritten
-at every decision. It names the large parts, which are written once under names of their own, so
-replacing that one file moves the whole project from one state to the next.
-"""
+"""Autosaved projects in a per-user folder, each with a database of its own."""
 
 import hashlib
 import json
@@ -11,14 +6,14 @@ import os
 import re
 import secrets
 import shutil
-from contextlib import suppress
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 from weakref import WeakKeyDictionary
 
-from filelock import FileLock, Timeout
 from msgspec import ValidationError
 from platformdirs import user_data_path
 
@@ -27,17 +22,12 @@ from lalo.errors import LaloError
 from lalo.formats.atomic import atomic_write
 from lalo.formats.source import Source
 from lalo.project.project import Project
-from lalo.project.storage.archive import VERSION, write_archive
-from lalo.project.storage.files import (
-    UNREADABLE,
-    choices,
-    from_document,
-    large_parts,
-    read_document,
-)
+from lalo.project.storage import database, old_folders
+from lalo.project.storage.files import choices, from_document, large_parts
 from lalo.project.storage.records import Document, restored
 
-WORK, ABOUT = "work.lalo", "about.json"
+DATABASE = "project.sqlite"
+ABOUT = "about.json"  # lets the list of projects be shown without opening them
 COMPARISONS = "comparisons"  # a folder for the Compare page, which goes when the project does
 NAME = "The autosaved project"
 KEY = re.compile(r"[0-9a-f]{32}")
@@ -46,7 +36,7 @@ _DIGESTS: WeakKeyDictionary[Source, str] = WeakKeyDictionary()
 
 
 class Conflict(LaloError):
-    """Another tab or process has saved the project since this one opened it."""
+    """Another process has saved the project since this one opened it."""
 
 
 class Deleted(Conflict):
@@ -84,7 +74,7 @@ class Entry:
 
     @classmethod
     def of(cls, folder: Path) -> "Entry":
-        saved = datetime.fromtimestamp((folder / WORK).stat().st_mtime)
+        saved = datetime.fromtimestamp(max(path.stat().st_mtime for path in Slot(folder).files()))
         with suppress(OSError, ValueError, TypeError, ValidationError):
             about = json.loads((folder / ABOUT).read_bytes())
             return restored(cls, about, key=folder.name, saved=saved)
@@ -93,108 +83,88 @@ class Entry:
 
 @dataclass(eq=False)
 class Slot:
-    """One holder's link to an autosaved project: the revision seen, and the parts written."""
+    """One process's link to an autosaved project, and what it last read or wrote there."""
 
     folder: Path
-    revision: int = 0
-    _written: dict[str, tuple[Any, str]] = field(default_factory=dict)
-    _work: Document = field(default_factory=dict)
-    _stamp_checked: tuple[int, ...] = ()
+    _number: int | None = None  # of the last entry in the log
+    _choices: Document = field(default_factory=dict)
+    _parts: dict[str, object] = field(default_factory=dict)
 
     @property
     def key(self) -> str:
         return self.folder.name
 
-    def _lock(self) -> FileLock:
-        return FileLock(self.folder / "lock", timeout=60)
+    @property
+    def database(self) -> Path:
+        return self.folder / DATABASE
 
-    def _read(self, file: str) -> Document:
-        return read_document(self.folder / Path(file).name, NAME)
+    def files(self) -> list[Path]:
+        """Its database, or the archive of an earlier release. A deleted project has neither."""
+        return [path for path in (self.database, self.folder / old_folders.WORK) if path.is_file()]
 
-    def load(self) -> Project:
-        if not (self.folder / WORK).is_file():
-            raise LaloError("That project no longer exists. It may have been deleted.")
-        with self._lock():
-            document = self._read(WORK)
-            for part, file in document["files"].items():
-                try:
-                    document |= self._read(file)
-                except LaloError:
-                    if part in ("data", "audit"):  # only a model can be fitted again
-                        raise
-                    document["model"] = UNREADABLE
-        project = Project(**from_document(document, NAME))
-        if project.origin is not None and (file := Entry.of(self.folder).file):
-            _DIGESTS[project.origin.source] = file  # the stored copy may lack parts of the upload
-        self.revision, self._written = document["revision"], {}
-        if document["version"] == VERSION:  # an older folder is rewritten whole at its next save
-            values = _large_values(project)
-            self._written = {part: (values[part], file) for part, file in document["files"].items()}
-            self._work = _work(project, document["files"])
-        return project
-
-    def check(self) -> None:
-        """Raise ``Conflict`` if another holder has saved or deleted the project. This is cheap."""
+    @contextmanager
+    def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        if self._number is not None and not self.files():
+            raise Deleted
         try:
-            status = (self.folder / WORK).stat()
-        except FileNotFoundError:
-            raise Deleted from None
-        except OSError as error:
-            raise LaloError(f"Cannot read the autosave: {error.strerror}.") from error
-        stamp = (status.st_ino, status.st_mtime_ns, status.st_size)
-        if stamp != self._stamp_checked and self._read(WORK)["revision"] != self.revision:
-            raise Conflict("This project was changed in another tab.")
-        self._stamp_checked = stamp
-
-    def save(self, project: Project) -> None:
-        """Raises ``Conflict`` rather than overwrite another holder's save, or undo a deletion."""
-        try:
-            if self.revision and not (self.folder / WORK).exists():
-                raise Deleted
             self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with self._lock():
-                self._save(project)
-        except (OSError, Timeout) as error:
+            with database.transaction(self.database, write) as db:
+                yield db
+        except (OSError, sqlite3.Error) as error:
             raise LaloError(
-                f"Cannot autosave: {error.strerror or 'the project is locked'}. Free some disk "
+                f"Cannot {'autosave' if write else 'read the autosave'}: {error}. Free some disk "
                 "space, or download the project."
             ) from error
 
-    def _save(self, project: Project) -> None:
-        is_new = not (self.folder / WORK).exists()
-        if not is_new and self._read(WORK)["revision"] != self.revision:
-            raise Conflict("This project was changed in another tab, so this change was not saved.")
-        written = {
-            part: (value, self._write_part(part, value, project))
-            for part, value in _large_values(project).items()
-            if value is not None
-        }
-        files = {part: file for part, (_, file) in written.items()}
-        work = _work(project, files)
-        revision = self.revision + 1 if is_new or work != self._work else self.revision
-        with atomic_write(self.folder / WORK) as stream:
-            write_archive(stream, choices(project) | {"files": files, "revision": revision})
-        self.revision, self._written, self._work = revision, written, work
+    def load(self) -> Project:
+        if not self.files():
+            raise LaloError("That project no longer exists. It may have been deleted.")
+        with self.transaction() as db:
+            number = database.last_number(db)
+            document = database.read(db, NAME) if number else old_folders.read(self.folder, NAME)
+        project = Project(**from_document(document, NAME))
+        if project.origin is not None and (file := Entry.of(self.folder).file):
+            _DIGESTS[project.origin.source] = file  # the stored copy may lack parts of the upload
+        self._number = number
+        if number:  # an older folder is written whole at its next save
+            self._choices, self._parts = choices(project), _large_values(project)
+        return project
+
+    def check(self) -> None:
+        """Raise ``Conflict`` if another process has saved or deleted the project. This is cheap."""
+        with self.transaction() as db:
+            self._check(db)
+
+    def _check(self, db: sqlite3.Connection) -> None:
+        if database.last_number(db) != (self._number or 0):
+            raise Conflict("This project was changed elsewhere, so this change was not saved.")
+
+    def save(self, project: Project) -> None:
+        """Raises ``Conflict`` rather than overwrite another process's save, or undo a deletion."""
+        parts, chosen = _large_values(project), choices(project)
+        changed = [
+            name
+            for name in parts
+            if name not in self._parts or self._parts[name] is not parts[name]
+        ]
+        with self.transaction(write=True) as db:
+            self._check(db)
+            for name in changed:
+                database.write_part(db, name, large_parts(project)[name])
+            # A new model alone is no change of anybody's work.
+            work = [name for name in changed if name != "model"]
+            database.append(db, self._choices, chosen, work, project.reviewer)
+            number = database.last_number(db)
+        self._number, self._choices, self._parts = number, chosen, parts
         about = {
             "name": project.data.name,
             "rows": len(project.data),
             "checked": len(project.checked.labels),
             "file": file_digest(project.origin),
         }
-        with suppress(LaloError), atomic_write(self.folder / ABOUT) as stream:
+        with suppress(LaloError, OSError), atomic_write(self.folder / ABOUT) as stream:
             stream.write(json.dumps(about).encode())
-        for path in self.folder.iterdir():
-            if path.name not in (WORK, "lock", ABOUT, COMPARISONS, *files.values()):
-                path.unlink(missing_ok=True)
-
-    def _write_part(self, part: str, value: object, project: Project) -> str:
-        """The part's file, which is written unless it already holds this very value."""
-        known, file = self._written.get(part, (None, ""))
-        if known is not value or not (self.folder / file).is_file():
-            file = f"{part}-{new_key()}.lalo"
-            with atomic_write(self.folder / file) as stream:
-                write_archive(stream, large_parts(project)[part])
-        return file
+            old_folders.remove(self.folder)  # whose content the database now holds
 
 
 def _large_values(project: Project) -> dict[str, object]:
@@ -204,11 +174,6 @@ def _large_values(project: Project) -> dict[str, object]:
         "model": project.result,
         "audit": project.audit and project.audit.rows,
     }
-
-
-def _work(project: Project, files: dict[str, str]) -> Document:
-    """A new model alone is no change of anybody's work, so it does not disturb other tabs."""
-    return choices(project) | files | {"model": None}
 
 
 @dataclass(frozen=True)
@@ -223,9 +188,9 @@ class Store:
 
     def recent(self) -> list[Entry]:
         entries = []
-        for work in self.root.glob(f"*/{WORK}"):
-            with suppress(OSError):  # another tab may be deleting it
-                entries.append(Entry.of(work.parent))
+        for folder in self.root.glob("*"):
+            with suppress(OSError, ValueError):  # it holds no project, or is being deleted
+                entries.append(Entry.of(folder))
         return sorted(entries, key=lambda entry: entry.saved, reverse=True)
 
     def further_along(self, project: Project) -> list[Entry]:

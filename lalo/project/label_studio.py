@@ -19,8 +19,8 @@ from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import Unusable
 from lalo.features.media.files import LOCAL_FILES, Archive, Folder
 from lalo.project.tables import ExportOptions, labels_table
-from lalo.review.decisions import in_words
 from lalo.review.queue import evidence_columns
+from lalo.review.verdicts import in_words
 from lalo.schema.tools.export import CONTROL_SIGNS, OUR_DISAGREEMENT, OUR_ID, OUR_QUESTION
 
 if TYPE_CHECKING:

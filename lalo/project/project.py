@@ -41,6 +41,8 @@ from lalo.review.audit import CANNOT_TELL, Audit
 from lalo.review.decision_files import class_name, merge_lines, read_decisions
 from lalo.review.decisions import Action, Decisions
 from lalo.review.queue import queue_order
+from lalo.review.team import reviewers_table
+from lalo.review.verdicts import Verdict, contested
 from lalo.schema.classes import Classes
 from lalo.settings import Settings
 from lalo.wording import Remarks, quote
@@ -72,6 +74,7 @@ class Project:
     decisions: Decisions = field(default_factory=Decisions)
     audit: Audit | None = None
     target: float = 0.95
+    overlap: float = 0.0  # the share of a team's rows that go to a second person
     last_addition: Addition | None = None  # what the latest batch brought and changed
     reviewer: str = ""  # who is deciding now; only their decisions are stored
     _seen: dict[Path, tuple[int, int]] = field(default_factory=dict)  # files, as last seen
@@ -228,7 +231,10 @@ class Project:
         """
         pins = self.decisions.pins
         answered = {} if self.audit is None else self.audit.answered
-        return Pins({**self._ruled_down(), **answered, **pins.labels}, pins.ruled_out)
+        labels = {**self._ruled_down(), **answered, **pins.labels}
+        for row in self.decisions.disputes:
+            labels.pop(row, None)
+        return Pins(labels, pins.ruled_out)
 
     def _ruled_down(self) -> dict[int, str]:
         """Who marks a picture as wrong has not seen its other candidates, so that never counts."""
@@ -237,7 +243,7 @@ class Project:
         # Where labels may lie outside the candidates, the last candidate is not yet the label.
         if rows and may_leave(Problem.of(data), self.settings):
             anywhere = {*data.classes[data.candidates.any(axis=0)], *pins.labels.values()}
-            left = {row: list(anywhere - pins.ruled_out[row]) for row in rows}
+            left = {row: list(anywhere - pins.ruled_out.get(row, frozenset())) for row in rows}
         else:
             left = {row: self.open_candidates(row) for row in rows}
         return {row: names[0] for row, names in left.items() if len(names) == 1}
@@ -259,18 +265,29 @@ class Project:
         last = [row for row in skipped if row in disputed]
         return np.concatenate([first, rows, last]).astype(int)
 
-    def _rows(self, ids: Iterable[object]) -> list[int]:
-        names = [ids] if isinstance(ids, str) else [str(id) for id in ids]
-        rows = pd.Index(self.data.ids, dtype=object).get_indexer(pd.Index(names, dtype=object))
-        if (rows < 0).any():
-            raise LaloError(f"No row has the id {quote(names[rows.argmin()])}.")
-        return rows.tolist()
-
     def row_of(self, id: object) -> int:
-        return self._rows([id])[0]
+        if (row := self.data.positions.get(str(id))) is None:
+            raise LaloError(f"No row has the id {quote(id)}.")
+        return row
 
-    def _record(self, step: Action) -> None:
-        self.decisions = self.decisions.then(step.signed(self.reviewer))
+    def _record(self, step: Action) -> Decisions:
+        """Another person's answer in the audit is not replaced, but logged beside the step."""
+        step = replace(step, importer=self.reviewer) if step.file else step.signed(self.reviewer)
+        if self.audit is not None:
+            new = dict(step.verdicts())
+            beside = tuple(
+                (row, old)
+                for row, old in self.audit.verdicts()
+                if row in new and old.label and old.person != new[row].person
+                if contested([old, new[row]])
+            )
+            step = replace(step, beside=beside)
+        self.decisions = self.decisions.then(step)
+        return self.decisions
+
+    def reviewers(self) -> pd.DataFrame:
+        """Each reviewer's ``answers``, those ``shared`` with another, and their ``agreement``."""
+        return reviewers_table(self.decisions, self.audit)
 
     @property
     def known_classes(self) -> set[str]:
@@ -281,19 +298,19 @@ class Project:
     def _class(self, label: object) -> str:
         if pd.isna(label) or not (name := str(label).strip()):
             raise LaloError("A label cannot be empty.")
-        return class_name(name, Classes(self.known_classes))
+        return name if name in self.data.classes else class_name(name, Classes(self.known_classes))
 
-    def decide(self, id: object, label: object) -> None:
+    def decide(self, id: object, label: object, settle: bool = True) -> None:
         """Pin a row to a label: a candidate, another class, or a new one.
 
         If another named reviewer gave it another label, both are kept and the row returns to the
-        queue. The next decision on it settles that.
+        queue. The next decision on it settles that, unless ``settle`` is off.
         """
         row, name = self.row_of(id), self._class(label)
-        earlier = self.decisions.verdicts.get(row, ())
+        earlier = self.decisions.said_of(row)
         # An unsigned label is not known to be another person's.
-        overrules = row in self.decisions.disputes or not any(verdict.by for verdict in earlier)
-        settles = frozenset([row] if earlier and overrules else [])
+        overrules = contested(earlier) or not any(verdict.by for verdict in earlier)
+        settles = frozenset([row] if settle and earlier and overrules else [])
         self._record(Action("label", (row,), (name,), settles=settles))
 
     def rule_out(self, id: object, label: object) -> None:
@@ -317,7 +334,8 @@ class Project:
         Checked rows, and those on which reviewers disagree, stay as they are.
         """
         result, done = self.update_result(), {*self.checked.labels, *self.decisions.disputes}
-        if rows := [row for row in self._rows(ids) if row not in done]:
+        named = map(self.row_of, [ids] if isinstance(ids, str) else ids)
+        if rows := [row for row in named if row not in done]:
             labels = result.classes[result.labels[rows]]
             self._record(Action("label", tuple(rows), tuple(labels)))
 
@@ -336,27 +354,26 @@ class Project:
         """As ``import_decisions``, but it returns the notes too."""
         remarks, name = Remarks(), self.reviewer if reviewer is None else reviewer
         lines = read_decisions(source, self.data, self.known_classes, remarks, name)
-        self.decisions = merge_lines(self.decisions, lines, self.checked.labels, self.data, remarks)
+        merge_lines(self.decisions, lines, self.checked.labels, self.data, remarks, self._record)
         return remarks
 
     def undo(self) -> None:
-        """Take back the last step. If that ended an audit, the audit is live again."""
-        done = self.decisions.done
-        if done and done[-1].audit is not None:
-            if self.audit is not None and self.audit.answers:
+        """Take back the ``reviewer``'s last step. If that ended an audit, it is live again."""
+        if (step := self.decisions.last_done(self.reviewer)) is None:
+            return
+        if step.audit is not None:
+            if self.audit is not None and self.audit.said:
                 raise LaloError(
                     "This would bring back the earlier audit in place of the present one, whose "
                     "answers would be lost. Undo those answers first, or decide the row again."
                 )
-            self.audit = done[-1].audit
-        self.decisions = self.decisions.undo()
+            self.audit = step.audit
+        self.decisions = self.decisions.undo(step)
 
     def redo(self) -> None:
-        undone = self.decisions.undone
-        if undone and undone[-1].ends_audit:
-            self.decisions, self.audit = self.decisions.redo_ending(self.audit, self.reviewer), None
-        else:
-            self.decisions = self.decisions.redo()
+        if (step := self.decisions.last_undone(self.reviewer)) is not None:
+            self.decisions = self.decisions.redo(step, self.audit, self.reviewer)
+            self.audit = None if step.ends_audit else self.audit
 
     @property
     def audit_is_stale(self) -> bool:
@@ -388,14 +405,19 @@ class Project:
 
     def next_audit_id(self) -> str | None:
         """The row to check next, or None if there is no audit or no row left."""
-        row = None if self.audit is None else self.audit.next_row
+        row = None if self.audit is None else next(self.audit.waiting(), None)
         return None if row is None else str(self.data.ids[row])
 
-    def answer_audit(self, label: object) -> None:
-        """Give the true label of the row that ``next_audit_id`` names.
+    def answer_audit(self, label: object, id: object = None) -> None:
+        """Give the true label of the row that ``next_audit_id`` names, or of another one drawn.
 
         None means "can't tell", which counts against the promise and leaves the row unchecked.
         """
-        if self.audit is None or self.audit.next_row is None:
-            raise LaloError("No audit is waiting for an answer. Start one first.")
-        self.audit = self.audit.answer(CANNOT_TELL if label is None else self._class(label))
+        id = self.next_audit_id() if id is None else id
+        if self.audit is None or id is None or (row := self.row_of(id)) not in self.audit.rows:
+            raise LaloError("No audit is waiting for this answer. Start one first.")
+        name = CANNOT_TELL if label is None else self._class(label)
+        earlier = [own for at, own in self.audit.verdicts() if at == row and own.label]
+        if name and contested([*earlier, *self.decisions.said_of(row), Verdict(name)]):
+            self.decide(id, name, settle=False)  # which makes it a disagreement
+        self.audit = self.audit.answer(row, name, self.reviewer.strip())

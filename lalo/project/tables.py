@@ -22,8 +22,8 @@ from lalo.methods.annotator_accuracy import Judgement, judge
 from lalo.methods.majority import majority
 from lalo.methods.result import Labelling, Result
 from lalo.review.decision_files import CHECK, DISAGREEMENT, REVIEWER, WHEN, label_check
-from lalo.review.decisions import Verdict, in_words
 from lalo.review.queue import evidence_columns, queue_order
+from lalo.review.verdicts import Verdict, in_words
 from lalo.schema.classes import names_of, strings
 from lalo.schema.label_lists import candidate_cells
 from lalo.schema.schema import Schema
@@ -145,10 +145,18 @@ def _mark_checked(project: Project, rows: NDArray, columns: dict[str, NDArray]) 
             columns[name][at] = cell
 
 
+def _signed(project: Project) -> dict[int, tuple[Verdict, ...]]:
+    """Who said what of each row, in a decision or else in the audit."""
+    audited = [] if project.audit is None else project.audit.verdicts()
+    return {
+        row: (own,) for row, own in audited if own.label and own.by
+    } | project.decisions.verdicts
+
+
 def _reviewer_columns(project: Project) -> dict[str, dict[int, str]]:
     """Each by row, for the rows that have a cell."""
     decisions = project.decisions
-    agreed = {row: decisions.verdicts[row] for row in decisions.pins.labels}
+    agreed = {row: own for row, own in _signed(project).items() if row not in decisions.disputes}
     return {
         REVIEWER: {row: "|".join(v.by for v in own if v.by) for row, own in agreed.items()},
         WHEN: {row: own[-1].at for row, own in agreed.items()},
@@ -242,8 +250,8 @@ def _distinct(reviewers: Sequence[str]) -> list[str]:
 def decisions_table(project: Project) -> pd.DataFrame:
     """A line for each checked row, and for each reviewer where several have labelled it."""
     unsigned = {row: (Verdict(label),) for row, label in project.checked.labels.items()}
-    verdicts = sorted((unsigned | project.decisions.verdicts).items())
-    lines = [(project.data.ids[row], *verdict) for row, own in verdicts for verdict in own]
+    verdicts = sorted((unsigned | _signed(project)).items())
+    lines = [(project.data.ids[row], v.label, v.by, v.at) for row, own in verdicts for v in own]
     return pd.DataFrame(lines, columns=["id", "label", REVIEWER, WHEN])
 
 

@@ -4,9 +4,11 @@ The answers never reach a fit while the audit lasts, so every row is scored by a
 seen its answer. Rows that were checked before it began are no part of the population.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from numpy.typing import NDArray
 from lalo.methods.result import Result
 from lalo.review.queue import sureness
 from lalo.review.statistics import Guarantee, accept_threshold, accuracy_interval, calibrate
+from lalo.review.verdicts import Verdict, now, same_person
 from lalo.schema.classes import strings
 from lalo.votes import Votes
 
@@ -22,12 +25,21 @@ MIN_FOR_CALIBRATION = 20
 CANNOT_TELL = ""  # no class has an empty name
 
 
+class Answer(NamedTuple):
+    """``position`` is the row's place in the random order."""
+
+    position: int
+    label: str
+    by: str = ""
+    at: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Audit:
     """``rows`` is the population in random order.
 
-    ``labels`` and ``scores`` are the model's, at the start. ``answers`` belong to the first of the
-    rows. An empty answer is "can't tell": it counts as a mistake, and is no label.
+    ``labels`` and ``scores`` are the model's, at the start. ``said`` has the answers as they
+    came. An empty answer is "can't tell": it counts as a mistake, and is no label.
     """
 
     rows: NDArray
@@ -35,7 +47,7 @@ class Audit:
     scores: NDArray
     classes: NDArray
     pins_key: str
-    answers: tuple[str, ...] = ()
+    said: tuple[Answer, ...] = ()
 
     @classmethod
     def start(
@@ -50,28 +62,56 @@ class Audit:
         """The same sample and answers, as a test of a model that has not seen those either."""
         rows = self.rows.copy()  # which is how an autosave knows that there is more to write
         scores = sureness(result, votes)[rows]
-        return Audit(rows, result.labels[rows], scores, result.classes, self.pins_key, self.answers)
+        return Audit(rows, result.labels[rows], scores, result.classes, self.pins_key, self.said)
 
-    @property
-    def next_row(self) -> int | None:
-        return int(self.rows[len(self.answers)]) if len(self.answers) < len(self.rows) else None
+    @cached_property
+    def _by_position(self) -> dict[int, str]:
+        """Two people who differ on a row leave it unclear."""
+        labels: dict[int, str] = {}
+        for position, label, *_ in self.said:
+            labels[position] = label if labels.get(position, label) == label else CANNOT_TELL
+        return labels
+
+    @cached_property
+    def answers(self) -> tuple[str, ...]:
+        """Those up to the first row that has none, which alone are a random sample.
+
+        Later ones wait for it. Otherwise the hard rows, which people abandon, would be left out.
+        """
+        unbroken = takewhile(self._by_position.__contains__, range(len(self.rows)))
+        return tuple(self._by_position[position] for position in unbroken)
+
+    def waiting(self) -> Iterator[int]:
+        """The rows without an answer, in the order in which they are due."""
+        due = range(len(self.answers), len(self.rows))
+        return (int(self.rows[at]) for at in due if at not in self._by_position)
 
     @property
     def answered(self) -> dict[int, str]:
         """The labels that the answers gave, by row."""
-        pairs = zip(self.rows[: len(self.answers)].tolist(), self.answers, strict=True)
-        return {row: label for row, label in pairs if label != CANNOT_TELL}
+        pairs = self._by_position.items()
+        return {int(self.rows[at]): label for at, label in pairs if label != CANNOT_TELL}
+
+    def verdicts(self) -> list[tuple[int, Verdict]]:
+        return [
+            (int(self.rows[own.position]), Verdict(own.label, own.by, own.at)) for own in self.said
+        ]
 
     @property
     def unclear(self) -> int:
         """How many answers are "can't tell"."""
         return self.answers.count(CANNOT_TELL)
 
-    def answer(self, label: str) -> "Audit":
-        return replace(self, answers=(*self.answers, label))
+    def answer(self, row: int, label: str, by: str = "") -> "Audit":
+        position = int(np.flatnonzero(self.rows == row)[0])
+        return replace(self, said=(*self.said, Answer(position, label, by, now())))
 
-    def undo(self) -> "Audit":
-        return replace(self, answers=self.answers[:-1])
+    def last_by(self, reviewer: str) -> Answer | None:
+        return next((own for own in reversed(self.said) if same_person(own.by, reviewer)), None)
+
+    def undo(self, reviewer: str = "") -> "Audit":
+        last = self.last_by(reviewer)
+        return replace(self, said=tuple(own for own in self.said if own is not last))
 
     def describes(self, result: Result) -> bool:
         """Whether ``result`` is the audited model, and not a refit that gives other answers."""

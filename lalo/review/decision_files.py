@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -15,7 +15,8 @@ from lalo.formats.names import matching
 from lalo.formats.outputs import as_typed
 from lalo.formats.table import Answers, Table, texts, unmasked
 from lalo.options import ReadOptions
-from lalo.review.decisions import Action, Decisions, Verdict, in_words, now
+from lalo.review.decisions import Action, Decisions
+from lalo.review.verdicts import Verdict, in_words, now
 from lalo.schema.applying import answers_like
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
@@ -45,13 +46,15 @@ def class_name(label: str, classes: Classes) -> str:
 class Line(NamedTuple):
     """``saw`` is what the file showed of a disagreement about the row.
 
-    A line that ``is_copy`` was exported as a decision, and must not undo a later one.
+    A line that ``is_copy`` was exported as a decision, and must not undo a later one. One that
+    ``corrects`` was exported as one too, and then edited.
     """
 
     row: int
     verdict: Verdict
     saw: str
     is_copy: bool
+    corrects: bool
 
 
 def read_decisions(
@@ -79,8 +82,11 @@ def read_decisions(
                 is_meant = exported or is_unedited or (when and not check)
                 label = label if is_meant else _new_class(label, classes, table.place(at))
                 classes.extend([label])
-            verdict = Verdict(label, who or reviewer.strip(), when or today)
-            line = Line(row, verdict, saw, is_unedited and not runner_up)
+            verdict = Verdict(label, who or reviewer.strip(), when or today, name_of(source))
+            was_decided = origin.casefold() == REVIEWER and bool(check) and not runner_up
+            line = Line(
+                row, verdict, saw, was_decided and is_unedited, was_decided and not is_unedited
+            )
             first = chosen.setdefault((row, verdict.by.casefold()), line).verdict
             if first.label != label:
                 raise LaloError(
@@ -123,14 +129,16 @@ def merge_lines(
     checked: Mapping[int, str],
     data: Dataset,
     remarks: Remarks,
-) -> Decisions:
-    """The log with the new ones among ``lines`` as one more step. ``remarks`` hear what changed."""
+    record: Callable[[Action], Decisions],
+) -> None:
+    """``record`` the new ones among ``lines`` as one step. ``remarks`` hear what changed."""
     merged, said = earlier, earlier.last_said()
     # Who was shown the very disagreement that a row has now settles it.
     settles = frozenset(
         line.row
         for line in lines
-        if line.saw and line.saw == in_words(earlier.disputes.get(line.row, ()))
+        if (line.saw and line.saw == in_words(earlier.disputes.get(line.row, ())))
+        or (line.corrects and not any(v.by for v in (line.verdict, *earlier.said_of(line.row))))
     )
 
     def is_new(line: Line) -> bool:
@@ -138,13 +146,13 @@ def merge_lines(
         if line.is_copy and (row in checked or row in earlier.disputes):
             return False
         is_standing = not verdict.by and earlier.pins.labels.get(row) == verdict.label
-        is_repeat = said.get((row, verdict.by.casefold())) == verdict.label
+        is_repeat = said.get((row, verdict.person)) == verdict.label
         return row in settles or not (is_standing or is_repeat)
 
     if new := list(filter(is_new, lines)):
-        labels, by, at = zip(*(line.verdict for line in new), strict=True)
+        labels, by, at, files, _ = zip(*(line.verdict for line in new), strict=True)
         rows = tuple(line.row for line in new)
-        merged = earlier.then(Action("label", rows, labels, by=by, at=at, settles=settles))
+        merged = record(Action("label", rows, labels, by=by, at=at, settles=settles, file=files[0]))
     after = merged.pins.labels
     replaced = sum(
         checked.get(row, after[row]) != after[row] for row in {n.row for n in new} & after.keys()
@@ -162,7 +170,6 @@ def merge_lines(
             f"{listing(data.ids[disputed], 3)}. Both answers are kept, and such rows come "
             "first in the queue."
         )
-    return merged
 
 
 def _as_decisions(answers: Answers) -> Table:

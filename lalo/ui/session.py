@@ -2,7 +2,8 @@
 
 import copy
 import os
-from collections.abc import Callable, Hashable, Sequence
+import threading
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 from numpy.typing import NDArray
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from lalo.data import samples
 from lalo.data.origin import Origin
@@ -17,25 +19,23 @@ from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.features.embedding import Watcher
 from lalo.formats.source import Source
-from lalo.methods.cache import Cache
-from lalo.methods.memory import free_memory
 from lalo.methods.result import Result
 from lalo.progress import Callback, Step
 from lalo.project.adding import refitted, take_in
-from lalo.project.autosave import Slot
+from lalo.project.autosave import Slot, Store
+from lalo.project.invitations import Invitation
 from lalo.project.project import Project
 from lalo.project.rereading import carried_over
 from lalo.settings import Settings
-from lalo.ui.jobs import Job, end_jobs, jobs_of
-from lalo.ui.saving import Saving, with_warnings
+from lalo.ui.access import WRONG_KEY, store_of, visitor_key
+from lalo.ui.jobs import Job, end_jobs, explain, jobs_of
+from lalo.ui.room import CACHE, Room, with_warnings
 from lalo.ui.uploads import Draft, Pending, read_or_draft
 
 T = TypeVar("T")
 
 AUTOMATIC_ROWS = 50_000  # a larger fit is slow enough to wait for a click
 KEPT_RUNS = 4
-# Keyed by content and never changed in place, so all tabs can share it.
-CACHE = Cache(min(6 * 1024**3, free_memory() // 3))
 _digits = cache(samples.digits)
 
 
@@ -62,41 +62,133 @@ def sample_project() -> Project:
     return Project(data, origin=origin)
 
 
-class Session(Saving):
+class Session:
+    """``project`` is the room's as this tab last saw it, so that one page shows one state.
+
+    A tab with an ``invitation`` has that one room, and no store. ``problem`` is shown until the
+    user's next action, and ``notices`` until they are dismissed.
+    """
+
     def __init__(self) -> None:
-        super().__init__()
-        self.generation = 0
+        query, context = st.query_params, get_script_run_ctx()
+        self.tab = context.session_id if context else ""
+        self.lock = threading.RLock()
+        self.generation, self.presses, self.problem = 0, 0, ""
         self.jobs: dict[str, Job] = {}
+        self.visitor, self.reviewer = visitor_key(), query.get("reviewer", "")
+        self.invitation = Invitation(query["invite"]) if "invite" in query else None
+        if self.invitation is not None:
+            self.reviewer = self.invitation.name
+            self._enter(*Room.of(self.invitation.slot))
+            return
         self.open_sample()
         try:
-            if (key := st.query_params.get("project")) is not None:
+            if (key := query.get("project")) is not None:
                 self.reopen(key)
             elif (file := os.environ.get("LALO_OPEN")) and self.visitor is None:
                 self.take(Source.from_path(Path(file)), save=False)  # from ``lalo app FILE``
         except LaloError as error:
             self.problem = str(error)
 
-    def open(self, project: Project, slot: Slot | None = None, save: bool = True) -> None:
-        """Make ``project`` this tab's work. Nothing that was derived from the old one remains."""
+    def require_owner(self) -> None:
+        if self.invitation is not None:
+            raise LaloError("An invitation opens one project's review, and nothing else.")
+
+    @property
+    def store(self) -> Store:
+        self.require_owner()
+        return store_of(self.visitor)
+
+    @property
+    def slot(self) -> Slot | None:
+        return self.room.slot
+
+    @property
+    def deleted(self) -> bool:
+        return self.room.deleted
+
+    def address(self) -> dict[str, str]:
+        """The query that brings this tab's work back after a refresh or a restart."""
+        if self.invitation is not None:
+            return {"invite": self.invitation.token}
+        pairs = {"visitor": self.visitor, "project": self.slot and self.slot.key}
+        pairs["reviewer"] = self.reviewer
+        return {name: value for name, value in pairs.items() if value}
+
+    def open(self, project: Project, save: bool = True) -> None:
+        """Make ``project`` this tab's work, as a new one."""
+        self.require_owner()
+        self._enter(Room(project), [])
+        if save:
+            self.save_anew()
+
+    def _enter(self, room: Room, notices: list[str]) -> None:
+        """Nothing that was derived from the earlier project, or its earlier data, remains."""
         with self.lock:
             for job in self.jobs.values():
                 job.cancel()
-            if slot is not None and slot is self.slot:  # the same project, with other data
-                end_jobs(slot)
-            self.project, self.slot, self.jobs = project, slot, {}
+            self.room, self.project, self.notices, self.jobs = room, room.project, notices, {}
             self.pending: Pending | None = None
             self.drop_draft()
-            self.conflict, self.deleted, self.unsaved = False, False, ""
-            self.notices = []
             self.left_modes: dict[str, Settings] = {}
             self.runs: list[Run] = []
             self.selected: int | None = None
-            self.on_screen: int | None = None
+            self.on_screen: dict[str, int | None] = {}  # by the part of Review
             self._remembered: dict[str, Remembered] = {}
-            if project.result is not None:
-                self._record(project.result)
-            if save:
-                self._save(project)
+            if self.project.result is not None:
+                self._record(self.project.result)
+
+    def _follow(self) -> None:
+        before, now = self.project, self.room.project
+        if now.data is not before.data:
+            self._enter(self.room, self.notices)
+            return
+        self.project = now
+        if now.result is not None and now.result is not before.result:
+            self._record(now.result)
+
+    def change(self, edit: Callable[[Project], object]) -> bool:
+        """Apply ``edit`` in this reviewer's name, and return whether it took effect."""
+
+        def signed(project: Project) -> None:
+            before, project.reviewer = copy.copy(project), self.reviewer
+            edit(project)
+            if self.invitation is not None:
+                self.invitation.check(before, project)
+
+        with self.lock:
+            try:
+                self.room.change(signed)
+            except Exception as error:
+                self.problem = "" if self.deleted else explain(error)
+                return False
+            self._follow()
+            if self.slot is None and (self.project.decisions.done or self.project.audit):
+                self.save_anew()
+            return True
+
+    def save_anew(self) -> None:
+        self.room.keep_in(self.store.slot())
+
+    def saved_slot(self) -> Slot:
+        """The autosave, which a sample gets now if it had none, for work that is kept with it."""
+        self.require_owner()
+        if self.slot is None:
+            self.save_anew()
+        self.room.change(lambda project: None)
+        if self.slot is None or self.room.unsaved:
+            raise LaloError(self.room.unsaved)
+        return self.slot
+
+    def row_for(self, part: str, due: Callable[[], Iterable[int]]) -> int | None:
+        """The row on screen, which only this tab's own action changes, or the first free one."""
+        with self.room.lock:
+            if (row := self.on_screen.get(part)) is None:
+                taken = self.room.held_by_others(self.tab)
+                row = next((int(row) for row in due() if row not in taken), None)
+            self.on_screen = {part: row}
+            self.room.hold(self.tab, [] if row is None else [row])
+            return row
 
     def drop_draft(self) -> None:
         """Forget the files that could not be read, and with them their errors."""
@@ -117,9 +209,9 @@ class Session(Saving):
 
     def reopen(self, key: str) -> None:
         slot = self.store.slot(key)
-        project, warnings = with_warnings(slot.load)
-        self.open(project, slot, save=False)
-        self.notices += warnings
+        if self.visitor is not None and not slot.files():
+            raise LaloError(WRONG_KEY)
+        self._enter(*Room.of(slot))
 
     def delete(self, key: str) -> None:
         end_jobs(self.store.slot(key))
@@ -154,14 +246,21 @@ class Session(Saving):
             return
         if len(data) == len(old.data):
             data = replace(data, images=old.data.images)
-        new = carried_over(old, origin, data)
-        whole = new.decisions.done == old.decisions.done and old.audit is None
-        self.open(new, self.slot if whole else None)
-        if not whole:
-            self.notices.append(
-                "Not every decision or audit could carry over as it was. The earlier state is "
-                "still under Recent projects."
-            )
+        with self.room.lock:
+            old = self.room.project
+            new = carried_over(old, origin, data)
+            if new.decisions.done == old.decisions.done and old.audit is None:
+                self._replace_data(lambda project: vars(project).update(vars(new)))
+                return
+        self.open(new)
+        self.notices.append(
+            "Not every decision or audit could carry over as it was. The earlier state, with its "
+            "invitations, is still under Recent projects."
+        )
+
+    def _replace_data(self, edit: Callable[[Project], object]) -> None:
+        if self.change(edit):
+            end_jobs(self.saved_slot())
 
     def adjust(self, **changes: Any) -> None:
         """Change these settings, and no others."""
@@ -194,11 +293,12 @@ class Session(Saving):
 
     def _wanted(self, name: str) -> Hashable:
         """What the job of this name must be working on, to be of any use now."""
-        fit = (self.project.settings, self.project.decisions.pins.key)
-        return {"fit": fit, "encode": self.draft, "add": self.pending}[name]
+        return {"encode": self.draft, "add": self.pending}[name]
 
     def job(self, name: str) -> Job | None:
         """The job for the present state, whether it is running, has failed or was cancelled."""
+        if name == "fit":
+            return self.room.fit
         job = self.jobs.get(name)
         return job if job is not None and job.key == self._wanted(name) else None
 
@@ -212,8 +312,7 @@ class Session(Saving):
                 self.jobs[name] = Job(self._wanted(name), work, after=self.jobs.get(name))
 
     def start_fit(self) -> None:
-        project = copy.copy(self.project)
-        self._start("fit", lambda callback: project.update_result(CACHE, callback))
+        self.room.start_fit()
 
     def start_encoding(self) -> None:
         if self.draft is not None and (unencoded := self.draft.unencoded) is not None:
@@ -226,9 +325,12 @@ class Session(Saving):
 
     def sync(self) -> None:
         """Catch up with other tabs and finished jobs, and cancel the jobs that nobody wants."""
-        ends = {"encode": self._encoded, "add": self._added, "fit": self._fitted}
+        ends = {"encode": self._encoded, "add": self._added}
         with self.lock:
-            self.is_outdated()
+            if self.invitation is not None:
+                self.reviewer = self.invitation.name  # which fails once it is revoked
+            self.room.catch_up()
+            self._follow()
             if self.tuning_has_ended:
                 self._tuned()
             for name, end in ends.items():
@@ -244,22 +346,11 @@ class Session(Saving):
 
     def _added(self, job: Job) -> None:
         """Decisions that were made meanwhile stay, and the model is then refitted with them."""
-        if self.conflict:
-            return
-        project = copy.copy(self.project)
-        take_in(project, job.key.batch, job.key.growth, *job.value)
-        if self._save(project):
-            unsaved = self.unsaved
-            self.open(project, self.slot, save=False)
-            self.unsaved = unsaved
-
-    def _fitted(self, job: Job) -> None:
-        del self.jobs["fit"]
-        self.project = copy.copy(self.project)
-        self.project.result = job.value
-        self._record(job.value)
-        if self.slot is not None and not self.conflict:
-            self._save(self.project)
+        batch, growth = job.key.batch, job.key.growth
+        del self.jobs["add"]
+        with self.room.lock:
+            if self.room.project.data is growth.before:
+                self._replace_data(lambda project: take_in(project, batch, growth, *job.value))
 
     def _record(self, result: Result) -> None:
         labels, n_decided = result.classes[result.labels], len(self.project.decisions.pins.labels)
@@ -280,6 +371,16 @@ class Session(Saving):
             job.wait(patience)
             self.sync()
 
+    def fitted_but_for_others(self) -> Project | None:
+        """Turn to the state of the last fit, since a busy team never lets it be current."""
+        fitted, now = self.room.fitted, self.project
+        if fitted is None or fitted.result is not now.result or fitted.settings != now.settings:
+            return None
+        if fitted.decisions.last_done(self.reviewer) is not now.decisions.last_done(self.reviewer):
+            return None
+        self.project = fitted
+        return fitted
+
     @property
     def lasting_jobs(self) -> dict[str, Job]:
         return jobs_of(self.slot)
@@ -288,7 +389,7 @@ class Session(Saving):
     def tuning_has_ended(self) -> bool:
         """Whether a search has ended whose outcome no tab has taken up yet."""
         job = self.lasting_jobs.get("tune")
-        return job is not None and not job.running and not self.conflict
+        return job is not None and not job.running and not (self.deleted or self.invitation)
 
     def _tuned(self) -> None:
         """Use the tuned settings, unless the user has moved the sliders since the search began."""

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 
 import streamlit as st
 
+from lalo.errors import LaloError
 from lalo.paths import ASSETS
 from lalo.project.tables import has_annotators
 from lalo.ui import text
 from lalo.ui.jobs import explain
 from lalo.ui.session import Session, current_session
-from lalo.ui.widgets import PAGES, button, guarded, link, redraw, watch
+from lalo.ui.widgets import LOOK_SECONDS, PAGES, button, guarded, link, redraw, watch
 
-LOOK_SECONDS = 2  # about the time that it takes to turn to another tab and find a button
 # A timer that fires while the page is being replaced is dropped. That is harmless, but Streamlit
 # notes it in the terminal.
 logging.getLogger("streamlit.runtime.app_session").addFilter(
@@ -31,48 +31,65 @@ def page(title: str, purpose: str, without_features: str | None = None) -> Itera
         f"{title} · LALO", str(ASSETS / "icon.svg"), "wide", initial_sidebar_state=210
     )
     st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"))
-    session = current_session()
-    if title != "Data" and session.unread is not None:
-        with st.spinner("Reading the file with the new roles…"):
-            guarded(session, session.read, session.unread)()
-    session.sync()
+    try:
+        session = current_session()
+        if title != "Data" and session.unread is not None:
+            with st.spinner("Reading the file with the new roles…"):
+                guarded(session, session.read, session.unread)()
+        session.sync()
+    except LaloError as error:  # an invitation that is not valid, and so shows nothing
+        text.error(str(error))
+        st.stop()
+    if title != "Review":
+        session.on_screen = {}
+        session.room.hold(session.tab, ())
+        if session.invitation is not None:
+            st.switch_page(PAGES["Review"][0], query_params=session.address())
     if st.query_params.to_dict() != session.address():
         st.query_params.from_dict(session.address())
     st.title(title, anchor=False)
     st.caption(purpose if session.has_features else without_features or purpose)
     with st.container():
         _messages(session)
-        _other_tabs(session)
+        _deleted(session)
         if title != "Data":
             _from_the_data_page(session)
         if title not in ("Data", "Fit", "Compare"):  # Compare runs the presets, tuned or not
             _from_tuning(session)
-    _sidebar(session)
+    _sidebar(session, looks_out=title != "Review")
     try:
         yield session
     except Exception as error:
         text.error(explain(error))
 
 
-def _sidebar(session: Session) -> None:
+def _sidebar(session: Session, looks_out: bool) -> None:
     data = session.project.data
     with st.sidebar:
-        for name in PAGES:
+        for name in PAGES if session.invitation is None else ():
             if name != "Annotators" or has_annotators(data):
                 link(session, name)
         st.divider()
         st.text(data.name)
         saved = "Autosaved" if session.slot else "Nothing to save yet"
-        if session.unsaved or session.conflict:
+        if session.room.unsaved or session.deleted:
             saved = "Not saved"
         st.caption(f"{len(data):,} rows · {len(data.classes):,} classes  \n{saved}")
-        if session.slot is not None and not session.conflict:
+        if session.visitor is not None and session.invitation is None:
+            st.caption(
+                "**This page's address is your key.** Bookmark it: nothing else opens your "
+                "projects, and whoever has it opens them all. To share one, invite from Review."
+            )
+        if looks_out and session.slot is not None and not session.deleted:
             st.fragment(_look_out, run_every=LOOK_SECONDS)(session)
 
 
 def _look_out(session: Session) -> None:
     """Redraw a page that another tab, the end of tuning or a failed download has made untrue."""
-    if session.is_outdated() or session.tuning_has_ended or session.problem:
+    room, shown = session.room, session.project
+    room.catch_up()
+    has_changed = shown not in (room.project, room.fitted) or room.deleted
+    if has_changed or session.tuning_has_ended or session.problem:
         redraw()
 
 
@@ -86,24 +103,19 @@ def _messages(session: Session) -> None:
     if session.notices:
         text.warnings(list(dict.fromkeys(session.notices)))
         button("Dismiss", session.notices.clear, type="tertiary")
-    if session.unsaved:
-        text.error(f"{session.unsaved} Your latest changes exist only in this tab.")
+    if session.room.unsaved:
+        text.error(f"{session.room.unsaved} The latest changes are lost if the dashboard stops.")
 
 
-def _other_tabs(session: Session) -> None:
-    if not session.conflict or session.slot is None:
-        return
-    text.error(
-        f"This project was {'deleted' if session.deleted else 'changed'} in another tab. Nothing "
-        "here can be changed or downloaded until you choose how to go on."
-    )
-    with st.container(horizontal=True):
-        if session.deleted:
-            button("Save it again", session.save_as_copy, type="primary")
+def _deleted(session: Session) -> None:
+    if session.deleted:
+        text.error(
+            "This project was deleted in another tab. Nothing here can be changed or downloaded "
+            "until you choose how to go on."
+        )
+        with st.container(horizontal=True):
+            button("Save it again", session.save_anew, type="primary")
             button("Close it", session.open_sample)
-        else:
-            button("Load the other tab's version", session.reopen, session.slot.key, type="primary")
-            button("Go on with a copy", session.save_as_copy)
 
 
 def _from_the_data_page(session: Session) -> None:

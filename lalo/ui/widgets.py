@@ -31,6 +31,7 @@ PAGES = {
     "Export": ("pages/export.py", "download"),
 }
 POLL_SECONDS = 0.3
+LOOK_SECONDS = 2  # about the time that it takes to turn to another tab and find a button
 PAGE_ROWS = 100
 BYTES = "application/octet-stream"
 # By option and value. Any other choice is shown as it is, such as a column's name.
@@ -125,8 +126,10 @@ def download(label: str, make: Callable[[], bytes], file_name: str, **options: A
 
     def make_and_hold() -> bytes:
         try:
-            if session.is_outdated():  # the other tab may have acted since this page was drawn
-                raise LaloError("This tab is out of date, so nothing was downloaded.")
+            session.require_owner()
+            session.room.catch_up()
+            if session.deleted:
+                raise LaloError("This project was deleted, so nothing was downloaded.")
             content = make()
         except Exception as error:
             session.problem = explain(error)
@@ -139,7 +142,7 @@ def download(label: str, make: Callable[[], bytes], file_name: str, **options: A
         holder.join()
         return content
 
-    options["disabled"] = options.get("disabled") or session.conflict
+    options["disabled"] = options.get("disabled") or session.deleted
     options |= {"on_click": "ignore", "icon": ":material/download:"}
     st.download_button(label, make_and_hold, file_name, BYTES, **options)
 
@@ -222,6 +225,9 @@ def current_result(session: Session) -> Result | None:
     session.fit_if_quick(patience=0.3)
     if session.project.is_current:
         return session.project.result
+    if (fitted := session.fitted_but_for_others()) is not None:
+        st.caption("Others are still deciding. This page lacks their steps since the last fit.")
+        return fitted.result
     st.caption("This page fills in once the model has the current settings and decisions.")
     fit_status(session)
     return None

@@ -14,7 +14,7 @@ def test_a_lone_candidate_cannot_tell_and_an_ending_that_is_undone(new_tab, tmp_
     project.start_audit(seed=0)
     project.target = 0.8
     for _ in range(50):
-        project.answer_audit(frame["truth"][project.audit.next_row])
+        project.answer_audit(frame["truth"][next(project.audit.waiting())])
     project.save(tmp_path / "audit.lalo")
 
     tab = open_audit(new_tab(), tmp_path / "audit.lalo").sees("Check 51")

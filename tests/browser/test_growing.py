@@ -34,7 +34,7 @@ def test_a_batch_is_shown_first_and_then_added_although_the_page_is_left(new_tab
     other = new_tab().open(tab.page.url)
     tab.page.get_by_role("button", name="Add and refit").click()
     tab.go("Fit").go("Data").sees("The last batch was added")
-    other.sees("changed in another tab")
+    other.sees("The last batch was added")
     tab.open(tab.page.url).sees("The label changed in").page.get_by_text("The last batch").click()
     assert set(csv_rows(tab.download("The changed labels"))[0]) == {"item", "before", "after"}
     tab.click("Add a batch").send(grown, "The next batch")

@@ -27,7 +27,7 @@ def test_decisions_survive_undo_a_refresh_and_a_killed_server(new_tab, table, tm
         tab.page.get_by_role("heading", name=f"Row {made.pop()[0]}", exact=True).wait_for()
 
         on_screen = tab.row_heading().inner_text()
-        assert tab.sees("up to date with your decisions").row_heading().inner_text() == on_screen
+        assert tab.sees("up to date with the decisions").row_heading().inner_text() == on_screen
 
         tab.open(address := tab.page.url).sees("Which is right?")
         assert tab.metric("Checked").inner_text() == "2"
@@ -44,19 +44,6 @@ def test_decisions_survive_undo_a_refresh_and_a_killed_server(new_tab, table, tm
         )
         fresh.page.keyboard.press("Escape")
         assert checked(fresh) == set(made)
-
-
-def test_two_tabs_on_one_project_never_overwrite_each_other(new_tab, table):
-    first = new_tab().open().upload(table).go("Review").sees("up to date")
-    second = new_tab().open(first.page.url).sees("Which is right?")
-    theirs = decide(first, "1")
-    second.page.keyboard.press("2")
-    second.sees("changed in another tab").click("Load the other tab's version")
-    assert checked(second) == {theirs}
-
-    decide(first, "1")
-    second.sees("changed in another tab").idle()  # with no action in this tab
-    assert second.page.get_by_role("button", name="Download labels").is_disabled()
 
 
 def test_a_double_click_deletes_nothing_and_a_deletion_reaches_other_tabs(new_tab, table):
@@ -104,7 +91,7 @@ def test_on_a_shared_server_visitors_see_only_their_own_projects(new_tab, table)
             visitor.server = shared
         visitors[0].open().sees("digits-generated.csv").upload(table)
         visitors[1].open().click("Recent projects").sees("will be listed here")
-        visitors[1].open("?" + owner.page.url.split("?")[1]).sees("no longer exists")
+        visitors[1].open("?" + owner.page.url.split("?")[1]).sees("does not open that project")
         visitors[1].open(visitors[0].page.url).sees("animals.csv")
 
 

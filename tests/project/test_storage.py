@@ -3,8 +3,10 @@ import io
 import json
 import os
 import re
+import sqlite3
 import zipfile
 from dataclasses import fields
+from functools import partial
 
 import numpy as np
 import pytest
@@ -183,9 +185,9 @@ def test_a_column_can_have_any_name(tmp_path):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda m: m["decisions"]["done"][0].update(rows=[10**6]),
-        lambda m: m["decisions"]["done"][0].update(rows=[-1]),
-        lambda m: m["decisions"]["done"][0].update(kind="guess"),
+        lambda m: m["done"][0].update(rows=[10**6]),
+        lambda m: m["done"][0].update(rows=[-1]),
+        lambda m: m["done"][0].update(kind="guess"),
         lambda m: m["audit"].update(scores=[0.5]),
         lambda m: m["data"].update(X={"$member": "gone.npy"}),
     ],
@@ -258,8 +260,10 @@ def test_a_workers_address_is_not_stored_and_the_upload_is_still_recognised(stor
     slot = store.slot(slot.key)
     slot.save(slot.load())
     project.save(tmp_path / "p.lalo")
-    for path in tmp_path.rglob("*.lalo"):
-        with zipfile.ZipFile(path) as stored:
+    with slot.transaction() as db:
+        parts = [io.BytesIO(content) for (content,) in db.execute("SELECT content FROM parts")]
+    for file in (tmp_path / "p.lalo", *parts):
+        with zipfile.ZipFile(file) as stored:
             assert not any(b"203.0.113" in stored.read(name) for name in stored.namelist())
     assert [entry.key for entry in store.further_along(uploaded("b.csv"))] == [slot.key]
 
@@ -297,6 +301,31 @@ def test_two_holders_never_overwrite_each_other(project, store):
     assert store.slot(first.key).load().decisions == project.decisions
 
 
+class FullDisk(sqlite3.Connection):
+    def execute(self, statement, *values):
+        if statement == "COMMIT":
+            raise sqlite3.OperationalError("database or disk is full")
+        return super().execute(statement, *values)
+
+
+def test_the_log_says_who_did_what_and_only_grows(project, store):
+    def log():
+        with slot.transaction() as db:
+            return db.execute("SELECT by, what, change FROM log").fetchall()
+
+    slot, project.reviewer = store.slot(), "Zoë"
+    slot.save(project)
+    project.decide("s10", "yak")
+    slot.save(project)
+    slot.save(project)
+    before = log()
+    project.undo()
+    slot.save(project)
+    assert log()[:2] == before
+    assert [entry[:2] for entry in log()[1:]] == [("Zoë", "done"), ("Zoë", "done, undone")]
+    assert store.slot(slot.key).load().decisions == project.decisions
+
+
 def test_a_full_disk_harms_nothing(project, store, tmp_path, monkeypatch):
     slot, before = store.slot(), project.decisions
     slot.save(project)
@@ -308,8 +337,9 @@ def test_a_full_disk_harms_nothing(project, store, tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
+        patch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=FullDisk))
         for save in (lambda: slot.save(project), lambda: project.save(tmp_path / "p.lalo")):
-            with pytest.raises(lalo.LaloError, match="No space left"):
+            with pytest.raises(lalo.LaloError, match="No space left|disk is full"):
                 save()
     assert (
         store.slot(slot.key).load().decisions

@@ -205,8 +205,6 @@ def test_undo_brings_an_ended_audit_back(blobs, tmp_path, through):
     elif through == "autosave":
         slot = Store(tmp_path).slot()
         slot.save(project)
-        slot.save(project)
-        assert slot.revision == 1
         project = Store(tmp_path).slot(slot.key).load()
     project.undo()
     project.undo()

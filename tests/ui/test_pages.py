@@ -29,16 +29,17 @@ class App:
     def show(self, page=None):
         """Run the page, and again once its background work has ended."""
         (self.test.switch_page(page) if page else self.test).run()
-        while waiting := [
-            job
-            for job in self.session.jobs.values()
-            if job.running or job is self.session.job("fit") and job.value
-        ]:
+        while waiting := self.waiting():
             waiting[0].wait(60)
             self.test.run()
         self.test.run()
         assert not self.test.exception and [error.value for error in self.test.error] == []
         return self.test
+
+    def waiting(self):
+        fit = self.session.job("fit")
+        running = [job for job in self.session.jobs.values() if job.running]
+        return running + [fit] * (fit is not None and fit.will_deliver)
 
     def press(self, label):
         next(button for button in self.test.button if label in button.label).click()
@@ -137,9 +138,11 @@ def test_the_audit_is_blind_then_gives_figures_then_goes_stale(app, blobs):
     app.press("Start an audit")
     assert not page.dataframe and not any("%" in button.label for button in page.button)
     for _ in range(60):
-        app.session.change(lambda p: p.answer_audit(blobs.classes[blobs.truth[p.audit.next_row]]))
+        app.session.change(
+            lambda p: p.answer_audit(blobs.classes[blobs.truth[next(p.audit.waiting())]])
+        )
     app.show()
-    app.press(f"**{blobs.classes[blobs.truth[app.session.project.audit.next_row]]}**")
+    app.press(f"**{blobs.classes[blobs.truth[next(app.session.project.audit.waiting())]]}**")
     assert app.metric("Audited") == "61" and " to " in app.metric("interval")
     page.slider("target").set_value(60)
     assert "at least 60% of them are right" in app.show().success[0].value

@@ -16,6 +16,7 @@ from lalo.evaluation import comparison
 from lalo.evaluation.tuning import Trial
 from lalo.evaluation.workers import Workers
 from lalo.options import ReadOptions
+from lalo.ui import room
 from lalo.ui.views import controls, export, roles
 from tests.helpers import ROOT, blob_frame
 from tests.ui.test_pages import App
@@ -178,13 +179,10 @@ def test_a_comparison_outlasts_a_reload_and_a_restart(tab, monkeypatch):
     assert not list(tab.session.store.root.iterdir())
 
 
-def test_an_outdated_tab_exports_nothing_until_it_catches_up(tab):
+def test_a_tab_exports_what_another_has_decided(tab):
     tab.show("pages/export.py")
-    assert "Download labels" in tab.downloads()
     Tab(tab).session.change(lambda project: project.decide("r0", "yak"))
-    tab.test.run()
-    assert not tab.downloads() and "Autosaved" not in tab.said()
-    assert tab.press("Load the other").dataframe[0].value["label"][0] == "yak"
+    assert tab.show().dataframe[0].value["label"][0] == "yak"
     assert "Download labels" in tab.downloads()
 
 
@@ -252,8 +250,10 @@ def test_a_damaged_model_is_said_until_dismissed(tab, way, tmp_path):
                 copy.writestr(name, whole.read(name).replace(b'"predictor"', b'"gone"'))
         opened = Tab(name="p.lalo", content=damaged.getvalue())
     else:
-        (model,) = tab.session.slot.folder.glob("model-*")
-        model.write_bytes(b"PK") if way == "damaged autosave" else model.unlink()
+        harm = "UPDATE parts SET content = x'504b'" if "damaged" in way else "DELETE FROM parts"
+        with tab.session.slot.transaction(write=True) as db:
+            db.execute(f"{harm} WHERE name = 'model'")
+        room._ROOMS.clear()  # as after a restart
         opened = Tab(tab)
     opened.show()
     assert "damaged model" in opened.said()

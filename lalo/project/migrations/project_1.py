@@ -104,12 +104,14 @@ def migrate(old: Document) -> Document:
     """An autosave keeps its audit's ``answers`` apart from the audit."""
     audit, inputs = old.get("audit"), [] if old["origin"] is None else [_input(old["origin"])]
     given = {key: own["options"][key] for own in inputs for key in ("no_answer", "merge_case")}
+    answers = old.get("answers", audit["answers"]) if audit else []
     return old | {
         "inputs": inputs,
         "schema": _schema(old["data"]) | given,
         "data": _data(old["data"]),
         "settings": LATER_SETTINGS | old["settings"],
-        "answers": old.get("answers", audit["answers"]) if audit else [],
+        **old["decisions"],
+        "answers": list(enumerate(answers)),
         "model": old.get("model") and _model(old["model"]),
     }
 

@@ -15,9 +15,9 @@ def migrate(old: Document) -> Document:
         "inputs": list(map(_input, old["inputs"])),
         "schema": _case_undecided(old["schema"]) | {"layout": old["schema"]},
         "data": _data(old["data"], old["schema"]),
-        "decisions": log,
+        **log,
         "audit": _audit(old, row_of),
-        "answers": old["answers"]["labels"],
+        "answers": list(enumerate(old["answers"]["labels"])),
         "model": old.get("model") and _model(old["model"]),
     }
 
@@ -64,7 +64,8 @@ def _audit(holder: Document, row_of: dict[str, int]) -> Document | None:
     if ids[: len(answers["labels"])] != answers["ids"]:
         raise ValueError("the answers belong to other rows")
     rows = [row_of[id] for id in ids]
-    return old | {"rows": rows, "pins_key": old["decisions_key"], "answers": answers["labels"]}
+    said = list(enumerate(answers["labels"]))
+    return old | {"rows": rows, "pins_key": old["decisions_key"], "said": said}
 
 
 def _model(old: Document) -> Document:

@@ -41,8 +41,10 @@ def choices(project: Project) -> Document:
     """All that a person has chosen, which is small."""
     return {
         "settings": project.settings,
-        "decisions": project.decisions,
-        "answers": project.audit.answers if project.audit else (),
+        "done": project.decisions.done,
+        "undone": project.decisions.undone,
+        "answers": project.audit.said if project.audit else (),
+        "overlap": project.overlap,
         "target": project.target,
     }
 
@@ -55,7 +57,7 @@ def large_parts(project: Project) -> dict[str, Document]:
     }
     return {
         "data": data_part.write(project.data, project.origin) | {"added": project.last_addition},
-        "audit": {"audit": audit and fields_of(audit, "answers")},
+        "audit": {"audit": audit and fields_of(audit, "said")},
         "model": {"model": model},
     }
 
@@ -104,10 +106,11 @@ def from_document(document: Document, name: str, follow: bool = True) -> Documen
 def _fields(document: Document, follow: bool) -> Document:
     data, origin = data_part.read(document, follow)
     model, audit, added = (document.get(key) for key in ("model", "audit", "added"))
-    audit = audit and restored(Audit, audit | {"answers": document["answers"]})
-    decisions = restored(Decisions, document["decisions"])
+    audit = audit and restored(Audit, audit | {"said": document["answers"]})
+    decisions = restored(Decisions, document)
     _check_review(decisions, audit, len(data))
-    require(0 < document["target"] < 1)
+    overlap = document.get("overlap", 0.0)
+    require(0 < document["target"] < 1, 0 <= overlap <= 1)
     return {
         "data": data,
         # An absent setting has the paper's value, so a newer recipe never changes a stored one.
@@ -117,6 +120,7 @@ def _fields(document: Document, follow: bool) -> Document:
         "decisions": decisions,
         "audit": audit,
         "target": document["target"],
+        "overlap": overlap,
         "last_addition": added and restored(Addition, added),
     }
 
@@ -125,11 +129,12 @@ def _check_review(decisions: Decisions, present: Audit | None, n_rows: int) -> N
     steps = (*decisions.done, *decisions.undone)
     for step in steps:
         require(0 <= min(step.rows) <= max(step.rows) < n_rows)
+        require(all(0 <= row < n_rows for row, _ in step.beside))
         require(len(step.labels) in (0, len(step.rows)))
     for audit in filter(None, (present, *(step.audit for step in steps))):
         require(((audit.rows >= 0) & (audit.rows < n_rows)).all())
         require(len(audit.rows) == len(audit.classes[audit.labels]) == len(audit.scores))
-        require(len(audit.answers) <= len(audit.rows))
+        require(all(0 <= answer.position < len(audit.rows) for answer in audit.said))
 
 
 def _result(stored: Document, data: Dataset) -> Result:

@@ -36,14 +36,15 @@ def audit(session: Session, result: Result) -> None:
             )
         with st.container(border=True):
             _card(session, project.audit)
-    _findings(session, project.audit)
-    _ending(session, project.audit)
+    if session.invitation is None:
+        _findings(session, project.audit)
+        _ending(session, project.audit)
 
 
 def _invitation(session: Session) -> None:
-    project, done = session.project, session.project.decisions.done
-    if done and done[-1].audit is not None:
-        ended = f"The audit has ended after {count(len(done[-1].audit.answers), 'answer')}."
+    project, last = session.project, session.project.decisions.last_done(session.reviewer)
+    if last is not None and last.audit is not None:
+        ended = f"The audit has ended after {count(len(last.audit.said), 'answer')}."
         text.success(f"{ended} The labels that you gave are now decisions.")
         button("Undo: bring the audit back", once(session, Project.undo), icon=":material/undo:")
     st.markdown(
@@ -58,9 +59,9 @@ def _invitation(session: Session) -> None:
 
 
 def _ending(session: Session, audit: Audit) -> None:
-    with st.popover("End the audit…", key=f"end-audit-{len(session.project.decisions.done)}"):
+    with st.popover("End the audit…", key=f"end-audit-{session.presses}"):
         st.markdown(
-            f"End it after {count(len(audit.answers), 'answer')}? The labels that you gave become "
+            f"End it after {count(len(audit.said), 'answer')}? The labels that you gave become "
             "decisions and the model learns from them. The interval and the promise then no "
             "longer apply, and `accepted` leaves the export, so **export first** if you need it."
         )
@@ -84,14 +85,24 @@ def _choices(project: Project, row: int) -> list[str]:
 
 
 def _card(session: Session, audit: Audit) -> None:
-    project, row, number = session.project, audit.next_row, len(audit.answers)
-    answer, key = once(session, Project.answer_audit), f"audit-{number}"
+    project, row = session.project, session.row_for(f"audit {id(audit.rows)}", audit.waiting)
+
+    def give(latest: Project, label: str | None) -> None:
+        assert row is not None
+        if latest.audit is not None and row in latest.audit.rows:
+            latest.answer_audit(label, latest.data.ids[row])
+        elif label is not None:  # the owner has just ended the audit, and the answer still counts
+            latest.decide(latest.data.ids[row], label, settle=False)
+
+    answer, key = once(session, give), f"audit-{session.presses}"
     if row is None:
-        text.success("You have seen every row.")
+        text.success("No row is left to check.")
     else:
         left, right = st.columns(2, gap="large")
         with left:
-            text.heading(f"Check {number + 1}: row {project.data.ids[row]}")
+            text.heading(
+                f"Check {int((audit.rows == row).argmax()) + 1}: row {project.data.ids[row]}"
+            )
             is_lone = len(project.open_candidates(row)) < 2  # its votes would tell it
             one_row.evidence(project, row, with_votes=not is_lone)
         with right:
@@ -103,8 +114,15 @@ def _card(session: Session, audit: Audit) -> None:
             with line():
                 other_class(project, key, answer)
                 button("Can't tell", answer, None, key=f"unclear-{key}", shortcut="0")
-    take_back = once(session, lambda p: setattr(p, "audit", audit.undo()))
-    button("Undo", take_back, icon=":material/undo:", shortcut="Z", disabled=not number)
+    last = audit.last_by(session.reviewer)
+    take_back = once(
+        session,
+        lambda p: setattr(p, "audit", p.audit and p.audit.undo(p.reviewer)),
+        then=last and int(audit.rows[last.position]),
+    )
+    button("Undo", take_back, icon=":material/undo:", shortcut="Z", disabled=not last)
+    if early := len({answer.position for answer in audit.said}) - len(audit.answers):
+        st.caption(f"{count(early, 'answer')} will count once the rows drawn earlier have theirs.")
 
 
 def _findings(session: Session, audit: Audit) -> None:
@@ -134,10 +152,8 @@ def _findings(session: Session, audit: Audit) -> None:
     with left:
         _guarantee(project, audit)
         st.session_state["target"] = round(100 * project.target)
-        words, moved = (
-            "I need at least this share to be right",
-            guarded(session, session.change, aim),
-        )
+        words = "I need at least this share to be right"
+        moved = guarded(session, session.change, aim)
         st.slider(words, 50, 99, key="target", format="%d%%", on_change=moved)
         st.caption(
             "Stop, or move the target, whenever you like: the promise allows for both. The export "

@@ -130,7 +130,7 @@ def tuning_panel(session: Session) -> None:
                 table(tuning.table().round(3), lines=6)
 
     with st.container(border=True):
-        if job.running or (under_way is not None and not session.conflict):
+        if job.running or (under_way is not None and not session.deleted):
             watch(job, "tune", tried, every=0.7)
             return
         if job.error:

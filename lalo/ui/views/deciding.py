@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import streamlit as st
 
+from lalo.errors import LaloError
 from lalo.project.project import Project
 from lalo.review.decisions import Action
 from lalo.schema.classes import Classes
@@ -18,21 +20,37 @@ MOST_BUTTONS = 30  # further classes are quicker to find in a list that can be s
 
 
 def once(session: Session, edit: Callable, then: int | None = None) -> Callable[..., None]:
-    """A callback for ``edit(project, *args)``, after which the queue shows the row ``then``.
+    """A callback for ``edit(project, *args)``, after which Review shows ``then`` if it is open.
 
-    A press counts only while the decisions and the audit are those that were drawn with its
-    button. So a press that arrives twice is saved once, and never acts on a row nobody has seen.
+    A press counts only if it is this tab's first since its button was drawn. So a press that
+    arrives twice is saved once, and never acts on a row nobody has seen.
     """
-    drawn = session.project
+    presses, ids = session.presses, session.project.data.ids
+
+    def on_the_same_rows(project: Project, *args: Any) -> None:
+        if project.data.ids is not ids and not np.array_equal(project.data.ids[: len(ids)], ids):
+            raise LaloError("The data was read anew meanwhile, so please answer this again.")
+        edit(project, *args)
 
     def press(*args: Any) -> None:
         with session.lock:
-            now = session.project
-            is_fresh = now.decisions is drawn.decisions and now.audit is drawn.audit
-            if is_fresh and session.change(lambda project: edit(project, *args)):
-                session.on_screen = then
+            if presses == session.presses and session.change(lambda p: on_the_same_rows(p, *args)):
+                session.presses += 1
+                is_open = then is not None and then not in session.project.checked.labels
+                session.on_screen = dict.fromkeys(session.on_screen, then if is_open else None)
 
     return press
+
+
+def decider(session: Session, row: int, is_blind: bool = False) -> Callable[[str], None]:
+    """A label overrules only what its reviewer has seen, and only the owner's does."""
+    drawn = session.project
+
+    def decide(project: Project, label: str) -> None:
+        has_seen = not is_blind and project.decisions.said_of(row) == drawn.decisions.said_of(row)
+        project.decide(drawn.data.ids[row], label, has_seen and session.invitation is None)
+
+    return once(session, decide)
 
 
 def _from_list(label: str, names: list[str], key: str, choose: Callable[[str], None]) -> None:
@@ -95,14 +113,15 @@ def _describe(project: Project, action: Action) -> str:
 
 def undo_and_redo(session: Session) -> None:
     project = session.project
-    done, undone = project.decisions.done, project.decisions.undone
-    taken_back = done[-1].rows[0] if done and len(done[-1].rows) == 1 else None
+    done = project.decisions.last_done(session.reviewer)
+    undone = project.decisions.last_undone(session.reviewer)
+    taken_back = done.rows[0] if done and len(done.rows) == 1 else None
     undo, redo = once(session, Project.undo, then=taken_back), once(session, Project.redo)
-    n = len(done)
+    n = session.presses
     button("Undo", undo, key=f"undo-{n}", icon=":material/undo:", shortcut="Z", disabled=not done)
     button("Redo", redo, key=f"redo-{n}", icon=":material/redo:", shortcut="Y", disabled=not undone)
-    saved = "Not saved" if session.unsaved else "Saved"
-    text.caption(f"{saved}: {_describe(project, done[-1])}." if done else "No decisions yet.")
+    saved = "Not saved" if session.room.unsaved else "Saved"
+    text.caption(f"{saved}: {_describe(project, done)}." if done else "No decisions of yours yet.")
     run_script("keys.js")
 
 

@@ -85,7 +85,7 @@ def choose(session: Session) -> None:
         encoding.ask(session, draft)
     elif draft is not None:
         _unread(session, draft)
-    elif not session.conflict:
+    elif not session.deleted:
         adding.panel(session)
         _earlier(session)
 

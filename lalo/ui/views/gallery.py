@@ -17,30 +17,32 @@ from lalo.wording import count
 PAGE_PICTURES, SIDE = 18, 104  # two lines on a laptop's screen, with the button in sight
 
 
-def _unchecked(project: Project, result: Result, label: str) -> NDArray:
-    """The rows with this label, least sure first."""
+def _unchecked(project: Project, result: Result, label: str, taken: set[int]) -> NDArray:
+    """The rows with this label that nobody else has ``taken``, least sure first."""
     pins, is_open = project.checked, result.classes[result.labels] == label
     for step in project.decisions.undone[-1:]:  # the model may still hold their marks
         is_open[list(step.wrong)] |= label in step.labels
-    is_open[[*pins.labels, *project.decisions.disputes]] = False
+    is_open[[*pins.labels, *project.decisions.disputes, *taken]] = False
     is_open[[row for row, names in pins.ruled_out.items() if label in names]] = False
     rows = np.flatnonzero(is_open)
     return rows[np.argsort(sureness(result, project.data.votes)[rows], kind="stable")]
 
 
 def gallery(session: Session, result: Result) -> None:
-    project, shown = session.project, session.project.decisions
+    project, taken = session.project, session.room.held_by_others(session.tab)
     mind_the_audit(project)
     with line():
         names, kept = result.classes.tolist(), session.kept("gallery-label")
         label = st.selectbox("Label", names, label_visibility="collapsed", width=220, **kept)
         # Only the reviewer's own steps change the grid, and never a refit that ends meanwhile.
         waiting = session.remember(
-            "gallery", lambda: _unchecked(project, result, label), shown, label
+            "gallery", lambda: _unchecked(project, result, label, taken), session.presses, label
         )
         page = paged(len(waiting), session.key(f"gallery-{label}"), PAGE_PICTURES)
         st.caption(f"{count(len(waiting), 'unchecked row')}, least sure first.")
     rows = waiting[page].tolist()
+    session.on_screen = {}
+    session.room.hold(session.tab, rows)
     keys: dict[int, str] = {}  # of the pictures that could be shown
 
     def accept(project: Project) -> None:
@@ -58,6 +60,6 @@ def gallery(session: Session, result: Result) -> None:
                     st.checkbox("Wrong", **kept)
     with line():
         words = f"Accept the unmarked ones as {text.escape(label)}"
-        key = f"accept-{len(shown.done)}-{page.start}"
+        key = f"accept-{session.presses}-{page.start}"
         button(words, once(session, accept), key=key, type="primary", disabled=not keys)
         undo_and_redo(session)

@@ -118,8 +118,8 @@ def _story(session: Session, result: Result, row: int) -> None:
     _distribution(result, row, own["label"])
     one_row.verdicts(project, row)
     st.caption(INVITATIONS[own["source"]])
-    decide = deciding.once(session, lambda p, label: p.decide(data.ids[row], label))
-    key = f"inspect-{row}-{len(project.decisions.done)}"
+    decide = deciding.decider(session, row)
+    key = f"inspect-{row}-{session.presses}"
     with line(gap="xsmall"):
         deciding.label_buttons(data.classes[data.candidates[row]].tolist(), key, decide)
         deciding.other_class(project, key, decide)

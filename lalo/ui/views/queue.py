@@ -1,21 +1,53 @@
 """The Review page's queue: one row at a time, and accepting in bulk."""
 
+from collections.abc import Iterator
+from itertools import takewhile
+
 import numpy as np
 import streamlit as st
 
+from lalo.errors import LaloError
 from lalo.methods.result import Result
+from lalo.review.team import second_opinions
+from lalo.review.verdicts import same_person
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.views import deciding, filters
 from lalo.ui.views import row as one_row
 from lalo.ui.views.deciding import mind_the_audit, once, undo_and_redo
-from lalo.ui.widgets import button, line, metric, switch, watch
+from lalo.ui.widgets import LOOK_SECONDS, button, line, metric, redraw, switch
 from lalo.wording import count
 
 USEFUL, SUSPECT = "Most useful first", "Model prefers another class"
 
 
-def status(session: Session) -> None:
+def _frame(session: Session, is_calm: bool) -> tuple:
+    """What the page depends on. A row being judged is not redrawn for others' steps or a refit."""
+    project = session.project
+    sample = project.audit and id(project.audit.rows)
+    frame = project.data, project.settings, sample, session.deleted
+    return (*frame, project.audit_is_stale) if is_calm else (*frame, project)
+
+
+def live_status(session: Session, is_calm: bool) -> None:
+    """Everybody's progress. Drawing it again also renews this tab's lease."""
+    drawn = _frame(session, is_calm)
+
+    @st.fragment(run_every=LOOK_SECONDS if session.slot or session.job("fit") else None)
+    def live() -> None:
+        try:
+            session.fit_if_quick()
+        except LaloError:  # the page as a whole says that the invitation has ended
+            redraw()
+        session.room.hold(session.tab)
+        if _frame(session, is_calm) != drawn or session.problem:
+            redraw()
+        _status(session)
+
+    live()
+
+
+def _status(session: Session) -> None:
     project, runs, job = session.project, session.runs, session.job("fit")
     checked, moved = list(project.checked.labels), "–"
     if (changed := runs[-1].changed) is not None and runs[-1].settings == runs[-2].settings:
@@ -29,12 +61,10 @@ def status(session: Session) -> None:
         metric("Open", f"{len(project.open_rows()):,}", help=about)
         metric("Other labels changed", moved, help=f"By the last refit, which {how}.")
         with st.container(height=80, border=False, vertical_alignment="center"):
-            if session.conflict:
-                st.caption("These figures are from before the other tab's change.")
-            elif project.is_current:
-                st.caption("The model is up to date with your decisions.")
+            if project.is_current:
+                st.caption("The model is up to date with the decisions.")
             elif job is not None and job.will_deliver:
-                watch(job, "refit", every=0.7)
+                st.caption("The model is learning from the latest decisions…")
             else:
                 button("Refit with my decisions", session.start_fit, type="primary")
     if job is not None and job.error:
@@ -42,6 +72,9 @@ def status(session: Session) -> None:
 
 
 def sign(session: Session) -> None:
+    if session.invitation is not None:
+        text.caption(f"Reviewing as {session.reviewer}")
+        return
     st.text_input(
         "Your name",
         session.reviewer,
@@ -54,21 +87,30 @@ def sign(session: Session) -> None:
     )
 
 
-def card(session: Session, result: Result) -> None:
+def _due(session: Session) -> Iterator[int]:
+    """Disagreements, which are for the owner, then second opinions, then the open rows."""
     project, suspects = session.project, st.session_state.get(session.key("Order")) == SUSPECT
-    # The row changes only when the reviewer acts, never because a refit has reordered the queue.
-    if session.on_screen is None or session.on_screen in project.checked.labels:
-        session.on_screen = next(map(int, project.open_rows(suspects)), None)
-    mind_the_audit(project)
+    rows, disputes = project.open_rows(suspects).tolist(), project.decisions.disputes
+    if session.invitation is not None:
+        rows = [row for row in rows if row not in disputes]
+    yield from takewhile(disputes.__contains__, rows)
+    yield from second_opinions(
+        project.decisions, project.data.ids, project.overlap, session.reviewer
+    )
+    yield from rows
+
+
+def card(session: Session, result: Result) -> None:
+    mind_the_audit(session.project)
     with st.container(border=True):
-        if (row := session.on_screen) is None:
-            text.success("No row is left in this queue.")
+        if (row := session.row_for("queue", lambda: _due(session))) is None:
+            text.success("No row is left in this queue for you.")
         else:
             _row(session, result, row)
     with line():
         undo_and_redo(session)
         # Buttons, since a select box would keep the focus and swallow the number keys.
-        switch("Order", [USEFUL, SUSPECT], on_change=lambda: setattr(session, "on_screen", None))
+        switch("Order", [USEFUL, SUSPECT], on_change=lambda: session.on_screen.clear())
 
 
 def _row(session: Session, result: Result, row: int) -> None:
@@ -80,11 +122,35 @@ def _row(session: Session, result: Result, row: int) -> None:
     with left:
         text.heading(f"Row {project.data.ids[row]}")
         one_row.evidence(project, row)
+        if _is_blind(session, row):
+            _second_opinion(session, row)
+            return
         one_row.verdicts(project, row)
         _choices(session, result, row)
     with right:
         one_row.group(project, row)
         one_row.neighbours(project, row)
+
+
+def _is_blind(session: Session, row: int) -> bool:
+    """Another person's label is shown only to the owner, and only to be settled."""
+    decisions = session.project.decisions
+    settles = row in decisions.disputes and session.invitation is None
+    theirs = [v for v in decisions.verdicts.get(row, ()) if not same_person(v.by, session.reviewer)]
+    return bool(theirs) and not settles
+
+
+def _second_opinion(session: Session, row: int) -> None:
+    """The model has learned the first answer, so nothing of the model's is shown either."""
+    project, key = session.project, f"{row}-{session.presses}"
+    decide = deciding.decider(session, row, is_blind=True)
+    st.caption("Somebody else has answered this row. Give your own view, without seeing theirs.")
+    names = project.data.classes[project.data.candidates[row]].tolist()
+    deciding.label_buttons(names, key, decide, keys=True)
+    with line():
+        skip = once(session, lambda p: p.skip(p.data.ids[row]))
+        button("Skip", skip, key=f"skip-{key}", shortcut="S")
+        deciding.other_class(project, key, decide)
 
 
 def _other_view(result: Result, row: int, names: list[str]) -> str | None:
@@ -101,7 +167,7 @@ def _other_view(result: Result, row: int, names: list[str]) -> str | None:
 def _choices(session: Session, result: Result, row: int) -> None:
     project, decisions = session.project, session.project.decisions
     row_id, candidates = project.data.ids[row], project.open_candidates(row)
-    key = f"{row}-{len(decisions.done)}"
+    key = f"{row}-{session.presses}"
     said = [verdict.label for verdict in decisions.disputes.get(row, ())]
     names = list(dict.fromkeys([*candidates, *said]))
     shares = {result.classes[at]: share for at, share in result.shares(row).items()}
@@ -115,7 +181,7 @@ def _choices(session: Session, result: Result, row: int) -> None:
         st.caption("Is its only candidate right? Press 1 if so, or choose another class.")
     else:
         st.caption("Which is right? Click, or press the grey number. The shares are the model's.")
-    decide = once(session, lambda p, label: p.decide(row_id, label))
+    decide = deciding.decider(session, row)
     deciding.label_buttons(names, key, decide, True, shares if len(names) > 1 else None)
     other = _other_view(result, row, names)
     if other is not None and other not in decisions.pins.ruled_out.get(row, ()):

@@ -15,7 +15,6 @@ from lalo.methods.result import Result
 from lalo.project import label_studio
 from lalo.project.project import Project
 from lalo.project.tables import dealt, decisions_table, queue_file
-from lalo.review.decisions import Decisions
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.views.deciding import mind_the_audit, once, undo_and_redo
@@ -25,10 +24,10 @@ from lalo.wording import Remarks
 
 
 class Upload(NamedTuple):
-    """What an upload had to say, and the decisions that it left."""
+    """What an upload had to say, and the tab's count of actions after it."""
 
     remarks: Remarks
-    decisions: Decisions
+    presses: int
 
 
 def _queue(project: Project, rows: NDArray, name: str, reviewer: str = "") -> bytes:
@@ -67,14 +66,14 @@ def _downloads(session: Session) -> None:
 
 
 def files(session: Session, result: Result) -> None:
-    key = session.key(f"decisions-{len(session.project.decisions.done)}")
+    key = session.key(f"decisions-{session.presses}")
     last_key = session.key("last upload")
 
     def take(project: Project) -> None:
         st.session_state.pop(last_key, None)
         if (source := uploaded(key)) is not None:
             remarks = project.apply_decisions(source)
-            st.session_state[last_key] = Upload(remarks, project.decisions)
+            st.session_state[last_key] = Upload(remarks, session.presses + 1)
 
     st.caption(
         "Download the queue, have its `label` column filled in anywhere, and upload it. Rows left "
@@ -86,7 +85,7 @@ def files(session: Session, result: Result) -> None:
     st.file_uploader(words, key=key, on_change=once(session, take))
     # Kept until the next action, since the refit that follows an upload redraws the page.
     last = st.session_state.get(last_key)
-    if last is not None and last.decisions is session.project.decisions:
+    if last is not None and last.presses == session.presses:
         for note in last.remarks.notes:
             text.info(note)
         text.warnings(last.remarks.warnings)

@@ -11,8 +11,8 @@ from lalo.dataset import Dataset
 from lalo.methods.majority import majority
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, add_column, labels_table
-from lalo.review.decisions import in_words
 from lalo.review.queue import evidence_columns
+from lalo.review.verdicts import in_words
 from lalo.schema.classes import names_of
 from lalo.schema.ids import group_names
 from lalo.ui import text
@@ -69,8 +69,8 @@ def _titled(title: str, words: str) -> None:
 def verdicts(project: Project, row: int) -> None:
     """What named reviewers have decided."""
     own = project.decisions.verdicts.get(row, ())
-    if row in project.decisions.disputes:
-        text.warning(f"Reviewers disagree, and your decision settles it. {in_words(own)}.")
+    if disputed := project.decisions.disputes.get(row):
+        text.warning(f"Reviewers disagree, and your decision settles it. {in_words(disputed)}.")
     elif signed := [f"{verdict.by} ({verdict.at[:10]})" for verdict in own if verdict.by]:
         text.caption(f"Decided by {', '.join(signed)}.")
 
