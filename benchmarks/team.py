@@ -107,15 +107,15 @@ async def review(url: str, name: str, token: str, tally: Tally) -> None:
     stream = url.replace("http", "ws") + "/_stcore/stream"
     while not tally.is_done:
         with suppress(OSError, WebSocketException, ExceptionGroup):
-            async with connect(stream, max_size=None, proxy=None) as socket:
-                async with asyncio.TaskGroup() as group:
-                    page = Page(socket, token)
-                    tasks = group.create_task(page.listen()), group.create_task(page.keep_timer())
-                    await page.run()
-                    while not tally.is_done:
-                        await page.decide(name, tally)
-                    for task in tasks:
-                        task.cancel()
+            opening = connect(stream, max_size=None, proxy=None)
+            async with opening as socket, asyncio.TaskGroup() as group:
+                page = Page(socket, token)
+                tasks = group.create_task(page.listen()), group.create_task(page.keep_timer())
+                await page.run()
+                while not tally.is_done:
+                    await page.decide(name, tally)
+                for task in tasks:
+                    task.cancel()
         await asyncio.sleep(1)
 
 

@@ -7,6 +7,7 @@ This module imports nothing heavy, so that ``--help`` prints at once.
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from lalo.errors import LaloError
@@ -17,7 +18,8 @@ SINGLE_ROLES = ("id", "truth", "group")  # each has an option of the same name
 MEDIA_KINDS = ("image", "audio")
 KINDS = ("number", "boolean", "category", "date", "text", "vector", *MEDIA_KINDS)
 NOT_GROUPED = "none"  # as ``votes_id``: every line is a row of its own
-ABOUT_VOTES = ("votes_id", "votes_label", "votes_annotator")  # these apply to a second file
+# These apply to a second file, if there is one.
+ABOUT_VOTES = ("votes_id", "votes_label", "votes_annotator", "annotator", "annotators_in_rows")
 
 # The sections, by their headings.
 COLUMNS = "column roles"
@@ -30,8 +32,9 @@ READING = "reading"
 class Option:
     """How to present a field of ``ReadOptions``. ``help`` names no flag: the dashboard shows it.
 
-    ``type`` is str, int, bool, or dict for a value by column. ``choices`` limit the value, or each
-    value of a dict. An option that is not ``for_batches`` is settled by a project's first file.
+    ``type`` is str, int, bool, Path for a file, or dict for a value by column. ``choices`` limit
+    the value, or each value of a dict. An option that is not ``for_batches`` is settled by a
+    project's first file.
     """
 
     name: str
@@ -88,6 +91,13 @@ class ReadOptions:
         type=bool,
         for_batches=False,
     )
+    taxonomy: Any = _option(
+        COLUMNS,
+        "A file with a class on each line, then its parent and any further ancestors.",
+        "FILE",
+        type=Path,
+        for_batches=False,
+    )
 
     media: str | os.PathLike | None = _option(
         MEDIA, "Holds the pictures or clips, if they are not beside the table.", "FOLDER|ZIP"
@@ -112,8 +122,15 @@ class ReadOptions:
         VOTES, "The column of the answers, or the question of a tool's export.", "COL"
     )
     votes_annotator: str | None = _option(VOTES, "The column that says who answered.", "COL")
+    annotator: str | None = _option(VOTES, "Who gave all the answers in this file.", "NAME")
     annotators: str | None = _option(
         VOTES, "The columns that each hold one annotator's answers.", "GLOB"
+    )
+    annotators_in_rows: bool | None = _option(
+        VOTES, "Each row is an annotator, and each column an item.", type=bool
+    )
+    against: str | None = _option(
+        VOTES, "Answers that begin so, such as 'not', vote against the class. Or 'none'.", "PREFIX"
     )
     numbers: str | None = _option(
         VOTES,

@@ -36,7 +36,7 @@ def test_csv_on_stdout_and_notes_on_stderr(run):
         ("data.csv --generate r=9", "r must be"),
         ("data.csv --decisions data.csv", "“id” and “label”"),
         ("data.csv --queue data.csv", "already an input"),
-        ("data.csv --votes a.csv --votes b.csv", "--votes is given twice"),
+        ("data.csv --id a --id b", "--id is given twice"),
         ("data.csv --k 3 --k 4", "--k is given twice"),
         ("data.csv --allow-outside --no-allow-outside", "--allow-outside is given twice"),
         ("data.csv --role x0=id --role x0=truth", "--role names “x0” twice"),

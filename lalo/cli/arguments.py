@@ -21,6 +21,7 @@ EXAMPLES = """examples:
   lalo app                                   open the dashboard
   lalo run photos.csv -o labels.csv          one label for each row
   lalo run export.json                       one label for each item that a crowd answered
+  lalo run ann.csv bo.csv cy.csv             a file for each annotator
   lalo run songs.csv --votes answers.csv     candidates from crowd answers
   lalo run photos.csv --project work.lalo    keep the model, then:
   lalo predict work.lalo new-photos.csv      label new rows
@@ -101,7 +102,7 @@ def _add_reading(parser: Parser, fitting: bool = True) -> None:
     options = [option for option in OPTIONS.values() if fitting or option.for_batches]
     sections = dict.fromkeys(option.section for option in options)
     groups = {title: parser.add_argument_group(title) for title in sections}
-    _flag(groups[VOTES], "--votes FILE", "A file of answers.")
+    _flag(groups[VOTES], "--votes FILE", "A file or a folder of answers.", repeatable=True)
     for option in options:
         group, usage = groups[option.section], f"{option.flag} {option.metavar or ''}"
         if option.type is dict:
@@ -159,6 +160,7 @@ def _app(parser: Parser) -> None:
 
 def _run(parser: Parser) -> None:
     _add_files(parser, TABLE, file=DATA)
+    parser.add_argument("more", nargs="*", type=Path, metavar="FILE", help="further answers")
     _add_reading(parser)
     _add_settings(parser)
     add = _section(parser, "review")
@@ -177,7 +179,7 @@ def _run(parser: Parser) -> None:
     add("--keep-columns", "add the input's other columns")
     about = "add ties, the model's outside preference, majority vote, and who decided when"
     add("--details", about)
-    add("--min-confidence X", "leave labels below this blank")
+    add("--min-confidence X", "below this, leave a label blank, or give its sure ancestor")
     about = "write each iteration's change and objective, and whether decisions were in force"
     add("--history FILE", about)
     _add_workers(parser)

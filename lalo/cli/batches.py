@@ -16,12 +16,12 @@ CHANGES_SHOWN = 10
 
 
 def predict(args: Namespace) -> None:
-    check_outputs([args.output], [args.project, args.file, args.votes])
+    check_outputs([args.output], [args.project, args.file, *args.votes])
     check_formats(args.output)
     protect([] if args.force else [args.output])
     with Console(args.quiet) as console:
         project = Project.open(args.project).fit(callback=console.progress)
-        batch = Batch.of(args.file, args.votes, reading(args))
+        batch = Batch.of(args.file, args.votes or None, reading(args))
         new = prediction.predict(project, batch, None, console.watcher())
         console.say(f"{args.file.name}: {count(len(new.table), 'row')} labelled.")
         console.say(*new.remarks.notes)
@@ -31,12 +31,12 @@ def predict(args: Namespace) -> None:
 
 def add(args: Namespace) -> None:
     outputs = [args.output, args.changes]
-    check_outputs(outputs, [args.project, args.file, args.votes])
+    check_outputs(outputs, [args.project, args.file, *args.votes])
     check_formats(*outputs)
     with Console(args.quiet and not args.dry_run) as console, holding(args.project, console):
         project = Project.open(args.project)
         protect([] if args.force else outputs, project)
-        batch = Batch.of(args.file, args.votes, reading(args))
+        batch = Batch.of(args.file, args.votes or None, reading(args))
         growth = adding.planned(project, batch, args.force)
         added = adding.preview(growth)
         console.say(f"{args.file.name}:", *(f"  {line}" for line in added.summary))

@@ -25,7 +25,7 @@ def _method_key(name: str) -> str:
 
 
 def compare(args: argparse.Namespace) -> None:
-    check_outputs([args.output, args.checkpoint], [args.file, args.votes])
+    check_outputs([args.output, args.checkpoint], [args.file, *args.votes])
     protect([] if args.force else [args.output])
     known = {_method_key(name): name for name in comparison.ALL_METHODS}
     wanted = [_method_key(name) for name in args.methods.split(",")] if args.methods else []

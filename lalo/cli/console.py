@@ -11,6 +11,7 @@ from lalo.methods.problem import Problem
 from lalo.methods.result import BLIND_SPOT, Result
 from lalo.progress import Bar
 from lalo.project.project import Project
+from lalo.project.tables import totals_table
 from lalo.schema.report import Report
 from lalo.settings import SETTINGS, Settings
 from lalo.wording import count, listing, quote
@@ -115,6 +116,9 @@ def summarise(project: Project, result: Result, console: Console) -> None:
             f"In {count(flagged, 'row')} the model strongly prefers a class that is not a "
             "candidate (see --details, --allow-outside)."
         )
+    if data.schema.taxonomy is not None:
+        totals = totals_table(project).to_numpy()
+        console.say("Expected totals:", *(f"  {name}: {total:,.1f}" for name, _, total in totals))
     if tied := int(result.tied.sum()):
         console.say(f"Ties, which go to the first class: {count(tied, 'row')}.")
     if settings.left_out:

@@ -9,8 +9,8 @@ from lalo.cli.console import Console
 from lalo.data.generate import Noise
 from lalo.data.origin import Origin
 from lalo.errors import LaloError
+from lalo.formats.inputs import together
 from lalo.formats.names import separated
-from lalo.formats.source import Source
 from lalo.options import OPTIONS, ReadOptions
 from lalo.project.project import Project
 from lalo.wording import quote
@@ -42,19 +42,20 @@ def is_project(path: Path) -> bool:
 
 
 def open_input(args: argparse.Namespace, console: Console) -> Project:
+    more = getattr(args, "more", [])
     if is_project(args.file):
-        if reading(args).keys() - {"media"} or args.votes or args.generate:
+        if reading(args).keys() - {"media"} or args.votes or args.generate or more:
             raise LaloError(
-                "A project's data is already read, so it takes no roles or reading options. "
-                "Leave them out."
+                "A project's data is already read, so it takes no roles, reading options or "
+                "further files. Leave them out, or use lalo add."
             )
         project = Project.open(args.file)
         if args.media:
             project.locate_media(args.media)
     else:
-        votes = args.votes and Source.from_path(args.votes)
+        votes = together(args.votes) if args.votes else None
         noise = args.generate and Noise(**args.generate)
-        origin = Origin(Source.from_path(args.file), ReadOptions(**reading(args)), votes, noise)
+        origin = Origin(together([args.file, *more]), ReadOptions(**reading(args)), votes, noise)
         data = origin.prepare().finish(console.watcher())
         # The file's bytes are only worth their memory if a project is to hold them.
         project = Project(data, origin=origin if getattr(args, "project", None) else None)

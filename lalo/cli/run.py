@@ -27,7 +27,7 @@ def run(args: Namespace) -> None:
     queues, options = _queues(args), ExportOptions(**given(args, ExportOptions))
     outputs = [args.output, *queues, args.history, *_configurations(args)]
     outputs += [] if updating else [args.project]
-    check_outputs(outputs, [args.file, args.votes, *args.decisions])
+    check_outputs(outputs, [args.file, *args.more, *args.votes, args.taxonomy, *args.decisions])
     _check_names(args)
     reviewers, protected = _reviewers(args), [] if args.force else outputs
     _settings(args, Settings.of())  # a bad setting should not wait for a large file

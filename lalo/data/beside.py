@@ -34,9 +34,9 @@ from lalo.schema.items import Items, grouped
 from lalo.schema.join import SHORT_NUMBER, Link, link, require_known
 from lalo.schema.kinds import detect_kind
 from lalo.schema.lines import Lines
+from lalo.schema.meanings import understood
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Join, Why
-from lalo.schema.spellings import with_spellings_merged
 from lalo.schema.vote_table import count_column, from_answers
 from lalo.wording import count
 
@@ -138,7 +138,7 @@ def _joined(table: Table, answers: Answers, found: Link, draft: Draft) -> Rows:
     require_known(found, answers.table)
     count_name = count_column(answers, has_features=False)
     voted = from_answers(answers, count_name, found.rows, len(table), draft)
-    return Rows(table, with_spellings_merged(voted, draft), draft)
+    return Rows(table, understood(voted, draft), draft)
 
 
 def _claim(table: Table, key: str, roles: Draft) -> None:

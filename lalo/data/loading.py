@@ -10,12 +10,13 @@ from lalo.data.structure import in_order
 from lalo.dataset import Dataset, described
 from lalo.features.base import FittedColumn
 from lalo.features.embedding import Embedding, Watcher, Workload
-from lalo.features.media.files import Files, table_and_files
+from lalo.features.media.files import Files
 from lalo.formats.frames import is_reindexed
 from lalo.formats.inputs import Input, name_of, opened
 from lalo.options import ReadOptions, as_docstring
 from lalo.progress import Bar
 from lalo.schema.draft import Draft
+from lalo.schema.taxonomy import Taxonomy
 from lalo.wording import Remarks
 
 
@@ -54,10 +55,11 @@ def load(source: Input, *, votes: Input | None = None, **options: Any) -> Datase
 
     Parameters
     ----------
-    source : path or DataFrame
+    source : path, list of paths, or DataFrame
         CSV or TSV (also gzipped), xlsx, Parquet, JSON Lines, ARFF, npz or MATLAB. It has one row
-        to a line, or one answer to a line, or is the export of a labelling tool.
-    votes : path or DataFrame, optional
+        to a line, or one answer to a line, or is the export of a labelling tool. Several files,
+        or a folder, are each an annotator's.
+    votes : path, list of paths, or DataFrame, optional
         Crowd answers about the rows of ``source``, which then needs no features.
     ordered : bool or list, default=False
         Whether the classes have an order: that of the numbers in their names, or the one listed.
@@ -87,11 +89,13 @@ def read_unencoded(
     source, draft = opened(source), Draft(options)
     with draft.explaining(name_of(source)):
         options.check()
-        table, draft.files = table_and_files(source, options, files)
-        content = content_of(table, draft)
+        draft.files = files
+        if options.taxonomy is not None:
+            draft.decide(taxonomy=Taxonomy.read(options.taxonomy))
+        content = content_of(source, draft)
         if votes is None:
             rows = with_any_candidates(rows_of(content, draft), generating)
         else:
-            rows = rows_beside(content, name_of(table), opened(votes), draft)
+            rows = rows_beside(content, name_of(source), opened(votes), draft)
         data = in_order(assemble(rows), options.ordered)
     return replace(data, name=name_of(source), is_reindexed=is_reindexed(source, len(data)))

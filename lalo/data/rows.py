@@ -3,15 +3,18 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lalo.errors import LaloError, Question
-from lalo.formats.inputs import read_content
+from lalo.features.media.files import table_and_files
+from lalo.formats.bundle import is_bundled, tables_in, which_table
+from lalo.formats.inputs import name_of, read_content
 from lalo.formats.names import matching, suggests
 from lalo.formats.source import Source
-from lalo.formats.table import Answers, Table
+from lalo.formats.table import Answers, Layout, Table
 from lalo.options import NOT_GROUPED, ReadOptions, how_to_set
-from lalo.schema import applying
+from lalo.schema import applying, pooling
 from lalo.schema.arrays.matrices import as_table, normalised
 from lalo.schema.arrays.recognise import Arrays, Recogniser
 from lalo.schema.candidates import Candidates, from_columns
@@ -20,13 +23,15 @@ from lalo.schema.draft import Draft
 from lalo.schema.find_answers import find_answers
 from lalo.schema.items import Items, grouped
 from lalo.schema.lines import preview
+from lalo.schema.meanings import understood
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Form, Why
-from lalo.schema.spellings import with_spellings_merged
 from lalo.schema.tools import answers_in, answers_of
+from lalo.schema.turned import turned
 from lalo.schema.vote_table import count_column, from_answers
 from lalo.wording import listing, quote
 
+SEVERAL = "several files"  # in place of a format
 Content = Answers | Table | dict[str, Any]
 
 
@@ -46,7 +51,50 @@ class Rows:
 
 
 def content_of(source: Source | pd.DataFrame, draft: Draft) -> Content:
-    """The answers in a labelling tool's export, a table, or named arrays."""
+    """The answers of a tool or of several files, a table, or named arrays."""
+    options, known = draft.options, draft.known
+    tables = tables_in(source, options.table) if isinstance(source, Source) else []
+    if isinstance(source, Source) and len(tables) > 1:
+        # Media lie beside files that were given together, and inside an archive.
+        home = replace(tables[0], path=source.path) if is_bundled(source) else source
+        _, draft.files = table_and_files(home, replace(options, table=tables[0].name), draft.files)
+        return _pooled(tables, draft, is_meant=is_bundled(source))
+    table, draft.files = table_and_files(source, options, draft.files)
+    content = _content(table, draft)
+    if isinstance(content, dict):
+        return content
+    if options.annotator is not None:
+        return pooling.signed(pooling.as_answers(content, options), options.annotator)
+    if known is not None and known.layout.format == SEVERAL and known.vote_table is not None:
+        answers, author = pooling.as_answers(content, options), pooling.author(name_of(table))
+        return answers if answers.annotator else pooling.signed(answers, author)
+    return content
+
+
+def _pooled(tables: list[Source], draft: Draft, is_meant: bool) -> Answers:
+    """An archive may also hold unrelated tables, or the parts of one, which share no items."""
+    files = {}
+    try:
+        for table in tables:
+            own = Draft(draft.options, draft.known)
+            with own.explaining(table.name):
+                if isinstance(content := _content(table, own), dict):
+                    raise LaloError("This must be a table with named columns. Save it as CSV.")
+                files[table.name] = pooling.as_answers(content, draft.options)
+            draft.remarks.include(own.remarks, table.name)
+        answers = pooling.pooled(files)
+    except LaloError:
+        if is_meant:
+            raise
+        raise which_table([table.name for table in tables]) from None
+    has_same_columns = len({frozenset(part.table.columns) for part in files.values()}) == 1
+    if not is_meant and (answers.table.text(answers.item).is_unique or not has_same_columns):
+        raise which_table(list(files))
+    draft.layout = Layout(SEVERAL)
+    return answers
+
+
+def _content(source: Source | pd.DataFrame, draft: Draft) -> Content:
     options, remarks = draft.options, draft.remarks
     by_line = options.votes_id == NOT_GROUPED
     if not by_line:
@@ -60,7 +108,20 @@ def content_of(source: Source | pd.DataFrame, draft: Draft) -> Content:
     content, draft.layout = read_content(source, options, remarks)
     if isinstance(content, dict):
         return normalised(content, options, remarks)
-    return content if by_line else answers_in(content, options, remarks) or content
+    if by_line:
+        return content
+    return answers_in(content, options, remarks) or turned(content, options) or content
+
+
+def _counts_alone(arrays: dict[str, Any], layout: Layout) -> Table | None:
+    """A file with nothing but a matrix of counts holds the votes for each class."""
+    counts = next(iter(arrays.values()), None)
+    if len(arrays) > 1 or not isinstance(counts, np.ndarray) or counts.ndim != 2:
+        return None
+    if counts.dtype.kind not in "iuf" or not ((counts >= 0) & (counts % 1 == 0)).all():
+        return None
+    columns = enumerate(counts.T, 1 if layout.format == "MATLAB" else 0)
+    return Table.of({f"votes_{at}": pd.Series(column) for at, column in columns}, len(counts))
 
 
 def rows_of(content: Content, draft: Draft) -> Rows:
@@ -70,7 +131,7 @@ def rows_of(content: Content, draft: Draft) -> Rows:
             draft.decide(form=Form.MATRIX)
             candidates = Candidates(found.mask, Classes.in_order(found.classes))
             return Rows(found.table, candidates, draft, found)
-        content = as_table(content)
+        content = _counts_alone(content, draft.layout) or as_table(content)
     if isinstance(content, Table):
         asked = applying.with_answer_columns(known, content, options) if known else options
         if asked.votes_id != NOT_GROUPED:
@@ -85,7 +146,7 @@ def rows_of(content: Content, draft: Draft) -> Rows:
     detect_roles(content, draft, draft.options)
     if not draft.named("candidates", "annotator"):
         return Rows(content, None, draft)
-    return Rows(content, with_spellings_merged(from_columns(content, draft), draft), draft)
+    return Rows(content, understood(from_columns(content, draft), draft), draft)
 
 
 def rows_of_items(items: Items, answers: Answers, count: str | None, draft: Draft) -> Rows:
@@ -105,7 +166,7 @@ def rows_of_items(items: Items, answers: Answers, count: str | None, draft: Draf
     detect_roles(table, draft, options, votes=True, settled=items.settled)
     draft.add(apart, order=list(answers.table.columns))
     voted = from_answers(answers, count, items.rows, len(table), draft)
-    return Rows(table, with_spellings_merged(voted, draft), draft)
+    return Rows(table, understood(voted, draft), draft)
 
 
 def with_any_candidates(rows: Rows, generating: bool) -> Rows:
@@ -125,7 +186,8 @@ def with_any_candidates(rows: Rows, generating: bool) -> Rows:
             "as “candidates” with cells like cat|dog, give columns the role “candidates” "
             "(--candidates COLUMN) or “annotator” (--annotators GLOB), or add a file of crowd "
             "votes (--votes FILE). If each line is an answer, name the columns of its item "
-            "and its label (--votes-id, --votes-label)."
+            "and its label (--votes-id, --votes-label). If each row is an annotator, say so "
+            "(--annotators-in-rows)."
         )
     if not generating and draft.columns[truth].why is not Why.CHOSEN:
         raise Question(
@@ -138,4 +200,4 @@ def with_any_candidates(rows: Rows, generating: bool) -> Rows:
             {truth: preview(table, truth)},
         )
     draft.give([truth], "candidates", Why.ONLY_LABELS)
-    return Rows(table, with_spellings_merged(from_columns(table, draft), draft), draft)
+    return Rows(table, understood(from_columns(table, draft), draft), draft)

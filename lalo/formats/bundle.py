@@ -2,8 +2,10 @@
 
 import io
 import posixpath
+import re
 import stat
 import zipfile
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from lalo.errors import LaloError, Question
@@ -14,6 +16,7 @@ from lalo.wording import listing, quote
 
 UTF8_NAMES = 0x800  # the flag of a member whose name is declared as UTF-8
 MAX_CHOICES = 20
+BUNDLE = re.compile(r".* and \d+ more\.zip")  # the name of files that were given together
 # Such files usually lie beside the table, as a README or a file's own details.
 SELDOM_TABLES = (".txt", ".json")
 
@@ -34,10 +37,41 @@ def members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
     return found
 
 
-def table_in(source: Source, wanted: str | None) -> Source | None:
-    """The table inside a .zip, named by its path there. Any other file gives None."""
+def bundled(sources: Sequence[Source]) -> Source:
+    """Several files of answers as one archive, so that a project stores them like any file."""
+    if len(names := [source.name for source in sources]) == 1:
+        return sources[0]
+    if len(set(names)) < len(names):  # as ann/export.csv and bo/export.csv
+        names = [f"{s.path.parent.name if s.path else at}/{s.name}" for at, s in enumerate(sources)]
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        for name, source in zip(names, sources, strict=True):
+            archive.writestr(zipfile.ZipInfo(name), source.data)
+    return Source(
+        f"{sources[0].name} and {len(names) - 1} more.zip", stream.getvalue(), sources[0].path
+    )
+
+
+def is_bundled(source: Source) -> bool:
+    return bool(BUNDLE.fullmatch(source.name))
+
+
+def given_names(source: Source) -> list[str]:
+    return [table.name for table in tables_in(source)] if is_bundled(source) else [source.name]
+
+
+def likely_tables(names: Iterable[str]) -> list[str]:
+    tables = [name for name in names if suffix_of(name) in EXTENSIONS]
+    return (
+        [name for name in tables if suffix_of(name) not in SELDOM_TABLES]
+        or [name for name in tables if suffix_of(name) != ".txt"]
+        or tables
+    )
+
+
+def tables_in(source: Source, wanted: str | None = None) -> list[Source]:
+    """The tables inside a .zip, or the ``wanted`` one, by their paths. Any other file has none."""
     if not source.name.lower().endswith(".zip") or not source.data.startswith(b"PK"):
-        return None
+        return []
     try:
         archive = zipfile.ZipFile(io.BytesIO(source.data))
     except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
@@ -45,36 +79,44 @@ def table_in(source: Source, wanted: str | None) -> Source | None:
     files = members(archive)
     is_own_format = "project.json" in files or "xl/workbook.xml" in files
     if is_own_format or (files and all(name.endswith(".npy") for name in files)):
-        return None
-    name = _chosen([name for name in files if suffix_of(name) in EXTENSIONS], wanted)
-    limits.check("bytes", files[name].file_size)
+        return []
+    names = list(files) if is_bundled(source) else likely_tables(files)
+    if not names:
+        raise LaloError(
+            "This zip archive holds no table. Add one that names the files and their candidates, "
+            "or load the table and give the archive as its media (--media)."
+        )
+    if wanted is not None:
+        fitting = [wanted] if wanted in files else [n for n in files if n.endswith("/" + wanted)]
+        if len(fitting) != 1:
+            raise which_table(fitting or names)
+        names = fitting
+    limits.check("bytes", sum(files[name].file_size for name in names))
+    return [_extracted(archive, name, files[name]) for name in names]
+
+
+def _extracted(archive: zipfile.ZipFile, name: str, member: zipfile.ZipInfo) -> Source:
     try:
-        with archive.open(files[name]) as stream:
-            return Source(name, stream.read(files[name].file_size))
+        with archive.open(member) as stream:
+            return Source(name, stream.read(member.file_size))
     except Exception as error:  # each compression method fails in its own way
         raise LaloError(
             f"{quote(name)} in the zip archive is damaged or has a password. Zip it again."
         ) from error
 
 
-def _chosen(tables: list[str], wanted: str | None) -> str:
-    if not tables:
-        raise LaloError(
-            "This zip archive holds no table. Add one that names the files and their candidates, "
-            "or load the table and give the archive as its media (--media)."
-        )
-    if wanted is None:
-        fitting = [name for name in tables if suffix_of(name) not in SELDOM_TABLES]
-        fitting = fitting or [name for name in tables if suffix_of(name) != ".txt"] or tables
-    else:
-        fitting = [wanted] if wanted in tables else [n for n in tables if n.endswith("/" + wanted)]
-    if len(fitting) == 1:
-        return fitting[0]
-    offered = sorted(fitting or tables)
-    raise Question(
-        f"The zip archive holds the tables {listing(offered)}. Name one with "
+def table_in(source: Source, wanted: str | None) -> Source | None:
+    tables = tables_in(source, wanted)
+    if len(tables) > 1:
+        raise which_table([table.name for table in tables])
+    return next(iter(tables), None)
+
+
+def which_table(names: list[str]) -> Question:
+    return Question(
+        f"The zip archive holds the tables {listing(sorted(names))}. Name one with "
         f"{how_to_set('table')}.",
         "Which table in the zip archive should be read?",
         "table",
-        {name: posixpath.basename(name) for name in offered[:MAX_CHOICES]},
+        {name: posixpath.basename(name) for name in sorted(names)[:MAX_CHOICES]},
     )

@@ -1,18 +1,21 @@
 """From a path, an upload or a DataFrame to its content, by the reader for its format."""
 
 import os
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
 from lalo.errors import LaloError
 from lalo.formats import arff, delimited, excel, frames, jsonl, matlab, npz, parquet
+from lalo.formats.bundle import bundled, likely_tables
 from lalo.formats.source import Source
 from lalo.formats.table import Layout, Table
 from lalo.options import ReadOptions
 from lalo.wording import Remarks, quote
 
-Input: TypeAlias = str | os.PathLike | pd.DataFrame | Source
+Input: TypeAlias = str | os.PathLike | pd.DataFrame | Source | Sequence[str | os.PathLike | Source]
 
 TABLE_READERS = {
     "CSV": delimited.read,
@@ -24,11 +27,29 @@ TABLE_READERS = {
 
 
 def opened(source: Input) -> Source | pd.DataFrame:
-    if isinstance(source, Source | pd.DataFrame):
+    if isinstance(source, pd.DataFrame):
         return source
-    if not isinstance(source, str | os.PathLike):
+    return together(source if isinstance(source, list | tuple) and source else [source])
+
+
+def together(places: Sequence[object]) -> Source:
+    """Several files, or the tables in a folder, become one archive."""
+    files: list[object] = []
+    for place in places:
+        if isinstance(place, str | os.PathLike) and (folder := Path(place)).is_dir():
+            names = likely_tables(sorted(path.name for path in folder.glob("[!.]*")))
+            if not names:
+                raise LaloError(f"The folder {folder} holds no table. Name the file to read.")
+            files += [folder / name for name in names]
+        else:
+            files.append(place)
+    return bundled([file_of(file) for file in files])
+
+
+def file_of(source: object) -> Source:
+    if not isinstance(source, Source | str | os.PathLike):
         raise LaloError(f"Give a path or a DataFrame, not a {type(source).__name__}.")
-    return Source.from_path(source)
+    return source if isinstance(source, Source) else Source.from_path(source)
 
 
 def name_of(source: Source | pd.DataFrame) -> str:

@@ -1,4 +1,4 @@
-"""NumPy's npz: named arrays, and sparse matrices stored as their parts."""
+"""NumPy's npy and npz: named arrays, and sparse matrices stored as their parts."""
 
 import io
 from typing import Any
@@ -8,11 +8,13 @@ from scipy import sparse
 
 from lalo.errors import LaloError
 from lalo.formats import limits
-from lalo.formats.source import open_zip
+from lalo.formats.source import NPY, open_zip
 from lalo.wording import quote
 
 
 def read(data: bytes) -> dict[str, Any]:
+    if data.startswith(NPY):
+        return {"array": np.load(io.BytesIO(data), allow_pickle=False)}
     open_zip(data)
     variables = {}
     with np.load(io.BytesIO(data), allow_pickle=False) as archive:

@@ -23,7 +23,7 @@ EXTENSIONS = {
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
     **dict.fromkeys((".parquet", ".pq"), "Parquet"),
     ".arff": "ARFF",
-    ".npz": "npz",
+    **dict.fromkeys((".npz", ".npy"), "npz"),
     ".mat": "MATLAB",
 }
 BINARY = ("xlsx", "Parquet", "npz", "MATLAB")
@@ -40,13 +40,12 @@ UNSUPPORTED = {
     rb"%PDF": "a PDF. Export the table as CSV",
     rb"\x89PNG|\xff\xd8\xff": "an image. Load a table that names the images, or a zip archive of "
     "both",
-    rb"\x93NUMPY": "a single .npy array. Save features and candidates together with numpy.savez",
     rb"\x80[\x04\x05]": "a pickle, which can run code and is never opened. Save it as Parquet or "
     "CSV",
     rb"<!DOCTYPE|<html": "a web page. Download the table itself",
     rb"BZh9|\xfd7zXZ": "a bzip2 or xz archive. Unpack it first",
 }
-GZIP = b"\x1f\x8b"
+GZIP, NPY = b"\x1f\x8b", b"\x93NUMPY"
 JSON_START = re.compile(rb'(\[\s*)?\{\s*"|\[\s*\[')
 CHUNK = 2**19  # small enough to stay in the processor's cache
 FIRST_CHUNKS = 2  # hold a few lines of even the widest table
@@ -127,6 +126,8 @@ class Source:
                 "This is a zip archive or an .ods file. Rename it to end in .zip, or save it as "
                 ".xlsx."
             )
+        if start.startswith(NPY):
+            return "npz"
         if start.startswith(b"PAR1") and b"\0" in start[:4096]:
             return "Parquet"
         if start[124:128] in (b"\0\1IM", b"\1\0MI", b"\0\2IM", b"\2\0MI"):

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from lalo.data.origin import Origin
+from lalo.formats.bundle import given_names
 from lalo.formats.names import joined
 from lalo.options import ReadOptions
 from lalo.project.tables import ExportOptions
@@ -28,14 +29,14 @@ def run_command(
     origin: Origin | str, settings: Settings, export: ExportOptions, decisions: bool = False
 ) -> str:
     """``origin`` can be the name of a project file, which holds the settings and decisions too."""
-    file = origin if isinstance(origin, str) else origin.source.name
+    files = [origin] if isinstance(origin, str) else given_names(origin.source)
     flags: dict[str, Any] = {}
     if isinstance(origin, Origin):
         usual = asdict(ReadOptions())
-        flags |= {name: v for name, v in asdict(origin.options).items() if v != usual[name]}
+        flags |= {name: v for name, v in vars(origin.options).items() if v != usual[name]}
         if isinstance(flags.get("ordered"), tuple):
             flags["order"] = joined(flags.pop("ordered"))
-        flags |= {"votes": origin.votes and origin.votes.name, "generate": origin.noise}
+        flags |= {"votes": origin.votes and (*given_names(origin.votes),), "generate": origin.noise}
         flags |= {"preset": settings.preset} | settings.changes()
         if "rank" in flags:
             flags["rank"] = as_shown(settings.rank)
@@ -43,5 +44,5 @@ def run_command(
         flags |= {"decisions": "decisions.csv" if decisions else None}
     flags |= {name: value for name, value in asdict(export).items() if value}
     words = [word for name, value in flags.items() for word in _flag(name, value)]
-    path = f"./{file}" if file.startswith("-") else file
-    return shlex.join(["lalo", "run", path, *words, "-o", "labels.csv"])
+    paths = [f"./{file}" if file.startswith("-") else file for file in files]
+    return shlex.join(["lalo", "run", *paths, *words, "-o", "labels.csv"])

@@ -28,6 +28,7 @@ from lalo.project.tables import (
     keep_columns,
     label_columns,
     labels_table,
+    withhold,
 )
 from lalo.schema.classes import Classes, names_of, strings
 from lalo.schema.ids import group_numbers, row_ids
@@ -74,13 +75,13 @@ def predict(
     with incoming.draft.explaining(name):
         new = _prepared(incoming, project.data, result.classes, watcher)
     labelling = result.label_new(new.X, new.candidates, group_numbers(table, schema))
-    columns = label_columns(labelling, new.classes, new.candidates, np.arange(len(new.X)))
-    by_model = columns["source"] == "model"
-    columns["label"][(columns["confidence"] < export.min_confidence) & by_model] = ""
+    rows = np.arange(len(new.X))
+    columns = label_columns(labelling, new.classes, new.candidates, rows)
+    withhold(columns, export.min_confidence, project, labelling, rows)
     if not result.may_leave:
         del columns["outside"]
     if export.details:
-        columns["tied"] = labelling.tied & by_model
+        columns["tied"] = labelling.tied & (columns["source"] == "model")
         columns["model_prefers"] = names_of(new.classes, _preferred(result, new, labelling.labels))
     if export.distributions:
         P = labelling.P.toarray().round(SHARE_DIGITS)

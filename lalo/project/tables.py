@@ -99,6 +99,20 @@ def label_columns(
     }
 
 
+def withhold(
+    columns: dict[str, NDArray], least: float, project: Project, found: Labelling, rows: NDArray
+) -> None:
+    """Blank the model's unsure labels, or give their deepest ancestor that is sure enough."""
+    unsure = np.flatnonzero((columns["confidence"] < least) & (columns["source"] == "model"))
+    columns["label"][unsure] = ""
+    if (taxonomy := project.data.schema.taxonomy) is not None and unsure.size:
+        own, classes = rows[unsure], project.latest_result().classes
+        classes = np.pad(classes, (0, found.P.shape[1] - len(classes)))  # new rows may add some
+        names, shares = taxonomy.sure_ancestors(found.P[own], classes, found.labels[own], least)
+        columns["label"][unsure] = names
+        columns["confidence"][unsure[names != ""]] = shares[names != ""].round(DIGITS)
+
+
 def labels_table(
     project: Project, options: ExportOptions, rows: NDArray | None = None
 ) -> pd.DataFrame:
@@ -109,7 +123,7 @@ def labels_table(
     columns = label_columns(result, result.classes, data.candidates[rows], rows)
     _mark_checked(project, rows, columns)
     by_model, by_reviewer = columns["source"] == "model", columns["source"] == "reviewer"
-    columns["label"][(columns["confidence"] < options.min_confidence) & by_model] = ""
+    withhold(columns, options.min_confidence, project, result, rows)
     outside = columns.pop("outside")
     if result.settings.allow_outside:
         columns["outside"] = outside
@@ -253,6 +267,13 @@ def decisions_table(project: Project) -> pd.DataFrame:
     verdicts = sorted((unsigned | _signed(project)).items())
     lines = [(project.data.ids[row], v.label, v.by, v.at) for row, own in verdicts for v in own]
     return pd.DataFrame(lines, columns=["id", "label", REVIEWER, WHEN])
+
+
+def totals_table(project: Project) -> pd.DataFrame:
+    """Each class's labels, and the sum of its shares, which counts the unsure rows fairly."""
+    result = project.latest_result()
+    labels = np.bincount(result.labels, minlength=len(result.classes))
+    return pd.DataFrame({"class": result.classes, "labels": labels, "expected": result.P.sum(0)})
 
 
 def history_table(result: Result) -> pd.DataFrame:

@@ -16,6 +16,8 @@ UNKNOWN = -1  # in place of a class's position
 # A minus sign counts only where it cannot be a hyphen, as in grade-2.
 NUMBER = re.compile(r"(?:(?<!\w)[-−])?[0-9]{1,18}(?:[.,][0-9]+)?")
 
+NOT = "¬"  # before a class, always a vote against it
+
 
 def strings(values: object) -> NDArray:
     """An array of Python strings. NumPy's fixed-width text would pad, and drop trailing NULs."""
@@ -38,7 +40,7 @@ def _composed(label: str) -> str:
     return unicodedata.normalize("NFC", label)
 
 
-def _loose(label: str) -> str:
+def loose(label: str) -> str:
     folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     return re.sub(r"^(-?[0-9]+)\.0$", r"\1", folded)
 
@@ -69,7 +71,7 @@ class Classes:
         limits.check("classes", len(self.names) + len(new))
         for name in sorted(new.values(), key=natural_key):
             self._positions[_composed(name)] = len(self.names)
-            self._similar[_loose(name)].append(len(self.names))
+            self._similar[loose(name)].append(len(self.names))
             self.names.append(name)
 
     def __contains__(self, label: str) -> bool:
@@ -80,7 +82,7 @@ class Classes:
 
     def lookalike(self, label: str) -> str:
         """The one class that differs from ``label`` only in case, spacing or “.0”, if any."""
-        similar = self._similar.get(_loose(label), [])
+        similar = self._similar.get(loose(label), [])
         return self.names[similar[0]] if len(similar) == 1 else label
 
     def lookalikes(self) -> list[list[int]]:

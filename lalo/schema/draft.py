@@ -1,6 +1,6 @@
 """A ``Schema`` while a file is being read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -19,16 +19,21 @@ class Draft:
     """The state of one reading: the user's options, the remarks, and what was decided so far.
 
     The user's roles come first, and then the first claim on a column stands. ``known`` is the
-    schema of the project that the file is for, if it is a further one.
+    schema of the project that the file is for, if any, and ``classes`` are that project's.
     """
 
-    def __init__(self, options: ReadOptions | None = None, known: Schema | None = None) -> None:
-        self.options, self.known = options or ReadOptions(), known
+    def __init__(
+        self,
+        options: ReadOptions | None = None,
+        known: Schema | None = None,
+        classes: Sequence[str] = (),
+    ) -> None:
+        self.options, self.known, self.classes = options or ReadOptions(), known, classes
         self.remarks = Remarks()
         self.layout = Layout()
         self.files: Files | None = None  # where the media that the table names may be
         self.columns: dict[str, Column] = {}
-        self.decided = Schema()
+        self.decided = Schema(taxonomy=known.taxonomy if known else None)
 
     def decide(self, **facts: Any) -> None:
         self.decided = replace(self.decided, **facts)

@@ -37,7 +37,7 @@ def find_answers(table: Table, options: ReadOptions) -> Answers | None:
         options = _with_roles(table, options)
         annotator = annotator_column(table, options)
         item = named(table, options.votes_id)
-        item = item or only(table, _items(lines, annotator, options) or _unique_items(lines), "id")
+        item = item or only(table, _items(lines, annotator, options) or unique_items(lines), "id")
         label = label_column(lines, item, annotator, options)
         return Answers(table, item, label, annotator, keys=tuple(parts))
     annotators = _given(table, options, "annotator", options.annotators)
@@ -104,7 +104,7 @@ def _detected(lines: Lines, options: ReadOptions) -> Answers | None:
             label = label_column(lines, item, annotator, options)
             refuse_mixed_items(answers := Answers(table, item, label, annotator))
             return answers
-    single = [options.votes_id] if options.votes_id else _unique_items(lines)
+    single = [options.votes_id] if options.votes_id else unique_items(lines)
     if not in_crowd or not single or options.votes_label:
         return None
     labels = possible_labels(lines, single[0], annotator)
@@ -226,7 +226,7 @@ def _describe_things(table: Table, names: list[str]) -> bool:
     return sum(is_fractional(sample.text(name)) for name in names) > 1
 
 
-def _unique_items(lines: Lines) -> list[str]:
+def unique_items(lines: Lines) -> list[str]:
     names = [name for name in lines.table.plain_names() if not suggests(name, "voter", "vote")]
     for meanings in (("id", "item"), ("maybe id", "id if unique")):
         for name in names:
@@ -251,7 +251,7 @@ def _items(lines: Lines, annotator: str | None, options: ReadOptions, *meanings:
     ]
     for tier in (("id", "item"), ("maybe id", "id if unique"), ()):
         names = [name for name in free if not tier or suggests(name, *tier)]
-        if not tier and (_unique_items(lines) and not _has_prose(table, names)):
+        if not tier and (unique_items(lines) and not _has_prose(table, names)):
             break
         found = [name for name in names if _may_be_item(lines, name, annotator, "id" in tier)]
         if found:

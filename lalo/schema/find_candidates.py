@@ -142,8 +142,9 @@ def _by_content(
     if worded:
         raise LaloError(
             f"The columns {listing(worded[0], 3)} hold the same labels, but agree no more often "
-            "than chance, so they seem to be about different items. Write one answer to a line, "
-            "with columns for the item, the annotator and the label."
+            "than chance, so they seem to be about different items. If each row is an annotator, "
+            f"set {how_to_set('annotators_in_rows')}. Otherwise write one answer to a line, with "
+            "columns for the item, the annotator and the label."
         )
 
 

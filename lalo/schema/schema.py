@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from lalo.formats.table import Layout
+from lalo.schema.taxonomy import Taxonomy
 
 
 class Why(StrEnum):
@@ -160,6 +161,8 @@ class Schema:
     # As given or detected, so that later files are read in the same way.
     no_answer: str | None = None
     merge_case: bool | None = None
+    against: str | None = None
+    taxonomy: Taxonomy | None = None
 
     def named(self, role: str) -> list[str]:
         return [column.name for column in self.columns if column.role == role]

@@ -1,5 +1,6 @@
 """Columns that each hold one annotator's answers: they share their labels, and tend to agree."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -15,16 +16,21 @@ SOME_SHARED, MOST_SHARED = 0.2, 0.8  # of a column's answers occur in another
 REPEATING_SHARE = 0.25  # where more rows than this repeat a label, those are votes and no slips
 # Annotators agree by this share of the way from chance to always, and by so many standard errors.
 MIN_KAPPA, MIN_Z = 0.1, 2
+NEGATION = re.compile(r"(?:(?:not|non|no)[ _-]+|[!~¬] *)(?=.)", re.I)
 
 
 def labels_in(table: Table, name: str) -> Counter[str]:
-    """How often a column names each label, in lower case."""
+    """How often a column names each label, for or against, in lower case."""
     cells = Counter(filter(None, table.text(name).tolist()))
     lists, _ = guess_lists([cell.removesuffix(".0") for cell in cells], "|;")
     found: Counter[str] = Counter()
     for labels, times in zip(lists, cells.values(), strict=True):
-        found.update({label.casefold(): times for label in labels})
+        found.update({_affirmed(label).casefold(): times for label in labels})
     return found
+
+
+def _affirmed(label: str) -> str:
+    return label[found.end() :] if (found := NEGATION.match(label)) else label
 
 
 def share_among(labels: Counter[str], others: set[str]) -> float:
@@ -63,26 +69,38 @@ def by_vocabulary(table: Table, names: list[str], known: set[str]) -> list[list[
     return [names for names in found if len(names) > 1]
 
 
-def _counts(table: Table, names: list[str]) -> NDArray:
-    """Rows × answers: how many of these columns give each."""
-    cells = pd.concat([table.text(name) for name in names]).str.casefold().str.removesuffix(".0")
-    given = cells[cells != ""]
+def _counts(cells: NDArray) -> NDArray:
+    """Rows × answers: how many of a row's cells give each."""
+    rows, columns = np.nonzero(cells != "")
+    given = pd.Series(cells[rows, columns], dtype="str").str.casefold().str.removesuffix(".0")
     codes, answers = pd.factorize(given)
-    counts = np.zeros((len(table), len(answers)))
-    np.add.at(counts, (given.index, codes), 1)
+    counts = np.zeros((len(cells), len(answers)))
+    np.add.at(counts, (rows, codes), 1)
     return counts
 
 
-def agree(table: Table, names: list[str]) -> bool:
-    """Whether two of these columns say the same of a row clearly more often than by chance."""
-    counts = _counts(table, names)
+def _cells(table: Table, names: list[str]) -> NDArray:
+    return np.array([table.text(name).tolist() for name in names], dtype=object).T
+
+
+def agreement(cells: NDArray) -> float:
+    """Fleiss's κ within the rows of ``cells``, or 0 where chance could explain it."""
+    counts = _counts(cells)
     totals = counts.sum(axis=1)
     pairs, same = (totals * (totals - 1)).sum() / 2, (counts * (counts - 1)).sum() / 2
     chance = ((counts.sum(axis=0) / totals.sum()) ** 2).sum()
-    least = max(MIN_KAPPA * pairs * (1 - chance), MIN_Z * np.sqrt(pairs * chance * (1 - chance)))
-    return bool(same - pairs * chance > least)
+    beyond, room = same - pairs * chance, pairs * (1 - chance)
+    return (
+        float(beyond / room)
+        if beyond > max(MIN_KAPPA * room, MIN_Z * (chance * room) ** 0.5)
+        else 0
+    )
+
+
+def agree(table: Table, names: list[str]) -> bool:
+    return agreement(_cells(table, names)) > 0
 
 
 def repeat(table: Table, names: list[str]) -> bool:
     """Whether rows often have one label in several of these columns, as guesses never would."""
-    return bool((_counts(table, names) > 1).any(axis=1).mean() > REPEATING_SHARE)
+    return bool((_counts(_cells(table, names)) > 1).any(axis=1).mean() > REPEATING_SHARE)

@@ -12,6 +12,7 @@ from streamlit import runtime
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 from lalo.errors import LaloError, Question
+from lalo.formats.bundle import bundled
 from lalo.formats.outputs import table_file
 from lalo.formats.source import Source
 from lalo.methods.result import Result
@@ -46,6 +47,7 @@ CHOICE_WORDS = {
     **{("label_separator", mark): f"Several, split at “{mark}”" for mark in ",;|/+&"},
     ("repeated_votes", "same"): "The same votes again",
     ("repeated_votes", "further"): "Further votes",
+    ("against", "none"): "No",
     ("no_answer", "empty"): "Only empty cells",
     ("votes_id", NOT_GROUPED): "None: each line is a row",
 }
@@ -58,8 +60,9 @@ metric = partial(st.metric, width="content")
 
 def uploaded(key: str) -> Source | None:
     """Copy an upload at once: Streamlit drops it on a page switch."""
-    file = st.session_state.get(key)
-    return None if file is None else Source(file.name, file.getvalue())
+    files = st.session_state.get(key) or []
+    files = files if isinstance(files, list) else [files]
+    return bundled([Source(file.name, file.getvalue()) for file in files]) if files else None
 
 
 def ask(session: Session, question: Question, answer: Callable[[str], None]) -> None:

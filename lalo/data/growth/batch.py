@@ -10,7 +10,6 @@ from lalo.data.growth.growing import Growth
 from lalo.data.rows import Rows, content_of, rows_of
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.features.media.files import table_and_files
 from lalo.formats.inputs import Input, name_of, opened
 from lalo.formats.names import matching
 from lalo.formats.source import Source
@@ -23,7 +22,7 @@ from lalo.schema.draft import Draft
 from lalo.schema.fillers import ONLY_EMPTY, may_be_fillers
 from lalo.wording import listing
 
-ABOUT_LABELS = ("no_answer", "label_separator", "merge_case", "repeated_votes")
+ABOUT_LABELS = ("no_answer", "label_separator", "merge_case", "against", "repeated_votes")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +71,7 @@ def _read_as_before(
     about_labels = ReadOptions(
         merge_case=data.schema.merge_case,
         no_answer=no_answer or (ONLY_EMPTY if may_be_fillers(data.classes) else None),
+        against=data.schema.against,
         label_separator=used.label_separator,
         numbers=used.numbers,
     )
@@ -91,11 +91,10 @@ def _read_as_before(
 
 
 def _read(source: Source | pd.DataFrame, data: Dataset, options: ReadOptions) -> Rows:
-    draft = Draft(options, data.schema)
+    draft = Draft(options, data.schema, data.classes[data.candidates.any(axis=0)].tolist())
     with draft.explaining(name_of(source)):
         options.check()
-        table, draft.files = table_and_files(source, options)
-        content = content_of(table, draft)
+        content = content_of(source, draft)
         if not isinstance(content, dict):
             return rows_of(content, draft)
         if list(data.preparation.kinds.values()) != ["vector"]:

@@ -13,7 +13,7 @@ from lalo.data.origin import Origin
 from lalo.dataset import Dataset, described
 from lalo.features.media.columns import Media, MediaColumn
 from lalo.features.media.files import Archive, Files, Folder
-from lalo.formats.bundle import table_in
+from lalo.formats.bundle import tables_in
 from lalo.formats.source import Source
 from lalo.formats.table import Table
 from lalo.options import OPTIONS, ReadOptions
@@ -40,8 +40,8 @@ def write(data: Dataset, origin: Origin | None) -> Document:
 
 
 def read(document: Document, follow: bool) -> tuple[Dataset, Origin | None]:
-    origin = _origin(document["inputs"])
     data = described(_data(document["data"]), restored(Schema, document["schema"]))
+    origin = _origin(document["inputs"], data.schema)
     if (media := read_media(document.get("media"), origin, len(data), follow)) is None:
         return data, origin
     return replace(data, media=media), origin and replace(origin, files=media.files)
@@ -58,12 +58,12 @@ def _input(source: Any, votes: Any, options: Document, data: Dataset) -> Documen
 
 def _file(source: Source, options: ReadOptions, data: Dataset) -> Document:
     """Without the workers' personal details, and without a zip archive's unrelated files."""
-    if (table := table_in(source, options.table)) is None:
-        kept = _impersonal(source, options, data)
-        return {"name": kept.name, "content": kept.data}
-    kept = _impersonal(table, options, data)
-    archive = Archive(content=source.data, base=posixpath.dirname(table.name))
-    trimmed = archive.only(_cells(data), {kept.name: kept.data})
+    if not (tables := tables_in(source, options.table)):
+        own = _impersonal(source, options, data)
+        return {"name": own.name, "content": own.data}
+    kept = [_impersonal(table, options, data) for table in tables]
+    archive = Archive(content=source.data, base=posixpath.dirname(tables[0].name))
+    trimmed = archive.only(_cells(data), {table.name: table.data for table in kept})
     return {"name": source.name, "content": trimmed.content}
 
 
@@ -81,17 +81,19 @@ def _cells(data: Dataset) -> set[str]:
 
 
 def _stored_options(options: Document) -> Document:
-    """The place of the media is stored with them, as an upload must not bring a path to follow."""
-    return {name: value for name, value in options.items() if name in OPTIONS.keys() - {"media"}}
+    """The media and the taxonomy are stored apart, as an upload must bring no path to follow."""
+    plain = OPTIONS.keys() - {"media", "taxonomy"}
+    return {name: value for name, value in options.items() if name in plain}
 
 
-def _origin(inputs: list[Document]) -> Origin | None:
+def _origin(inputs: list[Document], schema: Schema) -> Origin | None:
     if not inputs:
         return None
     (source, votes, options), *later = map(_read_input, inputs)
     noise, batches = inputs[0].get("generate"), tuple(Batch(*parts) for parts in later)
     noise = noise and restored(Noise, noise)
-    return Origin(source, ReadOptions(**options), votes, noise, batches=batches)
+    first = ReadOptions(**options, taxonomy=schema.taxonomy)
+    return Origin(source, first, votes, noise, batches=batches)
 
 
 def _read_input(stored: Document) -> tuple[Source, Source | None, Document]:

@@ -45,6 +45,7 @@ class Export:
     golds: dict[str, pd.Series] = field(default_factory=dict)
     titles: dict[str, str] = field(default_factory=dict)
     doubt: str = ""
+    usual: str | None = None  # the question that is meant unless the user names another
     warning: str = ""
 
 
@@ -93,7 +94,7 @@ def answers_from(export: Export, options: ReadOptions, remarks: Remarks) -> Answ
         )
     if export.warning:
         remarks.warn(export.warning)
-    question, labels = _question(export, counted, options.votes_label, remarks)
+    question, labels = _question(export, counted, options.votes_label or export.usual, remarks)
     own_item = spelled(table.columns, export.item)
     item, items = _items(export, _named(table, options, "votes_id") or own_item)
     annotator = _named(table, options, "votes_annotator") or _annotator(export)

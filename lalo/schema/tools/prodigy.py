@@ -1,13 +1,16 @@
 """Prodigy's db-out: a line per task and session, with choices or with accept and reject."""
 
+from dataclasses import replace
 from typing import Any
 
 from lalo.formats.table import cell_text
+from lalo.schema.classes import NOT
 from lalo.schema.tools.export import Export, Work, from_records
 from lalo.schema.tools.reading import Records
 from lalo.schema.tools.records import answer_cell, flat
 
 NAME = "Prodigy"
+EVERY_LABEL = "proposed"
 HOUSEKEEPING = {
     *("answer", "accept", "options", "label", "config", "flagged", "score", "priority"),
     *("tokens", "spans", "relations", "versions", "sessions", "view_id", "user_input"),
@@ -20,7 +23,12 @@ def wrote(first: dict[str, Any]) -> bool:
 
 
 def read(records: Records) -> Export:
-    return from_records(NAME, records, _work, "_input_hash", "annotator")
+    export = from_records(NAME, records, _work, "_input_hash", "annotator")
+    verdicts = export.questions.get(EVERY_LABEL)
+    if verdicts is not None and verdicts.str.removeprefix(NOT).replace("", None).nunique() > 1:
+        return replace(export, usual=EVERY_LABEL)
+    export.questions.pop(EVERY_LABEL, None)  # with one label, its classes are accept and reject
+    return export
 
 
 def _work(task: dict[str, Any], number: int) -> list[Work]:
@@ -36,8 +44,9 @@ def _work(task: dict[str, Any], number: int) -> list[Work]:
         return [Work(cells, {"accept": _chosen(task)}, "rejected" if verdict == "reject" else "")]
     if task.get("spans") and not label:
         return [Work(cells, {})]
-    # Each proposed label is a question of its own, and "reject" is an answer to it.
-    return [Work(cells, {label or "answer": cell_text(verdict)})]
+    # A proposed label is also a question of its own, for data that can have several labels.
+    vote = label and (NOT + label if verdict == "reject" else label)
+    return [Work(cells, {label or "answer": cell_text(verdict), EVERY_LABEL: vote})]
 
 
 def _chosen(task: dict[str, Any]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
@@ -18,7 +19,7 @@ from lalo.wording import count, quote
 
 
 def uploader(
-    session: Session, name: str, label: str, take: Callable[[Source], None], help: str | None = None
+    session: Session, name: str, label: str, take: Callable[[Source], None], **options: Any
 ) -> None:
     key = session.key(name)
 
@@ -27,7 +28,7 @@ def uploader(
             with st.spinner("Reading the file…"):
                 take(source)
 
-    st.file_uploader(label, key=key, on_change=guarded(session, read), help=help)
+    st.file_uploader(label, key=key, on_change=guarded(session, read), **options)
 
 
 def _with_encoders(origin: Origin, names: list[str], model: str) -> Origin:

@@ -10,7 +10,9 @@ from lalo.data.origin import Origin
 from lalo.data.samples import EXAMPLE
 from lalo.features.media.files import files_at, holds_only_media
 from lalo.formats.source import Source
+from lalo.options import OPTIONS
 from lalo.project.autosave import Entry
+from lalo.schema.taxonomy import Taxonomy
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.uploads import Draft
@@ -58,7 +60,8 @@ def choose(session: Session) -> None:
         "a zip of pictures or sound (with its table, or after it), or a LALO project",
         partial(_take, session),
         help="One row per item, with feature columns and its candidates, such as `cat|dog`. "
-        "Or one crowd answer to a line, which needs no features.",
+        "Or one crowd answer to a line, or a file for each annotator, which need no features.",
+        accept_multiple_files=True,
     )
     draft = session.draft
     with st.container(horizontal=True):
@@ -66,6 +69,8 @@ def choose(session: Session) -> None:
             adding.button(session)
         with st.popover("Crowd votes", icon=":material/groups:"):
             _votes(session)
+        with st.popover("Taxonomy", icon=":material/account_tree:"):
+            _taxonomy(session)
         with st.popover("Recent projects", icon=":material/history:"):
             _recent(session)
         with st.popover("Samples", icon=":material/science:"):
@@ -146,11 +151,26 @@ def _votes(session: Session) -> None:
         "truths are in another file, upload one there and the other here. For one column per "
         "annotator, give those columns the role *annotator* instead."
     )
-    encoding.uploader(session, "votes", "Votes", take)
+    encoding.uploader(session, "votes", "Votes", take, accept_multiple_files=True)
     if origin.votes is not None:
         button(
             f"Remove {text.escape(origin.votes.name)}", session.read, replace(origin, votes=None)
         )
+
+
+def _taxonomy(session: Session) -> None:
+    if (origin := in_hand(session)) is None:
+        st.caption("This project does not hold its original file. Upload that first.")
+        return
+
+    def use(source: Source | None) -> None:
+        taxonomy = source and Taxonomy.read(source)
+        session.read(replace(origin, options=replace(origin.options, taxonomy=taxonomy)))
+
+    st.caption("With it, a coarse label such as a genus stands for all the classes below it.")
+    encoding.uploader(session, "taxonomy", OPTIONS["taxonomy"].help, use)
+    if origin.options.taxonomy is not None:
+        button(f"Remove {text.escape(origin.options.taxonomy)}", use, None)
 
 
 def _recent(session: Session) -> None:

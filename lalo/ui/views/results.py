@@ -12,10 +12,21 @@ from lalo.methods.result import BLIND_SPOT, Result
 from lalo.plots import classes, runs
 from lalo.progress import Step
 from lalo.project.project import Project
+from lalo.project.tables import totals_table
 from lalo.settings import SETTINGS, as_shown
 from lalo.ui import text
 from lalo.ui.session import Run, Session
-from lalo.ui.widgets import button, chart, fit_status, line, link, metric, switch, titled_chart
+from lalo.ui.widgets import (
+    button,
+    chart,
+    fit_status,
+    line,
+    link,
+    metric,
+    switch,
+    table,
+    titled_chart,
+)
 from lalo.wording import count, listing
 
 SLOW_SECONDS = 1
@@ -137,6 +148,10 @@ def findings(session: Session, result: Result) -> None:
             titled_chart("Accuracy by iteration", lambda: runs.accuracy(data, result), result)
         with right:
             titled_chart("Confusion", lambda: classes.confusion(project), result)
+    if data.schema.taxonomy is not None:
+        text.heading("Expected totals")
+        table(totals_table(project).round(1), width="content")
+        st.caption("To count a class, use its expected total: the sum of its shares over all rows.")
     if (votes := data.votes) is not None:
         top = session.remember("majority", lambda: majority(votes, data.candidates.shape))
         differing = count(((top >= 0) & (top != result.labels)).sum(), "row")

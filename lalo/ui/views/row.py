@@ -52,6 +52,8 @@ def evidence(project: Project, row: int, with_votes: bool = True) -> None:
             _titled(name, table.text(name)[0][:LONGEST_TEXT])
         else:
             facts.append(f"{name}: {table.text(name)[0][:GLIMPSE_TEXT]}")
+    if data.schema.taxonomy and (coarse := _name_of_set(data, data.candidates[row])):
+        facts.append(f"Its candidates amount to {coarse}.")
     if facts:
         st.text("\n".join(facts))
     if data.votes is not None and with_votes:
@@ -132,10 +134,25 @@ def tallies(data: Dataset, votes: Votes, rows: NDArray) -> list[str]:
     return [", ".join(_tally(data.classes[c], own[c]) for c in _ranked(own)) for own in counts]
 
 
+def _name_of_set(data: Dataset, classes: NDArray) -> str:
+    """A shorter way to say a set of classes, if the taxonomy or a vote against gives one."""
+    names, taxonomy = frozenset(data.classes[classes]), data.schema.taxonomy
+    if len(names) > 1 and taxonomy is not None:
+        return next((quote(name) for name, own in taxonomy.leaves.items() if own == names), "")
+    is_against = len(names) > 1 and len(names) == len(data.classes) - 1
+    return f"not {quote(*set(data.classes) - names)}" if is_against else ""
+
+
 def _votes(data: Dataset, votes: Votes, row: int, left_out: Collection[str]) -> str:
     """A line for each class that got votes, with the annotators who gave them."""
     votes = votes.take(np.array([row]))
-    counts, lines = votes.counts((1, len(data.classes)))[0], []
+    lines = []
+    for answer in np.unique(votes.answers):
+        own = votes.where(votes.answers == answer)
+        if own.annotators[0] >= 0 and (said := _name_of_set(data, own.classes)):
+            lines.append(f"{votes.names[own.annotators[0]]}: {said}")
+            votes = votes.where(votes.answers != answer)
+    counts = votes.counts((1, len(data.classes)))[0]
     for c in _ranked(counts):
         who = np.unique(votes.annotators[(votes.classes == c) & (votes.annotators >= 0)])
         names = [votes.names[at] for at in who]

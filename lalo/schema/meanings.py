@@ -1,0 +1,108 @@
+"""Names that are no classes but stand for sets of them: “not ash”, and a taxonomy's genus."""
+
+import re
+from collections import Counter
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from lalo.errors import LaloError, Question
+from lalo.formats import limits
+from lalo.options import how_to_set
+from lalo.schema.candidates import Candidates
+from lalo.schema.classes import NOT, Classes, loose
+from lalo.schema.draft import Draft
+from lalo.schema.spellings import with_spellings_merged
+from lalo.schema.taxonomy import Taxonomy
+from lalo.schema.voters import NEGATION
+from lalo.votes import UNNAMED, Votes
+from lalo.wording import listing, quote
+
+NO_PREFIX = "none"  # as ``against``: every answer is for its class
+COARSE = re.compile(r".* spp?\.?", re.I)
+
+
+def understood(found: Candidates, draft: Draft) -> Candidates:
+    """The candidates and votes with one spelling for each class, and with nothing but classes."""
+    found = with_spellings_merged(found, draft)
+    names, taxonomy = found.classes.names, draft.decided.taxonomy
+    draft.decide(against=draft.options.against)
+    if (prefix := draft.options.against) is None and any(name[:1] == NOT for name in names):
+        prefix = NOT
+    elif prefix is None:
+        _ask_about_twins(found.classes)
+    plain = [_without(prefix, name) if prefix and prefix != NO_PREFIX else name for name in names]
+    if taxonomy is None and (coarse := [name for name in plain if COARSE.fullmatch(name)]):
+        draft.remarks.warn(
+            f"{listing(coarse, 3)} looks coarse, but is a class of its own. To let such names "
+            f"stand for their species, set {how_to_set('taxonomy')}."
+        )
+    if taxonomy is None and plain == names:
+        return found
+
+    is_against = np.array(plain) != np.array(names)
+    usual = Classes([*draft.classes, *np.array(names, dtype=object)[~is_against]])
+    meanings = _meanings([usual.lookalike(name) for name in plain], taxonomy)
+    classes = Classes([*draft.classes, *(name for meaning in meanings for name in meaning)])
+    covers = np.zeros((len(names), len(classes.names)), dtype=bool)
+    for at, meaning in enumerate(meanings):
+        covers[at, [classes.position(name) for name in meaning]] = True
+    if (votes := found.votes) is None:
+        return Candidates(_sets(sparse.csr_array(found.mask), covers, is_against), classes)
+
+    _, first, answer = np.unique(votes.answers, return_index=True, return_inverse=True)
+    shape = len(first), len(names)
+    said = sparse.csr_array((np.ones(len(answer), dtype=bool), (answer, votes.classes)), shape)
+    answers, positions = np.nonzero(_sets(said, covers, is_against))
+    who = votes.annotators[first]
+    weights = np.where(who == UNNAMED, np.bincount(answer, votes.weights), 1)[answers]
+    weights = weights / np.bincount(answers)[answers]
+    rows = votes.rows[first][answers]
+    votes = Votes(rows, positions, weights, who[answers], votes.names, answers=answers)
+    return Candidates(votes.counts((len(found.mask), len(classes.names))) > 0, classes, votes)
+
+
+def _without(prefix: str, name: str) -> str:
+    """The word “not” begins “not ash” and “not_ash”, but not “notebook”."""
+    gap = r"[\W_]+" if prefix[-1].isalnum() else r"\s*"
+    return re.sub(rf"(?i)^{re.escape(prefix)}{gap}(?=.)", "", name)
+
+
+def _ask_about_twins(classes: Classes) -> None:
+    """One such twin, as in “hateful” and “not hateful”, is a class like any other."""
+    starts = [found for name in classes.names if (found := NEGATION.match(name))]
+    twins = [f for f in starts if classes.lookalike(f.string[f.end() :]) in classes]
+    prefixes = Counter(found[0].rstrip(" _-").lower() for found in twins)
+    if prefixes and (commonest := prefixes.most_common(1)[0])[1] > 1:
+        prefix, example = commonest[0], quote(twins[0].string)
+        raise Question(
+            f"{listing([found.string for found in twins], 3)} could be votes against a class. Set "
+            f"{how_to_set('against')} to {quote(prefix)} if so, or to “{NO_PREFIX}”.",
+            f"Is {example} a vote against a class?",
+            "against",
+            {prefix: "yes, any other class is possible", NO_PREFIX: "no, it is a class"},
+        )
+
+
+def _meanings(names: list[str], taxonomy: Taxonomy | None) -> list[frozenset[str]]:
+    if taxonomy is None:
+        return [frozenset([name]) for name in names]
+    loosely = {loose(name): name for name in taxonomy.leaves}
+    spelled = {
+        name: loosely.get(loose(name), name) for name in names if name not in taxonomy.leaves
+    }
+    if unknown := [name for name, same in spelled.items() if same not in taxonomy.leaves]:
+        raise LaloError(
+            f"The taxonomy does not have {listing(unknown)}. Add a line for each, with its parent "
+            "or alone, or mend the spelling."
+        )
+    return [taxonomy.leaves[spelled.get(name, name)] for name in names]
+
+
+def _sets(said: sparse.csr_array, covers: NDArray, is_against: NDArray) -> NDArray:
+    """Each row of ``said`` means the classes that it is for, or all, less those it is against."""
+    limits.check("values", said.shape[0] * covers.shape[1])
+    wanted, ruled_out = (said @ (covers & side[:, None]) for side in (~is_against, is_against))
+    only_against = ruled_out.any(axis=1) & ~wanted.any(axis=1)
+    return (wanted | only_against[:, None]) & ~ruled_out
