@@ -229,7 +229,8 @@ class LALO(PartialLabelClassifier):
     def predict_proba(self, X: ArrayLike) -> NDArray:
         """With weighed evidence, probabilities. Otherwise the distribution nearest the scores."""
         features = self._new_rows(X)
-        return self._result.label_new(features).P.toarray()
+        listed = np.zeros((len(features), len(self.classes_)), dtype=bool)
+        return self._result.label_new(features, listed, self.classes_).P.toarray()
 
 
 class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

@@ -8,14 +8,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 T = TypeVar("T")
 
 
 def _size(part: Any) -> int:
-    arrays = (part.data, part.indices, part.indptr) if sparse.issparse(part) else (part,)
-    return sum(getattr(array, "nbytes", 8) for array in arrays)
+    """The bytes of an array, or of all the arrays that an object holds."""
+    if hasattr(part, "__dict__"):
+        return sum(map(_size, vars(part).values()))
+    return getattr(part, "nbytes", 8)
 
 
 class Cache:

@@ -110,7 +110,7 @@ class Ensemble:
         parts: list[Predictor] = [self.kernel.fit(targets), self.forest.fit(targets)]
         if self.training.spreads:  # a new row is not in the graph, so the kernel stands in for it
             parts.append(self.work.kernel(self.lam).fit(self._spread(P)))
-        return Blend(parts, targets.mean(axis=0), calibration)
+        return Blend(**vars(calibration), parts=parts, shares=targets.mean(axis=0))
 
     def _spread(self, P: NDArray) -> NDArray:
         """Label spreading (Zhou and others, 2003). Training rows are scored by the other folds."""

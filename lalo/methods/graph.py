@@ -42,10 +42,6 @@ class Graph:
         scale = sparse.diags_array(np.where(degrees > 0, degrees, np.inf) ** -0.5)
         return cls(neighbours, distances.astype(np.float32), sparse.csr_array(scale @ S @ scale))
 
-    @property
-    def nbytes(self) -> int:
-        return int(2 * self.neighbours.nbytes + 2 * self.affinity.data.nbytes)
-
     def on_entries(self, support: Support) -> sparse.csr_array:
         """N between entries: two are linked if their rows are, and their class is the same."""
 

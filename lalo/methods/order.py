@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.methods.learners import Learner
+from lalo.methods.learners.kernel import Kernel
 from lalo.methods.support import Support
 
 ROUNDS = 8  # the spreads have settled by then
@@ -38,7 +38,7 @@ class Scatter:
     ``learner`` adds the place that the other rows predict.
     """
 
-    def __init__(self, support: Support, candidates: NDArray, learner: Learner) -> None:
+    def __init__(self, support: Support, candidates: NDArray, learner: Kernel) -> None:
         self.support, self.learner = support, learner
         used = np.flatnonzero(candidates.any(axis=0))  # one that only the truth names has no place
         n_classes, gaps, candidates = len(used), distances(len(used)), candidates[:, used]
@@ -74,7 +74,7 @@ class Scatter:
         return -(COST + COST_WHEN_NEAR * self.near_share * (1 - clarity)) * self.misses
 
 
-def _by_features(support: Support, posterior: NDArray, learner: Learner) -> NDArray:
+def _by_features(support: Support, posterior: NDArray, learner: Kernel) -> NDArray:
     means = support.row_sums(posterior * support.cols)
     errors = (support.cols - learner.held_out(means[:, None])[support.rows, 0]) ** 2
     return -0.5 * errors / (posterior @ errors / support.shape[0] + LEAST_SPREAD**2)

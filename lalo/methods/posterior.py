@@ -141,5 +141,6 @@ def _on_a_scale(work: Workspace, result: Result) -> Result:
     P = support.dense(order.Scatter(support, work.problem.candidates, kernel).posterior)
     scores, zeros = kernel.held_out(result.P), np.zeros(P.shape[1])
     logits = as_logits([scores @ order.best_blur(result.P, scores)], zeros)
-    blend = Blend([result.predictor], zeros, fit_weights(P, work.log_shares(0 * P), logits))
+    calibration = fit_weights(P, work.log_shares(0 * P), logits)
+    blend = Blend(**vars(calibration), parts=[result.predictor], shares=zeros)
     return replace(work.with_posterior(result, np.log(P + TINY), blend), assigned=result.entries[0])

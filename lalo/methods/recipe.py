@@ -10,8 +10,7 @@ from scipy.special import softmax
 
 from lalo.methods import listing
 from lalo.methods.annotators import Crowd
-from lalo.methods.learners import Learner
-from lalo.methods.learners.kernel import ModelStep
+from lalo.methods.learners.kernel import Kernel, ModelStep
 from lalo.methods.method import outside_pull
 from lalo.methods.order import Scatter, best_blur
 from lalo.methods.result import Result
@@ -180,7 +179,7 @@ def _descend(work: Workspace, objective: Objective, stage: int, start: NDArray) 
     return Stage(now.P, target, converged)
 
 
-def _informed(work: Workspace, objective: Objective, first: NDArray, learner: Learner) -> Objective:
+def _informed(work: Workspace, objective: Objective, first: NDArray, learner: Kernel) -> Objective:
     """The second stage's objective, with what the ``first`` stage shows to mislead."""
     support, candidates, votes = work.support, work.problem.candidates, work.problem.votes
     P, shares = support.sparse(first), objective.shares

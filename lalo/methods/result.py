@@ -1,6 +1,6 @@
 """A finished fit: all that the rest of the program knows of the solver's work."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -193,27 +193,34 @@ class Result(Labelling):
         return self.predictor.predict(self.scaling.apply(X))
 
     def label_new(
-        self, X: NDArray, listed: NDArray | None = None, groups: NDArray | None = None
-    ) -> Labelling:
-        """Label new rows. ``listed`` holds their candidates, and may add classes, which score 0."""
-        if listed is None:
-            listed = np.zeros((len(X), len(self.classes)), dtype=bool)
-        trained = np.isin(np.arange(listed.shape[1]), self.P.indices)
-        free = ~listed.any(axis=1, keepdims=True) | self.may_leave
-        support = Support.from_mask(listed | (free & trained))
+        self, X: NDArray, listed: NDArray, classes: NDArray, groups: NDArray | None = None
+    ) -> "Result":
+        """With new rows in place of the fitted ones. A row of ``listed`` may be empty.
+
+        ``classes`` begins with the model's own, and further ones score 0.
+        """
+        trained = np.isin(np.arange(len(classes)), self.P.indices)
+        is_open = ~listed.any(axis=1, keepdims=True)
+        support = Support.from_mask(listed | ((is_open | self.may_leave) & trained))
         rules = Rules.of(support, groups, listed, self.settings.group_rule)
-        padding = (0, 0), (0, listed.shape[1] - len(self.classes))
-        if isinstance(self.predictor, Blend):
-            logs = self.predictor.log_joint(self.scaling.apply(X), listed[:, : len(self.classes)])
+        padding = (0, 0), (0, len(classes) - len(self.classes))
+        if isinstance(blend := self.predictor, Blend):
+            logits = blend.logits(self.scaling.apply(X))
+            scores = np.pad(np.exp(blend.log_prior(logits)), padding)
+            logs = blend.log_joint(logits, listed[:, : len(self.classes)])
             # Nothing is known of a class that the fit never saw, so it is as likely as a rare one.
             logs = np.where(~trained & listed, -np.log(self.P.shape[0]), np.pad(logs, padding))
-            values = posterior_on(support, rules, logs)
-            return Labelling.of(support, rules, values, values)
-        scores = support.gather(np.pad(self.scores(X), padding))
-        if self.may_leave:
+            values = targets = posterior_on(support, rules, logs)
+        else:
+            scores = np.pad(self.scores(X), padding)
+            pull = max(outside_pull(self.settings), MIN_PULL) if self.may_leave else 0
             sizes = np.maximum(listed.sum(axis=1), 1)[support.rows]
-            scores += max(outside_pull(self.settings), MIN_PULL) * support.gather(listed) / sizes
-        return Labelling.of(support, rules, projection(support, rules)(scores), scores)
+            targets = support.gather(scores) + pull * support.gather(listed) / sizes
+            values = projection(support, rules)(targets)
+        outside = np.where(trained & ~listed, scores, -np.inf)
+        lead = outside.max(axis=1) - scores.max(axis=1, where=listed | is_open, initial=-np.inf)
+        new = vars(Labelling.of(support, rules, values, targets))
+        return replace(self, **new, classes=classes, rival=outside.argmax(axis=1), rival_lead=lead)
 
     def distractors(self) -> NDArray:
         """Classes listed wrongly far more often than the others, worst first."""

@@ -19,19 +19,11 @@ from lalo.features.embedding import Watcher
 from lalo.formats.table import Layout
 from lalo.methods.method import choose_method
 from lalo.methods.problem import Problem
-from lalo.methods.result import STRONG_RIVAL, Result
 from lalo.project.adding import options_used
-from lalo.project.tables import (
-    SHARE_DIGITS,
-    ExportOptions,
-    exported,
-    keep_columns,
-    label_columns,
-    labels_table,
-    withhold,
-)
-from lalo.schema.classes import Classes, names_of, strings
-from lalo.schema.ids import group_numbers, row_ids
+from lalo.project.tables import ExportOptions, labels_table
+from lalo.review.decisions import Decisions
+from lalo.schema.classes import Classes, strings
+from lalo.schema.ids import row_ids
 from lalo.wording import Remarks, listing
 
 if TYPE_CHECKING:
@@ -43,16 +35,6 @@ class Prediction:
     table: pd.DataFrame
     layout: Layout
     remarks: Remarks
-
-
-@dataclass(frozen=True, eq=False)
-class NewRows:
-    """``classes`` begins with the model's. A row of ``candidates`` is empty if it lists none."""
-
-    X: NDArray
-    ids: NDArray
-    candidates: NDArray
-    classes: NDArray
 
 
 def predict(
@@ -71,29 +53,16 @@ def predict(
         return _fitted_together(project, parts, export, watcher or Watcher())
     if not project.data.X.shape[1]:
         raise LaloError(f"{name}: This project has no features, so new rows need votes.")
-    result, schema, table = project.update_result(), incoming.draft.schema(), incoming.table
-    with incoming.draft.explaining(name):
-        new = _prepared(incoming, project.data, result.classes, watcher)
-    labelling = result.label_new(new.X, new.candidates, group_numbers(table, schema))
-    rows = np.arange(len(new.X))
-    columns = label_columns(labelling, new.classes, new.candidates, rows)
-    withhold(columns, export.min_confidence, project, labelling, rows)
-    if not result.may_leave:
-        del columns["outside"]
-    if export.details:
-        columns["tied"] = labelling.tied & (columns["source"] == "model")
-        columns["model_prefers"] = names_of(new.classes, _preferred(result, new, labelling.labels))
-    if export.distributions:
-        P = labelling.P.toarray().round(SHARE_DIGITS)
-        columns |= {f"p_{name}": P[:, column] for column, name in enumerate(new.classes)}
-    if export.keep_columns:
-        keep_columns(columns, table, schema)
-    return Prediction(
-        exported(schema.id_name, new.ids, columns), schema.layout, incoming.draft.remarks
-    )
+    result, draft = project.update_result(), incoming.draft
+    with draft.explaining(name):
+        data = _prepared(incoming, project.data, result.classes, watcher)
+    result = result.label_new(data.X, data.candidates, data.classes, data.groups)
+    new = replace(project, data=data, result=result, decisions=Decisions(), audit=None)
+    return Prediction(labels_table(new, export), draft.layout, draft.remarks)
 
 
-def _prepared(new: Rows, data: Dataset, trained: NDArray, watcher: Watcher | None) -> NewRows:
+def _prepared(new: Rows, data: Dataset, trained: NDArray, watcher: Watcher | None) -> Dataset:
+    """The new rows, with the ``trained`` classes first. A row may list no candidates."""
     draft, classes = new.draft, Classes.in_order(trained)
     files = draft.files
     if files is None and draft.layout.format == "DataFrame" and data.media is not None:
@@ -108,18 +77,10 @@ def _prepared(new: Rows, data: Dataset, trained: NDArray, watcher: Watcher | Non
     if new.candidates is not None:
         rows, columns = np.nonzero(new.candidates.mask)
         candidates[rows, positions[columns]] = True
-    return NewRows(X, row_ids(new.table, draft), candidates, strings(classes.names))
-
-
-def _preferred(result: Result, new: NewRows, labels: NDArray) -> NDArray:
-    """As ``Result.preferred``. A row that lists no candidates has no class outside them."""
-    scores = np.pad(result.scores(new.X), ((0, 0), (0, len(new.classes) - len(result.classes))))
-    best = scores.max(axis=1, where=new.candidates, initial=-np.inf)
-    trained = np.isin(np.arange(len(new.classes)), result.P.indices)
-    outside = np.where(trained & ~new.candidates, scores, -np.inf)
-    rival = outside.argmax(axis=1)
-    strong = new.candidates.any(axis=1) & (outside.max(axis=1) > best + STRONG_RIVAL)
-    return np.where(strong & (rival != labels), rival, -1)
+    ids, names = row_ids(new.table, draft), strings(classes.names)
+    rows = Dataset(X, candidates, names, ids, None, new.table, data.preparation)
+    schema = replace(data.schema, columns=draft.schema().columns)
+    return replace(rows, schema=schema, id_name=schema.id_name)
 
 
 def _fitted_together(

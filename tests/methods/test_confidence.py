@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import lalo
-from lalo.methods.learners.blend import from_state
 from lalo.methods.learners.forest import Forest
 from tests.helpers import blob_frame
 
@@ -65,13 +64,10 @@ def test_a_stored_forest_predicts_as_the_grown_one_and_cannot_loop():
     rng = np.random.default_rng(0)
     X, P, rows = rng.normal(size=(90, 4)), rng.dirichlet(np.ones(3), 60), np.arange(60)
     forest = Forest(X, rows, rows, P, seed=0, trees=20)
-    state = forest.fit(P).state()
-    np.testing.assert_allclose(
-        from_state(state).predict(X[60:]), forest.held_out(P)[60:], atol=2e-3
-    )
-    state["left"][0] = 0
+    stored = forest.fit(P)
+    np.testing.assert_allclose(stored.predict(X[60:]), forest.held_out(P)[60:], atol=2e-3)
     with pytest.raises(ValueError, match="never end"):
-        from_state(state)
+        replace(stored, left=np.r_[0, stored.left[1:]])
 
 
 def test_twins_do_not_vouch_for_each_other():

@@ -6,7 +6,6 @@ candidates, so no true label is needed.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,6 @@ from scipy.special import log_softmax
 
 from lalo.methods.geometry import sample_rows
 from lalo.methods.learners import Predictor
-from lalo.methods.learners.forest import ForestPredictor
 from lalo.methods.learners.kernel import KernelPredictor
 from lalo.methods.listing import SAMPLE_CELLS, TINY, Listing, with_guessing
 
@@ -71,45 +69,26 @@ def _log_prior(logits: NDArray, weights: NDArray, intercepts: NDArray) -> NDArra
     return log_softmax(intercepts + np.tensordot(weights, logits, 1), axis=1)
 
 
-@dataclass(frozen=True, eq=False)
-class Blend:
-    """A ``Predictor`` of probabilities."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Blend(Calibration):
+    """A ``Predictor`` of probabilities: a calibration, with the learners that give its logits."""
 
     parts: list[Predictor]
     shares: NDArray
-    calibration: Calibration
 
-    @classmethod
-    def constant(cls, shares: NDArray) -> "Blend":
-        """For rows without features."""
-        prior = Calibration(np.zeros(1), np.log(shares + TINY), Listing.neutral(shares > 0, 1))
-        return cls([KernelPredictor.constant(shares)], shares, prior)
+    @staticmethod
+    def constant(shares: NDArray) -> "Blend":
+        """For rows without features, so its kernel has no points."""
+        no_points, no_weights = np.empty((0, 0)), np.empty((0, len(shares)))
+        kernel = KernelPredictor(np.empty(0), 1.0, no_points, 1.0, no_weights, shares)
+        listing = Listing.neutral(shares > 0, 1)
+        return Blend(np.zeros(1), np.log(shares + TINY), listing, parts=[kernel], shares=shares)
 
     def logits(self, X: NDArray) -> NDArray:
         return as_logits([part.predict(X) for part in self.parts], self.shares)
 
     def predict(self, X: NDArray) -> NDArray:
-        return np.exp(self.calibration.log_prior(self.logits(X)))
-
-    def log_joint(self, X: NDArray, listed: NDArray) -> NDArray:
-        return self.calibration.log_joint(self.logits(X), listed)
-
-    def state(self) -> dict[str, Any]:
-        """These keys are part of the stored format."""
-        return {
-            "parts": [part.state() for part in self.parts],
-            "shares": self.shares,
-            "weights": self.calibration.weights,
-            "intercepts": self.calibration.intercepts,
-            "listing": vars(self.calibration.listing),
-        }
-
-
-def from_state(state: dict[str, Any]) -> Predictor:
-    if "parts" not in state:
-        return (ForestPredictor if "roots" in state else KernelPredictor).from_state(state)
-    calibration = Calibration(state["weights"], state["intercepts"], Listing(**state["listing"]))
-    return Blend(list(map(from_state, state["parts"])), state["shares"], calibration)
+        return np.exp(self.log_prior(self.logits(X)))
 
 
 def fit_weights(

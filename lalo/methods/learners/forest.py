@@ -6,7 +6,6 @@ is held out by asking only the trees whose bootstrap sample left it out.
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,47 +25,41 @@ MANY_CLASSES = 100  # from here on, dense leaves would take most of a fit's memo
 
 @dataclass(frozen=True, eq=False)
 class ForestPredictor:
-    """All trees' nodes in one list. A leaf's ``left`` is −1, and ``shares`` is nodes × classes."""
+    """All trees' nodes in one list. A leaf's ``left`` is −1.
 
-    axes: Axes
+    The nodes' distributions are the compressed rows ``data``, ``indices`` and ``indptr``.
+    """
+
+    origin: NDArray
+    unit: float
     roots: NDArray
     column: NDArray
     threshold: NDArray
     left: NDArray
     right: NDArray
-    shares: sparse.csr_array
+    data: NDArray
+    indices: NDArray
+    indptr: NDArray
+    classes: int
+
+    def __post_init__(self) -> None:
+        inner = np.flatnonzero(self.left >= 0)
+        if (np.minimum(self.left, self.right)[inner] <= inner).any():
+            raise ValueError("A tree that leads back to an earlier node would never end.")
 
     def predict(self, X: NDArray) -> NDArray:
-        X, total = _single(self.axes, X), np.zeros((len(X), self.shares.shape[1]))
+        X, total = _single(Axes(self.origin, self.unit), X), np.zeros((len(X), self.classes))
+        shape = len(self.left), self.classes
+        shares = sparse.csr_array((self.data, self.indices, self.indptr), shape)
+        shares.check_format()  # they may come from a damaged file
         for root in self.roots:
             node, rows = np.full(len(X), root), np.arange(len(X))
             while (rows := rows[self.left[node[rows]] >= 0]).size:
                 at = node[rows]
                 goes_left = X[rows, self.column[at]] <= self.threshold[at]
                 node[rows] = np.where(goes_left, self.left[at], self.right[at])
-            total += self.shares[node].toarray()
+            total += shares[node].toarray()
         return total / len(self.roots)
-
-    def state(self) -> dict[str, Any]:
-        """These keys are part of the stored format."""
-        nodes = {key: getattr(self, key) for key in NODES}
-        leaves = {key: getattr(self.shares, key) for key in SHARES}
-        return self.axes._asdict() | nodes | leaves | {"classes": self.shares.shape[1]}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "ForestPredictor":
-        roots, column, threshold, left, right = (state[key] for key in NODES)
-        inner = np.flatnonzero(left >= 0)
-        if (np.minimum(left, right)[inner] <= inner).any():
-            raise ValueError("A tree that leads back to an earlier node would never end.")
-        leaves = tuple(state[key] for key in SHARES)
-        shares = sparse.csr_array(leaves, (len(left), state["classes"]))
-        shares.check_format()
-        axes = Axes(state["origin"], state["unit"])
-        return cls(axes, roots, column, threshold, left, right, shares)
-
-
-NODES, SHARES = ("roots", "column", "threshold", "left", "right"), ("data", "indices", "indptr")
 
 
 def _thinned(P: NDArray) -> sparse.csr_array:
@@ -128,5 +121,7 @@ class Forest:
         )
         offsets = np.repeat(roots, sizes)
         left, right = (np.where(c < 0, -1, c + offsets).astype(np.int32) for c in (left, right))
-        column, shares = column.astype(np.int32), (self.members @ _thinned(P)).astype(np.float32)
-        return ForestPredictor(self.axes, roots, column, threshold, left, right, shares)
+        nodes = roots, column.astype(np.int32), threshold, left, right
+        shares = (self.members @ _thinned(P)).astype(np.float32)
+        leaves = shares.data, shares.indices, shares.indptr
+        return ForestPredictor(*self.axes, *nodes, *leaves, classes=P.shape[1])

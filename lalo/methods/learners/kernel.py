@@ -3,8 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +24,7 @@ THREADED_MAX_ROWS = 14_000
 
 @dataclass(frozen=True, eq=False)
 class KernelPredictor:
-    """Class scores for new rows: K(x, points)·weights + intercept. The fields are stored."""
+    """Class scores for new rows: K(x, points)·weights + intercept."""
 
     origin: NDArray
     unit: float
@@ -34,27 +33,15 @@ class KernelPredictor:
     weights: NDArray
     intercept: NDArray
 
-    @classmethod
-    def constant(cls, scores: NDArray) -> "KernelPredictor":
-        """For rows without features."""
-        return cls(np.empty(0), 1.0, np.empty((0, 0)), 1.0, np.empty((0, len(scores))), scores)
-
     def predict(self, X: NDArray) -> NDArray:
         axes, result = Axes(self.origin, self.unit), np.zeros((len(X), self.weights.shape[1]))
         for block in blocks(len(X), len(self.points)) if len(self.points) else ():
             result[block] = gaussian(axes.apply(X[block]), self.points, self.width) @ self.weights
         return result + self.intercept
 
-    def state(self) -> dict[str, Any]:
-        return dict(vars(self))
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "KernelPredictor":
-        return cls(*(state[field.name] for field in fields(cls)))
-
 
 class Kernel(ABC):
-    """A ``Learner`` that is linear in P, so that leaving a row out has a closed form."""
+    """A learner that is linear in P, so that leaving a row out has a closed form."""
 
     @abstractmethod
     def leverage(self) -> NDArray:
@@ -124,10 +111,6 @@ class ExactKernel(Kernel):
 
     def leverage(self) -> NDArray:
         return self.H.diagonal()
-
-    @property
-    def nbytes(self) -> int:
-        return int(self.H.nbytes + self.X.nbytes)
 
     def model_step(self, support: Support) -> ModelStep:
         # A class's column of P is zero outside the rows that list it, so only that block of H

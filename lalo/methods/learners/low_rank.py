@@ -86,10 +86,6 @@ class Basis:
         explained = np.trace(self.gram) / len(X) + self.mean @ self.mean
         self.unexplained = max(0.0, 1 - float(explained))
 
-    @property
-    def nbytes(self) -> int:
-        return sum(a.nbytes for a in (self.features, self.gram, self.whitening, self.landmarks))
-
 
 class LowRankKernel(Kernel):
     """Ridge regression on a ``Basis``: H = Φ(ΦᵀΦ + λI)⁻¹Φᵀ + 11ᵀ/m."""

@@ -13,7 +13,10 @@ import numpy as np
 
 from lalo.dataset import Dataset
 from lalo.errors import LaloError, LaloWarning
-from lalo.methods.learners.blend import from_state
+from lalo.methods.learners import Predictor
+from lalo.methods.learners.blend import Blend
+from lalo.methods.learners.forest import ForestPredictor
+from lalo.methods.learners.kernel import KernelPredictor
 from lalo.methods.method import METHODS
 from lalo.methods.result import Result
 from lalo.project.adding import Addition
@@ -51,10 +54,7 @@ def choices(project: Project) -> Document:
 
 def large_parts(project: Project) -> dict[str, Document]:
     result, audit = project.result, project.audit
-    model = result and fields_of(result) | {
-        "method": result.method.name,
-        "predictor": result.predictor.state(),
-    }
+    model = result and fields_of(result) | {"method": result.method.name}
     return {
         "data": data_part.write(project.data, project.origin) | {"added": project.last_addition},
         "audit": {"audit": audit and fields_of(audit, "said")},
@@ -138,7 +138,7 @@ def _check_review(decisions: Decisions, present: Audit | None, n_rows: int) -> N
 
 
 def _result(stored: Document, data: Dataset) -> Result:
-    method, predictor = METHODS[stored["method"]], from_state(stored["predictor"])
+    method, predictor = METHODS[stored["method"]], _predictor(stored["predictor"])
     result = restored(Result, stored, method=method, predictor=predictor)
     require(
         result.P.shape == (len(data), len(result.classes)),
@@ -148,3 +148,9 @@ def _result(stored: Document, data: Dataset) -> Result:
         result.scores(data.X[:1]).shape == (1, len(result.classes)),
     )
     return result
+
+
+def _predictor(stored: Document) -> Predictor:
+    if "parts" in stored:
+        return restored(Blend, stored, parts=list(map(_predictor, stored["parts"])))
+    return restored(ForestPredictor if "roots" in stored else KernelPredictor, stored)
