@@ -112,7 +112,8 @@ def new_rows() -> None:
         data = CASES[name]()
         rows = np.random.default_rng(0).permutation(len(data))
         train, test = data.split(np.sort(rows[::2]), np.sort(rows[1::2]))
-        new = lalo.Project(train, DEFAULT).update_result().label_new(test.X)
+        result = lalo.Project(train, DEFAULT).update_result()
+        new = result.label_new(test.X, np.zeros_like(test.candidates), result.classes)
         lines.append({"data": name, **calibration(new.labels == test.truth, new.confidence)})
     show("New rows without candidates, after a fit on the other half", lines)
 

@@ -1,5 +1,6 @@
 """The scikit-learn face of the solver."""
 
+import inspect
 import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -25,7 +26,7 @@ from lalo.methods.scaling import Scaling
 from lalo.progress import Callback
 from lalo.schema.classes import ranking
 from lalo.schema.ids import numbered
-from lalo.settings import PRESETS, Settings
+from lalo.settings import PRESETS, SETTINGS, Settings
 from lalo.votes import Votes
 
 
@@ -34,53 +35,12 @@ class LALO(PartialLabelClassifier):
     """Partial-label learning with latent label distributions (Feng and An, IJCAI 2018).
 
     The defaults are the paper's method, on unscaled features. ``lalo.recommended()`` is usually
-    more accurate.
+    more accurate. With weighed evidence, ``allow_outside=None`` lets the data decide, and votes go
+    to a model of the annotators in which the solver, g, t, s, κ and η play no part.
 
     Parameters
     ----------
-    k : int, default=10
-        Neighbours per row in the graph, at most one less than the number of rows.
-    lam : float, default=0.05
-        λ, the ridge penalty. Larger values give a smoother model.
-    mu : float, default=0.005
-        μ, how strongly neighbours are pulled toward the same distribution. 0 turns that off.
-    max_iter : int, default=50
-        The most iterations in each stage.
-    tol : float or "auto", default="auto"
-        Stop when ‖P(t) − P(t−1)‖_F falls below this. "auto" is 0.001·√rows. 0 runs exactly
-        ``max_iter`` iterations.
-    solver : {"auto", "cvxpy", "projection"}, default="auto"
-        For the label step. "auto" is cvxpy where the fit then takes about a second or less, which
-        is up to 3,000 candidates in all, and projection otherwise.
-    rank : "auto", None or int, default="auto"
-        None is the exact kernel, and a number is the rank of an approximation. "auto" is exact
-        up to 4,000 rows.
-    bandwidth : float, default=1.0
-        A factor on the kernel's width, the mean distance between rows.
-    sharpness : float, default=0.0
-        Pushes each row toward a single class.
-    distractor_penalty : float, default=0.0
-        Adds a second stage that discounts classes which are often listed wrongly or, with
-        votes, annotators who are often wrong.
-    vote_weight : float, default=0.0
-        η, the pull toward each row's vote shares.
-    allow_outside : bool or None, default=False
-        Let a row take a label that is not among its candidates. This adds 0.15 to η (0.3 with a
-        contrast), which then holds rows near their candidates. With weighed evidence, None allows
-        it for votes and for single labels.
-    verify : bool, default=False
-        Solve the last label step again with the other solver. ``solver_gap_`` is the difference.
-    evidence : {"fixed", "weighed"}, default="fixed"
-        "weighed" lets the data decide how much the features count, and calibrates P. With votes, it
-        fits a model of the annotators, in which ``solver``, ``sharpness``, ``distractor_penalty``
-        and ``vote_weight`` play no part.
-    contrast : float, default=0.0
-        Above 0, each row is judged by the other rows alone, whose scores are multiplied by this.
-    balance : float, default=0.0
-        In a second stage, favours small classes as far as large ones are listed wrongly more often.
-    group_rule : {"cover", "distinct", "both"}, default="cover"
-        What the ``groups`` of ``fit`` obey. Cover: each listed class is some row's label.
-        Distinct: no two rows have the same label.
+    {settings}
     random_state : int, RandomState or None, default=None
         Seeds the low-rank model's sample and the calibration. None means 0, so fits repeat.
 
@@ -101,6 +61,7 @@ class LALO(PartialLabelClassifier):
         What solved the label steps.
     rank_ : int or None
     solver_gap_ : float or None
+        With ``verify``, how far the two solvers differ.
     feature_weight_ : float or None
         With weighed evidence, how much the features count. 0 if they were not shown to help.
     """
@@ -231,6 +192,14 @@ class LALO(PartialLabelClassifier):
         features = self._new_rows(X)
         listed = np.zeros((len(features), len(self.classes_)), dtype=bool)
         return self._result.label_new(features, listed, self.classes_).P.toarray()
+
+
+_PARAMETERS = "\n".join(
+    f"{own.name} : {own.allowed}, default={getattr(LALO, own.name)!r}\n    {own.label}. {own.about}"
+    for own in SETTINGS
+    if hasattr(LALO, own.name)
+)
+LALO.__doc__ = inspect.cleandoc(LALO.__doc__ or "").replace("{settings}", _PARAMETERS)
 
 
 class FeatureScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from tqdm import tqdm
@@ -48,7 +49,7 @@ def report(
         raise Cancelled(f"Cancelled during: {phase}")
 
 
-class Bar:
+class Bar(AbstractContextManager["Bar"]):
     """A callback. As a context manager, it takes its line away at the end."""
 
     def __init__(self, hidden: bool = False, patience: float = PATIENCE) -> None:
@@ -56,9 +57,6 @@ class Bar:
         self.hidden, self.due = hidden or not is_watched, time.monotonic() + patience
         self._line: tqdm | None = None
         self._phase = ""
-
-    def __enter__(self) -> "Bar":
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.clear()

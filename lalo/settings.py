@@ -1,13 +1,13 @@
 """A fit's settings, each declared once with its range and its help, and the two presets.
 
-The command line's flags and the Fit page's widgets follow from ``SETTINGS``. Nothing heavy is
-imported here, so ``--help`` is quick.
+The command line's flags, the Fit page's widgets and the estimator's help follow from ``SETTINGS``.
+Nothing heavy is imported here, so ``--help`` is quick.
 """
 
 import math
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, get_args
 
 from lalo.errors import LaloError
 
@@ -37,33 +37,33 @@ PRESETS: dict[str, dict[str, Any]] = {
 class Setting:
     """A value is one of ``words``, or of type ``kind`` within ``span``. Widgets offer ``stops``."""
 
+    name: str
+    kind: Any
     label: str
     about: str
-    kind: type = float
     span: tuple[float, float] = (0, 100)
     stops: tuple[float, ...] = ()
     words: tuple[str, ...] = ()
     advanced: bool = True
-    name: str = ""
 
     @property
     def flag(self) -> str:
         return "--" + self.name.replace("_", "-")
 
+    @property
+    def allowed(self) -> str:
+        low, high = self.span
+        span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        kinds = {bool: ["bool"], int: [f"a whole number {span}"], float: [f"a number {span}"]}
+        return " or ".join(kinds.get(self.kind, []) + [repr(as_value(w)) for w in self.words])
+
     def check(self, value: Any) -> None:
-        words = [as_value(word) for word in self.words]
+        words = map(as_value, self.words)
         if self.kind is bool or (isinstance(value, str | None) and value in words):
             return
-        allowed = list(map(repr, words))
-        if self.kind is not str:
-            low, high = self.span
-            is_number = isinstance(value, Integral if self.kind is int else Real)
-            if is_number and not isinstance(value, bool) and low <= value <= high:
-                return
-            number = "a whole number" if self.kind is int else "a number"
-            span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-            allowed.insert(0, f"{number} {span}")
-        raise LaloError(f"{self.name} must be {' or '.join(allowed)}, not {value!r}.")
+        is_number = isinstance(value, {int: Integral, float: Real}.get(self.kind, ()))
+        if not is_number or isinstance(value, bool) or not self.span[0] <= value <= self.span[1]:
+            raise LaloError(f"{self.name} must be {self.allowed}, not {value!r}.")
 
 
 def as_value(shown: object) -> object:
@@ -75,7 +75,7 @@ def as_shown(value: object) -> object:
 
 
 def _setting(default: object, label: str, about: str, **details: Any) -> Any:
-    return field(default=default, metadata={"setting": Setting(label, about, **details)})
+    return field(default=default, metadata={"label": label, "about": about, **details})
 
 
 def _decades(low: int, high: int) -> tuple[float, ...]:
@@ -99,7 +99,6 @@ class Settings:
         10,
         "Neighbours (k)",
         "How many similar rows each row listens to.",
-        kind=int,
         span=(1, math.inf),
         stops=tuple(range(1, 51)),
         advanced=False,
@@ -125,7 +124,6 @@ class Settings:
         "Allow labels outside the candidates",
         "For data where the right label is sometimes not listed. The recommended mode allows it "
         "with votes, or with a single label a row.",
-        kind=bool,
         advanced=False,
     )
     group_rule: str = _setting(
@@ -133,7 +131,6 @@ class Settings:
         "Rule within a group",
         "Cover: each listed class is the label of some row in the group. Distinct: no two of its "
         "rows have the same label.",
-        kind=str,
         words=("cover", "distinct", "both"),
         advanced=False,
     )
@@ -141,7 +138,6 @@ class Settings:
         "none",
         "Scaling",
         "How the features are scaled before distances are measured.",
-        kind=str,
         words=SCALINGS,
     )
     evidence: str = _setting(
@@ -149,27 +145,23 @@ class Settings:
         "Weight of the features",
         "Weighed lets the data decide how much they count, and makes confidence a probability. "
         "With fixed, they always count the same.",
-        kind=str,
         words=("weighed", "fixed"),
     )
     solver: str = _setting(
         "auto",
         "Solver",
         "Both give the same answer. Auto uses cvxpy where the fit then takes about a second.",
-        kind=str,
         words=("auto", "cvxpy", "projection"),
     )
     verify: bool = _setting(
         False,
         "Check the last step with both solvers",
         "Solves the last step again with the other solver, and reports the difference.",
-        kind=bool,
     )
     max_iter: int = _setting(
         50,
         "Most iterations in a stage",
         "A stage stops after this many iterations.",
-        kind=int,
         span=(1, 100_000),
     )
     tol: float | str = _setting(
@@ -184,7 +176,6 @@ class Settings:
         "auto",
         "Kernel rank",
         "Auto is exact up to 4,000 rows, and approximate above.",
-        kind=int,
         span=(1, math.inf),
         stops=(250, 500, 1000, 2000, 4000),
         words=("auto", EXACT),
@@ -249,6 +240,9 @@ class Settings:
         return TOL_PER_ROW * math.sqrt(n_rows) if isinstance(self.tol, str) else self.tol
 
 
+# A setting's kind is the first type of its annotation.
 SETTINGS = tuple(
-    replace(own.metadata["setting"], name=own.name) for own in fields(Settings) if own.metadata
+    Setting(own.name, (*get_args(own.type), own.type)[0], **own.metadata)
+    for own in fields(Settings)
+    if own.metadata
 )

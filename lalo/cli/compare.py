@@ -3,8 +3,6 @@
 import argparse
 import re
 
-import pandas as pd
-
 from lalo.cli.console import Console
 from lalo.cli.opening import open_input
 from lalo.cli.outputs import check_outputs, protect, write
@@ -54,9 +52,7 @@ def compare(args: argparse.Namespace) -> None:
         )
         checkpoint = args.checkpoint and Checkpoint(args.checkpoint, data, rule)
         workers = Workers(args.jobs, args.scheduler)
-        outcomes = comparison.compare(
-            data, cells, None, workers, console.progress, checkpoint, rule
-        )
+        outcomes = comparison.compare(data, cells, workers, console.progress, checkpoint, rule)
         console.warn(*tables.failures(outcomes))
         if not (found := tables.all_tables(outcomes, within)):
             raise LaloError("Every fit failed, for the reasons above.")
@@ -66,5 +62,5 @@ def compare(args: argparse.Namespace) -> None:
             console.say(tables.legend(outcomes))
         if form == "csv" and len(found) > 1:  # one file, one header
             first = next(iter(found.values()))
-            found = {"": first if studies == ["table"] else pd.DataFrame(tables.scores(outcomes))}
+            found = {"": first if studies == ["table"] else tables.scores(outcomes)}
         write({args.output: b"\n".join(tables.render(table, form) for table in found.values())})

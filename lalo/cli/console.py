@@ -1,10 +1,11 @@
 """Progress, notes and what a command says about a fit. All go to standard error."""
 
 import sys
+from contextlib import AbstractContextManager
 
 from lalo.data.structure import likely_group, may_be_ordered
 from lalo.dataset import Dataset
-from lalo.features.embedding import Watcher, Workload
+from lalo.features.embedding import Watcher
 from lalo.methods.majority import agreement, majority_accuracy
 from lalo.methods.method import settings_used
 from lalo.methods.problem import Problem
@@ -17,35 +18,25 @@ from lalo.settings import SETTINGS, Settings
 from lalo.wording import count, listing, quote
 
 
-class Console:
+class Console(AbstractContextManager["Console"]):
     def __init__(self, quiet: bool) -> None:
         self.quiet = quiet
         self.progress = Bar(hidden=quiet, patience=0)
-
-    def __enter__(self) -> "Console":
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.progress.clear()
 
     def watcher(self) -> Watcher:
-        return Watcher(self.progress, self._announce)
-
-    def _announce(self, job: Workload) -> None:
         """A download is told of even when quiet."""
-        self.progress.clear()
-        if job.downloads or not self.quiet:
-            print(job, file=sys.stderr)
+        return Watcher(self.progress, lambda job: self.say(str(job), always=job.downloads))
 
-    def say(self, *lines: str) -> None:
+    def say(self, *lines: str, always: bool = False) -> None:
         self.progress.clear()
-        for line in () if self.quiet else lines:
+        for line in lines if always or not self.quiet else ():
             print(line, file=sys.stderr)
 
     def warn(self, *lines: str) -> None:
-        self.progress.clear()
-        for line in lines:
-            print(f"warning: {line}", file=sys.stderr)
+        self.say(*(f"warning: {line}" for line in lines), always=True)
 
     def describe(self, report: Report) -> None:
         self.say("  " + "; ".join(f"{what}: {value}" for what, value in report.decided.items()))

@@ -177,19 +177,13 @@ def _fit(
 def compare(
     data: Dataset,
     cells: Sequence[Cell],
-    done: dict[Cell, Outcome] | None = None,
     workers: Workers | None = None,
     callback: Callback | None = None,
     checkpoint: Checkpoint | None = None,
     group_rule: str = "cover",
 ) -> dict[Cell, Outcome]:
-    """Run the cells that ``done`` lacks, adding each to it as it finishes.
-
-    Failed cells are retried.
-    """
-    done = {} if done is None else done
-    if checkpoint is not None:
-        done |= checkpoint.read()
+    """Run the cells that the checkpoint lacks or that failed, adding each as it finishes."""
+    done = {} if checkpoint is None else checkpoint.read()
     missing = [cell for cell in cells if cell not in done or done[cell].error]
     finished = len(cells) - len(missing)
     report(callback, "Comparing", finished, len(cells))

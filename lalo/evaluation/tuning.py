@@ -6,8 +6,6 @@ beats that class's false-listing rate. The result estimates accuracy on new rows
 """
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -16,7 +14,7 @@ from numpy.typing import NDArray
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.evaluation.splits import divided, folds
-from lalo.evaluation.workers import Runner, Workers
+from lalo.evaluation.workers import Workers
 from lalo.methods.cache import Cache
 from lalo.methods.fitting import fit
 from lalo.methods.method import settings_used
@@ -37,53 +35,50 @@ SEARCHED = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Trial:
-    settings: Settings
-    scores: NDArray
-
-    def clearly_beats(self, other: "Trial", z: float = MIN_Z) -> bool:
-        gains = self.scores - other.scores
-        return bool(gains.mean() >= max(MIN_GAIN, z * gains.std() / np.sqrt(len(gains))))
-
-
 @dataclass(eq=False)
 class Tuning:
-    """``trials`` grows while the search runs. The first is the starting point."""
+    """``trials`` has each row's score under the settings tried so far, from the starting point."""
 
-    trials: list[Trial] = field(default_factory=list)
+    trials: dict[Settings, NDArray] = field(default_factory=dict)
     chosen: Settings | None = None
+
+    @property
+    def start(self) -> Settings:
+        return next(iter(self.trials))
+
+    def best_of(self, options: list[Settings], standing: Settings, z: float = MIN_Z) -> Settings:
+        """The best option that clearly beats the ``standing`` one, or else that."""
+
+        def is_better(option: Settings) -> bool:
+            gains = self.trials[option] - self.trials[standing]
+            return gains.mean() >= max(MIN_GAIN, z * gains.std() / np.sqrt(len(gains)))
+
+        return max(filter(is_better, options), key=self._score, default=standing)
+
+    def _score(self, settings: Settings) -> float:
+        return self.trials[settings].mean()
 
     def table(self) -> pd.DataFrame:
         rows = [
-            {
-                "score": trial.scores.mean(),
-                **{name: getattr(trial.settings, name) for name in SEARCHED},
-                "chosen": trial.settings == self.chosen,
-            }
-            for trial in self.trials
+            vars(tried) | {"score": self._score(tried), "chosen": tried == self.chosen}
+            for tried in self.trials
         ]
-        return pd.DataFrame(rows)
+        return pd.DataFrame(rows, columns=["score", *SEARCHED, "chosen"])
 
     @property
     def changes(self) -> dict[str, float]:
         """The settings that the search moved, with their new values."""
-        if self.chosen is None:
-            return {}
-        start, chosen = vars(self.trials[0].settings), vars(self.chosen)
-        return {name: chosen[name] for name in SEARCHED if chosen[name] != start[name]}
+        old, new = vars(self.start), vars(self.chosen or self.start)
+        return {name: new[name] for name in SEARCHED if new[name] != old[name]}
 
     def verdict(self) -> str:
-        start = self.trials[0]
-        chosen = next(trial for trial in self.trials if trial.settings == self.chosen)
-        if chosen is start:
-            return (
-                f"Kept the settings: none of the {len(self.trials) - 1} others was clearly better."
-            )
-        moved = [f"{n} {getattr(start.settings, n)} → {new}" for n, new in self.changes.items()]
+        start, *others = self.trials
+        if self.chosen is None or self.chosen == start:
+            return f"Kept the settings: none of the {len(others)} others was clearly better."
+        moved = [f"{name} {getattr(start, name)} → {new}" for name, new in self.changes.items()]
         return (
-            f"The held-out score rose from {start.scores.mean():.3f} to "
-            f"{chosen.scores.mean():.3f} with {', '.join(moved)}."
+            f"The held-out score rose from {self._score(start):.3f} to "
+            f"{self._score(self.chosen):.3f} with {', '.join(moved)}."
         )
 
 
@@ -92,29 +87,24 @@ class _Search:
     """What each worker needs."""
 
     problem: Problem
-
-    @cached_property
-    def cache(self) -> Cache:
-        return Cache(2**29)
-
-    def __reduce__(self) -> tuple:
-        return _Search, (self.problem,)  # each process keeps its own graphs and factorisations
+    cache: Cache
 
     def fit(self, rows: NDArray, settings: Settings) -> Result:
         max_iter = min(settings.max_iter, MAX_ITER)
         quick = replace(settings, solver="projection", verify=False, rank="auto", max_iter=max_iter)
         return fit(self.problem.take(rows), quick, cache=self.cache, calibrate=False)
 
+    def rates(self, settings: Settings) -> NDArray:
+        return self.fit(np.arange(len(self.problem)), settings).false_listing_rates
 
-def _predict_fold(search: _Search, task: tuple[Settings, int]) -> NDArray:
-    settings, fold = task
-    held = folds(len(search.problem), FOLDS, search.problem.groups) == fold
-    result = search.fit(np.flatnonzero(~held), settings)
-    return result.scores(search.problem.X[held]).argmax(axis=1)
-
-
-def _rates(search: _Search, settings: Settings) -> NDArray:
-    return search.fit(np.arange(len(search.problem)), settings).false_listing_rates
+    def predictions(self, settings: Settings) -> NDArray:
+        """Each row's class by a fit on the other folds."""
+        guesses = np.empty(len(self.problem), dtype=int)
+        fold_of = folds(len(guesses), FOLDS, self.problem.groups)
+        for held in (fold_of == fold for fold in range(FOLDS)):
+            result = self.fit(np.flatnonzero(~held), settings)
+            guesses[held] = result.scores(self.problem.X[held]).argmax(axis=1)
+        return guesses
 
 
 def _moves(problem: Problem, at: Settings) -> list[list[dict]]:
@@ -151,42 +141,27 @@ def tune(
     if len(data) < MIN_ROWS:
         raise LaloError(f"Tuning needs at least {MIN_ROWS} rows to hold some out. Keep the preset.")
     problem = Problem.of(data).take(divided(len(data), MAX_ROWS, 0, data.groups)[0])
-    tuning = tuning or Tuning()
-    with (workers or Workers(jobs=1)).sharing(_Search(problem)) as run:
-        tuning.chosen = _search(problem, start, run, tuning, callback)
-    return tuning
-
-
-def _search(
-    problem: Problem, start: Settings, run: Runner, tuning: Tuning, callback: Callback | None
-) -> Settings:
-    usual = Settings.of(start.preset)
+    tuning, usual, moves = tuning or Tuning(), Settings.of(start.preset), _moves(problem, start)
     preset = replace(start, **{name: getattr(usual, name) for name in SEARCHED})
-    moves = _moves(problem, start)
     total = 2 + sum(map(len, moves))
     report(callback, "Tuning", 0, total)
-    ((_, rates),) = run(_rates, [Settings.of("paper", scaling="recommended")])
-    rates, fold_of = np.minimum(rates, 0.8), folds(len(problem), FOLDS, problem.groups)
+    with (workers or Workers(jobs=1)).sharing(_Search(problem, Cache(2**29))) as run:
+        ((_, rates),) = run(_Search.rates, [Settings.of("paper", scaling="recommended")])
+        rates = np.minimum(rates, 0.8)
 
-    def attempt(options: list[Settings]) -> list[Trial]:
-        known = {trial.settings: trial for trial in tuning.trials}
-        guesses = {s: np.full(len(problem), -1) for s in options if s not in known}
-        fits = run(_predict_fold, list(product(guesses, range(FOLDS))))
-        for done, ((settings, fold), guess) in enumerate(fits, 1):
-            guesses[settings][fold_of == fold] = guess
-            report(callback, "Tuning", min(len(known) + done // FOLDS, total), total)
-        for settings, guess in guesses.items():
-            hits = problem.candidates[np.arange(len(guess)), guess]
-            known[settings] = Trial(settings, (hits - rates[guess]) / (1 - rates[guess]))
-        tuning.trials = list(known.values())
-        return [known[settings] for settings in options]
+        def attempt(options: list[Settings]) -> list[Settings]:
+            new, scores = [own for own in dict.fromkeys(options) if own not in tuning.trials], {}
+            for settings, guesses in run(_Search.predictions, new):
+                hits = problem.candidates[np.arange(len(guesses)), guesses]
+                scores[settings] = (hits - rates[guesses]) / (1 - rates[guesses])
+                report(callback, "Tuning", min(len(tuning.trials) + len(scores), total), total)
+            # Replaced whole, since another thread may be showing it.
+            tuning.trials = tuning.trials | {settings: scores[settings] for settings in new}
+            return options
 
-    best, default = attempt([start, preset])
-    if default.clearly_beats(best, MIN_Z_FOR_PRESET):
-        best = default
-    for step in range(len(moves)):
-        changes = _moves(problem, best.settings)[step]
-        trials = attempt([replace(best.settings, **change) for change in changes])
-        better = [trial for trial in trials if trial.clearly_beats(best)]
-        best = max(better, key=lambda trial: trial.scores.mean(), default=best)
-    return best.settings
+        best = tuning.best_of(attempt([start, preset]), start, MIN_Z_FOR_PRESET)
+        for step in range(len(moves)):
+            options = [replace(best, **change) for change in _moves(problem, best)[step]]
+            best = tuning.best_of(attempt(options), best)
+    tuning.chosen = best
+    return tuning

@@ -57,12 +57,9 @@ class Preparation:
     def fit_transform(
         cls, table: Table, kinds: dict[str, str], options: ReadOptions, remarks: Remarks
     ) -> tuple["Preparation", NDArray]:
-        steps, parts = [], []
-        for name, feature in _features(table, kinds, options, remarks).items():
-            state, values = ENCODERS[kinds[name]](feature, {})
-            steps.append(FittedColumn(name, kinds[name], state))
-            parts.append(values)
-        return cls(tuple(steps)), _join(parts, len(table))
+        unfitted = [FittedColumn(name, kind, {}) for name, kind in kinds.items()]
+        steps, X = _encoded(unfitted, table, options, remarks)
+        return cls(steps), X
 
     def transform(
         self,
@@ -76,9 +73,7 @@ class Preparation:
         table = rows if isinstance(rows, Table) else read_frame(rows)
         options, remarks = options or ReadOptions(), remarks or Remarks()
         steps = _under_their_names(self.steps, list(table.columns))
-        features = _features(table, {step.column: step.kind for step in steps}, options, remarks)
-        parts = [ENCODERS[step.kind](features[step.column], step.state)[1] for step in steps]
-        blocks = [_join(parts, len(table))]
+        blocks = [_encoded(steps, table, options, remarks)[1]]
         for step in _under_their_names(self.embeddings, [*blobs_of(table), *table.plain_names()]):
             found = None if step.kind == "text" else column_of(table, step.column, files, step.kind)
             embedding = Embedding(step, table, Media((found,)) if found else None, remarks)
@@ -144,21 +139,25 @@ def _under_their_names(steps: tuple[FittedColumn, ...], names: list[str]) -> lis
     return [replace(step, column=found[step.column][0]) for step in steps]
 
 
-def _features(
-    table: Table, kinds: dict[str, str], options: ReadOptions, remarks: Remarks
-) -> dict[str, Feature]:
-    for name, kind in kinds.items():
-        if table.is_matrix(name) and kind != "vector":
-            raise LaloError(f"Column {quote(name)} holds vectors, but must be of kind {kind}.")
-    decimal = options.decimal or _decimal_mark(table, kinds)
-    return {name: Feature(table, name, options, remarks, decimal) for name in kinds}
+def _encoded(
+    steps: list[FittedColumn], table: Table, options: ReadOptions, remarks: Remarks
+) -> tuple[tuple[FittedColumn, ...], NDArray]:
+    """The steps with what they have learned, and their block of X."""
+    for step in steps:
+        if table.is_matrix(name := step.column) and step.kind != "vector":
+            raise LaloError(f"Column {quote(name)} holds vectors, but must be of kind {step.kind}.")
+    decimal, fitted, parts = options.decimal or _decimal_mark(table, steps), [], []
+    for step in steps:
+        feature = Feature(table, step.column, options, remarks, decimal)
+        state, values = ENCODERS[step.kind](feature, step.state)
+        fitted.append(replace(step, state=state))
+        parts.append(values)
+    return tuple(fitted), _join(parts, len(table))
 
 
-def _decimal_mark(table: Table, kinds: dict[str, str]) -> str | None:
+def _decimal_mark(table: Table, steps: list[FittedColumn]) -> str | None:
     """A column of cells such as 1,234 proves nothing, but the columns beside it may."""
-    starts = [
-        table.columns[name][:DECIMAL_SAMPLE] for name, kind in kinds.items() if kind == "number"
-    ]
+    starts = [table.columns[own.column][:DECIMAL_SAMPLE] for own in steps if own.kind == "number"]
     written = [
         numbers.without_unit(cells, numbers.usual_unit(cells))
         for cells in starts

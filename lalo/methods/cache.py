@@ -48,8 +48,8 @@ class Cache:
                     self._parts.popitem(last=False)
         return part
 
-    def __deepcopy__(self, memo: dict) -> "Cache":
-        return self
+    def __reduce__(self) -> tuple:
+        return Cache, (self.max_bytes,)  # a copy, or another process, starts empty
 
 
 def digest(*arrays: NDArray) -> str:

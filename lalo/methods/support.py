@@ -26,8 +26,7 @@ class Support:
 
     @classmethod
     def from_mask(cls, mask: NDArray) -> "Support":
-        indptr = np.concatenate([[0], np.cumsum(mask.sum(axis=1))])
-        return cls(indptr, np.nonzero(mask)[1].astype(np.int32), mask.shape[1])
+        return cls.of(sparse.csr_array(mask))
 
     @classmethod
     def of(cls, P: sparse.csr_array) -> "Support":
@@ -70,9 +69,7 @@ class Support:
         return sparse.csr_array((values, self.cols, self.indptr), shape=self.shape)
 
     def dense(self, values: NDArray) -> NDArray:
-        matrix = np.zeros(self.shape, dtype=values.dtype)
-        matrix[self.rows, self.cols] = values
-        return matrix
+        return self.sparse(values).toarray()
 
     def row_sums(self, values: NDArray) -> NDArray:
         return self.adding @ values

@@ -71,13 +71,9 @@ class Recorder:
     def __init__(
         self, support: Support, max_iter: int, callback: Callback | None, before: Trace
     ) -> None:
-        self.pattern = support.sparse(support.uniform())  # all frames share its indices
-        self.max_iter, self.callback, self.before = max_iter, callback, before
-        self.steps, self.stride, self.decided = (
-            list(before.steps),
-            before.stride,
-            bool(before.steps),
-        )
+        self.support, self.max_iter, self.callback = support, max_iter, callback
+        self.before, self.decided = before, bool(before.steps)
+        self.steps, self.stride = list(before.steps), before.stride
         self.frames: list[Frame] = []
 
     def begin(self, stage: int, values: NDArray, phase: str = "Iterating") -> None:
@@ -87,22 +83,19 @@ class Recorder:
     def record(self, values: NDArray, objective: float) -> float:
         """Add an iteration, and return ‖P(t) − P(t−1)‖_F."""
         change = float(np.linalg.norm(values - self.latest))
-        self.steps.append(
-            Step(self.stage, len(self.steps) + 1, change, float(objective), self.decided)
-        )
+        step = Step(self.stage, len(self.steps) + 1, change, float(objective), self.decided)
+        self.steps.append(step)
         self.done += 1
         self._keep(values)
-        report(self.callback, self.phase, self.done, self.max_iter, self.steps[-1])
+        report(self.callback, self.phase, self.done, self.max_iter, step)
         return change
 
     def trace(self) -> Trace:
         return Trace(tuple(self.steps), (*self.before.frames, *self.frames), self.stride)
 
     def _keep(self, values: NDArray) -> None:
-        self.latest, pattern = values, self.pattern
-        P = sparse.csr_array(
-            (values.astype(np.float32), pattern.indices, pattern.indptr), pattern.shape
-        )
+        self.latest = values
+        P = self.support.sparse(values.astype(np.float32))  # all frames share the indices
         self.frames.append(Frame(self.stage, len(self.steps), P, self.decided))
         self._thin()
         while len(self.frames) > max(6, MAX_BYTES // (4 * len(values))):

@@ -1,12 +1,9 @@
 """Rows as Label Studio tasks with our predictions, and the labelling configuration for them."""
 
-from __future__ import annotations
-
 import base64
-import io
 import json
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 from xml.etree import ElementTree
 
@@ -18,13 +15,11 @@ from lalo.errors import LaloError
 from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import Unusable
 from lalo.features.media.files import LOCAL_FILES, Archive, Folder
+from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.review.queue import evidence_columns
 from lalo.review.verdicts import in_words
 from lalo.schema.tools.export import CONTROL_SIGNS, OUR_DISAGREEMENT, OUR_ID, OUR_QUESTION
-
-if TYPE_CHECKING:
-    from lalo.project.project import Project
 
 SHOWN = "text"  # the part of a task that the question is about
 TAGS = {"image": "Image", "audio": "Audio"}
@@ -90,19 +85,10 @@ def _address(column: MediaColumn, row: int) -> str:
         if column.fault(row) is None and isinstance(files, Folder) and not column.is_added(row):
             # Paths start at the document root, below which the served folder has to lie.
             return LOCAL_FILES + quote(f"{files.location.name}/{files.find(cell)}")
-        content = column.picture(row) if column.kind == "image" else _mp3(column.audio(row))
+        content = column.picture(row) if column.kind == "image" else column.audio(row, "MP3")
         form = "image/png" if content.startswith(b"\x89PNG") else FORMS[column.kind]
         return f"data:{form};base64,{base64.b64encode(content).decode()}"
     return LOCAL_FILES + quote(cell)
-
-
-def _mp3(wav: bytes) -> bytes:
-    """About a tenth of the size, and every browser plays it."""
-    import soundfile
-
-    stream = io.BytesIO()
-    soundfile.write(stream, *soundfile.read(io.BytesIO(wav)), format="MP3")
-    return stream.getvalue()
 
 
 def set_up(project: Project) -> str:

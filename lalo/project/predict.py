@@ -78,9 +78,9 @@ def _prepared(new: Rows, data: Dataset, trained: NDArray, watcher: Watcher | Non
         rows, columns = np.nonzero(new.candidates.mask)
         candidates[rows, positions[columns]] = True
     ids, names = row_ids(new.table, draft), strings(classes.names)
-    rows = Dataset(X, candidates, names, ids, None, new.table, data.preparation)
+    prepared = Dataset(X, candidates, names, ids, None, new.table, data.preparation)
     schema = replace(data.schema, columns=draft.schema().columns)
-    return replace(rows, schema=schema, id_name=schema.id_name)
+    return replace(prepared, schema=schema, id_name=schema.id_name)
 
 
 def _fitted_together(

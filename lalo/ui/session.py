@@ -398,7 +398,7 @@ class Session:
         self.jobs["tuned"] = job
         if job.value is None:
             return
-        start, chosen = job.value.trials[0].settings, job.value.chosen
+        start, chosen = job.value.start, job.value.chosen
         if self.project.settings == start:
             self.set(chosen)
         elif self.left_modes.get(start.preset) == start:

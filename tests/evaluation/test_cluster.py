@@ -70,9 +70,9 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(blobs, c
             workers[0].kill()
 
     cells = plan_cells(blobs, ["table"], METHODS, 4)
-    remote = compare(blobs, cells, None, Workers(scheduler=address), kill_one)
+    remote = compare(blobs, cells, Workers(scheduler=address), kill_one)
     assert workers[0].wait(5) != 0 and not any(outcome.error for outcome in remote.values())
-    assert without_times(remote) == without_times(compare(blobs, cells, None, Workers(jobs=2)))
+    assert without_times(remote) == without_times(compare(blobs, cells, Workers(jobs=2)))
 
 
 def test_a_lost_scheduler_is_one_message(cluster, tmp_path):

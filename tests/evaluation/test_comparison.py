@@ -38,7 +38,7 @@ def test_the_file_s_own_split(real):
 def test_a_cancelled_run_resumes_without_redoing_cells(blobs, tmp_path, monkeypatch):
     cells, path = plan_cells(blobs, ["table"], [PAPER, "PL-KNN"], 3), tmp_path / "cells.jsonl"
     with pytest.raises(lalo.Cancelled):
-        compare(blobs, cells, None, HERE, lambda p: p.done == 4, Checkpoint(path, blobs))
+        compare(blobs, cells, HERE, lambda p: p.done == 4, Checkpoint(path, blobs))
     with path.open("a") as file:
         file.write('\n{"cell": {"stu')
     ran, original = [], comparison.run_cell
@@ -47,7 +47,7 @@ def test_a_cancelled_run_resumes_without_redoing_cells(blobs, tmp_path, monkeypa
         "run_cell",
         lambda data, cell, group_rule: ran.append(cell) or original(data, cell),
     )
-    assert len(compare(blobs, cells, None, HERE, None, Checkpoint(path, blobs))) == 6
+    assert len(compare(blobs, cells, HERE, None, Checkpoint(path, blobs))) == 6
     assert ran == cells[4:]
     with pytest.raises(lalo.LaloError, match="not a checkpoint of this data"):
         Checkpoint(path, replace(blobs, X=blobs.X + 1)).read()

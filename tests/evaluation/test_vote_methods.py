@@ -26,7 +26,7 @@ def test_the_tables_find_the_careful_annotators(data):
 def test_beside_features_they_have_no_test_score_and_so_no_tie(data):
     methods = ["LALO recommended", "PL-KNN", "Majority vote"]
     assert set(methods) <= set(methods_for(data))
-    outcomes = compare(data, plan_cells(data, ["table"], methods, 2), None, Workers(1))
+    outcomes = compare(data, plan_cells(data, ["table"], methods, 2), Workers(1))
     found = tables.all_tables(outcomes)
     line = found["Results"].set_index("Method").loc["Majority vote"]
     assert line["Test accuracy"] == "–" and line["Training-row accuracy"].startswith("0.")

@@ -13,7 +13,6 @@ from streamlit.testing.v1 import AppTest
 
 import lalo
 from lalo.evaluation import comparison
-from lalo.evaluation.tuning import Trial
 from lalo.evaluation.workers import Workers
 from lalo.options import ReadOptions
 from lalo.ui import room
@@ -298,7 +297,7 @@ def test_tuned_settings_are_offered_only_if_there_are_some_and_change_nothing_el
 ):
     def tune(data, start, workers, callback, tuning):
         tuning.chosen = replace(start, **moved)
-        tuning.trials = [Trial(each, np.ones(3)) for each in dict.fromkeys([start, tuning.chosen])]
+        tuning.trials = dict.fromkeys([start, tuning.chosen], np.ones(3))
         return tuning
 
     monkeypatch.setattr(controls, "tune", tune)

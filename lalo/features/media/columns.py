@@ -50,9 +50,8 @@ class MediaColumn:
     def picture(self, row: int) -> bytes:
         return self.thumbnail(row, PICTURE_SIDE)
 
-    def audio(self, row: int) -> bytes:
-        """WAV."""
-        return sound.for_playing(self.content(row))
+    def audio(self, row: int, form: str = "WAV") -> bytes:
+        return sound.for_playing(self.content(row), form)
 
     def spectrogram(self, row: int) -> sound.Spectrogram:
         return sound.spectrogram(self.content(row))

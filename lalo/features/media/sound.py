@@ -70,13 +70,13 @@ def decode(content: bytes, rate: int) -> NDArray:
     return resample_poly(samples, ratio.numerator, ratio.denominator).astype(np.float32)
 
 
-def for_playing(content: bytes) -> bytes:
-    """16-bit WAV, which every browser plays."""
+def for_playing(content: bytes, form: str = "WAV") -> bytes:
+    """Every browser plays 16-bit "WAV", and "MP3", which is about a tenth of the size."""
     import soundfile
 
     stream = io.BytesIO()
     samples = decode(content, PLAYED_RATE).clip(-1, 1)
-    soundfile.write(stream, samples, PLAYED_RATE, "PCM_16", format="WAV")
+    soundfile.write(stream, samples, PLAYED_RATE, format=form)
     return stream.getvalue()
 
 

@@ -60,8 +60,6 @@ VOTE_TABLE = re.compile(
     r"([\d,]+) votes?: id in “(.*)”, label in “(.*?)”, (?:annotators unnamed|annotator in “(.*)”)"
 )
 GAPS = re.compile(r"Empty candidates in ([\d,]+) rows? \(first on (.*)\): any class")
-# The settings that came with format 2, as the fit behaved before them.
-LATER_SETTINGS = {"evidence": "fixed", "contrast": 0.0, "balance": 0.0, "group_rule": "cover"}
 # Later formats word these from the data, and do not store them.
 DERIVED = (
     "Empty candidates in",
@@ -109,7 +107,6 @@ def migrate(old: Document) -> Document:
         "inputs": inputs,
         "schema": _schema(old["data"]) | given,
         "data": _data(old["data"]),
-        "settings": LATER_SETTINGS | old["settings"],
         **old["decisions"],
         "answers": list(enumerate(answers)),
         "model": old.get("model") and _model(old["model"]),
@@ -202,7 +199,6 @@ def _model(result: Document) -> Document:
     kernel = predictor | {"points": predictor["centres"], "weights": predictor["coef"]}
     return (solution | result) | {
         "method": "paper" if settings["preset"] == "paper" else "recipe",
-        "settings": LATER_SETTINGS | settings,
         "P": pattern | {"data": solution["values"]},
         "predictor": kernel | predictor["axes"],
         "may_leave": settings["allow_outside"],

@@ -48,7 +48,7 @@ def _data(old: Document, schema: Document) -> Document:
         "preparation": old | {"steps": old["encoders"]},
         "folds": [(fold["train"], fold["test"]) for fold in old.get("folds", ())],
         "holdout": holdout and (holdout["features"], holdout["truth"]),
-        "remarks": {"notes": old["notes"], "warnings": old["warnings"]},
+        "remarks": old,
     }
 
 

@@ -20,7 +20,7 @@ from lalo.methods.learners.kernel import KernelPredictor
 from lalo.methods.method import METHODS
 from lalo.methods.result import Result
 from lalo.project.adding import Addition
-from lalo.project.migrations import project_1, upgraded
+from lalo.project.migrations import project_1, project_2
 from lalo.project.storage import data_part
 from lalo.project.storage.archive import (
     open_archive,
@@ -37,6 +37,7 @@ from lalo.settings import Settings
 if TYPE_CHECKING:
     from lalo.project.project import Project
 
+MIGRATIONS = {1: project_1.migrate, 2: project_2.migrate}
 UNREADABLE = "unreadable"  # in place of a part that is damaged
 
 
@@ -95,15 +96,17 @@ def from_document(document: Document, name: str, follow: bool = True) -> Documen
     ``follow`` allows the stored place of the media to be read, which an upload must not.
     """
     with suppress(LaloError), refusing_damage(name):
-        return _fields(upgraded(document), follow)
+        return _fields(document, follow)
     with refusing_damage(name):
-        fields = _fields(upgraded(document | {"model": None}), follow)
+        fields = _fields(document | {"model": None}, follow)
     message = f"{name} holds a damaged model, which will be fitted again. The rest is whole."
     warnings.warn(message, LaloWarning, stacklevel=2)
     return fields
 
 
 def _fields(document: Document, follow: bool) -> Document:
+    if migrate := MIGRATIONS.get(document["version"]):
+        document = migrate(document)
     data, origin = data_part.read(document, follow)
     model, audit, added = (document.get(key) for key in ("model", "audit", "added"))
     audit = audit and restored(Audit, audit | {"said": document["answers"]})
@@ -153,4 +156,6 @@ def _result(stored: Document, data: Dataset) -> Result:
 def _predictor(stored: Document) -> Predictor:
     if "parts" in stored:
         return restored(Blend, stored, parts=list(map(_predictor, stored["parts"])))
-    return restored(ForestPredictor if "roots" in stored else KernelPredictor, stored)
+    if "roots" in stored:
+        return restored(ForestPredictor, stored)
+    return restored(KernelPredictor, stored)

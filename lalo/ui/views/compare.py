@@ -162,7 +162,7 @@ def _start(session: Session, choices: Choices, data: Dataset, cells: list[Cell])
     session.lasting_jobs["compare"] = session.jobs["compare"] = Job(
         _to_do(cells, kept_fits(checkpoint)),
         lambda callback: comparison.compare(
-            data, cells, None, None, callback, checkpoint, settings.group_rule
+            data, cells, None, callback, checkpoint, settings.group_rule
         ),
         after=earlier,  # a cancelled job may still be writing its last fit
     )
