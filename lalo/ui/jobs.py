@@ -5,15 +5,12 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from lalo.errors import Cancelled, LaloError
 from lalo.progress import Callback, Progress, Step
-from lalo.project.autosave import Slot
 
 LONG_SECONDS = 10
-_JOBS: dict[Path, dict[str, "Job"]] = {}
 
 
 def explain(error: Exception) -> str:
@@ -85,14 +82,3 @@ class Job:
 
     def wait(self, seconds: float) -> None:
         self.thread.join(seconds)
-
-
-def jobs_of(slot: Slot | None) -> dict[str, Job]:
-    """The project's jobs by name. All tabs that hold the project share this very dictionary."""
-    return {} if slot is None else _JOBS.setdefault(slot.folder, {})
-
-
-def end_jobs(slot: Slot) -> None:
-    """Cancel the jobs of a project whose data is gone."""
-    for job in list(_JOBS.pop(slot.folder, {}).values()):
-        job.cancel()

@@ -1,4 +1,4 @@
-"""What all tabs on one project share: its latest state, its one fit, and who holds which rows."""
+"""What all tabs on one project share: its latest state, its jobs, and who holds which rows."""
 
 import copy
 import threading
@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -14,6 +15,7 @@ from streamlit import runtime
 from lalo.errors import LaloError, LaloWarning
 from lalo.methods.cache import Cache
 from lalo.methods.memory import free_memory
+from lalo.progress import Callback
 from lalo.project.autosave import Conflict, Deleted, Slot
 from lalo.project.project import Project
 from lalo.ui.jobs import Job
@@ -50,7 +52,7 @@ class Room:
         self.project, self.slot = project, slot
         self.unsaved, self.deleted = "", False
         self.fitted: Project | None = None
-        self._fit: Job | None = None
+        self.jobs: dict[str, Job] = {}  # the latest of each name: fit, tune and compare
         self._leases: dict[str, Lease] = {}
 
     @classmethod
@@ -63,15 +65,21 @@ class Room:
             room = _ROOMS[slot.folder] = cls(project, slot)
             return room, said
 
+    @staticmethod
+    def close(slot: Slot) -> None:
+        if (room := _ROOMS.get(slot.folder)) is not None:
+            room.end_jobs()
+
     def keep_in(self, slot: Slot) -> None:
         with self.lock:
             self.slot, self.deleted, _ROOMS[slot.folder] = slot, False, self
             self.change(lambda project: None)
 
-    def change(self, edit: Callable[[Project], object]) -> None:
+    def change(self, edit: Callable[[Project], object], by: str = "") -> None:
         """Apply ``edit`` to a copy of the latest state, save it, and only then show it."""
         with self.lock:
             project = copy.copy(self.project)
+            project.reviewer = by
             edit(project)
             try:
                 if self.slot is not None:
@@ -82,9 +90,11 @@ class Room:
                 raise
             except Conflict:
                 self._reload()
-                return self.change(edit)
+                return self.change(edit, by)
             except LaloError as error:
                 self.unsaved = str(error)
+            if project.data is not self.project.data:
+                self.end_jobs()
             self.project = project
 
     def _reload(self) -> None:
@@ -104,10 +114,10 @@ class Room:
                 self._reload()
             except LaloError as error:
                 self.unsaved = str(error)
-            if self._fit is not None and self.fit is None:
-                self._fit.abandon()
-            elif (job := self.fit) is not None and job.value is not None and not self.deleted:
-                self._fit, self.fitted = None, job.key
+            if (job := self.fit) is None and "fit" in self.jobs:
+                self.jobs["fit"].abandon()
+            elif job is not None and job.value is not None and not self.deleted:
+                self.fitted = self.jobs.pop("fit").key
                 self.change(lambda project: setattr(project, "result", job.value))
 
     @property
@@ -116,7 +126,7 @@ class Room:
 
         It runs on past further decisions, or a busy team would never see one end.
         """
-        job, now = self._fit, self.project
+        job, now = self.jobs.get("fit"), self.project
         if job is None or not isinstance(began := job.key, Project) or now.is_current:
             return None
         is_same = began.data is now.data and began.settings == now.settings
@@ -125,9 +135,24 @@ class Room:
 
     def start_fit(self) -> None:
         with self.lock:
+            self.catch_up()
             if (job := self.fit) is None or not job.will_deliver:
                 project = copy.copy(self.project)
-                self._fit = Job(project, lambda hear: project.update_result(CACHE, hear), self._fit)
+                self.start("fit", project, lambda _, hear: project.update_result(CACHE, hear))
+
+    def start(self, name: str, key: object, work: Callable[["Room", Callback], object]) -> None:
+        """Unless such a job is running. ``work`` gets the room, which so outlasts its tabs."""
+        with self.lock:
+            if not self.is_running(name):
+                self.jobs[name] = Job(key, partial(work, self), after=self.jobs.get(name))
+
+    def is_running(self, name: str) -> bool:
+        return (job := self.jobs.get(name)) is not None and job.running
+
+    def end_jobs(self) -> None:
+        """For data that is gone. A fit is abandoned when the room next catches up."""
+        for name in self.jobs.keys() - {"fit"}:
+            self.jobs.pop(name).cancel()
 
     def hold(self, tab: str, rows: Collection[int] | None = None) -> None:
         """Lease these rows to a tab in place of its earlier ones, or else renew those."""

@@ -28,7 +28,7 @@ from lalo.project.project import Project
 from lalo.project.rereading import carried_over
 from lalo.settings import Settings
 from lalo.ui.access import WRONG_KEY, store_of, visitor_key
-from lalo.ui.jobs import Job, end_jobs, explain, jobs_of
+from lalo.ui.jobs import Job, explain
 from lalo.ui.room import CACHE, Room, with_warnings
 from lalo.ui.uploads import Draft, Pending, read_or_draft
 
@@ -49,17 +49,6 @@ class Run:
     n_decided: int
     labels: NDArray
     changed: NDArray | None
-
-
-@dataclass(frozen=True)
-class Remembered:
-    inputs: tuple
-    value: Any
-
-
-def sample_project() -> Project:
-    origin, data = _digits()
-    return Project(data, origin=origin)
 
 
 class Session:
@@ -134,7 +123,7 @@ class Session:
             self.runs: list[Run] = []
             self.selected: int | None = None
             self.on_screen: dict[str, int | None] = {}  # by the part of Review
-            self._remembered: dict[str, Remembered] = {}
+            self._remembered: dict[str, tuple[tuple, Any]] = {}
             if self.project.result is not None:
                 self._record(self.project.result)
 
@@ -150,15 +139,15 @@ class Session:
     def change(self, edit: Callable[[Project], object]) -> bool:
         """Apply ``edit`` in this reviewer's name, and return whether it took effect."""
 
-        def signed(project: Project) -> None:
-            before, project.reviewer = copy.copy(project), self.reviewer
+        def within_reach(project: Project) -> None:
+            before = copy.copy(project)
             edit(project)
             if self.invitation is not None:
                 self.invitation.check(before, project)
 
         with self.lock:
             try:
-                self.room.change(signed)
+                self.room.change(within_reach, self.reviewer)
             except Exception as error:
                 self.problem = "" if self.deleted else explain(error)
                 return False
@@ -200,7 +189,8 @@ class Session:
         self.generation += 1
 
     def open_sample(self) -> None:
-        self.open(sample_project(), save=False)
+        origin, data = _digits()
+        self.open(Project(data, origin=origin), save=False)
 
     @property
     def holds_sample(self) -> bool:
@@ -214,7 +204,7 @@ class Session:
         self._enter(*Room.of(slot))
 
     def delete(self, key: str) -> None:
-        end_jobs(self.store.slot(key))
+        Room.close(self.store.slot(key))
         self.store.delete(key)
         if self.slot is not None and self.slot.key == key:
             self.open_sample()
@@ -260,7 +250,7 @@ class Session:
 
     def _replace_data(self, edit: Callable[[Project], object]) -> None:
         if self.change(edit):
-            end_jobs(self.saved_slot())
+            self.saved_slot()
 
     def adjust(self, **changes: Any) -> None:
         """Change these settings, and no others."""
@@ -271,10 +261,9 @@ class Session:
 
     def remember(self, name: str, make: Callable[[], T], *inputs: object) -> T:
         """``make()``, kept until the data or one of the ``inputs`` changes."""
-        known = self._remembered.get(name)
-        if known is None or known.inputs != inputs:
-            known = self._remembered[name] = Remembered(inputs, make())
-        return known.value
+        if name not in self._remembered or self._remembered[name][0] != inputs:
+            self._remembered[name] = inputs, make()
+        return self._remembered[name][1]
 
     def key(self, name: str) -> str:
         """A widget key that starts afresh with other data."""
@@ -297,8 +286,6 @@ class Session:
 
     def job(self, name: str) -> Job | None:
         """The job for the present state, whether it is running, has failed or was cancelled."""
-        if name == "fit":
-            return self.room.fit
         job = self.jobs.get(name)
         return job if job is not None and job.key == self._wanted(name) else None
 
@@ -310,9 +297,6 @@ class Session:
         with self.lock:
             if (job := self.job(name)) is None or not job.running:
                 self.jobs[name] = Job(self._wanted(name), work, after=self.jobs.get(name))
-
-    def start_fit(self) -> None:
-        self.room.start_fit()
 
     def start_encoding(self) -> None:
         if self.draft is not None and (unencoded := self.draft.unencoded) is not None:
@@ -331,8 +315,6 @@ class Session:
                 self.reviewer = self.invitation.name  # which fails once it is revoked
             self.room.catch_up()
             self._follow()
-            if self.tuning_has_ended:
-                self._tuned()
             for name, end in ends.items():
                 if (job := self.jobs.get(name)) is None:
                     continue
@@ -364,10 +346,10 @@ class Session:
         self.sync()
         project = self.project
         is_refit = project.result is not None and project.result.settings == project.settings
-        is_due = not project.is_current and self.job("fit") is None
+        is_due = not project.is_current and self.room.fit is None
         if is_due and (len(project.data) <= AUTOMATIC_ROWS or is_refit):
-            self.start_fit()
-        if (job := self.job("fit")) is not None and job.running:
+            self.room.start_fit()
+        if (job := self.room.fit) is not None and job.running:
             job.wait(patience)
             self.sync()
 
@@ -380,29 +362,6 @@ class Session:
             return None
         self.project = fitted
         return fitted
-
-    @property
-    def lasting_jobs(self) -> dict[str, Job]:
-        return jobs_of(self.slot)
-
-    @property
-    def tuning_has_ended(self) -> bool:
-        """Whether a search has ended whose outcome no tab has taken up yet."""
-        job = self.lasting_jobs.get("tune")
-        return job is not None and not job.running and not (self.deleted or self.invitation)
-
-    def _tuned(self) -> None:
-        """Use the tuned settings, unless the user has moved the sliders since the search began."""
-        if (job := self.lasting_jobs.pop("tune", None)) is None:  # another tab was quicker
-            return
-        self.jobs["tuned"] = job
-        if job.value is None:
-            return
-        start, chosen = job.value.start, job.value.chosen
-        if self.project.settings == start:
-            self.set(chosen)
-        elif self.left_modes.get(start.preset) == start:
-            self.left_modes[start.preset] = chosen
 
 
 def current_session() -> Session:

@@ -54,7 +54,8 @@ def page(title: str, purpose: str, without_features: str | None = None) -> Itera
         _deleted(session)
         if title != "Data":
             _from_the_data_page(session)
-        if title not in ("Data", "Fit", "Compare"):  # Compare runs the presets, tuned or not
+        # Compare runs the presets, tuned or not.
+        if title not in ("Data", "Fit", "Compare") and session.invitation is None:
             _from_tuning(session)
     _sidebar(session, looks_out=title != "Review")
     try:
@@ -81,15 +82,15 @@ def _sidebar(session: Session, looks_out: bool) -> None:
                 "projects, and whoever has it opens them all. To share one, invite from Review."
             )
         if looks_out and session.slot is not None and not session.deleted:
-            st.fragment(_look_out, run_every=LOOK_SECONDS)(session)
+            st.fragment(_look_out, run_every=LOOK_SECONDS)(session, session.room.is_running("tune"))
 
 
-def _look_out(session: Session) -> None:
+def _look_out(session: Session, was_tuning: bool) -> None:
     """Redraw a page that another tab, the end of tuning or a failed download has made untrue."""
     room, shown = session.room, session.project
     room.catch_up()
     has_changed = shown not in (room.project, room.fitted) or room.deleted
-    if has_changed or session.tuning_has_ended or session.problem:
+    if has_changed or room.is_running("tune") != was_tuning or session.problem:
         redraw()
 
 
@@ -137,10 +138,11 @@ def _from_the_data_page(session: Session) -> None:
 
 
 def _from_tuning(session: Session) -> None:
-    if "tune" in session.lasting_jobs:
+    if (job := session.room.jobs.get("tune")) is None:
+        return
+    if job.running:
         text.info("Tuning is still running. The labels may change when it ends.", "tune")
-    elif (job := session.jobs.get("tuned")) is not None:
-        if job.error:
-            st.caption("Tuning failed, so the settings are unchanged. The Fit page says why.")
-        elif job.value is not None and job.value.chosen == session.project.settings:
-            st.caption("Tuning has ended, and this page uses the settings that it chose.")
+    elif job.error:
+        st.caption("Tuning failed, so the settings are unchanged. The Fit page says why.")
+    elif job.key.chosen == session.project.settings:
+        st.caption("Tuning has ended, and this page uses the settings that it chose.")

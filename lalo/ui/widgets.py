@@ -208,7 +208,7 @@ def watch(
 
 def fit_status(session: Session, draw: Callable[[], None] | None = None) -> None:
     """Without a current result: the fit's progress, or why there is none and a way to start it."""
-    job = session.job("fit")
+    job = session.room.fit
     if job is not None and job.will_deliver:
         watch(job, "fit", draw)
         return
@@ -218,7 +218,7 @@ def fit_status(session: Session, draw: Callable[[], None] | None = None) -> None
         text.error(job.error)
     else:
         text.info("The fit was cancelled, so there is no result for these settings.", "pause")
-    button("Fit now", session.start_fit, type="primary", icon=":material/play_arrow:")
+    button("Fit now", session.room.start_fit, type="primary", icon=":material/play_arrow:")
     if draw is not None and session.runs:
         draw()
 

@@ -37,8 +37,9 @@ class App:
         return self.test
 
     def waiting(self):
-        fit = self.session.job("fit")
-        running = [job for job in self.session.jobs.values() if job.running]
+        fit = self.session.room.fit
+        jobs = *self.session.jobs.values(), *self.session.room.jobs.values()
+        running = [job for job in jobs if job.running]
         return running + [fit] * (fit is not None and fit.will_deliver)
 
     def press(self, label):
@@ -109,10 +110,10 @@ def test_an_old_result_never_passes_for_current_and_a_fit_can_be_cancelled(app, 
     app.show("pages/fit.py")
     gate.clear()
     page = app.test.select_slider("setting-k").set_value(3).run()
-    job = app.session.job("fit")
+    job = app.session.room.fit
     assert not page.metric
     page.switch_page("pages/export.py").run()
-    assert not page.dataframe and app.session.job("fit") is job and job.running
+    assert not page.dataframe and app.session.room.fit is job and job.running
     page.button("cancel-fit").click().run()
     gate.set()
     job.wait(60)

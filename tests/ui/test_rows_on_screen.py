@@ -29,7 +29,7 @@ class Page:
     def show(self):
         """Run the page, and again once any refit has ended."""
         self.test.run()
-        if (job := self.session.job("fit")) is not None:
+        if (job := self.session.room.fit) is not None:
             job.wait(60)
             self.test.run()
         assert not self.test.exception and [error.value for error in self.test.error] == []

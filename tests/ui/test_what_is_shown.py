@@ -126,7 +126,7 @@ def test_tuning_outlasts_a_reload_and_applies_on_any_page(tab, monkeypatch):
     reloaded.show("pages/export.py")
     assert "Tuning is still running" in reloaded.said()
     gate.set()
-    tab.session.jobs["tune"].wait(60)
+    tab.session.room.jobs["tune"].wait(60)
     assert "--lam 100" not in reloaded.show().code[0].value
     assert reloaded.session.project.result.settings.lam < 100
 
@@ -163,8 +163,8 @@ def test_a_comparison_outlasts_a_reload_and_a_restart(tab, monkeypatch):
     reloaded = Tab(tab)
     reloaded.show("pages/compare.py").button("cancel-compare").click().run()
     gate.set()
-    tab.session.jobs["compare"].wait(60)
-    monkeypatch.setattr("lalo.ui.jobs._JOBS", {})
+    tab.session.room.jobs["compare"].wait(60)
+    room._ROOMS.clear()
 
     restarted = Tab(tab)
     restarted.session.set(replace(restarted.session.project.settings, k=4))  # a save tidies up

@@ -154,22 +154,21 @@ def _to_do(cells: list[Cell], done: dict[Cell, Outcome]) -> int:
 
 def _start(session: Session, choices: Choices, data: Dataset, cells: list[Cell]) -> None:
     slot, settings = session.saved_slot(), session.project.settings
-    earlier = session.lasting_jobs.get("compare")
-    if earlier is not None and earlier.running:  # begun in another tab, and now shown here
+    if session.room.is_running("compare"):  # begun in another tab, and now shown here
         return
     keep_choices(slot, choices)
     checkpoint = checkpoint_of(slot, data, settings)
-    session.lasting_jobs["compare"] = session.jobs["compare"] = Job(
+    session.room.start(
+        "compare",
         _to_do(cells, kept_fits(checkpoint)),
-        lambda callback: comparison.compare(
+        lambda _, callback: comparison.compare(
             data, cells, None, callback, checkpoint, settings.group_rule
         ),
-        after=earlier,  # a cancelled job may still be writing its last fit
     )
 
 
 def compare(session: Session) -> None:
-    full, slot, job = session.project.data, session.slot, session.lasting_jobs.get("compare")
+    full, slot, job = session.project.data, session.slot, session.room.jobs.get("compare")
     if len(full) < comparison.MIN_ROWS:
         st.info(f"A comparison splits the rows in half, so it needs {comparison.MIN_ROWS} or more.")
         return

@@ -9,9 +9,11 @@ import streamlit as st
 from lalo.evaluation.tuning import Tuning, tune
 from lalo.methods.method import may_leave, settings_used
 from lalo.methods.problem import Problem
+from lalo.progress import Callback
+from lalo.project.project import Project
 from lalo.settings import SETTINGS, Setting, Settings, as_shown, as_value
 from lalo.ui import text
-from lalo.ui.jobs import Job
+from lalo.ui.room import Room
 from lalo.ui.session import Session
 from lalo.ui.widgets import button, guarded, line, table, watch
 
@@ -95,7 +97,7 @@ def controls(session: Session) -> None:
                 "Tune for me",
                 lambda: _start_tuning(session),
                 icon=":material/auto_fix_high:",
-                disabled="tune" in session.lasting_jobs,
+                disabled=session.room.is_running("tune"),
                 help="Searches for better settings on held-out rows, without true labels. It takes "
                 "up to a minute or two.",
             )
@@ -110,16 +112,24 @@ def controls(session: Session) -> None:
 
 def _start_tuning(session: Session) -> None:
     data, start, tuning = session.project.data, session.project.settings, Tuning()
+
+    def use(project: Project) -> None:
+        """Unless the user has moved the sliders since the search began."""
+        if project.settings == start:
+            project.settings = tuning.chosen or start
+        elif session.left_modes.get(start.preset) == start:
+            session.left_modes[start.preset] = tuning.chosen or start
+
+    def search(room: Room, callback: Callback) -> None:
+        tune(data, start, None, callback, tuning)
+        room.change(use, session.reviewer)
+
     session.saved_slot()
-    if "tune" not in session.lasting_jobs:
-        session.lasting_jobs["tune"] = session.jobs["tune"] = Job(
-            tuning, lambda callback: tune(data, start, None, callback, tuning)
-        )
+    session.room.start("tune", tuning, search)
 
 
 def tuning_panel(session: Session) -> None:
-    under_way = session.lasting_jobs.get("tune")
-    if (job := under_way or session.jobs.get("tuned")) is None:
+    if (job := session.room.jobs.get("tune")) is None:
         return
     tuning: Tuning = job.key
 
@@ -130,7 +140,7 @@ def tuning_panel(session: Session) -> None:
                 table(tuning.table().round(3), lines=6)
 
     with st.container(border=True):
-        if job.running or (under_way is not None and not session.deleted):
+        if job.running:
             watch(job, "tune", tried, every=0.7)
             return
         if job.error:

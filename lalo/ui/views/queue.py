@@ -33,7 +33,7 @@ def live_status(session: Session, is_calm: bool) -> None:
     """Everybody's progress. Drawing it again also renews this tab's lease."""
     drawn = _frame(session, is_calm)
 
-    @st.fragment(run_every=LOOK_SECONDS if session.slot or session.job("fit") else None)
+    @st.fragment(run_every=LOOK_SECONDS if session.slot or session.room.fit else None)
     def live() -> None:
         try:
             session.fit_if_quick()
@@ -48,7 +48,7 @@ def live_status(session: Session, is_calm: bool) -> None:
 
 
 def _status(session: Session) -> None:
-    project, runs, job = session.project, session.runs, session.job("fit")
+    project, runs, job = session.project, session.runs, session.room.fit
     checked, moved = list(project.checked.labels), "–"
     if (changed := runs[-1].changed) is not None and runs[-1].settings == runs[-2].settings:
         moved = f"{np.delete(changed, checked).sum():,}"
@@ -66,7 +66,7 @@ def _status(session: Session) -> None:
             elif job is not None and job.will_deliver:
                 st.caption("The model is learning from the latest decisions…")
             else:
-                button("Refit with my decisions", session.start_fit, type="primary")
+                button("Refit with my decisions", session.room.start_fit, type="primary")
     if job is not None and job.error:
         text.error(job.error)
 
