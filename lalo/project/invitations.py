@@ -33,7 +33,8 @@ def invite(slot: Slot, name: str) -> str:
 
 def invited(slot: Slot) -> list[str]:
     with slot.transaction() as db:
-        return [name for (name,) in db.execute("SELECT name FROM invitations ORDER BY rowid")]
+        newest_first = db.execute("SELECT name FROM invitations ORDER BY rowid DESC")
+        return [name for (name,) in newest_first]
 
 
 def revoke(slot: Slot, name: str) -> None:
@@ -73,11 +74,14 @@ class Invitation:
 
 def _beyond_reach(project: Project, name: str) -> tuple:
     def is_own_answer(step: Action) -> bool:
-        return step.by == (name,) and step.importer is None and not step.settles
+        return step.is_by(name) and step.importer is None and not step.settles
 
     log = project.decisions.done, project.decisions.undone
     steps = [[step for step in own if not is_own_answer(step)] for own in log]
     audit = project.audit
-    sample = audit and (id(audit.rows), [said for said in audit.said if said.by != name])
+    sample = audit and (
+        id(audit.rows),
+        [said for said in audit.said if not same_person(said.by, name)],
+    )
     choices = project.settings, project.target, project.overlap
     return project.data, project.origin, choices, steps, sample

@@ -16,9 +16,11 @@ def second_opinions(decisions: Decisions, ids: NDArray, share: float, reviewer: 
 
     A row's id alone says whether it is among the ``share``, so nobody can pick the easy ones.
     """
-    singles = (step.rows[0] for step in decisions.done if len(step.rows) == 1 and not step.settles)
+    steps = [step for step in decisions.done if len(step.rows) == 1 and not step.settles]
+    passed = {step.rows[0] for step in steps if step.kind == "skip" and step.is_by(reviewer)}
+    singles = (step.rows[0] for step in steps if step.kind == "label")
     drawn = [row for row in singles if sha256(ascii(ids[row]).encode()).digest()[0] < share * 256]
-    closed = {*decisions.skipped, *decisions.disputes}
+    closed = {*passed, *decisions.disputes}
     return [
         row
         for row in dict.fromkeys(drawn)

@@ -4,9 +4,9 @@ import copy
 import threading
 import time
 import warnings
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -15,14 +15,16 @@ from streamlit import runtime
 from lalo.errors import LaloError, LaloWarning
 from lalo.methods.cache import Cache
 from lalo.methods.memory import free_memory
+from lalo.methods.result import Result
 from lalo.progress import Callback
 from lalo.project.autosave import Conflict, Deleted, Slot
 from lalo.project.project import Project
+from lalo.review.audit import Audit
 from lalo.ui.jobs import Job
 
 # Keyed by content and never changed in place, so all projects can share it.
 CACHE = Cache(min(6 * 1024**3, free_memory() // 3))
-LEASE_SECONDS = 90  # a browser wakes a hidden tab once a minute
+LEASE_SECONDS = 180  # longer than a row takes, yet a forgotten tab barely holds up an audit
 _ROOMS: WeakValueDictionary[Path, "Room"] = WeakValueDictionary()
 # Python's warning filters belong to the process, so tabs take turns to open projects.
 _OPENING = threading.RLock()
@@ -35,10 +37,17 @@ def with_warnings(load: Callable[[], Project]) -> tuple[Project, list[str]]:
     return project, [str(w.message) for w in caught if w.category is LaloWarning]
 
 
-@dataclass(frozen=True)
-class Lease:
-    rows: Collection[int]
-    until: float
+def draw_audit(project: Project) -> None:
+    """Unless one has answers. It does not wait for a current model, which a busy team never has."""
+    if project.audit is None or not project.audit.said:
+        result, votes = project.latest_result(), project.data.votes
+        project.audit = Audit.start(result, votes, project.checked.labels)
+
+
+def _take_in(result: Result, project: Project) -> None:
+    project.result = result
+    if project.audit is not None:  # so that decisions which were still on their way do not spoil it
+        draw_audit(project)
 
 
 class Room:
@@ -53,7 +62,7 @@ class Room:
         self.unsaved, self.deleted = "", False
         self.fitted: Project | None = None
         self.jobs: dict[str, Job] = {}  # the latest of each name: fit, tune and compare
-        self._leases: dict[str, Lease] = {}
+        self._leases: dict[str, tuple[list[int], float]] = {}  # by tab: its rows, until when
 
     @classmethod
     def of(cls, slot: Slot) -> tuple["Room", list[str]]:
@@ -118,7 +127,7 @@ class Room:
                 self.jobs["fit"].abandon()
             elif job is not None and job.value is not None and not self.deleted:
                 self.fitted = self.jobs.pop("fit").key
-                self.change(lambda project: setattr(project, "result", job.value))
+                self.change(partial(_take_in, job.value))
 
     @property
     def fit(self) -> Job | None:
@@ -154,18 +163,19 @@ class Room:
         for name in self.jobs.keys() - {"fit"}:
             self.jobs.pop(name).cancel()
 
-    def hold(self, tab: str, rows: Collection[int] | None = None) -> None:
-        """Lease these rows to a tab in place of its earlier ones, or else renew those."""
+    def lease(self, tab: str, due: Iterable[int], most: int = 1) -> list[int]:
+        """The first of the ``due`` rows that nobody else holds, in place of the tab's earlier."""
         with self.lock:
-            if rows is None:
-                rows = self._leases[tab].rows if tab in self._leases else ()
-            self._leases[tab] = Lease(rows, time.monotonic() + LEASE_SECONDS)
+            taken = self.held_by_others(tab)
+            rows = list(islice((int(row) for row in due if row not in taken), most))
+            self._leases[tab] = rows, time.monotonic() + LEASE_SECONDS
+            return rows
 
     def held_by_others(self, tab: str) -> set[int]:
-        """A lease lapses when its tab is closed, or stops renewing it."""
+        """A lease lapses when its tab is closed, or its time is up."""
+        is_open = runtime.get_instance().is_active_session if runtime.exists() else bool
         with self.lock:
-            for other, lease in list(self._leases.items()):
-                is_closed = runtime.exists() and not runtime.get_instance().is_active_session(other)
-                if is_closed or lease.until < time.monotonic():
-                    del self._leases[other]
-            return {row for other, own in self._leases.items() if other != tab for row in own.rows}
+            others = [
+                lease for other, lease in self._leases.items() if other != tab and is_open(other)
+            ]
+        return {row for rows, until in others if until > time.monotonic() for row in rows}

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -49,6 +50,11 @@ class Run:
     n_decided: int
     labels: NDArray
     changed: NDArray | None
+
+
+def keeps_rows(before: Dataset, now: Dataset) -> bool:
+    """Whether each position still means the same row, as after a batch."""
+    return now.ids is before.ids or np.array_equal(now.ids[: len(before)], before.ids)
 
 
 class Session:
@@ -122,7 +128,8 @@ class Session:
             self.left_modes: dict[str, Settings] = {}
             self.runs: list[Run] = []
             self.selected: int | None = None
-            self.on_screen: dict[str, int | None] = {}  # by the part of Review
+            self.on_screen: list[int] = []
+            self._part: Hashable = None  # of Review, for which those rows were chosen
             self._remembered: dict[str, tuple[tuple, Any]] = {}
             if self.project.result is not None:
                 self._record(self.project.result)
@@ -130,7 +137,10 @@ class Session:
     def _follow(self) -> None:
         before, now = self.project, self.room.project
         if now.data is not before.data:
+            under_the_hand = self.generation, self._part, self.on_screen
             self._enter(self.room, self.notices)
+            if self.invitation is not None and keeps_rows(before.data, now.data):
+                self.generation, self._part, self.on_screen = under_the_hand
             return
         self.project = now
         if now.result is not None and now.result is not before.result:
@@ -169,15 +179,18 @@ class Session:
             raise LaloError(self.room.unsaved)
         return self.slot
 
-    def row_for(self, part: str, due: Callable[[], Iterable[int]]) -> int | None:
-        """The row on screen, which only this tab's own action changes, or the first free one."""
-        with self.room.lock:
-            if (row := self.on_screen.get(part)) is None:
-                taken = self.room.held_by_others(self.tab)
-                row = next((int(row) for row in due() if row not in taken), None)
-            self.on_screen = {part: row}
-            self.room.hold(self.tab, [] if row is None else [row])
-            return row
+    def rows_for(self, part: Hashable, due: Iterable[int], most: int = 1) -> list[int]:
+        """The rows on screen, which only this tab's own action changes, or the first free ones."""
+        if part != self._part or not self.on_screen:
+            with self.room.lock:  # others may have answered since this page began to be drawn
+                gone = self.room.project.checked.labels.keys() - self.project.checked.labels.keys()
+                due = (row for row in due if row not in gone)
+                self._part, self.on_screen = part, self.room.lease(self.tab, due, most)
+        return self.on_screen
+
+    def let_go(self, then: Iterable[int] = ()) -> None:
+        """Free the rows on screen, and show ``then`` if nobody else has it."""
+        self.on_screen = self.room.lease(self.tab, then)
 
     def drop_draft(self) -> None:
         """Forget the files that could not be read, and with them their errors."""
@@ -353,15 +366,21 @@ class Session:
             job.wait(patience)
             self.sync()
 
-    def fitted_but_for_others(self) -> Project | None:
-        """Turn to the state of the last fit, since a busy team never lets it be current."""
+    def result(self, patience: float) -> Result | None:
+        """The result for the present settings and this reviewer's decisions, if there is one.
+
+        A busy team never lets it be current, so the tab may turn to the state of the last fit.
+        """
+        self.fit_if_quick(patience)
         fitted, now = self.room.fitted, self.project
+        if now.is_current:
+            return now.result
         if fitted is None or fitted.result is not now.result or fitted.settings != now.settings:
             return None
         if fitted.decisions.last_done(self.reviewer) is not now.decisions.last_done(self.reviewer):
             return None
         self.project = fitted
-        return fitted
+        return fitted.result
 
 
 def current_session() -> Session:

@@ -12,6 +12,7 @@ from lalo.project.tables import has_annotators
 from lalo.ui import text
 from lalo.ui.jobs import explain
 from lalo.ui.session import Session, current_session
+from lalo.ui.views.deciding import mind_the_audit
 from lalo.ui.widgets import LOOK_SECONDS, PAGES, button, guarded, link, redraw, watch
 
 # A timer that fires while the page is being replaced is dropped. That is harmless, but Streamlit
@@ -38,11 +39,12 @@ def page(title: str, purpose: str, without_features: str | None = None) -> Itera
                 guarded(session, session.read, session.unread)()
         session.sync()
     except LaloError as error:  # an invitation that is not valid, and so shows nothing
+        if "session" in st.session_state:
+            current_session().let_go()
         text.error(str(error))
         st.stop()
     if title != "Review":
-        session.on_screen = {}
-        session.room.hold(session.tab, ())
+        session.let_go()
         if session.invitation is not None:
             st.switch_page(PAGES["Review"][0], query_params=session.address())
     if st.query_params.to_dict() != session.address():
@@ -54,6 +56,8 @@ def page(title: str, purpose: str, without_features: str | None = None) -> Itera
         _deleted(session)
         if title != "Data":
             _from_the_data_page(session)
+        if title in ("Fit", "Inspect", "Annotators"):
+            mind_the_audit(session)
         # Compare runs the presets, tuned or not.
         if title not in ("Data", "Fit", "Compare") and session.invitation is None:
             _from_tuning(session)
@@ -67,10 +71,11 @@ def page(title: str, purpose: str, without_features: str | None = None) -> Itera
 def _sidebar(session: Session, looks_out: bool) -> None:
     data = session.project.data
     with st.sidebar:
-        for name in PAGES if session.invitation is None else ():
-            if name != "Annotators" or has_annotators(data):
-                link(session, name)
-        st.divider()
+        if session.invitation is None:
+            for name in PAGES:
+                if name != "Annotators" or has_annotators(data):
+                    link(session, name)
+            st.divider()
         st.text(data.name)
         saved = "Autosaved" if session.slot else "Nothing to save yet"
         if session.room.unsaved or session.deleted:

@@ -169,7 +169,7 @@ def paged(n_rows: int, key: str, size: int = PAGE_ROWS) -> slice:
     if n_rows <= size:
         return slice(0, n_rows)
     n_pages = -(-n_rows // size)
-    number = st.pagination(n_pages, key=f"{key}-{n_pages}", max_visible_pages=5)
+    number = st.pagination(n_pages, key=key, max_visible_pages=5)
     return slice((number - 1) * size, number * size)
 
 
@@ -199,7 +199,8 @@ def watch(
             words += f" ({progress.done:,} of {'at most ' * bool(progress.step)}{progress.total:,})"
         with line(vertical_alignment="bottom"):
             st.progress(min(progress.done / max(progress.total, 1), 1.0), words)
-            st.button("Cancel", key=f"cancel-{name}", on_click=job.cancel)
+            if current_session().invitation is None:
+                st.button("Cancel", key=f"cancel-{name}", on_click=job.cancel)
         if draw is not None:
             draw()
 
@@ -225,15 +226,12 @@ def fit_status(session: Session, draw: Callable[[], None] | None = None) -> None
 
 def current_result(session: Session) -> Result | None:
     """The result for the present settings and decisions, or else the way to get it."""
-    session.fit_if_quick(patience=0.3)
-    if session.project.is_current:
-        return session.project.result
-    if (fitted := session.fitted_but_for_others()) is not None:
+    if (result := session.result(patience=0.3)) is None:
+        st.caption("This page fills in once the model has the current settings and decisions.")
+        fit_status(session)
+    elif session.project is session.room.fitted:
         st.caption("Others are still deciding. This page lacks their steps since the last fit.")
-        return fitted.result
-    st.caption("This page fills in once the model has the current settings and decisions.")
-    fit_status(session)
-    return None
+    return result
 
 
 def run_script(name: str) -> None:

@@ -14,10 +14,8 @@ from tests.helpers import ROOT, free_port
 
 def invite(owner, name):
     owner.page.get_by_role("textbox", name="Name", exact=True).fill(name)
-    links = owner.page.get_by_test_id("stCode")
-    before = links.count()
-    owner.click("Make a link")
-    return links.nth(before).inner_text()
+    owner.click("Make a link").page.get_by_text(name, exact=True).wait_for()
+    return owner.idle().page.get_by_test_id("stCode").first.inner_text()
 
 
 def row_of(tab):
@@ -29,7 +27,7 @@ def test_three_browsers_review_at_once(browser, server, new_tab, table):
 
     owner = new_tab().open().upload(table).go("Review").sees("Which is right?")
     owner.click("Team", "radio")
-    links = [invite(owner, name) for name in ("bo", "cy")]
+    links = [invite(owner, name) for name in ("cy", "bo")][::-1]
     owner.click("Queue", "radio").sees("Which is right?")
     with browser.new_context() as second, browser.new_context() as third:
         bo, cy = (

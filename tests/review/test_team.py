@@ -105,7 +105,8 @@ def test_second_opinions_and_agreement(project):
     assert 5 <= len(due(0.5, "bo")) <= 15
     for row, label in enumerate(["cat", "cat", "cat", "dog"]):
         by(project, "bo").decide(f"r{row}", label)
-    assert due(1, "cy") == list(range(4, 20))
+    by(project, "bo").skip("r4")
+    assert due(1, "cy") == list(range(4, 20)) and due(1, "bo") == list(range(5, 20))
     by(project, "owner").decide("r3", "dog")
     assert project.reviewers().values.tolist() == [["ann", 20, 4, 0.75], ["bo", 4, 4, 0.75]]
 

@@ -158,7 +158,7 @@ def test_revoking_ends_an_open_tab_and_keeps_its_answers(owner, guest):
 
 def test_a_second_opinion_is_blind_and_the_owner_settles(owner, guest):
     owner.session.change(lambda project: setattr(project, "overlap", 1.0))
-    row = guest.session.on_screen["queue"]
+    (row,) = guest.session.on_screen
     first, second = owner.session.project.open_candidates(row)
     owner.session.reviewer = "ann"
     owner.session.change(lambda project: project.decide(f"r{row}", first))
@@ -166,10 +166,10 @@ def test_a_second_opinion_is_blind_and_the_owner_settles(owner, guest):
     assert "without seeing theirs" in guest.said() and "ann" not in guest.said().split()
     assert not [button for button in guest.test.button if "%" in button.label]
     guest.press(f"**{second}**")
-    assert guest.session.on_screen["queue"] != row
-    owner.session.on_screen.clear()
+    assert guest.session.on_screen != [row]
+    owner.session.let_go()
     owner.show()
-    assert owner.session.on_screen["queue"] == row
+    assert owner.session.on_screen == [row]
     owner.press(f"**{second}**")
     assert owner.session.project.checked.labels == {row: second}
 
@@ -177,9 +177,9 @@ def test_a_second_opinion_is_blind_and_the_owner_settles(owner, guest):
 def test_a_lease_lapses(owner, monkeypatch):
     shared = owner.session.room
     monkeypatch.setattr(room.runtime, "exists", lambda: False)
-    shared.hold("here", [1])
+    shared.lease("here", [1])
     monkeypatch.setattr(room, "LEASE_SECONDS", -1)
-    shared.hold("gone", [2])
+    shared.lease("gone", [2])
     assert shared.held_by_others(owner.session.tab) == {1}
 
 

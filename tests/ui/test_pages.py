@@ -142,6 +142,7 @@ def test_the_audit_is_blind_then_gives_figures_then_goes_stale(app, blobs):
         app.session.change(
             lambda p: p.answer_audit(blobs.classes[blobs.truth[next(p.audit.waiting())]])
         )
+    app.session.let_go()
     app.show()
     app.press(f"**{blobs.classes[blobs.truth[next(app.session.project.audit.waiting())]]}**")
     assert app.metric("Audited") == "61" and " to " in app.metric("interval")

@@ -47,7 +47,7 @@ class Page:
         return self.show()
 
     def put_on_screen(self, row):
-        self.session.on_screen = {"queue": row}
+        self.session.let_go(then=[row])
         return self.show()
 
     @property
@@ -154,9 +154,7 @@ def test_a_row_ruled_down_to_one_candidate_is_checked_and_leaves_the_screen(revi
     row = int(np.flatnonzero(review.session.set_sizes() == 2)[0])
     review.put_on_screen(row).button(f"choose-not-{row}-0-1").click()
     review.show()
-    assert (
-        review.find("metric", "Checked").value == "1" and review.session.on_screen["queue"] != row
-    )
+    assert review.find("metric", "Checked").value == "1" and review.session.on_screen != [row]
 
 
 def test_bulk_accept_is_undone_on_its_own_tab(review):

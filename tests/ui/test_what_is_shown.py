@@ -123,7 +123,7 @@ def test_tuning_outlasts_a_reload_and_applies_on_any_page(tab, monkeypatch):
     tab.show("pages/fit.py")
     tab.button("Tune for me").click().run()
     reloaded = Tab(tab)
-    reloaded.show("pages/export.py")
+    reloaded.test.switch_page("pages/export.py").run()
     assert "Tuning is still running" in reloaded.said()
     gate.set()
     tab.session.room.jobs["tune"].wait(60)
@@ -161,7 +161,7 @@ def test_a_comparison_outlasts_a_reload_and_a_restart(tab, monkeypatch):
     assert waiting.wait(60)
 
     reloaded = Tab(tab)
-    reloaded.show("pages/compare.py").button("cancel-compare").click().run()
+    reloaded.test.switch_page("pages/compare.py").run().button("cancel-compare").click().run()
     gate.set()
     tab.session.room.jobs["compare"].wait(60)
     room._ROOMS.clear()

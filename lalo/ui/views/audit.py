@@ -7,6 +7,7 @@ from lalo.plots.runs import reliability
 from lalo.project.project import Project
 from lalo.review.audit import MIN_FOR_CALIBRATION, Audit
 from lalo.ui import text
+from lalo.ui.room import draw_audit
 from lalo.ui.session import Session
 from lalo.ui.views import row as one_row
 from lalo.ui.views.deciding import NUMBER_KEYS, label_buttons, once, other_class
@@ -16,11 +17,17 @@ from lalo.wording import count
 
 def audit(session: Session, result: Result) -> None:
     project = session.project
+    if project.audit is None or project.audit_is_stale:
+        session.let_go()
     if project.audit is None:
         _invitation(session)
         return
-    if not project.is_current and project.audit.pins_key == project.decisions.pins.key:
+    same_decisions = project.audit.pins_key == project.decisions.pins.key
+    if not project.is_current and (same_decisions or not project.audit.said):
         text.info("The audit goes on once the model is refitted.", "hourglass_top")
+    elif project.audit_is_stale and session.invitation is not None:
+        words = "This page goes on once the owner has undone that, or ended the audit."
+        text.info(f"The audit is paused, because the model has changed. {words}", "hourglass_top")
     elif project.audit_is_stale:
         text.warning(
             "This audit is stale: decisions or settings have changed the model since it began. "
@@ -28,7 +35,7 @@ def audit(session: Session, result: Result) -> None:
             "another."
         )
     else:
-        if left_out := project.n_outside_audit:
+        if session.invitation is None and (left_out := project.n_outside_audit):
             text.info(
                 f"This audit did not draw from {count(left_out, 'row')}, so it says nothing of "
                 "them and does not accept them. They were added later, or had one candidate in "
@@ -53,8 +60,8 @@ def _invitation(session: Session) -> None:
         "like. About 100 rows give a useful figure. Do it last: a later decision or change of "
         "settings makes it stale."
     )
-    can = project.is_current and len(project.checked.labels) < len(project.data)
-    start = once(session, lambda p: p.is_current and p.start_audit())
+    can = len(project.checked.labels) < len(project.data)
+    start = once(session, draw_audit)
     button("Start an audit", start, type="primary", disabled=not can)
 
 
@@ -85,7 +92,8 @@ def _choices(project: Project, row: int) -> list[str]:
 
 
 def _card(session: Session, audit: Audit) -> None:
-    project, row = session.project, session.row_for(f"audit {id(audit.rows)}", audit.waiting)
+    project, part = session.project, audit.rows[:MIN_FOR_CALIBRATION].tobytes()  # names this draw
+    row = next(iter(session.rows_for(part, audit.waiting())), None)
 
     def give(latest: Project, label: str | None) -> None:
         assert row is not None
@@ -118,7 +126,7 @@ def _card(session: Session, audit: Audit) -> None:
     take_back = once(
         session,
         lambda p: setattr(p, "audit", p.audit and p.audit.undo(p.reviewer)),
-        then=last and int(audit.rows[last.position]),
+        then=[audit.rows[last.position]] if last else [],
     )
     button("Undo", take_back, icon=":material/undo:", shortcut="Z", disabled=not last)
     if early := len({answer.position for answer in audit.said}) - len(audit.answers):

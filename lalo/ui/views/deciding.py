@@ -1,17 +1,17 @@
 """The controls by which a person decides, on Inspect and in every part of Review."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import streamlit as st
 
 from lalo.errors import LaloError
+from lalo.project import invitations
 from lalo.project.project import Project
 from lalo.review.decisions import Action
 from lalo.schema.classes import Classes
 from lalo.ui import text
-from lalo.ui.session import Session
+from lalo.ui.session import Session, keeps_rows
 from lalo.ui.widgets import button, run_script
 from lalo.wording import count, quote
 
@@ -19,16 +19,16 @@ NUMBER_KEYS = 9
 MOST_BUTTONS = 30  # further classes are quicker to find in a list that can be searched
 
 
-def once(session: Session, edit: Callable, then: int | None = None) -> Callable[..., None]:
+def once(session: Session, edit: Callable, then: Sequence[int] = ()) -> Callable[..., None]:
     """A callback for ``edit(project, *args)``, after which Review shows ``then`` if it is open.
 
     A press counts only if it is this tab's first since its button was drawn. So a press that
     arrives twice is saved once, and never acts on a row nobody has seen.
     """
-    presses, ids = session.presses, session.project.data.ids
+    presses, data = session.presses, session.project.data
 
     def on_the_same_rows(project: Project, *args: Any) -> None:
-        if project.data.ids is not ids and not np.array_equal(project.data.ids[: len(ids)], ids):
+        if not keeps_rows(data, project.data):
             raise LaloError("The data was read anew meanwhile, so please answer this again.")
         edit(project, *args)
 
@@ -36,8 +36,7 @@ def once(session: Session, edit: Callable, then: int | None = None) -> Callable[
         with session.lock:
             if presses == session.presses and session.change(lambda p: on_the_same_rows(p, *args)):
                 session.presses += 1
-                is_open = then is not None and then not in session.project.checked.labels
-                session.on_screen = dict.fromkeys(session.on_screen, then if is_open else None)
+                session.let_go(row for row in then if row not in session.project.checked.labels)
 
     return press
 
@@ -111,11 +110,12 @@ def _describe(project: Project, action: Action) -> str:
     return " ".join([f"row {project.data.ids[action.rows[0]]} {verb}", *map(quote, action.labels)])
 
 
-def undo_and_redo(session: Session) -> None:
+def undo_and_redo(session: Session, goes_back: bool = False) -> None:
+    """With ``goes_back``, the row of a step that is taken back returns to the screen."""
     project = session.project
     done = project.decisions.last_done(session.reviewer)
     undone = project.decisions.last_undone(session.reviewer)
-    taken_back = done.rows[0] if done and len(done.rows) == 1 else None
+    taken_back = done.rows if goes_back and done and len(done.rows) == 1 else ()
     undo, redo = once(session, Project.undo, then=taken_back), once(session, Project.redo)
     n = session.presses
     button("Undo", undo, key=f"undo-{n}", icon=":material/undo:", shortcut="Z", disabled=not done)
@@ -125,7 +125,12 @@ def undo_and_redo(session: Session) -> None:
     run_script("keys.js")
 
 
-def mind_the_audit(project: Project) -> None:
-    if project.audit is not None and not project.audit_is_stale:
-        words = "A decision here refits the model, which makes the audit stale."
+def mind_the_audit(session: Session) -> None:
+    project, slot = session.project, session.slot
+    if project.audit is None:
+        return
+    if not (project.audit.said and project.audit_is_stale):
+        words = "Once it has answers, a decision or a change of settings makes it stale."
         text.info(f"An audit is under way. {words}", "history")
+    elif slot is not None and not session.deleted and invitations.invited(slot):
+        text.warning("The audit is stale. Your reviewers wait until you end it or undo the change.")

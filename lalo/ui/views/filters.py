@@ -42,7 +42,7 @@ def _flags(project: Project, result: Result) -> dict[str, NDArray]:
         "Ties": result.tied,
         "Model prefers another class": result.preferred >= 0,
         "Label outside the set": result.outside(data.candidates),
-        "Checked by you": np.isin(np.arange(len(data)), list(project.checked.labels)),
+        "Checked": np.isin(np.arange(len(data)), list(project.checked.labels)),
     }
     if data.truth is not None:
         flags["Differs from the truth"] = (data.truth >= 0) & (data.truth != result.labels)

@@ -10,17 +10,18 @@ from lalo.review.queue import sureness
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.views import media
-from lalo.ui.views.deciding import mind_the_audit, once, undo_and_redo
+from lalo.ui.views.deciding import once, undo_and_redo
 from lalo.ui.widgets import button, line, paged
 from lalo.wording import count
 
 PAGE_PICTURES, SIDE = 18, 104  # two lines on a laptop's screen, with the button in sight
 
 
-def _unchecked(project: Project, result: Result, label: str, taken: set[int]) -> NDArray:
-    """The rows with this label that nobody else has ``taken``, least sure first."""
+def _unchecked(session: Session, result: Result, label: str) -> NDArray:
+    """The rows with this label that nobody else has on screen, least sure first."""
+    project, taken = session.project, session.room.held_by_others(session.tab)
     pins, is_open = project.checked, result.classes[result.labels] == label
-    for step in project.decisions.undone[-1:]:  # the model may still hold their marks
+    if step := project.decisions.last_undone(session.reviewer):  # the model may hold its marks
         is_open[list(step.wrong)] |= label in step.labels
     is_open[[*pins.labels, *project.decisions.disputes, *taken]] = False
     is_open[[row for row, names in pins.ruled_out.items() if label in names]] = False
@@ -29,20 +30,14 @@ def _unchecked(project: Project, result: Result, label: str, taken: set[int]) ->
 
 
 def gallery(session: Session, result: Result) -> None:
-    project, taken = session.project, session.room.held_by_others(session.tab)
-    mind_the_audit(project)
+    project = session.project
     with line():
         names, kept = result.classes.tolist(), session.kept("gallery-label")
         label = st.selectbox("Label", names, label_visibility="collapsed", width=220, **kept)
-        # Only the reviewer's own steps change the grid, and never a refit that ends meanwhile.
-        waiting = session.remember(
-            "gallery", lambda: _unchecked(project, result, label, taken), session.presses, label
-        )
+        waiting = _unchecked(session, result, label)
         page = paged(len(waiting), session.key(f"gallery-{label}"), PAGE_PICTURES)
         st.caption(f"{count(len(waiting), 'unchecked row')}, least sure first.")
-    rows = waiting[page].tolist()
-    session.on_screen = {}
-    session.room.hold(session.tab, rows)
+    rows = session.rows_for(("gallery", label, page.start), waiting[page], PAGE_PICTURES)
     keys: dict[int, str] = {}  # of the pictures that could be shown
 
     def accept(project: Project) -> None:
@@ -50,7 +45,7 @@ def gallery(session: Session, result: Result) -> None:
         project.label_rows(label, list(keys), wrong)
 
     if not rows:
-        text.success("No unchecked row has this label.")
+        text.success("No unchecked row with this label is left for you.")
     with st.container(horizontal=True, gap="xsmall"):
         for row in rows:
             with st.container(width=SIDE, gap=None):

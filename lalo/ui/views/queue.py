@@ -8,30 +8,36 @@ import streamlit as st
 
 from lalo.errors import LaloError
 from lalo.methods.result import Result
+from lalo.project.project import Project
 from lalo.review.team import second_opinions
 from lalo.review.verdicts import same_person
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.views import deciding, filters
 from lalo.ui.views import row as one_row
-from lalo.ui.views.deciding import mind_the_audit, once, undo_and_redo
+from lalo.ui.views.deciding import once, undo_and_redo
 from lalo.ui.widgets import LOOK_SECONDS, button, line, metric, redraw, switch
 from lalo.wording import count
 
 USEFUL, SUSPECT = "Most useful first", "Model prefers another class"
+WAIT = "Accepting needs a model that is up to date with everybody's decisions."
 
 
-def _frame(session: Session, is_calm: bool) -> tuple:
-    """What the page depends on. A row being judged is not redrawn for others' steps or a refit."""
+def _frame(session: Session) -> tuple:
+    """What the page depends on. Rows being judged are not redrawn for others' steps or a refit."""
     project = session.project
-    sample = project.audit and id(project.audit.rows)
-    frame = project.data, project.settings, sample, session.deleted
-    return (*frame, project.audit_is_stale) if is_calm else (*frame, project)
+    audit = project.audit and (id(project.audit.rows), project.audit_is_stale)
+    frame = project.data, audit, session.deleted
+    if not session.on_screen:
+        return *frame, project, session.room.held_by_others(session.tab)
+    if session.invitation is None:  # the owner also sees an audit's figures
+        return *frame, project.settings, project.audit
+    return frame
 
 
-def live_status(session: Session, is_calm: bool) -> None:
-    """Everybody's progress. Drawing it again also renews this tab's lease."""
-    drawn = _frame(session, is_calm)
+def live_status(session: Session) -> None:
+    """Everybody's progress."""
+    drawn = _frame(session)
 
     @st.fragment(run_every=LOOK_SECONDS if session.slot or session.room.fit else None)
     def live() -> None:
@@ -39,8 +45,7 @@ def live_status(session: Session, is_calm: bool) -> None:
             session.fit_if_quick()
         except LaloError:  # the page as a whole says that the invitation has ended
             redraw()
-        session.room.hold(session.tab)
-        if _frame(session, is_calm) != drawn or session.problem:
+        if _frame(session) != drawn or session.problem:
             redraw()
         _status(session)
 
@@ -60,6 +65,8 @@ def _status(session: Session) -> None:
         about = "Unchecked rows that have several candidates, or a single doubtful one."
         metric("Open", f"{len(project.open_rows()):,}", help=about)
         metric("Other labels changed", moved, help=f"By the last refit, which {how}.")
+        if session.invitation is None and (disputes := project.decisions.disputes):
+            metric("Disagreements", f"{len(disputes):,}", help="They come first in your queue.")
         with st.container(height=80, border=False, vertical_alignment="center"):
             if project.is_current:
                 st.caption("The model is up to date with the decisions.")
@@ -94,23 +101,26 @@ def _due(session: Session) -> Iterator[int]:
     if session.invitation is not None:
         rows = [row for row in rows if row not in disputes]
     yield from takewhile(disputes.__contains__, rows)
-    yield from second_opinions(
+    seconds = second_opinions(
         project.decisions, project.data.ids, project.overlap, session.reviewer
+    )
+    # An unsigned answer is the owner's own, from before they typed a name.
+    yield from (
+        row for row in seconds if session.invitation or project.decisions.verdicts[row][0].by
     )
     yield from rows
 
 
 def card(session: Session, result: Result) -> None:
-    mind_the_audit(session.project)
     with st.container(border=True):
-        if (row := session.row_for("queue", lambda: _due(session))) is None:
-            text.success("No row is left in this queue for you.")
+        if rows := session.rows_for("queue", _due(session)):
+            _row(session, result, *rows)
         else:
-            _row(session, result, row)
+            text.success("No row is left in this queue for you.")
     with line():
-        undo_and_redo(session)
+        undo_and_redo(session, goes_back=True)
         # Buttons, since a select box would keep the focus and swallow the number keys.
-        switch("Order", [USEFUL, SUSPECT], on_change=lambda: session.on_screen.clear())
+        switch("Order", [USEFUL, SUSPECT], on_change=session.let_go)
 
 
 def _row(session: Session, result: Result, row: int) -> None:
@@ -125,9 +135,9 @@ def _row(session: Session, result: Result, row: int) -> None:
         if _is_blind(session, row):
             _second_opinion(session, row)
             return
-        one_row.verdicts(project, row)
         _choices(session, result, row)
     with right:
+        one_row.verdicts(project, row)
         one_row.group(project, row)
         one_row.neighbours(project, row)
 
@@ -177,6 +187,9 @@ def _choices(session: Session, result: Result, row: int) -> None:
         names.sort(key=lambda name: -first_seen.get(name, 0))
     if not names:
         st.caption("Its candidates were all marked as wrong. Choose another class.")
+    elif said:  # the model may still hold the first answer, and would only echo it
+        st.caption("Reviewers disagree. Which is right? Click, or press the grey number.")
+        shares = {}
     elif len(names) == 1:
         st.caption("Is its only candidate right? Press 1 if so, or choose another class.")
     else:
@@ -191,7 +204,7 @@ def _choices(session: Session, result: Result, row: int) -> None:
         button("Skip", once(session, lambda p: p.skip(row_id)), key=f"skip-{key}", shortcut="S")
         deciding.other_class(project, key, decide)
         if len(candidates) > 1:
-            rule_out = once(session, lambda p, label: p.rule_out(row_id, label), then=row)
+            rule_out = once(session, lambda p, label: p.rule_out(row_id, label), then=[row])
             with st.popover("Rule one out", key=f"rule-{key}"):
                 st.caption("Which is wrong?")
                 listed = [name for name in names if name in candidates]
@@ -204,13 +217,18 @@ def bulk(session: Session, result: Result) -> None:
         "Accept the model's label for every open row that matches. They are exported as checked "
         "by you, and one Undo takes them all back."
     )
-    mind_the_audit(project)
     keep = filters.ask(session, result, "bulk", least_confidence=0.95).matches(session, result)
     keep[list(project.decisions.disputes)] = False
     rows = project.open_rows()
     ids = project.data.ids[rows[keep[rows]]]
-    accept = once(session, lambda p: p.is_current and p.accept(ids))
+
+    def accept(latest: Project) -> None:
+        if not latest.is_current:
+            raise LaloError(f"Nothing was accepted, since others have just decided. {WAIT}")
+        latest.accept(ids)
+
     with line():
         can = len(ids) and project.is_current
-        button(f"Accept {count(len(ids), 'row')}", accept, type="primary", disabled=not can)
+        words = f"Accept {count(len(ids), 'row')}"
+        button(words, once(session, accept), type="primary", disabled=not can, help=WAIT)
         undo_and_redo(session)

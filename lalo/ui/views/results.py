@@ -57,9 +57,8 @@ def curve(session: Session) -> Result | None:
     """Draw the curve, live while a fit runs. Returns the result if it is current."""
     last = session.project.result
     is_brief = last is not None and last.seconds < SLOW_SECONDS
-    session.fit_if_quick(BRIEF_PATIENCE if is_brief else PATIENCE)
+    result = session.result(BRIEF_PATIENCE if is_brief else PATIENCE)
     project, job = session.project, session.room.fit
-    result = project.result if project.is_current else None
     objective = switch("Curve", ["Change", "Objective"]) == "Objective"
     earlier = (session.runs[:-1] if result else session.runs)[::-1][:EARLIER_SHOWN]
 

@@ -17,7 +17,7 @@ from lalo.project.project import Project
 from lalo.project.tables import dealt, decisions_table, queue_file
 from lalo.ui import text
 from lalo.ui.session import Session
-from lalo.ui.views.deciding import mind_the_audit, once, undo_and_redo
+from lalo.ui.views.deciding import once, undo_and_redo
 from lalo.ui.views.export import FORMATS, format_help
 from lalo.ui.widgets import download, download_table, line, switch, uploaded
 from lalo.wording import Remarks
@@ -80,7 +80,6 @@ def files(session: Session, result: Result) -> None:
         "empty stay open. Where people disagree, the row returns to the queue with both answers."
     )
     _downloads(session)
-    mind_the_audit(session.project)
     words = "Decisions, with the columns id and label, or an export of Label Studio"
     st.file_uploader(words, key=key, on_change=once(session, take))
     # Kept until the next action, since the refit that follows an upload redraws the page.

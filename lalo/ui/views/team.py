@@ -4,12 +4,14 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
+from lalo.errors import LaloError
 from lalo.methods.result import Result
 from lalo.project import invitations
+from lalo.review.verdicts import same_person
 from lalo.ui import text
+from lalo.ui.access import LOOPBACK
 from lalo.ui.session import Session
 from lalo.ui.widgets import button, guarded, line, table
-from lalo.wording import count
 
 
 def team(session: Session, result: Result) -> None:
@@ -25,6 +27,8 @@ def _invitations(session: Session) -> None:
 
     def invite() -> None:
         name = st.session_state["invited"].strip()
+        if name and same_person(name, session.reviewer):  # each could undo the other's steps
+            raise LaloError("That is your own name. Give the reviewer another.")
         links[name] = invitations.invite(session.saved_slot(), name)
 
     text.heading("Invite a reviewer")
@@ -32,9 +36,10 @@ def _invitations(session: Session) -> None:
     here = urlsplit(st.context.url or "")
     address = f"{here.scheme}://{here.netloc}{here.path.removesuffix('/review')}"
     if session.visitor is None:
-        about = "Others reach this machine only through a proxy. See Teams in the manual."
         words = "The address at which reviewers reach this dashboard"
-        address = st.text_input(words, address, help=about, **session.kept("address"))
+        address = st.text_input(words, address, **session.kept("address"))
+        if any(f"//{host}" in address for host in LOOPBACK):
+            st.caption("This address works only on this machine. See Teams in the manual.")
     with st.form("invite", clear_on_submit=True, border=False), line(vertical_alignment="bottom"):
         st.text_input("Name", key="invited", max_chars=60, width=240)
         st.form_submit_button("Make a link", on_click=guarded(session, invite), type="primary")
@@ -62,6 +67,3 @@ def _reviewers(session: Session) -> None:
         shares = {"agreement": st.column_config.NumberColumn(format="percent")}
         table(reviewers, column_config=shares)
         st.caption("Agreement is with the others' labels, on the rows that are shared.")
-    if disputes := project.decisions.disputes:
-        rows = count(len(disputes), "row")
-        text.info(f"Reviewers disagree on {rows}. These come first in your queue, to be settled.")
