@@ -13,7 +13,7 @@ from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.features.media.recognise import blobs_of
 from lalo.formats.inputs import name_of
-from lalo.formats.names import matching, suggests
+from lalo.formats.names import hinted, matching, suggests
 from lalo.formats.source import Source
 from lalo.formats.table import Answers, Table
 from lalo.options import ABOUT_VOTES, ReadOptions
@@ -21,10 +21,9 @@ from lalo.schema.answer_columns import (
     annotator_column,
     label_column,
     lengthened,
-    may_count,
     named,
+    open_columns,
     with_joined_item,
-    without,
 )
 from lalo.schema.arrays.matrices import as_table
 from lalo.schema.draft import Draft
@@ -79,7 +78,7 @@ def _read_votes(source: Source | pd.DataFrame, draft: Draft) -> Answers | Table:
 
 def _are_swapped(main: Answers | Table, second: Table) -> bool:
     """Whether the answers came first, and the table of their items second."""
-    if any(suggests(name, "person", "annotator") for name in second.columns):
+    if hinted(second.columns, "person", "annotator"):
         return False
     if isinstance(main, Answers):
         return True
@@ -87,7 +86,7 @@ def _are_swapped(main: Answers | Table, second: Table) -> bool:
     has_labels = any(suggests(n, "vote") and not suggests(n, "truth") for n in second.columns)
     if has_labels and len(second) >= len(main):
         return False
-    return any(suggests(name, "person") for name in main.columns) and has_repeated_items(main)
+    return bool(hinted(main.columns, "person")) and has_repeated_items(main)
 
 
 def _tied(table: Table, votes: Answers | Table, draft: Draft) -> tuple[Answers, Link]:
@@ -95,7 +94,7 @@ def _tied(table: Table, votes: Answers | Table, draft: Draft) -> tuple[Answers, 
     options, id_name = draft.options, next(iter(draft.named("id")), None)
     asked = options.votes_id is not None
     if isinstance(votes, Answers):
-        keys = [votes.item] if asked else _keys(votes.table, [votes.annotator, votes.label])
+        keys = [votes.item] if asked else _keys(votes.table, votes.annotator, votes.label)
         found = link(table, id_name, votes.table, keys, asked)
         item = found.votes_column
         tool_keys = tuple(name for name in (votes.item, *votes.keys) if name != item)
@@ -104,7 +103,7 @@ def _tied(table: Table, votes: Answers | Table, draft: Draft) -> tuple[Answers, 
         votes if options.votes_label else lengthened(votes), options.votes_id
     )
     annotator, key = annotator_column(lines, options), named(lines, options.votes_id)
-    keys = [key] if key else _keys(lines, [annotator, named(lines, options.votes_label)])
+    keys = [key] if key else _keys(lines, annotator, named(lines, options.votes_label))
     found = link(table, id_name, lines, keys, asked)
     label = label_column(Lines(lines), found.votes_column, annotator, options)
     answers = Answers(lines, found.votes_column, label, annotator)
@@ -113,14 +112,8 @@ def _tied(table: Table, votes: Answers | Table, draft: Draft) -> tuple[Answers, 
     return answers, found
 
 
-def _keys(lines: Table, taken: list[str | None]) -> list[str]:
-    free = [
-        name
-        for name in lines.plain_names()
-        if name not in taken
-        and not suggests(name, "truth", "about truth", "housekeeping")
-        and not may_count(lines, name)
-    ]
+def _keys(lines: Table, *taken: str | None) -> list[str]:
+    free = open_columns(lines, *taken)
     return [name for name in free if suggests(name, "item") or not suggests(name, "vote")] or free
 
 
@@ -188,20 +181,12 @@ def _beside_truths(truths: Table, answers: Answers, found: Link, roles: Draft) -
         theirs = [column for column in theirs if column.name not in (found.column, answers.item)]
         theirs = [replace(c, role="ignored") if c.role == "id" else c for c in theirs]
     names = [column.name for column in theirs]
-    table = without(table, names)
-    table = replace(
-        table,
-        columns=table.columns | {name: _at(truths.text(name), places) for name in names},
-    )
+    cells = {n: truths.text(n).reindex(places, fill_value="").reset_index(drop=True) for n in names}
+    table = table.without(names).with_columns(cells)
     settled = [column for column in settled if column.name not in names] + theirs
     items = Items(table, np.argsort(order)[items.rows], settled)
     roles.options = replace(roles.options, id=None, truth=None, group=None, roles={})
     return rows_of_items(items, answers, count_name, roles)
-
-
-def _at(cells: pd.Series, places: NDArray) -> pd.Series:
-    """These rows' cells, and an empty one for −1."""
-    return cells.reindex(places, fill_value="").reset_index(drop=True)
 
 
 def warn_if_unrelated(data: Dataset) -> None:

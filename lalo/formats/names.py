@@ -80,6 +80,10 @@ def suggests(name: str, *meanings: str) -> bool:
     return bool(matches(plain(name)) or matches(plain(name.lower())))
 
 
+def hinted(names: Iterable[str], *meanings: str) -> list[str]:
+    return [name for name in names if suggests(name, *meanings)]
+
+
 @cache
 def _pattern(meanings: tuple[str, ...]) -> re.Pattern:
     return re.compile("|".join(f"(?:{PATTERNS[meaning]})" for meaning in meanings))

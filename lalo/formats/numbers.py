@@ -43,6 +43,11 @@ def matches(cells: pd.Series, pattern: str) -> NDArray:
     return cells.str.fullmatch(f"(?:{pattern})").to_numpy(dtype=bool)
 
 
+def is_fractional(cells: pd.Series) -> bool:
+    """Whether these are measurements, and so not labels."""
+    return bool(cells.str.fullmatch(r"-?\d*\.\d*[1-9]\d*").mean() > 0.5)
+
+
 def floats(cells: pd.Series) -> NDArray:
     return np.array(pc.cast(pa.array(cells), pa.float64()))
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.errors import LaloError
-from lalo.formats.names import suggests
+from lalo.formats.names import hinted
 from lalo.wording import quote
 
 LABEL_KEYS = ("label", "class", "name")  # under which a record in a list names its class
@@ -44,8 +44,10 @@ class Table:
     def is_matrix(self, name: str) -> bool:
         return not isinstance(self.columns[name], pd.Series)
 
-    def plain_names(self) -> list[str]:
-        return [name for name in self.columns if not self.is_matrix(name)]
+    def plain_names(self, *meanings: str) -> list[str]:
+        """The columns that are no matrix, or those of them whose name suggests ``meanings``."""
+        names = [name for name in self.columns if not self.is_matrix(name)]
+        return hinted(names, *meanings) if meanings else names
 
     def text(self, name: str) -> pd.Series:
         values = self.columns[name]
@@ -56,15 +58,30 @@ class Table:
             return values.astype("str").fillna("").str.removesuffix(".0")
         return values
 
+    def filled(self, name: str, remedy: str) -> pd.Series:
+        """The text of a column that names rows or items, and so must have no empty cell."""
+        cells = self.text(name)
+        if (empty := cells == "").any():
+            raise LaloError(f"{quote(name)} is empty on {self.place(empty.argmax())}. {remedy}")
+        return cells
+
+    def with_columns(self, columns: dict[str, Any]) -> "Table":
+        return replace(self, columns=self.columns | columns)
+
+    def without(self, names: Collection[str]) -> "Table":
+        return replace(self, columns={n: v for n, v in self.columns.items() if n not in names})
+
     def take(self, rows: NDArray) -> "Table":
-        columns = {
-            name: values[rows] if self.is_matrix(name) else values.iloc[rows].reset_index(drop=True)
-            for name, values in self.columns.items()
-        }
-        blobs = {
-            name: cells.iloc[rows].reset_index(drop=True) for name, cells in self.blobs.items()
-        }
-        return replace(self, columns=columns, lines=self.lines[rows], blobs=blobs)
+        def taken(values: Any) -> Any:
+            is_series = isinstance(values, pd.Series)
+            return values.iloc[rows].reset_index(drop=True) if is_series else values[rows]
+
+        columns = {name: taken(values) for name, values in self.columns.items()}
+        blobs = {name: taken(cells) for name, cells in self.blobs.items()}
+        return Table(columns, self.lines[rows], self.unit, blobs)
+
+    def head(self, size: int) -> "Table":
+        return self.take(np.arange(min(len(self), size)))
 
     def sample(self, size: int = 2000) -> "Table":
         if len(self) <= size:
@@ -112,9 +129,7 @@ def annotators_of(cell: Any) -> dict[str, str]:
     """Who gave each label of a cell such as [{"annotator": "ann", "label": "cat"}], by that key."""
     if not isinstance(cell, list | np.ndarray) or not len(cell) or not isinstance(cell[0], dict):
         return {}
-    keys = (
-        [key for key in cell[0] if suggests(key, "person")] if cell[0].keys() & LABEL_KEYS else []
-    )
+    keys = hinted(cell[0], "person") if cell[0].keys() & LABEL_KEYS else []
     records = [item if isinstance(item, dict) else {} for item in cell]
     return {key: cell_text([record.get(key) for record in records]) for key in keys}
 

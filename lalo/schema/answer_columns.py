@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from lalo.errors import LaloError, Question
-from lalo.formats.names import find, find_one, matching, suggests
+from lalo.formats.names import find, find_one, hinted, matching, suggests
+from lalo.formats.numbers import is_fractional
 from lalo.formats.table import Table, texts
 from lalo.options import ReadOptions, how_to_set
-from lalo.schema.find_candidates import is_fractional
 from lalo.schema.lines import Lines, preview
 from lalo.wording import listing
 
@@ -41,66 +41,45 @@ def annotator_column(table: Table, options: ReadOptions) -> str | None:
         return named(table, options.votes_annotator)
     taken = (named(table, options.votes_id), named(table, options.votes_label))
     names = [name for name in table.plain_names() if name not in taken]
-    found = (
-        [name for name in names if suggests(name, "crowd member")]
-        or [name for name in names if suggests(name, "person")]
-        or [
-            name
-            for name in names
-            if suggests(name, "voter") and not suggests(name, "vote", "housekeeping")
-        ]
-    )
-    ids = [name for name in found if suggests(name, "maybe id")]
-    return only(table, ids or found, "annotator") if found else None
+    voters = [name for name in hinted(names, "voter") if not suggests(name, "vote", "housekeeping")]
+    found = hinted(names, "crowd member") or hinted(names, "person") or voters
+    return only(table, hinted(found, "maybe id") or found, "annotator") if found else None
+
+
+def open_columns(table: Table, *taken: str | None) -> list[str]:
+    """The other columns that could hold an item or an answer, for all that their names say."""
+    return [
+        name
+        for name in table.plain_names()
+        if name not in taken
+        and not suggests(name, "truth", "about truth", "housekeeping")
+        and not may_count(table, name)
+    ]
 
 
 def possible_labels(lines: Lines, item: str, annotator: str | None) -> list[str]:
     """The columns with the best claim to hold the answers."""
     table, sample = lines.table, lines.table.sample()
-    free = [
-        name
-        for name in table.plain_names()
-        if name not in (item, annotator)
-        and not suggests(name, "truth", "about truth", "housekeeping")
-        and not may_count(table, name)
-    ]
+    free = open_columns(table, item, annotator)
     if len(free) < 2:
         return free
-
-    def is_own_id(name: str) -> bool:
-        is_id = suggests(name, "id", "maybe id")
-        return is_id and lines.distinct(name) > MAX_DISTINCT * len(table)
 
     def is_opinion(name: str) -> bool:
         given = sample.text(name)[sample.text(name) != ""]
         recurs = len(table) < MIN_LINES or given.nunique() <= MAX_DISTINCT * len(given)
-        return (
-            recurs
-            and not is_fractional(given)
-            and lines.varies(name, item)
-            and not lines.describes(name, annotator)
-        )
+        is_own = lines.varies(name, item) and not lines.describes(name, annotator)
+        return recurs and is_own and not is_fractional(given)
 
-    free = [name for name in free if not is_own_id(name)]
-    hinted = [name for name in free if suggests(name, "vote", "candidates", "maybe candidates")]
+    ids = hinted(free, "id", "maybe id")
+    free = [n for n in free if n not in ids or lines.distinct(n) <= MAX_DISTINCT * len(table)]
+    by_name = hinted(free, "vote", "candidates", "maybe candidates")
     opinions = [name for name in free if is_opinion(name)]
-    if both := [name for name in hinted if name in opinions]:
-        return both + [
-            n for n in opinions if n not in both and _is_another_answer(lines, n, item, both[0])
-        ]
-    if hinted and (len(table) < MIN_LINES or not opinions):
-        return hinted
-    return hinted + opinions or [name for name in free if not suggests(name, "id", "maybe id")]
-
-
-def _is_another_answer(lines: Lines, name: str, item: str, label: str) -> bool:
-    """Unlike a batch or a code for the same answer."""
-    return (
-        lines.is_judgement(name, item)
-        and lines.varies(name, label)
-        and lines.varies(label, name)
-        and lines.divider(item, label, None) != name
-    )
+    if both := [name for name in by_name if name in opinions]:
+        others = [name for name in opinions if name not in both]
+        return both + [name for name in others if lines.is_another_answer(name, item, both[0])]
+    if by_name and (len(table) < MIN_LINES or not opinions):
+        return by_name
+    return by_name + opinions or [name for name in free if name not in ids]
 
 
 def with_joined_item(table: Table, wanted: str | None) -> tuple[Table, list[str]]:
@@ -133,22 +112,15 @@ def may_count(table: Table, name: str) -> bool:
 
 def lengthened(table: Table) -> Table:
     """A file with one column per annotator, as one answer to a line."""
-    voters = [name for name in table.plain_names() if suggests(name, "annotator")]
+    voters = table.plain_names("annotator")
     rest = [name for name in table.columns if name not in voters]
-    if len(voters) < 2 or any(suggests(name, "vote", "crowd member") for name in rest):
+    if len(voters) < 2 or hinted(rest, "vote", "crowd member"):
         return table
     answers = pd.concat([table.text(name) for name in voters], ignore_index=True)
     given = np.flatnonzero(answers != "")
-    rows = without(table, voters).take(given % len(table))
+    rows = table.without(voters).take(given % len(table))
     added = {
         "annotator": texts(voters[at] for at in given // len(table)),
         "label": answers[given].reset_index(drop=True),
     }
-    return replace(rows, columns=rows.columns | added)
-
-
-def without(table: Table, names: list[str]) -> Table:
-    return replace(
-        table,
-        columns={name: cells for name, cells in table.columns.items() if name not in names},
-    )
+    return rows.with_columns(added)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from lalo.errors import Question
 from lalo.formats.names import matching, suggests
+from lalo.formats.numbers import is_fractional
 from lalo.formats.table import Answers, Table
 from lalo.options import NOT_GROUPED, ReadOptions, how_to_set
 from lalo.schema.answer_columns import (
@@ -18,7 +19,7 @@ from lalo.schema.answer_columns import (
     possible_labels,
     with_joined_item,
 )
-from lalo.schema.find_candidates import find_candidates, is_fractional
+from lalo.schema.find_candidates import find_candidates
 from lalo.schema.lines import Lines, preview
 from lalo.schema.schema import Why
 from lalo.wording import count, quote

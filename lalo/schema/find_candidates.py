@@ -6,14 +6,14 @@ A name alone is never enough against another column's content, and equal claims 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, takewhile
+from itertools import chain, groupby, takewhile
 
 import numpy as np
 import pandas as pd
 
 from lalo.errors import LaloError, Question
-from lalo.formats.names import plain, suggests
-from lalo.formats.numbers import as_floats, looks_numeric
+from lalo.formats.names import hinted, plain, suggests
+from lalo.formats.numbers import as_floats, is_fractional, looks_numeric
 from lalo.formats.table import Table
 from lalo.formats.vectors import looks_like_vectors
 from lalo.options import how_to_set
@@ -49,34 +49,26 @@ def find_candidates(
     table: Table, free: list[str], known: set[str], by_content: bool
 ) -> Offer | None:
     """The best offer among the ``free`` columns. ``known`` holds the true labels, in lower case."""
-    return next((offer for offer in _offers(table, free, known, by_content) if offer.names), None)
-
-
-def _offers(table: Table, free: list[str], known: set[str], by_content: bool) -> Iterator[Offer]:
-    """First what the columns' names suggest, and then what only their content does."""
     texts = [name for name in free if not table.is_matrix(name)]
     lists = [name for name in texts if _holds_lists(table, name)]
-    yield from _by_name(table, free, texts, lists, known)
+    offers = _by_name(table, free, texts, lists, known)
     if by_content:
-        yield from _by_content(table, texts, lists, known)
-
-
-def _hinted(names: list[str], *meanings: str) -> list[str]:
-    return [name for name in names if suggests(name, *meanings)]
+        offers = chain(offers, _by_content(table, texts, lists, known))
+    return next((offer for offer in offers if offer.names), None)
 
 
 def _by_name(
     table: Table, free: list[str], texts: list[str], lists: list[str], known: set[str]
 ) -> Iterator[Offer]:
-    named = _hinted(lists, "candidates") or _hinted(free, "candidates")
+    named = hinted(lists, "candidates") or hinted(free, "candidates")
     first = _one(table, [name for name in named if plain(name) == "candidates"] or named, Why.NAME)
     if first.names and not set(first.names) & set(lists):
         yield Offer(_spilled(table, first.names[0], texts), Why.SPILLED_LIST)
     yield first
 
-    guesses = _guess_columns(table, _hinted(texts, "guess"))
+    guesses = _guess_columns(table, hinted(texts, "guess"))
     alike = voters.sharing_labels(table, guesses)
-    people = [name for name in _hinted(texts, "annotator") if not suggests(name, "summary")]
+    people = [name for name in hinted(texts, "annotator") if not suggests(name, "summary")]
     people = voters.sharing_labels(table, people)
     # Beside label_1 and label_2, annotator_1 and annotator_2 say who answered.
     if len(people) != len(alike) or _words(table, people) & _words(table, guesses):
@@ -95,7 +87,7 @@ def _by_name(
     prefixed = _class_columns(table, marks, known, by_name=True)
     if prefixed and suggests(stem(prefixed[0]), "candidates"):
         yield Offer(prefixed, Why.CLASS_MARKS)
-    labels = [name for name in _hinted(lists, "maybe candidates", "label") if plain(name) != "tags"]
+    labels = [name for name in hinted(lists, "maybe candidates", "label") if plain(name) != "tags"]
     yield _one(table, labels, Why.NAMED_LISTS)
     yield Offer(prefixed, Why.CLASS_MARKS)
     if guesses and stem(guesses[0]) not in ("option", "choice"):
@@ -125,7 +117,7 @@ def _by_content(
     yield _unnamed_annotators(table, worded)
     yield _one(table, others, Why.LISTS)
 
-    single = _hinted(texts, "maybe candidates") or _hinted(texts, "label")
+    single = hinted(texts, "maybe candidates") or hinted(texts, "label")
     single = [name for name in single if not _is_constant(table, name)][:1]
     tallies = adding_up(table, [name for name in texts if name not in single])
     if single and tallies and is_summary(table, single[0], tallies):
@@ -243,12 +235,12 @@ def _holds_lists(table: Table, name: str) -> bool:
     if as_floats(cells) is not None or _is_constant(table, name):
         return False
     cells = cells[cells != ""]
-    hinted = suggests(name, "candidates", "maybe candidates", "label")
-    if not hinted and (looks_numeric(cells).mean() > 0.5 or looks_like_vectors(cells)):
+    is_named = suggests(name, "candidates", "maybe candidates", "label")
+    if not is_named and (looks_numeric(cells).mean() > 0.5 or looks_like_vectors(cells)):
         return False
     lists, mark = guess_lists(cells.tolist())
     several = [labels for labels in lists if len(labels) > 1]
-    if hinted or not several:
+    if is_named or not several:
         return bool(several)
     labels = [label for found in lists for label in found]
     short = np.mean([label.count(" ") for label in labels]) < 2.5
@@ -265,11 +257,6 @@ def _guess_columns(table: Table, names: list[str]) -> list[str]:
     if len(family) < 2 or all(is_marks(table, name) for name in family):
         return []
     return [] if is_fractional(pd.concat([table.text(name) for name in family])) else family
-
-
-def is_fractional(cells: pd.Series) -> bool:
-    """Whether these are measurements, and so not labels."""
-    return bool(cells.str.fullmatch(r"-?\d*\.\d*[1-9]\d*").mean() > 0.5)
 
 
 def _class_columns(

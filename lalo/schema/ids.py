@@ -24,13 +24,8 @@ def unpadded(name: str) -> str:
 def row_ids(table: Table, roles: Draft) -> NDArray:
     if not (named := roles.named("id")):
         return strings([str(row) for row in range(1, len(table) + 1)])
-    ids = table.text(named[0])
     remedy = "or give the column the role “ignored” (--role COLUMN=ignored)."
-    if (empty := (ids == "").to_numpy()).any():
-        raise LaloError(
-            f"The id in column {quote(named[0])} is empty on {table.place(empty.argmax())}. Fill "
-            f"it in, remove the row, {remedy}"
-        )
+    ids = table.filled(named[0], f"Fill in its id, remove the row, {remedy}")
     if (again := ids.duplicated().to_numpy()).any():
         value = ids[again.argmax()]
         raise LaloError(

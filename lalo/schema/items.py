@@ -1,6 +1,6 @@
 """From one answer to a line to one item to a row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,6 @@ from lalo.errors import LaloError
 from lalo.formats.names import matching, suggests
 from lalo.formats.table import Answers, Table
 from lalo.options import SINGLE_ROLES, ReadOptions
-from lalo.schema.answer_columns import without
 from lalo.schema.lines import Lines
 from lalo.schema.schema import Column, Why
 from lalo.wording import Remarks, quote
@@ -37,11 +36,7 @@ class Items:
 def grouped(answers: Answers, count: str | None, options: ReadOptions, remarks: Remarks) -> Items:
     """One row for each item, in order of first appearance."""
     table, item = answers.table, answers.item
-    if (empty := (table.text(item) == "").to_numpy()).any():
-        raise LaloError(
-            f"The item in column {quote(item)} is empty on {table.place(empty.argmax())}. Fill it "
-            "in, or remove that answer."
-        )
+    table.filled(item, "Fill in its item, or remove that answer.")
     wanted = _wanted(table, options)
     table = _with_gaps_filled(table, item, wanted)
     lines = Lines(table)
@@ -70,7 +65,7 @@ def grouped(answers: Answers, count: str | None, options: ReadOptions, remarks: 
         if suggests(name, "truth"):
             remarks.warn(f"{problem}, so it is not used as the truth.")
         own.append(Column(name, "ignored", Why.VARIES))
-    items = without(table, [column.name for column in own]).take(lines.firsts(item))
+    items = table.without([column.name for column in own]).take(lines.firsts(item))
     settled = [Column(item, "id", Why.ITEM), *own]
     for name in others:
         if name not in varying and (why := _no_feature(name, answers, lines, items)):
@@ -99,7 +94,7 @@ def _with_gaps_filled(table: Table, item: str, wanted: dict[str, str]) -> Table:
             if given.hasnans:
                 first = given.groupby(pd.factorize(table.text(item))[0]).transform("first")
                 filled[name] = given.fillna(first).fillna("")
-    return replace(table, columns=table.columns | filled)
+    return table.with_columns(filled)
 
 
 def _no_feature(name: str, answers: Answers, lines: Lines, items: Table) -> Why | None:

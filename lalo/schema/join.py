@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from lalo.errors import LaloError, Question
 from lalo.formats.names import plain, suggests, unprefixed
+from lalo.formats.numbers import is_fractional
 from lalo.formats.table import Table, unmasked
 from lalo.options import how_to_set
 from lalo.schema.answer_columns import only
-from lalo.schema.find_candidates import is_fractional
 from lalo.schema.lines import preview
 from lalo.wording import count, listing, quote
 
@@ -74,7 +74,7 @@ def _names_items(name: str) -> bool:
 
 def _key_columns(table: Table, id_name: str | None, keys: list[str]) -> list[str]:
     """The columns in which every row has a value of its own, and which are no measurements."""
-    start = table.take(np.arange(min(len(table), SAMPLE_ROWS)))
+    start = table.head(SAMPLE_ROWS)
     return [
         name
         for name in table.plain_names()

@@ -68,10 +68,16 @@ class Lines:
         shares = np.bincount(self.codes(name)) / len(self.table)
         return float(shares @ shares)
 
-    def is_judgement(self, name: str, item: str) -> bool:
-        """Whether an item's lines agree in this column clearly more often than by chance."""
+    def is_another_answer(self, name: str, item: str, label: str) -> bool:
+        """Whether an item's lines agree in this column clearly more often than by chance.
+
+        So do a code for the same answer and a batch, which are none.
+        """
         pairs = self._pairs(item)
-        return pairs >= MIN_PAIRS and self._pairs(item, name) / pairs > self._chance(name) + CLEARLY
+        if pairs < MIN_PAIRS or self._pairs(item, name) / pairs <= self._chance(name) + CLEARLY:
+            return False
+        is_code = not (self.varies(name, label) and self.varies(label, name))
+        return not is_code and self.divider(item, label, None) != name
 
     def divider(self, item: str, label: str, annotator: str | None) -> str | None:
         """A column, such as a batch or a question, across which an item's answers are unrelated."""
@@ -94,5 +100,5 @@ class Lines:
 
 def preview(table: Table, name: str) -> str:
     """A column's first few values, to show beside a question."""
-    start = table.take(np.arange(min(len(table), PREVIEW_LINES))).text(name)
+    start = table.head(PREVIEW_LINES).text(name)
     return listing(start[start != ""].unique()[:3])

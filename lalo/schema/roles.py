@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from lalo.formats.names import plain, suggests
+from lalo.formats.numbers import is_fractional
 from lalo.formats.table import Table
 from lalo.options import ReadOptions
 from lalo.schema.draft import Draft
-from lalo.schema.find_candidates import find_candidates, is_fractional
+from lalo.schema.find_candidates import find_candidates
 from lalo.schema.kinds import detect_kind
 from lalo.schema.schema import Column, Why
 
@@ -90,7 +91,7 @@ def _find_ids(table: Table, roles: Draft) -> None:
         _plain(table, roles.free("maybe id")), key=lambda n: not plain(n).endswith("id")
     ):
         claim(name, _is_unique(table.text(name)), Why.ID_NAME)
-    start = table.take(np.arange(SAMPLE_ROWS)) if len(table) > SAMPLE_ROWS else table
+    start = table.head(SAMPLE_ROWS)
     for name in _plain(table, roles.free()):
         cells = start.text(name)
         hinted = suggests(name, "id if unique")

@@ -174,13 +174,7 @@ def _annotator(export: Export) -> str | None:
 def _items(export: Export, name: str | None) -> tuple[str, pd.Series]:
     table = export.table
     if name is not None:
-        items = table.text(name)
-        if (items == "").any():
-            raise LaloError(
-                f"{quote(name)} is empty on {table.place((items == '').argmax())}, so that answer "
-                f"belongs to no item. Fill it in, or set {how_to_set('votes_id')}."
-            )
-        return name, items
+        return name, table.filled(name, f"Fill in its item, or set {how_to_set('votes_id')}.")
     if not export.data:
         raise LaloError(
             f"Nothing in this {export.tool} export says which item an answer is about. Export it "
