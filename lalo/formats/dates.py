@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.errors import Question
+from lalo.formats.asking import ask
 from lalo.formats.numbers import matches
 from lalo.formats.table import Table
-from lalo.options import how_to_set
 from lalo.wording import quote
 
 _TIME = r"(?:[T, ]+\d{1,2}:\d\d.{0,25})?"
@@ -55,11 +54,7 @@ def _date_order(table: Table, name: str, rows: NDArray, usual: str | None) -> st
     if not day_first and re.match(r"\d+\.", cells.iloc[0]):
         return "dmy"  # no country writes the month first with dots
     first, second = parts.iloc[0]
-    raise Question(
-        f"Dates such as {quote(cells.iloc[0])} in column {quote(name)}, "
-        f"{table.place(rows.argmax())}, could have the day or the month first. "
-        f"Set {how_to_set('date_order')} to dmy or mdy.",
-        f"Which comes first in {quote(cells.iloc[0])}, the day or the month?",
-        "date_order",
-        {"dmy": f"day {first} of month {second}", "mdy": f"day {second} of month {first}"},
-    )
+    date, place = quote(cells.iloc[0]), table.place(rows.argmax())
+    choices = {"dmy": f"day {first} of month {second}", "mdy": f"day {second} of month {first}"}
+    doubt = f"Dates such as {date} in column {quote(name)}, {place}, are not clear."
+    raise ask("date_order", f"Which comes first in {date}, the day or the month?", choices, doubt)

@@ -8,9 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from lalo.errors import Question
+from lalo.formats.asking import ask
 from lalo.formats.table import Table
-from lalo.options import how_to_set
 from lalo.wording import quote
 
 MISSING = frozenset(
@@ -127,17 +126,13 @@ def parse_numbers(
         mark = decimal or decimal_mark(cells) or file_decimal
         unclear = both & cells.str.contains(",", regex=False).to_numpy()
         if mark is None and unclear.any():
-            row = unclear.argmax()
-            raise Question(
-                f"{quote(cells[row])} in column {quote(name)}, {table.place(row)}, could have a "
-                f"decimal comma or a thousands comma. Set {how_to_set('decimal')} to “,” or “.”.",
-                f"What is the comma in {quote(cells[row])}?",
-                "decimal",
-                {
-                    ",": f"a decimal mark: {cells[row].replace(',', '.')}",
-                    ".": f"a thousands mark: {cells[row].replace(',', '')}",
-                },
-            )
+            cell = cells[row := unclear.argmax()]
+            choices = {
+                ",": f"a decimal mark: {cell.replace(',', '.')}",
+                ".": f"a thousands mark: {cell.replace(',', '')}",
+            }
+            doubt = f"{quote(cell)} in column {quote(name)}, {table.place(row)}, is not clear."
+            raise ask("decimal", f"What is the comma in {quote(cell)}?", choices, doubt)
         point, comma = (point & ~both, comma) if mark == "," else (point, comma & ~both)
     values = np.full(len(cells), np.nan)
     values[point] = floats(cells[point].str.replace(",", ""))

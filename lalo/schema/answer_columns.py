@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lalo.errors import LaloError, Question
+from lalo.errors import LaloError
+from lalo.formats.asking import ask
 from lalo.formats.names import find, find_one, hinted, matching, suggests
 from lalo.formats.numbers import is_fractional
 from lalo.formats.table import Table, texts
 from lalo.options import ReadOptions, how_to_set
 from lalo.schema.lines import Lines, preview
-from lalo.wording import listing
 
 # Where more than this share of the lines have a value of their own, it is an id or a remark.
 MAX_DISTINCT = 0.5
@@ -22,14 +22,9 @@ def only(table: Table, found: list[str], what: str) -> str:
     """The one column that holds the id, label or annotator, or else a question."""
     if len(found) == 1:
         return found[0]
-    names, option = found or table.plain_names(), f"votes_{what}"
     meaning = {"id": "item", "label": "answers"}.get(what, what)
-    raise Question(
-        f"It is not clear which of {listing(names)} holds the {meaning}. Set {how_to_set(option)}.",
-        f"Which column holds the {meaning}?",
-        option,
-        {name: preview(table, name) for name in names},
-    )
+    choices = {name: preview(table, name) for name in found or table.plain_names()}
+    raise ask(f"votes_{what}", f"Which column holds the {meaning}?", choices)
 
 
 def named(table: Table, wanted: str | None) -> str | None:

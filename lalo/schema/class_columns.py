@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.errors import Question
+from lalo.formats.asking import ask
 from lalo.formats.names import plain, suggests
 from lalo.formats.numbers import BOOLEANS, is_missing, parse_numbers
 from lalo.formats.table import Table
-from lalo.options import ReadOptions, how_to_set
-from lalo.wording import listing
+from lalo.options import ReadOptions
+from lalo.wording import listing, quote
 
 MARKS = {**BOOLEANS, "": 0.0, "na": 0.0, "x": 1.0, "✓": 1.0, "-1": 0.0, "-1.0": 0.0}
 MIN_ROWS_FOR_TOTALS = 10  # in fewer rows, guesses have equal sums by chance
@@ -131,16 +131,7 @@ def chosen_counts(table: Table, names: list[str], options: ReadOptions) -> NDArr
     filled = np.column_stack([table.text(name) != "" for name in names])
     if (np.diff(np.sort(np.where(filled, counts, np.nan), axis=1), axis=1) == 0).any():
         return counts
-    raise _counts_or_classes(names, counts)
-
-
-def _counts_or_classes(names: list[str], counts: NDArray) -> Question:
     first = [f"{value:g}" for value in counts[0, :3]]
-    counted = (f"{n} for {name}" for n, name in zip(first, class_names(names), strict=False))
-    return Question(
-        f"The numbers in {listing(names, 3)} could count votes or name classes. Set "
-        f"{how_to_set('numbers')} to “counts” or “classes”.",
-        f"What are the numbers in {listing(names, 3)}?",
-        "numbers",
-        {"counts": f"votes: {', '.join(counted)}", "classes": f"the classes {listing(first)}"},
-    )
+    counted = (f"{n} for {quote(name)}" for n, name in zip(first, class_names(names), strict=False))
+    choices = {"counts": f"votes: {', '.join(counted)}", "classes": f"the classes {listing(first)}"}
+    raise ask("numbers", f"What are the numbers in {listing(names, 3)}?", choices)

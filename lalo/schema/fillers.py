@@ -5,14 +5,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lalo.errors import Question
+from lalo.formats.asking import ask
 from lalo.formats.names import joined, separated
 from lalo.formats.numbers import MISSING
-from lalo.options import how_to_set
 from lalo.schema.draft import Draft
 from lalo.schema.label_lists import Cells
 from lalo.schema.schema import Form
-from lalo.wording import listing, quote
+from lalo.wording import listing
 
 ONLY_EMPTY = "empty"  # as ``no_answer``: every cell that holds anything is an answer
 MINUS_ONE = frozenset({"-1", "-1.0"})
@@ -59,15 +58,10 @@ def _detected(cells: Cells, draft: Draft, minus_one_pads: bool) -> str | None:
     if is_ternary or (draft.decided.form is Form.GUESSES and are_numbers and _zeros_pad(cells)):
         choices.append("0")
     if choices:
-        raise Question(
-            f"{listing(separated(','.join(choices)))} could be a class, or mean no answer. Set "
-            f"{how_to_set('no_answer')} to {' or '.join(map(quote, choices))}, or to "
-            f"“{ONLY_EMPTY}” if only an empty cell means that.",
-            "What means that there is no answer?",
-            "no_answer",
-            dict.fromkeys(choices, "no answer, and no class")
-            | {ONLY_EMPTY: "only an empty cell; all else is a class"},
-        )
+        doubt = f"{listing(separated(','.join(choices)))} could be a class, or mean no answer."
+        readings = dict.fromkeys(choices, "no answer, and no class")
+        readings[ONLY_EMPTY] = "only an empty cell; all else is a class"
+        raise ask("no_answer", "What means that there is no answer?", readings, doubt)
     return None
 
 

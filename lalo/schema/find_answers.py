@@ -6,10 +6,11 @@ from dataclasses import replace
 import pandas as pd
 
 from lalo.errors import Question
+from lalo.formats.asking import ask
 from lalo.formats.names import matching, suggests
 from lalo.formats.numbers import is_fractional
 from lalo.formats.table import Answers, Table
-from lalo.options import NOT_GROUPED, ReadOptions, how_to_set
+from lalo.options import NOT_GROUPED, ReadOptions
 from lalo.schema.answer_columns import (
     annotator_column,
     label_column,
@@ -136,18 +137,10 @@ def refuse_mixed_items(answers: Answers) -> None:
     lines, item = Lines(answers.table), answers.item
     if (divider := lines.divider(item, answers.label, answers.annotator)) is None:
         return
-    both = f"{divider},{item}"
-    raise Question(
-        f"Answers that share {quote(item)} but differ in {quote(divider)} seem to be about "
-        f"different things. Set {how_to_set('votes_id')} to {quote(both)} to keep them apart, or "
-        f"to {quote(item)} to pool them.",
-        "What makes one item?",
-        "votes_id",
-        {
-            both: f"Apart for each of {preview(lines.table, divider)}",
-            item: f"{count(lines.distinct(item), 'item')}: {preview(lines.table, item)}",
-        },
-    )
+    apart = f"Apart for each of {preview(lines.table, divider)}"
+    doubt = f"Answers that share {quote(item)} but differ in {quote(divider)} seem unrelated."
+    pooled = f"{count(lines.distinct(item), 'item')}: {preview(lines.table, item)}"
+    raise ask("votes_id", "What makes one item?", {f"{divider},{item}": apart, item: pooled}, doubt)
 
 
 def _labels(lines: Lines, item: str, annotator: str | None, options: ReadOptions) -> list[str]:
@@ -207,16 +200,10 @@ def _is_grouped(
             return False
     elif in_crowd == are_particulars:  # both signs point the same way
         return in_crowd
-    raise Question(
-        f"The lines that share a value of {quote(item)} could be answers about one item. Set "
-        f"{how_to_set('votes_id')} to {quote(item)} if so, or to “{NOT_GROUPED}”.",
-        "Which column holds the item?",
-        "votes_id",
-        {
-            item: f"{count(lines.distinct(item), 'item')}: {preview(table, item)}",
-            NOT_GROUPED: f"{count(len(table), 'row')}, one to a line",
-        },
-    )
+    doubt = f"The lines that share a value of {quote(item)} could be answers about one item."
+    items = f"{count(lines.distinct(item), 'item')}: {preview(table, item)}"
+    choices = {item: items, NOT_GROUPED: f"{count(len(table), 'row')}, one to a line"}
+    raise ask("votes_id", "Which column holds the item?", choices, doubt)
 
 
 def _describe_things(table: Table, names: list[str]) -> bool:

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from lalo.errors import LaloError, Question
+from lalo.formats.asking import ask
 from lalo.formats.names import hinted, plain, suggests
 from lalo.formats.numbers import as_floats, is_fractional, looks_numeric
 from lalo.formats.table import Table
 from lalo.formats.vectors import looks_like_vectors
-from lalo.options import how_to_set
 from lalo.schema import voters
 from lalo.schema.class_columns import (
     adding_up,
@@ -180,14 +180,10 @@ def _unnamed_annotators(table: Table, families: list[list[str]]) -> Offer:
     """Columns such as alice, bob and carol. Each family of them answers another question."""
     agreeing = [names for names in families if voters.agree(table, names)]
     if agreeing and len(families) > 1:
-        raise Question(
-            f"The columns {listing(families[0], 3)} answer another question than "
-            f"{listing(families[1], 3)}. If one family holds the annotators' labels for the row, "
-            f"name it with {how_to_set('annotators')}.",
-            "Which columns hold the annotators' labels?",
-            "annotators",
-            {",".join(names): preview(table, names[0]) for names in agreeing},
-        )
+        first, second = (listing(names, 3) for names in families[:2])
+        doubt = f"The columns {first} answer another question than {second}."
+        choices = {",".join(names): preview(table, names[0]) for names in agreeing}
+        raise ask("annotators", "Which columns hold the annotators' labels?", choices, doubt)
     return Offer(agreeing[0] if agreeing else [], Why.SHARED_LABELS, "annotator")
 
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError, Question
+from lalo.errors import LaloError
+from lalo.formats.asking import ask
 from lalo.formats.names import plain, suggests, unprefixed
 from lalo.formats.numbers import is_fractional
 from lalo.formats.table import Table, unmasked
@@ -33,35 +34,28 @@ class Link:
     def rows_reached(self) -> int:
         return int(np.count_nonzero(np.bincount(self.rows[self.rows >= 0])))
 
+    def matched(self, table: Table) -> tuple[float, float]:
+        """The shares of the votes and of the rows."""
+        return float((self.rows >= 0).mean()), self.rows_reached / len(table)
+
 
 def link(table: Table, id_name: str | None, votes: Table, keys: list[str], asked: bool) -> Link:
     """Join on one of the votes' columns ``keys``. If ``asked``, the user named that column."""
     columns = _key_columns(table, id_name, keys)
-    links = [
-        found
-        for key in keys
-        if (found := _best(table, columns, id_name, votes, key, asked or len(keys) == 1))
-    ]
+    is_item = asked or len(keys) == 1
+    links = [tie for key in keys if (tie := _best(table, columns, id_name, votes, key, is_item))]
     if not links:
         return _by_row_number(table, id_name, votes, keys, asked)
-    scores = [sum(_matched(found, table)) for found in links]
-    best = links[int(np.argmax(scores))]
+    best = max(links, key=lambda found: sum(found.matched(table)))
     rivals = [
-        found
-        for found, score in zip(links, scores, strict=True)
-        if score >= NEARLY_BEST * max(scores) and _disagree(found, best)
+        found.votes_column
+        for found in links
+        if sum(found.matched(table)) >= NEARLY_BEST * sum(best.matched(table))
+        and ((found.rows != best.rows) & (found.rows >= 0) & (best.rows >= 0)).any()
     ]
-    only(votes, [found.votes_column for found in (best, *rivals)], "id")
+    only(votes, [best.votes_column, *rivals], "id")
     same = [found for found in links if np.array_equal(found.rows, best.rows)]
     return next((found for found in same if found.column == id_name), best)
-
-
-def _matched(found: Link, table: Table) -> tuple[float, float]:
-    return float((found.rows >= 0).mean()), found.rows_reached / len(table)
-
-
-def _disagree(first: Link, second: Link) -> bool:
-    return bool(((first.rows != second.rows) & (first.rows >= 0) & (second.rows >= 0)).any())
 
 
 def _same_name(first: str, second: str) -> bool:
@@ -101,7 +95,7 @@ def _best(
         both_named = is_item and (name == id_name or suggests(name, "item"))
         if both_named or distinctive:
             found = _tied(table, name, votes, key)
-            if found.rows_reached and (both_named or max(_matched(found, table)) >= MIN_MATCHED):
+            if found.rows_reached and (both_named or max(found.matched(table)) >= MIN_MATCHED):
                 return found
     return None
 
@@ -149,31 +143,19 @@ def _by_row_number(
     remedy = f"Add a column {quote(key)} to the table"
     if numbers.min() < 1 or numbers.max() > len(table):
         raise LaloError(f"{problem}. {remedy}, so that each row names its item.")
-    if not asked:
-        _ask_for_other_ids(table, votes, key)
-        # Only numbers that reach the last row cannot have been counted from 0.
-        if numbers.max() < len(table) and plain(key) != "row":
-            raise Question(
-                f"{problem}, so it may count from 0. {remedy} or, if 1 is the first row, set "
-                f"{how_to_set('votes_id')} to {quote(key)}.",
-                f"The table has no id. Does {quote(key)} number its rows, counting from 1?",
-                "votes_id",
-                {key: f"1 is the row on {table.place(0)}"},
-            )
-    return Link(None, key, numbers - 1)
-
-
-def _ask_for_other_ids(table: Table, votes: Table, key: str) -> None:
+    if asked:
+        return Link(None, key, numbers - 1)
     columns = _key_columns(table, None, [key])
-    if found := [name for name in columns if (_tied(table, name, votes, key).rows >= 0).all()]:
-        raise Question(
-            f"{quote(key)} could hold row numbers or the values of {listing(found)}. Set "
-            f"{how_to_set('id')} to that column, or {how_to_set('votes_id')} to {quote(key)} for "
-            "row numbers.",
-            f"Which column of the table does {quote(key)} refer to?",
-            "id",
-            {name: preview(table, name) for name in found},
-        )
+    if fitting := [name for name in columns if (_tied(table, name, votes, key).rows >= 0).all()]:
+        doubt = f"For row numbers, set {how_to_set('votes_id')} to {quote(key)}. Otherwise:"
+        choices = {name: preview(table, name) for name in fitting}
+        raise ask("id", f"Which column of the table does {quote(key)} refer to?", choices, doubt)
+    # Only numbers that reach the last row cannot have been counted from 0.
+    if numbers.max() < len(table) and plain(key) != "row":
+        doubt = f"{problem}, so it may count from 0. {remedy} if it does."
+        prompt = f"Does {quote(key)} number the table's rows, counting from 1?"
+        raise ask("votes_id", prompt, {key: f"1 is the row on {table.place(0)}"}, doubt)
+    return Link(None, key, numbers - 1)
 
 
 def require_known(found: Link, votes: Table) -> None:

@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError, Question
+from lalo.formats.asking import ask
 from lalo.formats.table import Table
 from lalo.options import how_to_set
 from lalo.schema.classes import Classes, strings
@@ -179,7 +180,7 @@ def label_lists(
     several = [at for at, cell in enumerate(cells) if cell not in literal and len(lists[at]) > 1]
     if mark in (",", "，", "#", "\n") and several and _never_recombine(lists, several):
         first = several[0]
-        raise _one_or_several(f"{where(first)},", cells[first], mark, lists[first])
+        raise _one_or_several(cells[first], mark, lists[first], f"{where(first)}, is not clear.")
     _split_strays(cells, lists, set(literal), where, remarks)
     return Cells(codes, lists, mark or None)
 
@@ -276,17 +277,12 @@ def _split_strays(
         parts_of = {label: _clean(label.split(mark)) for label in sorted(known) if mark in label}
         joined = [label for label, parts in parts_of.items() if parts and known.issuperset(parts)]
         if len(joined) > 1:
-            raise _one_or_several(quote(joined[0]), joined[0], value, parts_of[joined[0]])
+            raise _one_or_several(joined[0], value, parts_of[joined[0]])
 
 
-def _one_or_several(where: str, cell: str, separator: str, parts: list[str]) -> Question:
-    return Question(
-        f"{where} could be one name or several. Set {how_to_set('label_separator')} to "
-        f"{quote(separator)} to split it, or to “none”.",
-        f"Is {quote(cell)} one name or several?",
-        "label_separator",
-        {separator: listing(parts), "none": quote(cell)},
-    )
+def _one_or_several(cell: str, separator: str, parts: list[str], doubt: str = "") -> Question:
+    choices = {separator: listing(parts), "none": quote(cell)}
+    return ask("label_separator", f"Is {quote(cell)} one name or several?", choices, doubt)
 
 
 def join_labels(labels: Sequence[str]) -> str:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError, Question
+from lalo.errors import LaloError
+from lalo.formats.asking import ask
 from lalo.formats.names import suggests
 from lalo.formats.table import Table
 from lalo.options import ReadOptions, how_to_set
@@ -46,16 +47,11 @@ def numbers_are(table: Table, name: str, options: ReadOptions) -> str | None:
     if (totals == 0).any():  # as marks, that row would have no class
         return "classes"
     ones = np.flatnonzero(numbers[0])
-    raise Question(
-        f"The 0s and 1s in column {quote(name)} could each be a vote, or stand for one class each. "
-        f"Set {how_to_set('numbers')} to “classes” if they are votes for 0 or 1, or to “counts”.",
-        f"What are the 0s and 1s in {quote(name)}?",
-        "numbers",
-        {
-            "classes": f"votes: {len(ones)} for 1 and {numbers.shape[1] - len(ones)} for 0",
-            "counts": f"one number for each class: {listing(ones)}",
-        },
-    )
+    choices = {
+        "classes": f"votes: {len(ones)} for 1 and {numbers.shape[1] - len(ones)} for 0",
+        "counts": f"one number for each class: {listing(ones)}",
+    }
+    raise ask("numbers", f"What are the 0s and 1s in {quote(name)}?", choices)
 
 
 def counts_in_cells(table: Table, name: str, remarks: Remarks) -> NDArray:
