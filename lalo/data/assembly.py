@@ -1,6 +1,5 @@
 """Make a ``Dataset`` of a table whose columns have their roles."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -13,17 +12,11 @@ from lalo.errors import LaloError
 from lalo.features.media.columns import Media
 from lalo.features.preparation import Preparation
 from lalo.formats import limits
-from lalo.options import how_to_set
 from lalo.schema.classes import strings
 from lalo.schema.ids import read_truth, row_ids
 from lalo.schema.kinds import detect_kinds
 from lalo.schema.leaks import drop_leaks
 from lalo.schema.schema import Gaps, Why
-from lalo.wording import listing
-
-LIST_PIECE = re.compile(r"""[\[{(]\s*["']|["']\s*[\]}):]|^: |^[\[{][^\]}]*$|^[^\[{]*[\]}]$""")
-PIECES_SHARE = 0.25  # a few real names have brackets or quotes, but not this many
-JSON_PIECE = re.compile(r"""^[\[{]+\s*["']|["']\s*:\s*["'\[{]|["']\s*[\]}]+$""")
 
 
 def assemble(rows: Rows) -> Dataset:
@@ -49,8 +42,6 @@ def assemble(rows: Rows) -> Dataset:
     mask = np.pad(candidates.mask, ((0, 0), (0, len(classes.names) - n_listed)))
     empty = ~mask.any(axis=1)
     mask[empty, :n_listed] = True
-    if options.label_separator is None:
-        _refuse_pieces(classes.names, roles.decided.label_separator)
     detect_kinds(table, roles, options)
     media = find_media(table, roles, options)
     uses = choose_uses(media, table, roles, options, candidates.votes is not None, remarks)
@@ -87,15 +78,3 @@ def assemble(rows: Rows) -> Dataset:
         data = replace(data, holdout=holdout, folds=tuple(arrays.folds))
     warn_if_unrelated(data)
     return described(data, schema)
-
-
-def _refuse_pieces(names: list[str], separator: str | None) -> None:
-    """A list in a form that is not known falls apart into names with quotes and brackets."""
-    pieces = [name for name in names if LIST_PIECE.search(name) or JSON_PIECE.search(name)]
-    are_many = separator in (",", ";") and len(pieces) > max(1, PIECES_SHARE * len(names))
-    if are_many or any(map(JSON_PIECE.search, pieces)):
-        raise LaloError(
-            f"{listing(pieces, 3)} would become classes, but look like pieces of JSON or of a "
-            'list. Write the cells as cat|dog or ["cat", "dog"]. If they are names, set '
-            f"{how_to_set('label_separator')} to what separates them, or to “none”."
-        )

@@ -12,12 +12,18 @@ from lalo.errors import LaloError
 from lalo.formats import limits
 from lalo.formats.names import suggests
 from lalo.formats.table import Table
-from lalo.schema.class_columns import chosen_counts, class_names, is_marks, marked
+from lalo.schema.class_columns import (
+    chosen_counts,
+    class_names,
+    counts_in_cells,
+    is_marks,
+    marked,
+    numbers_are,
+)
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
 from lalo.schema.fillers import MINUS_ONE, without_fillers
 from lalo.schema.label_lists import Cells, answer_lists, guess_lists, label_lists
-from lalo.schema.number_lists import counts_in_cells, numbers_are
 from lalo.schema.schema import Form, Why
 from lalo.schema.voters import REPEATING_SHARE
 from lalo.votes import UNNAMED, Votes, number_answers

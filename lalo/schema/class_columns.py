@@ -1,4 +1,4 @@
-"""Columns that stand for one class each, and hold a yes or no, or a count of votes."""
+"""A yes or no, or a count of votes, for each class: in a column each, or listed in one cell."""
 
 import os
 import re
@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from lalo.errors import LaloError
 from lalo.formats.asking import ask
-from lalo.formats.names import plain, suggests
+from lalo.formats.names import hinted, plain, suggests
 from lalo.formats.numbers import BOOLEANS, is_missing, parse_numbers
 from lalo.formats.table import Table
-from lalo.options import ReadOptions
-from lalo.wording import listing, quote
+from lalo.options import ReadOptions, how_to_set
+from lalo.schema.label_lists import guess_lists
+from lalo.wording import Remarks, listing, quote
 
 MARKS = {**BOOLEANS, "": 0.0, "na": 0.0, "x": 1.0, "✓": 1.0, "-1": 0.0, "-1.0": 0.0}
+AMOUNT = re.compile(r"[0-9]{1,9}(\.[0-9]*)?")
 MIN_ROWS_FOR_TOTALS = 10  # in fewer rows, guesses have equal sums by chance
 SUMMARY_SHARE = 0.85  # not all rows, since ties are broken in some other way
 AGREEING = 0.5  # annotators give the same number this often, and counts of rival classes do not
@@ -114,11 +117,10 @@ def chosen_counts(table: Table, names: list[str], options: ReadOptions) -> NDArr
         return counts
     if np.isin(counts, (0, 1)).all():
         return None
-    if vote_counts(table, names, options.decimal) is not None:
+    are_shares = suggests(stem(names[0]), "share prefix")
+    if are_shares or vote_counts(table, names, options.decimal) is not None:
         return counts
-    if suggests(stem(names[0]), "share prefix"):
-        return counts
-    if any(suggests(name, "guess", "ordinal", "annotator") for name in names):
+    if hinted(names, "guess", "ordinal", "annotator"):
         return None
     if (counts % 1).any():
         return counts
@@ -135,3 +137,52 @@ def chosen_counts(table: Table, names: list[str], options: ReadOptions) -> NDArr
     counted = (f"{n} for {quote(name)}" for n, name in zip(first, class_names(names), strict=False))
     choices = {"counts": f"votes: {', '.join(counted)}", "classes": f"the classes {listing(first)}"}
     raise ask("numbers", f"What are the numbers in {listing(names, 3)}?", choices)
+
+
+def _numbers(table: Table, name: str) -> NDArray | None:
+    """Rows × numbers, if every cell lists equally many. An empty cell gives NaN."""
+    codes, cells = pd.factorize(table.text(name))
+    lists, _ = guess_lists(cells.tolist())
+    sizes = {len(items) for items in lists if items}
+    if len(sizes) != 1 or not all(AMOUNT.fullmatch(item) for items in lists for item in items):
+        return None
+    empty = ["nan"] * sizes.pop()
+    return np.array([items or empty for items in lists], dtype=float)[codes]
+
+
+def numbers_are(table: Table, name: str, options: ReadOptions) -> str | None:
+    """Whether they are "counts" or "classes", where the user or a column of votes says so."""
+    if options.numbers is not None or not suggests(name, "votes", "count"):
+        return options.numbers
+    numbers = _numbers(table, name)
+    if numbers is None or numbers.shape[1] < 2:
+        return None
+    numbers = numbers[~np.isnan(numbers[:, 0])]
+    totals = numbers.sum(axis=1)
+    equal_totals = len(numbers) >= MIN_ROWS_FOR_TOTALS and np.ptp(totals) == 0
+    if not np.isin(numbers, (0, 1)).all():
+        counted = equal_totals or (numbers % 1).any() or not suggests(name, "votes")
+        return "counts" if counted else None
+    if equal_totals:
+        return None
+    if (totals == 0).any():  # as marks, that row would have no class
+        return "classes"
+    ones = np.flatnonzero(numbers[0])
+    choices = {
+        "classes": f"votes: {len(ones)} for 1 and {numbers.shape[1] - len(ones)} for 0",
+        "counts": f"one number for each class: {listing(ones)}",
+    }
+    raise ask("numbers", f"What are the 0s and 1s in {quote(name)}?", choices)
+
+
+def counts_in_cells(table: Table, name: str, remarks: Remarks) -> NDArray:
+    if (numbers := _numbers(table, name)) is None:
+        raise LaloError(
+            f"The cells of {quote(name)} do not all hold one number for each class. Mend them, or "
+            f"clear {how_to_set('numbers')}."
+        )
+    remarks.note(
+        f"Column {quote(name)} holds the votes for each class. The classes are named by their "
+        "position, from 0."
+    )
+    return np.nan_to_num(numbers)

@@ -5,8 +5,7 @@ import json
 import math
 import re
 import warnings
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +32,10 @@ _EMPTY = ("set()", "character(0)", "integer(0)", "numeric(0)")
 _LIST_SIGN = re.compile(rf"[{SEPARATORS}\[{{(:]")
 _R_RANGE = re.compile(r"(-?\d{1,4}):(-?\d{1,4})")
 _CALL = re.compile(r"(?:frozenset|set|array)\(([\[{].*[\]}])\)|c(\(.*\))", re.S)
+LIST_PIECE = re.compile(r"""[\[{(]\s*["']|["']\s*[\]}):]|^: |^[\[{][^\]}]*$|^[^\[{]*[\]}]$""")
+PIECES_SHARE = 0.25  # a few real names have brackets or quotes, but not this many
+JSON_PIECE = re.compile(r"""^[\[{][\[{\s]*["']|["']\s*:\s*["'\[{]|["']\s*[\]}]+$""")
+Where = Callable[[str], str]  # names a cell and its place, for a message
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,70 +160,76 @@ def label_lists(
     table: Table, name: str, separator: str | None, remarks: Remarks, vectors: bool = True
 ) -> Cells:
     """Read a column that holds a row's candidates in one cell, perhaps as 0/1 ``vectors``."""
-    codes, index = pd.factorize(table.text(name))
-    cells = index.tolist()
-    if separator is not None:
-        return Cells(codes, _split_by(separator, cells))
-    lists, mark = guess_lists(cells)
-    if vectors and (positions := _from_vectors(lists)) is not None:
+    cells = table.text(name)
+
+    def where(cell: str) -> str:
+        return f"{quote(cell)} in column {quote(name)}, {table.place((cells == cell).argmax())}"
+
+    found = answer_lists(cells, separator, remarks, SEPARATORS, where)
+    if vectors and separator is None and (positions := _from_vectors(found.lists)) is not None:
         remarks.note(
             f"Column {quote(name)} holds one number per class. The classes are named by their "
             "position, from 0."
         )
-        return Cells(codes, positions)
-
-    def where(at: int) -> str:
-        return f"{quote(cells[at])} in column {quote(name)}, {table.place((codes == at).argmax())}"
-
-    literal = _as_lists(cells)
-    _refuse_objects(cells, set(literal), where)
-    for at, cell in enumerate(cells):
-        if cell not in literal and re.match(r"""[\[{]["']""", cell) and len(literal) > 1:
-            raise LaloError(f"{where(at)}, is a broken list. Close its quotes and brackets.")
-    several = [at for at, cell in enumerate(cells) if cell not in literal and len(lists[at]) > 1]
-    if mark in (",", "，", "#", "\n") and several and _never_recombine(lists, several):
-        first = several[0]
-        raise _one_or_several(cells[first], mark, lists[first], f"{where(first)}, is not clear.")
-    _split_strays(cells, lists, set(literal), where, remarks)
-    return Cells(codes, lists, mark or None)
+        return Cells(found.codes, positions)
+    return found
 
 
-def answer_lists(cells: pd.Series, separator: str | None, remarks: Remarks) -> Cells:
-    """Read annotators' answers: one label each, or several written as ``a|b`` or as a list."""
-    codes, index = pd.factorize(cells)
-    answers = index.tolist()
+def answer_lists(
+    said: pd.Series, separator: str | None, remarks: Remarks, marks: str = "|", where: Where = quote
+) -> Cells:
+    """Read cells of one label, or of several as a list or with one of ``marks`` between them."""
+    codes, index = pd.factorize(said)
+    cells = index.tolist()
     if separator is not None:
-        return Cells(codes, _split_by(separator, answers))
-    lists = guess_lists(answers, "|")[0]
-    literal = set(_as_lists(answers))
-    _refuse_objects(answers, literal, lambda at: f"The answer {quote(answers[at])}")
-    _split_strays(answers, lists, literal, lambda at: quote(answers[at]), remarks)
-    return Cells(codes, lists)
+        marks = {"none": "", "space": " ", "tab": "\t"}.get(separator, separator)
+        return Cells(codes, [_clean(_split(cell, marks)) for cell in cells])
+    lists, mark = guess_lists(cells, marks)
+    found = dict(zip(cells, lists, strict=True))
+    _refuse_pieces(found, mark, where)
+    literal = _as_lists(cells)
+    loose = {cell: labels for cell, labels in found.items() if cell not in literal}
+    several = {cell: labels for cell, labels in loose.items() if len(labels) > 1}
+    if mark in (",", "，", "#", "\n") and several and _never_recombine(several.values(), lists):
+        cell, parts = next(iter(several.items()))
+        raise _one_or_several(cell, mark, parts, f"{where(cell)}, is not clear.")
+    known = {label for labels in lists for label in labels}
+    if strays := _split_strays(loose, known):
+        remarks.warn(
+            "Some cells use another separator and were split there too, such as "
+            f"{where(next(iter(strays)))}. If those are single names, set "
+            f"{how_to_set('label_separator')}."
+        )
+    elif all(len(labels) < 2 for labels in lists):
+        _ask_about_compounds(known)
+    return Cells(codes, [*(found | strays).values()], mark or None)
 
 
 def exported_answers(cells: pd.Series) -> Cells:
     """Read a tool's answers, which are one class or a JSON list, so that no name is split."""
-
-    def labels(cell: str) -> list[str]:
-        items = parse_list(cell) if cell.startswith(('["', "[]")) else None
-        return _clean([cell] if items is None else items)
-
     codes, answers = pd.factorize(cells)
-    return Cells(codes, [labels(answer) for answer in answers])
+    found = {}
+    for cell in answers:
+        items = parse_list(cell) if cell.startswith(('["', "[]")) else None
+        found[cell] = _clean([cell] if items is None else items)
+    _refuse_pieces(found, "", quote)
+    return Cells(codes, [*found.values()])
 
 
-def _refuse_objects(cells: list[str], understood: set[str], where: Callable[[int], str]) -> None:
-    for at, cell in enumerate(cells):
-        if cell not in understood and _OBJECT.match(cell):
-            raise LaloError(
-                f"{where(at)} is JSON in a form that is not known, and its pieces are no classes. "
-                'Write the cells as cat|dog or ["cat", "dog"].'
-            )
-
-
-def _split_by(separator: str, cells: list[str]) -> list[list[str]]:
-    marks = {"none": "", "space": " ", "tab": "\t"}.get(separator, separator)
-    return [_clean(_split(cell, marks)) for cell in cells]
+def _refuse_pieces(found: dict[str, list[str]], mark: str, where: Where) -> None:
+    """A list in a form that is not known falls apart into names with quotes and brackets."""
+    names = {label for labels in found.values() for label in labels}
+    pieces = set(filter(JSON_PIECE.search, names))
+    possible = pieces.union(filter(LIST_PIECE.search, names))
+    if mark in (",", ";") and len(possible) > max(1, PIECES_SHARE * len(names)):
+        pieces = possible
+    if pieces:
+        cell = next(cell for cell, labels in found.items() if pieces.intersection(labels))
+        raise LaloError(
+            f"{where(cell)} would give classes that look like pieces of JSON or of a list. Write "
+            'the cells as cat|dog or ["cat", "dog"]. If they are names, set '
+            f"{how_to_set('label_separator')} to what separates them, or to “none”."
+        )
 
 
 def _from_vectors(lists: list[list[str]]) -> list[list[str]] | None:
@@ -236,48 +245,37 @@ def _from_vectors(lists: list[list[str]]) -> list[list[str]] | None:
     return [[str(at) for at, x in enumerate(items) if not zero.fullmatch(x)] for items in lists]
 
 
-def _never_recombine(lists: list[list[str]], several: list[int]) -> bool:
+def _never_recombine(several: Collection[list[str]], lists: list[list[str]]) -> bool:
     """“Smith, John” and “Doe, Jane”: no part ever stands alone or changes its position."""
+    if any(len(labels) > 2 for labels in several):
+        return False
+    firsts, seconds = map(set, zip(*several, strict=True))
     alone = {labels[0] for labels in lists if len(labels) == 1}
-    positions = defaultdict(set)
-    for at in several:
-        for position, label in enumerate(lists[at]):
-            positions[label].add(position)
-    pairs_only = all(len(lists[at]) == 2 for at in several)
-    return pairs_only and not any(label in alone or len(p) > 1 for label, p in positions.items())
+    return not (firsts & seconds or alone & (firsts | seconds))
 
 
-def _split_strays(
-    cells: list[str],
-    lists: list[list[str]],
-    literal: set[str],
-    where: Callable[[int], str],
-    remarks: Remarks,
-) -> None:
-    """Split “cat;dog” in a column of “cat|dog”, if cat and dog are both classes."""
-    known = {label for labels in lists for label in labels}
-    strays: dict[str, list[str]] = {}
-    for label in known:
-        parts = _clean(_split(label, ";,\n"))
-        if len(parts) > 1 and known.issuperset(parts):
-            strays[label] = parts
-    changed = [
-        at for at, cell in enumerate(cells) if cell not in literal and strays.keys() & lists[at]
-    ]
-    for at in changed:
-        lists[at] = [part for label in lists[at] for part in strays.get(label, [label])]
-    if changed:
-        remarks.warn(
-            "Some cells use another separator and were split there too, such as "
-            f"{where(changed[0])}. If those are single names, set {how_to_set('label_separator')}."
-        )
-    if any(len(labels) > 1 for labels in lists):
-        return
+def _made_of_others(names: set[str], marks: str) -> dict[str, list[str]]:
+    """Those of ``names`` that fall into others at these marks, with their parts."""
+    split = {name: _clean(_split(name, marks)) for name in sorted(names)}
+    return {name: parts for name, parts in split.items() if parts[1:] and names.issuperset(parts)}
+
+
+def _split_strays(found: dict[str, list[str]], known: set[str]) -> dict[str, list[str]]:
+    """The cells such as “cat;dog” in a column of “cat|dog”, split if both parts are classes."""
+    strays = _made_of_others(known, ";,\n")
+    return {
+        cell: [part for label in labels for part in strays.get(label, [label])]
+        for cell, labels in found.items()
+        if strays.keys() & labels
+    }
+
+
+def _ask_about_compounds(known: set[str]) -> None:
+    """“pop/rock” beside “pop” and “rock” may be a name of its own."""
     for mark, value in {"/": "/", " ": "space", "+": "+", "&": "&"}.items():
-        parts_of = {label: _clean(label.split(mark)) for label in sorted(known) if mark in label}
-        joined = [label for label, parts in parts_of.items() if parts and known.issuperset(parts)]
-        if len(joined) > 1:
-            raise _one_or_several(joined[0], value, parts_of[joined[0]])
+        if len(joined := _made_of_others(known, mark)) > 1:
+            name, parts = next(iter(joined.items()))
+            raise _one_or_several(name, value, parts)
 
 
 def _one_or_several(cell: str, separator: str, parts: list[str], doubt: str = "") -> Question:
