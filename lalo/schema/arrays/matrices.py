@@ -21,12 +21,8 @@ MAX_FOLDS = 100
 
 
 def is_matrix(value: Any) -> bool:
-    return (
-        not isinstance(value, list)
-        and value.ndim == 2
-        and min(value.shape) > 1
-        and value.dtype.kind in "biuf"
-    )
+    shape = shape_of(value)
+    return len(shape) == 2 and min(shape) > 1 and value.dtype.kind in "biuf"
 
 
 def is_binary(value: Any) -> bool:

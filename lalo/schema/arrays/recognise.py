@@ -6,7 +6,7 @@ Such files have no standard, so names only break ties. A tie that remains is a q
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,26 +34,6 @@ from lalo.wording import Remarks, count, listing, quote
 # Of the way from the hits that chance gives to all hits. Crowds often miss the truth.
 BEYOND_CHANCE = 0.35
 MIN_LISTING = 0.5  # candidates list something in at least this share of the rows
-
-
-class Signs(NamedTuple):
-    """That a pair of variables is the features and the candidates, the weightiest first."""
-
-    is_ambiguous: bool
-    is_not_the_test_part: bool
-    contains_a_truth: bool
-    features_are_not_labels: bool
-    named_as_candidates: bool
-    not_named_as_features: bool
-    named_as_features: bool
-    n_rows: int
-    is_not_square: bool
-
-
-class Pair(NamedTuple):
-    signs: Signs
-    features: str
-    candidates: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,14 +70,17 @@ class Recogniser:
     def recognise(self) -> Arrays | None:
         """``None`` if no 0/1 matrix fits a matrix of features."""
         if (pair := self._best_pair()) is None:
+            self._refuse_misfit(None)
             return None
-        n_rows = pair.signs.n_rows
+        features, candidates, n_rows = pair
         columns = by_rows(self.variables, n_rows, self.turned)
-        mask = as_mask(columns[pair.candidates])
+        mask, width = as_mask(columns[candidates]), columns[features].shape[1]
+        if mask.sum(axis=1).max() < 2:
+            self._refuse_misfit(candidates)
         limits.check("classes", mask.shape[1])
-        self._claim(pair.candidates, "candidates", Why.MASK)
-        self._claim(pair.features, "feature", Why.MATRIX)
-        if not pair.signs.is_not_square or n_rows == mask.shape[1]:
+        self._claim(candidates, "candidates", Why.MASK)
+        self._claim(features, "feature", Why.MATRIX)
+        if n_rows in (width, mask.shape[1]):
             self.remarks.warn(
                 "A square matrix does not show which way it lies. To turn one, set "
                 f"{how_to_set('transpose')}."
@@ -112,7 +95,7 @@ class Recogniser:
                 classes = names
                 self._claim(named, "ignored", Why.CLASS_NAMES)
         truth = self._truth(columns, mask, names)
-        holdout = self._holdout(pair.features, columns[pair.features].shape[1], mask.shape[1])
+        holdout = self._holdout(features, width, mask.shape[1])
         unused = {name: self.variables[name] for name in self.roles.free()}
         splits, folds = find_folds(unused, n_rows, self.first_class)
         self.roles.give(splits, "ignored", Why.SPLITS)
@@ -127,35 +110,32 @@ class Recogniser:
         if name in self.roles.free():
             self.roles.give([name], role, why)
 
-    def _best_pair(self) -> Pair | None:
+    def _best_pair(self) -> tuple[str, str, int] | None:
+        """The features, the candidates, and their number of rows."""
         options = self._options("candidates", self.binary)
-        pairs = []
+        pairs = {}
         for n_rows in {size for name in options for size in self.variables[name].shape}:
             columns = by_rows(self.variables, n_rows, self.turned)
             for features, name in product(self._options("feature", self.matrices), options):
                 fits = features != name and features in columns and name in columns
                 if fits and (signs := self._signs(features, name, columns)):
-                    pairs.append(Pair(signs, features, name))
-        if (best := max(pairs, default=None)) is None:
-            self._refuse_misfit(options, None)
-            return None
-        tied = [pair for pair in pairs if pair.signs == best.signs]
+                    pairs[features, name, n_rows] = signs
+        strongest = max(pairs.values(), default=None)
+        best = [pair for pair, signs in pairs.items() if signs == strongest]
         for role, flag, names in (
-            ("candidates", "--candidates NAME", {pair.candidates for pair in tied}),
-            ("feature", "--role NAME=feature", {pair.features for pair in tied}),
+            ("candidates", "--candidates NAME", {name for _, name, _ in best}),
+            ("feature", "--role NAME=feature", {name for name, _, _ in best}),
         ):
             if len(names) > 1 and not self.roles.named(role):
                 raise LaloError(
                     f"The variables {listing(sorted(names))} fit equally well as the {role} "
                     f"matrix. Give one of them the role “{role}” ({flag})."
                 )
-        if not best.signs.is_ambiguous:
-            self._refuse_misfit(options, best.candidates)
-        return best
+        return max(best, default=None)
 
-    def _refuse_misfit(self, options: list[str], taken: str | None) -> None:
+    def _refuse_misfit(self, taken: str | None) -> None:
         """Ambiguous sets that fit no features must not give way to the truth, or to nothing."""
-        named = [name for name in options if is_named(name, "candidates")]
+        named = [n for n in self._options("candidates", self.binary) if is_named(n, "candidates")]
         nothing_else = taken is None and len(self.matrices) == len(self.variables) and self.binary
         if nothing_else or (named and taken not in named):
             shapes = (f"{quote(n)} {kind_or_shape(self.roles.columns[n])}" for n in self.matrices)
@@ -164,8 +144,8 @@ class Recogniser:
                 "Save both with one row, or one column, for each row of data."
             )
 
-    def _signs(self, features: str, name: str, columns: dict[str, Any]) -> Signs | None:
-        """How well a pair fits. ``None`` rules it out."""
+    def _signs(self, features: str, name: str, columns: dict[str, Any]) -> tuple | None:
+        """The signs that a pair fits, the weightiest first. ``None`` rules it out."""
         n_rows, width = columns[name].shape
         chosen = name in self.roles.named("candidates")
         too_wide = width > limits.LIMITS["sparse columns"]
@@ -186,17 +166,16 @@ class Recogniser:
                 inner, outer = sorted((other, mask), key=np.count_nonzero)
                 if inner.sum(axis=1).max() == 1 and _inside(inner, outer):
                     return None  # the one is the truth of the other
-        return Signs(
-            is_ambiguous=bool(sizes.max() > 1),
-            is_not_the_test_part=not is_named(name, "test") and not is_named(features, "test"),
-            contains_a_truth=any(o.sum() < mask.sum() and _inside(o, mask) for o in others),
-            features_are_not_labels=features not in self.binary
-            or (is_named(features, "features") and not same_shape),
-            named_as_candidates=is_named(name, "candidates"),
-            not_named_as_features=not is_named(name, "features"),
-            named_as_features=is_named(features, "features", "train"),
-            n_rows=n_rows,
-            is_not_square=columns[features].shape[1] != n_rows,
+        return (
+            sizes.max() > 1,  # the candidates are ambiguous
+            not is_named(name, "test") and not is_named(features, "test"),
+            any(truth.sum() < mask.sum() and _inside(truth, mask) for truth in others),
+            features not in self.binary or (is_named(features, "features") and not same_shape),
+            is_named(name, "candidates"),
+            not is_named(name, "features"),
+            is_named(features, "features", "train"),
+            n_rows,
+            columns[features].shape[1] != n_rows,  # a square may hold distances between the rows
         )
 
     def _labels(
