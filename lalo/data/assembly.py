@@ -25,7 +25,7 @@ def assemble(rows: Rows) -> Dataset:
     assert candidates is not None
     classes, n_listed = candidates.classes, candidates.mask.shape[1]
     if rows.arrays is None:
-        name_rows_by_file(table, roles, options)
+        name_rows_by_file(table, roles)
     ids = row_ids(table, roles)
     if rows.arrays is None:
         truth = read_truth(table, roles.schema(), classes, remarks)
@@ -42,9 +42,9 @@ def assemble(rows: Rows) -> Dataset:
     mask = np.pad(candidates.mask, ((0, 0), (0, len(classes.names) - n_listed)))
     empty = ~mask.any(axis=1)
     mask[empty, :n_listed] = True
-    detect_kinds(table, roles, options)
-    media = find_media(table, roles, options)
-    uses = choose_uses(media, table, roles, options, candidates.votes is not None, remarks)
+    detect_kinds(table, roles)
+    media = find_media(table, roles)
+    uses = choose_uses(media, table, roles, candidates.votes is not None)
     encoded_later = {use.column for use in uses if use.model is not None}
     kinds = {name: kind for name, kind in roles.schema().kinds.items() if name not in encoded_later}
     preparation, X = Preparation.fit_transform(table, kinds, options, remarks)

@@ -11,9 +11,8 @@ from lalo.data.media_use import will_encode
 from lalo.data.rows import Content, Rows, content_of, rows_of_items
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.features.media.recognise import blobs_of
 from lalo.formats.inputs import name_of
-from lalo.formats.names import hinted, matching, suggests
+from lalo.formats.names import hinted, suggests
 from lalo.formats.source import Source
 from lalo.formats.table import Answers, Table
 from lalo.options import ABOUT_VOTES, ReadOptions
@@ -126,7 +125,7 @@ def _joined(table: Table, answers: Answers, found: Link, draft: Draft) -> Rows:
         _claim(table, found.column, draft)
     matched = int((found.rows >= 0).sum())
     draft.decide(join=Join(found.column, matched, found.rows_reached, len(table)))
-    if not (_has_features(table, draft) or _is_encoded(table, draft, draft.options)):
+    if not (_has_features(table, draft) or will_encode(table, draft)):
         return _beside_truths(table, answers, found, draft)
     require_known(found, answers.table)
     count_name = count_column(answers, has_features=False)
@@ -148,17 +147,6 @@ def _has_features(table: Table, roles: Draft) -> bool:
         roles.columns[name].why is Why.CHOSEN or detect_kind(sample.columns[name]) != "identifier"
         for name in roles.named("feature")
     )
-
-
-def _is_encoded(table: Table, roles: Draft, options: ReadOptions) -> bool:
-    """The options may also name columns of the votes, which this table lacks."""
-    names = [*table.columns, *blobs_of(table)]
-    own = replace(
-        options,
-        kinds={name: kind for name, kind in options.kinds.items() if matching(name, names)},
-        encoders={name: m for name, m in options.encoders.items() if matching(name, names)},
-    )
-    return bool(table.blobs) or will_encode(table, roles, own)
 
 
 def _beside_truths(truths: Table, answers: Answers, found: Link, roles: Draft) -> Rows:

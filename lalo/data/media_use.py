@@ -9,12 +9,12 @@ from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import tell_of
 from lalo.features.media.recognise import blobs_of, media_columns
 from lalo.features.vectors import matrix_in
-from lalo.formats.names import find_one
+from lalo.formats.names import find_one, matching
 from lalo.formats.table import Table
-from lalo.options import MEDIA_KINDS, ReadOptions
+from lalo.options import MEDIA_KINDS
 from lalo.schema.draft import Draft
 from lalo.schema.schema import MediaUse, Why
-from lalo.wording import Remarks, quote
+from lalo.wording import quote
 
 NO_MODEL, DEFAULT_MODEL = "none", "default"
 LABEL_ROLES = ("candidates", "annotator", "truth")
@@ -22,8 +22,8 @@ LABEL_ROLES = ("candidates", "annotator", "truth")
 EMBEDDING_WIDTH = 64
 
 
-def find_media(table: Table, roles: Draft, options: ReadOptions) -> list[MediaColumn]:
-    kinds = _by_column(options.kinds, table)
+def find_media(table: Table, roles: Draft) -> list[MediaColumn]:
+    kinds = _by_column(roles.options.kinds, table)
     names = [
         name
         for name in roles.named("feature", "id", "group", "ignored")
@@ -33,36 +33,34 @@ def find_media(table: Table, roles: Draft, options: ReadOptions) -> list[MediaCo
     return media_columns(table, names, roles.files, chosen)
 
 
-def name_rows_by_file(table: Table, roles: Draft, options: ReadOptions) -> None:
+def name_rows_by_file(table: Table, roles: Draft) -> None:
     """Where the files are all that describes the rows, their names make the best ids."""
     features = roles.named("feature")
     if roles.named("id") or len(features) != 1 or _has_chosen_role(features[0], "feature", roles):
         return
-    for column in find_media(table, roles, options):
+    for column in find_media(table, roles):
         is_distinct = column.cells.is_unique and (column.cells != "").all()
         if [column.name] == features and is_distinct and column.is_found and not column.embedded:
             roles.give(features, "id", Why.UNIQUE)
 
 
-def will_encode(table: Table, roles: Draft, options: ReadOptions) -> bool:
+def will_encode(table: Table, roles: Draft) -> bool:
     """Whether a table without other features gets some from a model."""
-    return bool(_models(find_media(table, roles, options), table, roles, options, has_extra()))
+    return bool(table.blobs or _models(find_media(table, roles), table, roles, has_extra()))
 
 
 def choose_uses(
-    columns: list[MediaColumn],
-    table: Table,
-    roles: Draft,
-    options: ReadOptions,
-    has_votes: bool,
-    remarks: Remarks,
+    columns: list[MediaColumn], table: Table, roles: Draft, has_votes: bool
 ) -> tuple[MediaUse, ...]:
     """Call this once the features have their kinds. An encoded column's kind is set here."""
+    options, remarks = roles.options, roles.remarks
+    for name in (*options.kinds, *options.encoders):
+        find_one(name, blobs_of(table) | table.columns)  # refuses a name that no column has
     is_needed = not has_votes and not roles.named("feature")
     by_default = bool(columns) and not _has_embedding(table, roles)
-    models = _models(columns, table, roles, options, by_default)
+    models = _models(columns, table, roles, by_default)
     if not has_extra() and not is_needed and models:
-        models = _models(columns, table, roles, options, by_default=False)
+        models = _models(columns, table, roles, by_default=False)
         (remarks.note if has_votes else remarks.warn)(
             f"To let the pictures or clips count too, {HOW_TO_INSTALL}."
         )
@@ -96,10 +94,10 @@ def _has_embedding(table: Table, roles: Draft) -> bool:
 
 
 def _models(
-    columns: list[MediaColumn], table: Table, roles: Draft, options: ReadOptions, by_default: bool
+    columns: list[MediaColumn], table: Table, roles: Draft, by_default: bool
 ) -> dict[str, str]:
     """The model for each column that the user wants encoded, and ``by_default`` for all media."""
-    kinds, chosen = {c.name: c.kind for c in columns}, _by_column(options.kinds, table)
+    kinds, chosen = {c.name: c.kind for c in columns}, _by_column(roles.options.kinds, table)
     wanted = {
         column.name: DEFAULT_MODEL
         for column in columns
@@ -107,7 +105,7 @@ def _models(
         or (column.is_found and (by_default or _has_chosen_role(column.name, "feature", roles)))
     }
     models = {}
-    for name, model in (wanted | _by_column(options.encoders, table)).items():
+    for name, model in (wanted | _by_column(roles.options.encoders, table)).items():
         if model == NO_MODEL or _has_chosen_role(name, "ignored", roles):
             continue
         is_text = name in table.plain_names() and table.columns[name].dtype.kind not in "iuf"
@@ -132,5 +130,6 @@ def _has_chosen_role(name: str, role: str, roles: Draft) -> bool:
 
 
 def _by_column(given: dict[str, str], table: Table) -> dict[str, str]:
-    names = list(dict.fromkeys([*blobs_of(table), *table.columns]))
-    return {find_one(name, names): value for name, value in given.items()}
+    """Before two files are joined, an option may name a column of the other."""
+    names = blobs_of(table) | table.columns
+    return {column: value for name, value in given.items() for column in matching(name, names)}

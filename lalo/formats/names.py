@@ -3,11 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 
 from lalo.errors import LaloError
+from lalo.options import ReadOptions
 from lalo.wording import listing, quote
 
 _LABEL = r"(label|class|answer|name|categor(y|ie)|specie|target|tag)e?s?"
@@ -122,6 +123,14 @@ def find_one(wanted: str, names: Iterable[str]) -> str:
     if len(found) > 1:
         raise LaloError(f"{quote(wanted)} matches {listing(found)}. Name one of them exactly.")
     return found[0]
+
+
+def given(options: ReadOptions, role: str, names: Collection[str]) -> list[str]:
+    """Those of ``names`` that the user gave this role. Other names are no error here."""
+    parts = [name for name, own in options.roles.items() if own == role]
+    if wanted := getattr(options, "annotators" if role == "annotator" else role, None):
+        parts += [wanted] if matching(wanted, names) else re.split(r",|\.\.", wanted)
+    return [name for part in parts for name in matching(part.strip(), names)]
 
 
 def separated(text: str) -> list[str]:

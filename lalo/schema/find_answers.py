@@ -1,13 +1,10 @@
 """Whether a file on its own has one answer to a line, and which column names the item."""
 
-import re
 from dataclasses import replace
-
-import pandas as pd
 
 from lalo.errors import Question
 from lalo.formats.asking import ask
-from lalo.formats.names import matching, suggests
+from lalo.formats.names import given, hinted, suggests
 from lalo.formats.numbers import is_fractional
 from lalo.formats.table import Answers, Table
 from lalo.options import NOT_GROUPED, ReadOptions
@@ -42,10 +39,9 @@ def find_answers(table: Table, options: ReadOptions) -> Answers | None:
         item = item or only(table, _items(lines, annotator, options) or unique_items(lines), "id")
         label = label_column(lines, item, annotator, options)
         return Answers(table, item, label, annotator, keys=tuple(parts))
-    annotators = _given(table, options, "annotator", options.annotators)
-    if len(_given(table, options, "candidates", options.candidates)) > 1 or not all(
-        suggests(name, "person") for name in annotators
-    ):
+    names = table.plain_names()
+    is_wide = not all(suggests(name, "person") for name in given(options, "annotator", names))
+    if is_wide or len(given(options, "candidates", names)) > 1:
         return None
     return _detected(lines, _with_roles(table, options))
 
@@ -58,30 +54,23 @@ def has_repeated_items(table: Table) -> bool:
     return answers is not None and not table.text(answers.item).is_unique
 
 
-def _given(table: Table, options: ReadOptions, role: str, wanted: str | None) -> list[str]:
-    parts = [name for name, given in options.roles.items() if given == role]
-    if wanted is not None:
-        parts += [wanted] if matching(wanted, table.columns) else re.split(r",|\.\.", wanted)
-    return [name for part in parts for name in matching(part.strip(), table.plain_names())]
-
-
 def _with_roles(table: Table, options: ReadOptions) -> ReadOptions:
     """The roles id, candidates and annotator name the item, the answer and who gave it."""
 
-    def first(role: str, wanted: str | None) -> str | None:
-        return next(iter(_given(table, options, role, wanted)), None)
+    def first(role: str) -> str | None:
+        return next(iter(given(options, role, table.plain_names())), None)
 
     return replace(
         options,
-        votes_id=options.votes_id or first("id", options.id),
-        votes_label=options.votes_label or first("candidates", options.candidates),
-        votes_annotator=options.votes_annotator or first("annotator", options.annotators),
+        votes_id=options.votes_id or first("id"),
+        votes_label=options.votes_label or first("candidates"),
+        votes_annotator=options.votes_annotator or first("annotator"),
     )
 
 
 def _detected(lines: Lines, options: ReadOptions) -> Answers | None:
     table = lines.table
-    has_person = any(suggests(name, "person") for name in table.plain_names())
+    has_person = table.plain_names("person")
     items = [options.votes_id] if options.votes_id else _items(lines, None, options, "id", "item")
     repeated = [name for name in items if lines.repeats(name) > 0]
     # Nothing else makes sense of a repeated id. Otherwise, candidates are taken at their word.
@@ -112,7 +101,7 @@ def _detected(lines: Lines, options: ReadOptions) -> Answers | None:
     labels = possible_labels(lines, single[0], annotator)
     if len(labels) != 1 or not suggests(labels[0], "vote"):
         return None
-    if labels[0] in _given(table, options, "truth", options.truth):
+    if labels[0] in given(options, "truth", table.columns):
         return None
     rest = [name for name in table.columns if name not in (*single, *labels)]
     has_features = not all(suggests(name, "voter", "housekeeping", "truth") for name in rest)
@@ -127,8 +116,7 @@ def _slot(lines: Lines, item: str, labels: list[str]) -> str | None:
     varying = [name for name in others if lines.varies(name, item)]
     if not labels or len(varying) != 1 or lines.table.is_matrix(name := varying[0]):
         return None
-    pairs = pd.DataFrame({"item": lines.codes(item), "slot": lines.codes(name)})
-    is_slot = lines.repeats(name) > 0.5 and not pairs.duplicated().any()
+    is_slot = lines.repeats(name) > 0.5 and not lines.repeats(item, name)
     return name if is_slot and not may_count(lines.table, name) else None
 
 
@@ -150,15 +138,14 @@ def _labels(lines: Lines, item: str, annotator: str | None, options: ReadOptions
     if annotator is not None and suggests(annotator, "crowd member"):
         return labels
     if annotator is None:
-        return [name for name in labels if suggests(name, "vote")]
+        return hinted(labels, "vote")
     return [name for name in labels if lines.varies(name, item) or suggests(name, "vote")]
 
 
 def _lists_candidates(table: Table, options: ReadOptions) -> bool:
     names = [name for name in table.columns if not suggests(name, "person")]
-    return any(suggests(name, "candidates", "guess") for name in names) or (
-        not options.votes_label and sum(suggests(name, "numbered annotator") for name in names) > 1
-    )
+    is_wide = not options.votes_label and len(hinted(names, "numbered annotator")) > 1
+    return is_wide or bool(hinted(names, "candidates", "guess"))
 
 
 def _holds_sets(table: Table, annotator: str | None) -> bool:
@@ -177,8 +164,9 @@ def _is_grouped(
         return False
     if must_group and annotator is not None and lines.repeats(item) >= MIN_REPEATS:
         return True
-    said = pd.DataFrame({name: lines.codes(name) for name in (item, *labels)})
-    is_tally = annotator is not None or not said.duplicated().any()  # a tally names a class once
+    is_tally = annotator is not None or not lines.repeats(
+        item, *labels
+    )  # a tally names a class once
     measurements = [
         name
         for name in table.columns
@@ -216,30 +204,26 @@ def _describe_things(table: Table, names: list[str]) -> bool:
 
 def unique_items(lines: Lines) -> list[str]:
     names = [name for name in lines.table.plain_names() if not suggests(name, "voter", "vote")]
-    for meanings in (("id", "item"), ("maybe id", "id if unique")):
-        for name in names:
-            if suggests(name, *meanings) and not lines.repeats(name):
-                return [name]
-    return []
+    likely = hinted(names, "id", "item") + hinted(names, "maybe id", "id if unique")
+    return [name for name in likely if not lines.repeats(name)][:1]
 
 
 def _items(lines: Lines, annotator: str | None, options: ReadOptions, *meanings: str) -> list[str]:
     """The columns that could name the item, finest first. Several cut the lines differently."""
-    table = lines.table
+    table, names = lines.table, lines.table.plain_names()
     label = named(table, options.votes_label)
-    other_roles = _given(table, options, "ignored", None) + _given(table, options, "feature", None)
+    other_roles = given(options, "ignored", names) + given(options, "feature", names)
     other_roles = [name for name in other_roles if not _has_prose(table, [name])]
     free = [
         name
-        for name in table.plain_names()
+        for name in table.plain_names(*meanings)
         if name not in (annotator, label, *other_roles)
-        and (not meanings or suggests(name, *meanings))
         and not suggests(name, "voter", "truth", "about truth", "housekeeping")
         and (suggests(name, "item") or not suggests(name, "vote", "maybe candidates"))
     ]
     for tier in (("id", "item"), ("maybe id", "id if unique"), ()):
-        names = [name for name in free if not tier or suggests(name, *tier)]
-        if not tier and (unique_items(lines) and not _has_prose(table, names)):
+        names = hinted(free, *tier) if tier else free
+        if not tier and unique_items(lines) and not _has_prose(table, names):
             break
         found = [name for name in names if _may_be_item(lines, name, annotator, "id" in tier)]
         if found:
@@ -260,8 +244,5 @@ def _may_be_item(lines: Lines, name: str, annotator: str | None, is_named: bool)
         return True
     if is_fractional(lines.table.sample().text(name)) or lines.describes(name, annotator):
         return False
-    if annotator is None:
-        return True
-    answers = [other for other in lines.table.plain_names() if suggests(other, "vote")]
-    said = pd.DataFrame({other: lines.codes(other) for other in (name, annotator, *answers)})
-    return bool(said.duplicated().mean() <= MAX_SAME_AGAIN)
+    answers = lines.table.plain_names("vote")
+    return annotator is None or lines.repeats(name, annotator, *answers) <= MAX_SAME_AGAIN

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
-from lalo.formats.names import matching, suggests
+from lalo.formats.names import given, suggests
 from lalo.formats.table import Answers, Table
 from lalo.options import SINGLE_ROLES, ReadOptions
 from lalo.schema.lines import Lines
@@ -37,7 +36,8 @@ def grouped(answers: Answers, count: str | None, options: ReadOptions, remarks: 
     """One row for each item, in order of first appearance."""
     table, item = answers.table, answers.item
     table.filled(item, "Fill in its item, or remove that answer.")
-    wanted = _wanted(table, options)
+    roles = ("feature", *SINGLE_ROLES)
+    wanted = {name: role for role in roles for name in given(options, role, table.columns)}
     table = _with_gaps_filled(table, item, wanted)
     lines = Lines(table)
     own = [Column(answers.label, "candidates", Why.ANSWERS)]
@@ -45,26 +45,22 @@ def grouped(answers: Answers, count: str | None, options: ReadOptions, remarks: 
         own.append(Column(answers.annotator, "annotator", Why.WHO_ANSWERED))
     if count is not None:
         own.append(Column(count, "ignored", Why.VOTE_COUNTS))
-    for column in own:
-        if column.name in wanted:
-            raise LaloError(
-                f"Column {quote(column.name)} belongs to the answers, so it cannot have the role "
-                f"{quote(wanted[column.name])}. Choose another column."
-            )
     taken = {item, *(column.name for column in own)}
     others = [name for name in table.columns if name not in taken]
     varying = [name for name in others if lines.varies(name, item)]
-    for name in varying:
-        place = table.place(lines.departures(name, item).argmax())
-        problem = f"Column {quote(name)} differs between one item's answers, first on {place}"
+    own += [Column(name, "ignored", Why.VARIES) for name in varying]
+    for name in (column.name for column in own):
+        problem = f"Column {quote(name)} belongs to the answers"
+        if name in varying:
+            place = table.place(lines.departures(name, item).argmax())
+            problem = f"Column {quote(name)} differs between one item's answers, first on {place}"
         if name in wanted:
             raise LaloError(
                 f"{problem}, so it cannot have the role {quote(wanted[name])}. Mend it, or choose "
                 "another column."
             )
-        if suggests(name, "truth"):
+        if name in varying and suggests(name, "truth"):
             remarks.warn(f"{problem}, so it is not used as the truth.")
-        own.append(Column(name, "ignored", Why.VARIES))
     items = table.without([column.name for column in own]).take(lines.firsts(item))
     settled = [Column(item, "id", Why.ITEM), *own]
     for name in others:
@@ -73,28 +69,15 @@ def grouped(answers: Answers, count: str | None, options: ReadOptions, remarks: 
     return Items(items, lines.codes(item).astype(np.intp), settled)
 
 
-def _wanted(table: Table, options: ReadOptions) -> dict[str, str]:
-    """The columns that the user made features, the truth, the id or the group."""
-    chosen = options.roles | options.single_roles
-    return {
-        name: role
-        for given, role in chosen.items()
-        for name in matching(given, table.columns)[:1]
-        if role in ("feature", *SINGLE_ROLES)
-    }
-
-
 def _with_gaps_filled(table: Table, item: str, wanted: dict[str, str]) -> Table:
     """A truth may be written beside only one of an item's answers."""
     filled = {}
     for name in table.plain_names():
         if name != item and (name in wanted or suggests(name, "truth")):
-            cells = table.text(name)
-            given = cells.mask(cells == "")
-            if given.hasnans:
-                first = given.groupby(pd.factorize(table.text(item))[0]).transform("first")
-                filled[name] = given.fillna(first).fillna("")
-    return table.with_columns(filled)
+            cells = table.text(name).replace("", None)
+            if cells.hasnans:
+                filled[name] = cells.fillna(cells.groupby(table.text(item)).transform("first"))
+    return table.with_columns({name: cells.fillna("") for name, cells in filled.items()})
 
 
 def _no_feature(name: str, answers: Answers, lines: Lines, items: Table) -> Why | None:

@@ -10,7 +10,7 @@ from lalo.features.text import UNSPACED
 from lalo.formats import dates, numbers, vectors
 from lalo.formats.names import find_one
 from lalo.formats.table import Table
-from lalo.options import MEDIA_KINDS, ReadOptions
+from lalo.options import MEDIA_KINDS
 from lalo.schema.draft import Draft
 from lalo.schema.schema import Why
 
@@ -44,13 +44,10 @@ def detect_kind(values: Any) -> str:
     return "identifier" if distinct > max(4, IDENTIFIER_SHARE * len(cells)) else "category"
 
 
-def detect_kinds(table: Table, roles: Draft, options: ReadOptions) -> None:
+def detect_kinds(table: Table, roles: Draft) -> None:
     """Give each feature its kind, and leave out those that cannot say which rows are alike."""
-    chosen = {
-        find_one(name, table.columns): kind
-        for name, kind in options.kinds.items()
-        if kind not in MEDIA_KINDS
-    }
+    given = {name: kind for name, kind in roles.options.kinds.items() if kind not in MEDIA_KINDS}
+    chosen = {find_one(name, table.columns): kind for name, kind in given.items()}
     sample = table.sample()
     for name in roles.named("feature"):
         kind = chosen.get(name) or detect_kind(sample.columns[name])

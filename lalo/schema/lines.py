@@ -31,8 +31,10 @@ class Lines:
     def distinct(self, name: str) -> int:
         return int(self.codes(name).max(initial=-1)) + 1
 
-    def repeats(self, name: str) -> float:
-        """The share of lines whose value came before."""
+    def repeats(self, name: str, *more: str) -> float:
+        """The share of lines whose values in these columns came before."""
+        if more:
+            return pd.DataFrame({n: self.codes(n) for n in (name, *more)}).duplicated().mean()
         return 1 - self.distinct(name) / len(self.table)
 
     def firsts(self, name: str) -> NDArray:

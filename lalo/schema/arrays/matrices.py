@@ -11,7 +11,7 @@ from scipy import sparse
 
 from lalo.errors import LaloError
 from lalo.formats import limits
-from lalo.formats.names import matching, suggests
+from lalo.formats.names import given, suggests
 from lalo.formats.table import Table, cell_text, cells_text
 from lalo.options import ReadOptions
 from lalo.wording import Remarks, listing, quote
@@ -88,8 +88,7 @@ def as_table(variables: dict[str, Any], width: int | None = None) -> Table:
 
 
 def normalised(variables: dict[str, Any], options: ReadOptions, remarks: Remarks) -> dict[str, Any]:
-    wanted = [name for name, role in options.roles.items() if role == "candidates"]
-    chosen = [n for w in (*wanted, options.candidates) if w for n in matching(w, variables)]
+    chosen = given(options, "candidates", variables)
     result = dict(variables)
     for name, value in variables.items():
         named = name in chosen if chosen else is_named(name, "candidates")
