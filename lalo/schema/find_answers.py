@@ -164,9 +164,7 @@ def _is_grouped(
         return False
     if must_group and annotator is not None and lines.repeats(item) >= MIN_REPEATS:
         return True
-    is_tally = annotator is not None or not lines.repeats(
-        item, *labels
-    )  # a tally names a class once
+    is_tally = annotator or not lines.repeats(item, *labels)  # a tally names a class once
     measurements = [
         name
         for name in table.columns

@@ -279,7 +279,7 @@ def test_zooniverse_asks_which_wording_is_meant():
     rows = [line("a", "Sharp?", "yes"), line("b", "Sharp?", "no")]
     rows += [line("c", "Which tree?", "oak"), line("d", "Which  tree?", "elm")]
     for options in ({}, {"votes_label": "T0"}):
-        with pytest.raises(Question, match="asks “Which tree") as asked:
+        with pytest.raises(Question, match="“Which tree") as asked:
             read(delimited(header, *rows), **options)
     _, trees, both = asked.value.choices
     for order in (rows, rows[2:] + rows[:2]):

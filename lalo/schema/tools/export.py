@@ -9,11 +9,12 @@ import pandas as pd
 
 from lalo.errors import LaloError
 from lalo.formats import limits
-from lalo.formats.names import plain, suggests
+from lalo.formats.asking import ask
+from lalo.formats.names import find_one, plain, suggests
 from lalo.formats.table import Answers, Table
 from lalo.options import ReadOptions, how_to_set
 from lalo.schema.tools.names import find_name, short_name, spelled
-from lalo.schema.tools.questions import chosen_question
+from lalo.schema.tools.questions import likely_questions
 from lalo.schema.tools.reading import Records
 from lalo.schema.tools.records import columns_of, mapped, plain_answer
 from lalo.wording import Remarks, listing, quote
@@ -94,10 +95,16 @@ def answers_from(export: Export, options: ReadOptions, remarks: Remarks) -> Answ
         )
     if export.warning:
         remarks.warn(export.warning)
-    question, labels = _question(export, counted, options.votes_label or export.usual, remarks)
+    wanted = options.votes_label or export.usual
+    is_other = wanted and not find_name(wanted, export.questions)  # the user may name any column
+    if wanted and is_other and (question := find_name(wanted, table.columns)):
+        labels = mapped(table.text(question), plain_answer)
+    else:
+        question = _question(export, counted, wanted, remarks)
+        labels = export.questions[question]
     own_item = spelled(table.columns, export.item)
-    item, items = _items(export, _named(table, options, "votes_id") or own_item)
-    annotator = _named(table, options, "votes_annotator") or _annotator(export)
+    item, items = _items(export, _named(table, options.votes_id) or own_item)
+    annotator = _named(table, options.votes_annotator) or _annotator(export)
     answered = counted & (labels != "")
     if question in (item, annotator):
         question += " answer"
@@ -140,27 +147,34 @@ def _as_our_tasks(export: Export, id_name: str) -> Export:
     return replace(export, item=id_name, data=kept, questions=questions)
 
 
-def _question(
-    export: Export, counted: pd.Series, wanted: str | None, remarks: Remarks
-) -> tuple[str, pd.Series]:
-    """The question's name and its answers. The user may also name any other column."""
-    is_other = wanted and not find_name(wanted, export.questions)
-    if wanted and is_other and (column := find_name(wanted, export.table.columns)):
-        return column, mapped(export.table.text(column), plain_answer)
+def _question(export: Export, counted: pd.Series, wanted: str | None, remarks: Remarks) -> str:
+    """The question that the user named, or else the only real one."""
     given = {name: cells[counted & (cells != "")] for name, cells in export.questions.items()}
-    question = chosen_question(export.tool, given, export.titles, export.doubt, wanted, remarks)
-    return question, export.questions[question]
-
-
-def _named(table: Table, options: ReadOptions, option: str) -> str | None:
-    wanted = getattr(options, option)
-    name = find_name(wanted, table.columns) if wanted else None
-    if wanted and name is None:
+    given = {name: answers for name, answers in given.items() if len(answers)}
+    if not given:
         raise LaloError(
-            f"There is no column {quote(wanted)}. Set {how_to_set(option)} to one of "
-            f"{listing(map(short_name, table.columns), 12)}."
+            f"This {export.tool} export holds no answer that chooses a class. Drawings, spans and "
+            "rankings cannot be read. Export a project with a multiple-choice question."
         )
-    return name
+    if wanted and (found := find_name(wanted, given)):
+        return found
+    offered = likely_questions(given)
+    if len(offered) == 1 and not wanted and not export.doubt:
+        if others := [short_name(name) for name in given if name not in offered]:
+            remarks.note(f"Not read as questions, being free text or all alike: {listing(others)}.")
+        return offered[0]
+    choices = {}
+    for name in offered:
+        examples, title = listing(given[name].value_counts().index, 3), export.titles.get(name)
+        key = short_name(name) if find_name(short_name(name), given) == name else name
+        choices[key] = f"{quote(title)}: {examples}" if title else examples
+    doubt = f"This {export.tool} export has no answers to {quote(wanted)}." if wanted else ""
+    prompt = f"{export.doubt} Which question do you want labels for?".lstrip()
+    raise ask("votes_label", prompt, choices, doubt)
+
+
+def _named(table: Table, wanted: str | None) -> str | None:
+    return wanted and (find_name(wanted, table.columns) or find_one(wanted, table.columns))
 
 
 def _annotator(export: Export) -> str | None:
