@@ -16,22 +16,13 @@ from lalo.formats.names import hinted, suggests
 from lalo.formats.source import Source
 from lalo.formats.table import Answers, Table
 from lalo.options import ABOUT_VOTES, ReadOptions
-from lalo.schema.answer_columns import (
-    annotator_column,
-    label_column,
-    lengthened,
-    named,
-    open_columns,
-    with_joined_item,
-)
 from lalo.schema.arrays.matrices import as_table
 from lalo.schema.draft import Draft
-from lalo.schema.find_answers import has_repeated_items, refuse_mixed_items
+from lalo.schema.find_answers import has_repeated_items, tied_answers
 from lalo.schema.ids import row_ids
 from lalo.schema.items import Items, grouped
-from lalo.schema.join import SHORT_NUMBER, Link, link, require_known
+from lalo.schema.join import SHORT_NUMBER, Link, require_known
 from lalo.schema.kinds import detect_kind
-from lalo.schema.lines import Lines
 from lalo.schema.meanings import understood
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Join, Why
@@ -62,7 +53,7 @@ def rows_beside(first: Content, name: str, votes: Source | pd.DataFrame, draft: 
         detect_roles(main, draft, draft.options, votes=True)
         row_ids(main, draft)  # a fault in the ids must be named before the join fails on it
     with draft.explaining(votes_name):
-        return _joined(main, *_tied(main, second, draft), draft)
+        return _joined(main, *tied_answers(main, second, draft), draft)
 
 
 def _read_votes(source: Source | pd.DataFrame, draft: Draft) -> Answers | Table:
@@ -86,34 +77,6 @@ def _are_swapped(main: Answers | Table, second: Table) -> bool:
     if has_labels and len(second) >= len(main):
         return False
     return bool(hinted(main.columns, "person")) and has_repeated_items(main)
-
-
-def _tied(table: Table, votes: Answers | Table, draft: Draft) -> tuple[Answers, Link]:
-    """Tie the votes to the table. Their item is the column that does so."""
-    options, id_name = draft.options, next(iter(draft.named("id")), None)
-    asked = options.votes_id is not None
-    if isinstance(votes, Answers):
-        keys = [votes.item] if asked else _keys(votes.table, votes.annotator, votes.label)
-        found = link(table, id_name, votes.table, keys, asked)
-        item = found.votes_column
-        tool_keys = tuple(name for name in (votes.item, *votes.keys) if name != item)
-        return replace(votes, item=item, keys=tool_keys), found
-    lines, _ = with_joined_item(
-        votes if options.votes_label else lengthened(votes), options.votes_id
-    )
-    annotator, key = annotator_column(lines, options), named(lines, options.votes_id)
-    keys = [key] if key else _keys(lines, annotator, named(lines, options.votes_label))
-    found = link(table, id_name, lines, keys, asked)
-    label = label_column(Lines(lines), found.votes_column, annotator, options)
-    answers = Answers(lines, found.votes_column, label, annotator)
-    if not asked:
-        refuse_mixed_items(answers)
-    return answers, found
-
-
-def _keys(lines: Table, *taken: str | None) -> list[str]:
-    free = open_columns(lines, *taken)
-    return [name for name in free if suggests(name, "item") or not suggests(name, "vote")] or free
 
 
 def _joined(table: Table, answers: Answers, found: Link, draft: Draft) -> Rows:
@@ -179,42 +142,38 @@ def _beside_truths(truths: Table, answers: Answers, found: Link, roles: Draft) -
 
 def warn_if_unrelated(data: Dataset) -> None:
     """The truth is the better witness. Without it, rows that are alike should get like votes."""
-    join, remarks = data.schema.join, data.remarks
-    if data.votes is None or join is None:
+    if data.votes is None or (join := data.schema.join) is None:
         return
     counts = data.votes.counts(data.candidates.shape)
     voted, majority = counts.any(axis=1), counts.argmax(axis=1)
-    advice = "Check that the two files number their items in the same way."
-    if data.truth is not None and (known := voted & (data.truth >= 0)).sum() >= MIN_ROWS:
-        if _is_chance(majority[known], data.truth[known], WITH_TRUTH):
-            remarks.warn(
-                "The votes seem unrelated to their rows: they agree with the truth about as often "
-                f"as chance would. {advice}"
-            )
-        return
-    # Only plain numbers can match the wrong rows by accident.
     rows = np.flatnonzero(voted)[:: 1 + int(voted.sum()) // SAMPLE_ROWS]
-    keys = (
-        data.table.text(join.column) if join.column and join.column in data.table.columns else None
-    )
-    numbered = keys is None or keys[:SAMPLE_ROWS].str.fullmatch(SHORT_NUMBER).all()
-    if not numbered or not data.X.shape[1] or len(rows) < MIN_ROWS:
+    if data.truth is not None and (known := voted & (data.truth >= 0)).sum() >= MIN_ROWS:
+        ours, theirs, margin = majority[known], data.truth[known], WITH_TRUTH
+        sign = "they agree with the truth about as often as chance would"
+    elif data.X.shape[1] and len(rows) >= MIN_ROWS and _is_numbered(data.table, join.column):
+        ours, margin = majority[rows].repeat(NEIGHBOURS), WITH_NEIGHBOURS
+        theirs = majority[rows][_nearest(data.X[rows])].ravel()
+        sign = "rows with like features get like votes no more often than chance would have it"
+    else:
         return
-    X = data.X[rows]
-    X = X / np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
-    distances = cdist(X, X, "sqeuclidean")
-    np.fill_diagonal(distances, np.inf)
-    nearest = np.argpartition(distances, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
-    labels = majority[rows]
-    if _is_chance(labels.repeat(NEIGHBOURS), labels[nearest].ravel(), WITH_NEIGHBOURS):
-        remarks.warn(
-            "The votes seem unrelated to their rows: rows with like features get like votes no "
-            f"more often than chance would have it. {advice}"
+    shares = [np.bincount(each, minlength=len(data.classes)) / len(each) for each in (ours, theirs)]
+    chance = shares[0] @ shares[1]
+    if (ours == theirs).mean() - chance < margin * (1 - chance):
+        data.remarks.warn(
+            f"The votes seem unrelated to their rows: {sign}. Check that the two files number "
+            "their items in the same way."
         )
 
 
-def _is_chance(first: NDArray, second: NDArray, margin: float) -> bool:
-    size = max(first.max(), second.max()) + 1
-    shares = [np.bincount(labels, minlength=size) / len(labels) for labels in (first, second)]
-    chance = shares[0] @ shares[1]
-    return bool((first == second).mean() - chance < margin * (1 - chance))
+def _is_numbered(table: Table, key: str | None) -> bool:
+    """Only plain numbers can match the wrong rows by accident."""
+    if key is None or key not in table.columns:
+        return True
+    return bool(table.text(key)[:SAMPLE_ROWS].str.fullmatch(SHORT_NUMBER).all())
+
+
+def _nearest(X: NDArray) -> NDArray:
+    X = X / np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
+    distances = cdist(X, X, "sqeuclidean")
+    np.fill_diagonal(distances, np.inf)
+    return np.argpartition(distances, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]

@@ -1,4 +1,4 @@
-"""Whether a file on its own has one answer to a line, and which column names the item."""
+"""Whether a file has one answer to a line, and which column names the item."""
 
 from dataclasses import replace
 
@@ -11,13 +11,17 @@ from lalo.options import NOT_GROUPED, ReadOptions
 from lalo.schema.answer_columns import (
     annotator_column,
     label_column,
+    lengthened,
     may_count,
     named,
     only,
+    open_columns,
     possible_labels,
     with_joined_item,
 )
+from lalo.schema.draft import Draft
 from lalo.schema.find_candidates import find_candidates
+from lalo.schema.join import Link, link
 from lalo.schema.lines import Lines, preview
 from lalo.schema.schema import Why
 from lalo.wording import count, quote
@@ -44,6 +48,30 @@ def find_answers(table: Table, options: ReadOptions) -> Answers | None:
     if is_wide or len(given(options, "candidates", names)) > 1:
         return None
     return _detected(lines, _with_roles(table, options))
+
+
+def tied_answers(table: Table, votes: Answers | Table, draft: Draft) -> tuple[Answers, Link]:
+    """The answers of a second file. Their item is the column that ties them to ``table``."""
+    options, id_name = draft.options, next(iter(draft.named("id")), None)
+    asked = options.votes_id is not None
+    if isinstance(votes, Answers):
+        keys = [votes.item] if asked else _keys(votes.table, votes.annotator, votes.label)
+        found = link(table, id_name, votes.table, keys, asked)
+        tool_keys = tuple(name for name in (votes.item, *votes.keys) if name != found.votes_column)
+        return replace(votes, item=found.votes_column, keys=tool_keys), found
+    lines = votes if options.votes_label else lengthened(votes)
+    lines, _ = with_joined_item(lines, options.votes_id)
+    annotator, key = annotator_column(lines, options), named(lines, options.votes_id)
+    keys = [key] if key else _keys(lines, annotator, named(lines, options.votes_label))
+    found = link(table, id_name, lines, keys, asked)
+    label = label_column(Lines(lines), found.votes_column, annotator, options)
+    answers = Answers(lines, found.votes_column, label, annotator)
+    return answers if asked else _unmixed(answers), found
+
+
+def _keys(lines: Table, *taken: str | None) -> list[str]:
+    free = open_columns(lines, *taken)
+    return [name for name in free if suggests(name, "item") or not suggests(name, "vote")] or free
 
 
 def has_repeated_items(table: Table) -> bool:
@@ -93,15 +121,13 @@ def _detected(lines: Lines, options: ReadOptions) -> Answers | None:
         if labels and _is_grouped(lines, item, labels, annotator, must_group):
             item = only(table, items, "id")
             label = label_column(lines, item, annotator, options)
-            refuse_mixed_items(answers := Answers(table, item, label, annotator))
-            return answers
+            return _unmixed(Answers(table, item, label, annotator))
     single = [options.votes_id] if options.votes_id else unique_items(lines)
     if not in_crowd or not single or options.votes_label:
         return None
     labels = possible_labels(lines, single[0], annotator)
-    if len(labels) != 1 or not suggests(labels[0], "vote"):
-        return None
-    if labels[0] in given(options, "truth", table.columns):
+    is_truth = labels == given(options, "truth", table.columns)
+    if len(labels) != 1 or not suggests(labels[0], "vote") or is_truth:
         return None
     rest = [name for name in table.columns if name not in (*single, *labels)]
     has_features = not all(suggests(name, "voter", "housekeeping", "truth") for name in rest)
@@ -120,11 +146,11 @@ def _slot(lines: Lines, item: str, labels: list[str]) -> str | None:
     return name if is_slot and not may_count(lines.table, name) else None
 
 
-def refuse_mixed_items(answers: Answers) -> None:
+def _unmixed(answers: Answers) -> Answers:
     """Ids may start again in each batch, and a file may hold several questions."""
     lines, item = Lines(answers.table), answers.item
     if (divider := lines.divider(item, answers.label, answers.annotator)) is None:
-        return
+        return answers
     apart = f"Apart for each of {preview(lines.table, divider)}"
     doubt = f"Answers that share {quote(item)} but differ in {quote(divider)} seem unrelated."
     pooled = f"{count(lines.distinct(item), 'item')}: {preview(lines.table, item)}"
@@ -137,9 +163,7 @@ def _labels(lines: Lines, item: str, annotator: str | None, options: ReadOptions
     labels = possible_labels(lines, item, annotator)
     if annotator is not None and suggests(annotator, "crowd member"):
         return labels
-    if annotator is None:
-        return hinted(labels, "vote")
-    return [name for name in labels if lines.varies(name, item) or suggests(name, "vote")]
+    return [n for n in labels if suggests(n, "vote") or (annotator and lines.varies(n, item))]
 
 
 def _lists_candidates(table: Table, options: ReadOptions) -> bool:
@@ -195,9 +219,8 @@ def _is_grouped(
 def _describe_things(table: Table, names: list[str]) -> bool:
     """An answer may come with a number of its own, such as its time, but seldom with several."""
     sample = table.sample()
-    if any(map(sample.is_matrix, names)):
-        return True
-    return sum(is_fractional(sample.text(name)) for name in names) > 1
+    has_vector = any(map(sample.is_matrix, names))
+    return has_vector or sum(is_fractional(sample.text(name)) for name in names) > 1
 
 
 def unique_items(lines: Lines) -> list[str]:
@@ -236,11 +259,10 @@ def _has_prose(table: Table, names: list[str]) -> bool:
 
 
 def _may_be_item(lines: Lines, name: str, annotator: str | None, is_named: bool) -> bool:
-    if not lines.repeats(name) or (lines.distinct(name) == 1 and not is_named):
-        return False
-    if is_named:
-        return True
-    if is_fractional(lines.table.sample().text(name)) or lines.describes(name, annotator):
+    if is_named or not lines.repeats(name):
+        return lines.repeats(name) > 0
+    is_measured = is_fractional(lines.table.sample().text(name))
+    if lines.distinct(name) == 1 or is_measured or lines.describes(name, annotator):
         return False
     answers = lines.table.plain_names("vote")
     return annotator is None or lines.repeats(name, annotator, *answers) <= MAX_SAME_AGAIN

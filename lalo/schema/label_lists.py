@@ -17,7 +17,7 @@ from lalo.formats.asking import ask
 from lalo.formats.table import Table
 from lalo.options import how_to_set
 from lalo.schema.classes import Classes, strings
-from lalo.schema.tools import choices_in
+from lalo.schema.tools.records import choices_in
 from lalo.wording import Remarks, listing, quote
 
 SEPARATORS = "|;；,，、\n#"

@@ -56,13 +56,8 @@ def worded(schema: Schema, remarks: Remarks) -> Report:
     columns = [
         ReportedColumn(c.name, c.role, kind_or_shape(c), c.why.words) for c in schema.columns
     ]
-    return Report(
-        _decided(schema),
-        columns,
-        list(remarks.notes),
-        list(remarks.warnings),
-        list(schema.layout.sheets),
-    )
+    notes, warnings = list(remarks.notes), list(remarks.warnings)
+    return Report(_decided(schema), columns, notes, warnings, list(schema.layout.sheets))
 
 
 def kind_or_shape(column: Column) -> str:
@@ -123,11 +118,7 @@ def _candidates(schema: Schema) -> str | None:
     if schema.generated is not None:
         return f"generated ({schema.generated})"
     if (votes := schema.vote_table) is not None:
-        who = (
-            "annotators unnamed"
-            if votes.annotator is None
-            else f"annotator in {quote(votes.annotator)}"
-        )
+        who = f"annotator in {quote(votes.annotator)}" if votes.annotator else "annotators unnamed"
         columns = f"id in {quote(votes.id)}, label in {quote(votes.label)}, {who}"
         silent = f", and {votes.unanswered:,} unanswered" if votes.unanswered else ""
         return f"{count(votes.lines - votes.unanswered, 'vote')}{silent}: {columns}"

@@ -31,12 +31,8 @@ def detect_roles(
     roles.begin(map(Column, table.columns), options)
     roles.settle(settled)
     sample = table.sample()
-    for name in roles.free():
-        if (
-            not table.is_matrix(name)
-            and not suggests(name, "candidates")
-            and _is_empty(table.columns[name])
-        ):
+    for name in _plain(table, roles.free()):
+        if not suggests(name, "candidates") and _is_empty(table.columns[name]):
             roles.give([name], "ignored", Why.EMPTY)
     if not roles.named("truth"):
         roles.give(_plain(table, roles.free("truth"))[:1], "truth", Why.NAME)
@@ -87,9 +83,8 @@ def _find_ids(table: Table, roles: Draft) -> None:
 
     for name in _plain(table, roles.free("id")):
         claim(name, True, Why.ID_NAME)
-    for name in sorted(
-        _plain(table, roles.free("maybe id")), key=lambda n: not plain(n).endswith("id")
-    ):
+    likely = _plain(table, roles.free("maybe id"))
+    for name in sorted(likely, key=lambda name: not plain(name).endswith("id")):
         claim(name, _is_unique(table.text(name)), Why.ID_NAME)
     start = table.head(SAMPLE_ROWS)
     for name in _plain(table, roles.free()):

@@ -17,7 +17,9 @@ from lalo.formats import limits
 from lalo.formats.source import Source
 from lalo.formats.table import Table, texts
 from lalo.options import ReadOptions
-from lalo.schema.tools import answers_in, answers_of, choices_in, without_personal
+from lalo.schema.tools import answers_in, answers_of
+from lalo.schema.tools.personal import without_personal
+from lalo.schema.tools.records import choices_in
 from lalo.wording import Remarks
 
 BOTH = '["elm", "oak"]'

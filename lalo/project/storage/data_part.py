@@ -19,7 +19,7 @@ from lalo.formats.table import Table
 from lalo.options import OPTIONS, ReadOptions
 from lalo.project.storage.records import Document, as_matrix, fields_of, require, restored
 from lalo.schema.schema import Schema
-from lalo.schema.tools import without_personal
+from lalo.schema.tools.personal import without_personal
 
 # These fields of a Dataset are stored apart, or follow from the others.
 NOT_IN_DATA = ("schema", "media", "report", "id_name", "is_reindexed")

@@ -78,8 +78,8 @@ class Recogniser:
         if mask.sum(axis=1).max() < 2:
             self._refuse_misfit(candidates)
         limits.check("classes", mask.shape[1])
-        self._claim(candidates, "candidates", Why.MASK)
-        self._claim(features, "feature", Why.MATRIX)
+        self.roles.settle([Column(candidates, "candidates", Why.MASK)])
+        self.roles.settle([Column(features, "feature", Why.MATRIX)])
         if n_rows in (width, mask.shape[1]):
             self.remarks.warn(
                 "A square matrix does not show which way it lies. To turn one, set "
@@ -93,7 +93,7 @@ class Recogniser:
             names = as_column(by_class[named]).tolist()
             if self.first_class == 0:
                 classes = names
-                self._claim(named, "ignored", Why.CLASS_NAMES)
+                self.roles.give([named], "ignored", Why.CLASS_NAMES)
         truth = self._truth(columns, mask, names)
         holdout = self._holdout(features, width, mask.shape[1])
         unused = {name: self.variables[name] for name in self.roles.free()}
@@ -105,10 +105,6 @@ class Recogniser:
     def _options(self, role: str, possible: list[str]) -> list[str]:
         """Those of ``possible`` that the user gave this role, or else those without a role."""
         return [name for name in self.roles.named(role) or self.roles.free() if name in possible]
-
-    def _claim(self, name: str, role: str, why: Why) -> None:
-        if name in self.roles.free():
-            self.roles.give([name], role, why)
 
     def _best_pair(self) -> tuple[str, str, int] | None:
         """The features, the candidates, and their number of rows."""
@@ -230,7 +226,7 @@ class Recogniser:
                 "and no accuracy is shown."
             )
             return None
-        self._claim(name, "truth", Why.INSIDE_CANDIDATES)
+        self.roles.settle([Column(name, "truth", Why.INSIDE_CANDIDATES)])
         return np.where(truth.any(axis=1), truth.argmax(axis=1), -1)
 
     def _distinct(self, columns: dict[str, Any], *meanings: str) -> str | None:
@@ -244,7 +240,7 @@ class Recogniser:
 
     def _table(self, columns: dict[str, Any], n_rows: int) -> Table:
         if not self.roles.named("id") and (ids := self._distinct(columns, "id", "ids")):
-            self._claim(ids, "id", Why.UNIQUE)
+            self.roles.give([ids], "id", Why.UNIQUE)
         names = self.roles.named("feature", "group", "id")
         for name in names:
             role = self.roles.columns[name].role

@@ -21,12 +21,8 @@ from lalo.schema.tools import (
     zooniverse,
 )
 from lalo.schema.tools.export import answers_from
-from lalo.schema.tools.personal import without_personal
 from lalo.schema.tools.reading import first_record, read_records, read_table
-from lalo.schema.tools.records import choices_in
 from lalo.wording import Remarks
-
-__all__ = ["answers_in", "answers_of", "choices_in", "without_personal"]
 
 TABLE_TOOLS = (mturk, toloka, crowdflower, zooniverse, label_studio_flat)
 RECORD_TOOLS = (label_studio, argilla, prodigy)
