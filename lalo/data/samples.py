@@ -28,11 +28,8 @@ def digits() -> tuple[Origin, Dataset]:
 
     frame = pd.DataFrame(X.astype(int), columns=[f"pixel_{at}" for at in range(64)])
     frame.insert(0, "id", [f"digit-{row:04}" for row in range(1, len(X) + 1)])
-    frame.insert(
-        1,
-        "candidates",
-        ["|".join(map(str, sorted(r[:n]))) for r, n in zip(ranked, sizes, strict=True)],
-    )
+    sets = (sorted(likest[:size]) for likest, size in zip(ranked, sizes, strict=True))
+    frame.insert(1, "candidates", ["|".join(map(str, labels)) for labels in sets])
     frame.insert(2, "truth", truth)
     origin = Origin(Source("digits-generated.csv", frame.to_csv(index=False).encode()))
     data = origin.read()

@@ -109,10 +109,9 @@ def find_header(top: list[Row]) -> tuple[int | None, int]:
     first_data = next(filter(is_data, full.tolist()), int(full[0]))
     above = [int(at) for at in full if at < first_data]
     near_top = [int(at) for at in full if at <= first_data or (not numeric.any() and at < 10)]
-    if named := [at for at in near_top if names_a_role(at) and (at < first_data or not above)]:
-        header = max(named, key=lambda at: len(set(grid[at]) - {""}))
-    elif worded := [at for at in above if has_words_for_numbers(at)]:
-        header = max(worded, key=lambda at: len(set(grid[at]) - {""}))
+    named = [at for at in near_top if names_a_role(at) and (at < first_data or not above)]
+    if likely := named or [at for at in above if has_words_for_numbers(at)]:
+        header = max(likely, key=lambda at: len(set(grid[at]) - {""}))
     else:
         header = int(full[0])
         counted = list(grid[header, number[header]])

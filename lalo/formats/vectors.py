@@ -12,6 +12,8 @@ from lalo.formats.numbers import PLAIN, floats, is_missing, matches
 from lalo.formats.table import Table
 from lalo.wording import quote
 
+ENTRY = f"{PLAIN}|(?i:nan)"
+
 
 def _vector_parts(cells: pd.Series) -> pa.Array:
     inner = cells.str.replace(r"""[\[\](){}"',;\s]+""", " ", regex=True).str.strip()
@@ -27,15 +29,10 @@ def looks_like_vectors(cells: pd.Series) -> bool:
     if len(items) < (1.5 if bracketed else 3) * len(cells):
         return False
     lengths = pd.Series(pc.list_value_length(parts).to_pylist())
-    if (
-        matches(items, f"{PLAIN}|(?i:nan)|\\.\\.\\.").mean() < 0.99
-        or (lengths == lengths.median()).mean() < 0.9
-    ):
-        return False
-    return (
-        bool(items.nunique() > len(items) / 2 and items.str.contains(".", regex=False).any())
-        or lengths.median() > 15
-    )
+    are_numbers = matches(items, ENTRY + r"|\.\.\.").mean() >= 0.99
+    are_even = (lengths == lengths.median()).mean() >= 0.9
+    are_fractions = items.nunique() > len(items) / 2 and items.str.contains(".", regex=False).any()
+    return bool(are_numbers and are_even and (are_fractions or lengths.median() > 15))
 
 
 def parse_vectors(table: Table, name: str) -> NDArray:
@@ -47,7 +44,7 @@ def parse_vectors(table: Table, name: str) -> NDArray:
     limits.check_shape(len(cells), width)
     items = pd.Series(pc.list_flatten(parts), dtype="str")
     odd = (lengths != width) & (lengths > 0)
-    odd[np.repeat(np.arange(len(cells)), lengths)[~matches(items, f"{PLAIN}|(?i:nan)")]] = True
+    odd[np.repeat(np.arange(len(cells)), lengths)[~matches(items, ENTRY)]] = True
     if odd.any():
         row = odd.argmax()
         raise LaloError(

@@ -17,6 +17,7 @@ from lalo.formats.names import hinted, plain, suggests
 from lalo.formats.numbers import as_floats, is_fractional, looks_numeric
 from lalo.formats.table import Table
 from lalo.formats.vectors import looks_like_vectors
+from lalo.options import how_to_set
 from lalo.schema import voters
 from lalo.schema.class_columns import (
     adding_up,
@@ -242,9 +243,8 @@ def _holds_lists(table: Table, name: str) -> bool:
     short = np.mean([label.count(" ") for label in labels]) < 2.5
     recurring = len(set(labels)) <= 0.6 * len(labels)
     first, later = {s[0] for s in lists if s}, {label for s in several for label in s[1:]}
-    return bool(
-        short and recurring and (mark in "|" or first & later) and len(several) > len(lists) / 20
-    )
+    recombine = mark in "|" or first & later
+    return bool(short and recurring and recombine and len(several) > len(lists) / 20)
 
 
 def _guess_columns(table: Table, names: list[str]) -> list[str]:
