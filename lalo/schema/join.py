@@ -147,7 +147,7 @@ def _by_row_number(
         return Link(None, key, numbers - 1)
     columns = _key_columns(table, None, [key])
     if fitting := [name for name in columns if (_tied(table, name, votes, key).rows >= 0).all()]:
-        doubt = f"For row numbers, set {how_to_set('votes_id')} to {quote(key)}. Otherwise:"
+        doubt = f"If {quote(key)} holds row numbers, name it with {how_to_set('votes_id')}."
         choices = {name: preview(table, name) for name in fitting}
         raise ask("id", f"Which column of the table does {quote(key)} refer to?", choices, doubt)
     # Only numbers that reach the last row cannot have been counted from 0.

@@ -163,7 +163,7 @@ def label_lists(
     cells = table.text(name)
 
     def where(cell: str) -> str:
-        return f"{quote(cell)} in column {quote(name)}, {table.place((cells == cell).argmax())}"
+        return f"{quote(cell)} (column {quote(name)}, {table.place((cells == cell).argmax())})"
 
     found = answer_lists(cells, separator, remarks, SEPARATORS, where)
     if vectors and separator is None and (positions := _from_vectors(found.lists)) is not None:
@@ -192,7 +192,7 @@ def answer_lists(
     several = {cell: labels for cell, labels in loose.items() if len(labels) > 1}
     if mark in (",", "，", "#", "\n") and several and _never_recombine(several.values(), lists):
         cell, parts = next(iter(several.items()))
-        raise _one_or_several(cell, mark, parts, f"{where(cell)}, is not clear.")
+        raise _one_or_several(cell, mark, parts, f"{where(cell)} is not clear.")
     known = {label for labels in lists for label in labels}
     if strays := _split_strays(loose, known):
         remarks.warn(
