@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import breadth_first_order, maximum_bipartite_matching
+from scipy.sparse.linalg import LinearOperator, cg
 
 from lalo.methods.support import Support, informative
 
 NO_GROUP = -1
 ACCURACY = 1e-7  # of a cell's total
-ROUND, MOST_ROUNDS = 25, 400  # after each round of steps, the groups that are done drop out
+MOST_STEPS, STEP_ACCURACY = 500, 0.002  # of Newton's method, which usually needs a few steps
+LEAST_DAMPING, MOST_DAMPING = 0.1, 1e9
+ROUNDING = 1e-11  # a dual that falls by less has not fallen
 SCALING_SWEEPS = 30
 
 
@@ -25,12 +28,13 @@ SCALING_SWEEPS = 30
 class Rules:
     """``cell`` holds each entry's cell, whose shares add up to between ``low`` and ``high``.
 
-    The bounds can always be met. ``relaxed`` lists the groups that had to give some up for that.
+    ``group`` holds each cell's group, counted from 1. The bounds can always be met. ``relaxed``
+    lists the groups that had to give some up for that.
     """
 
     support: Support
-    groups: NDArray
     cell: NDArray
+    group: NDArray
     low: NDArray
     high: NDArray
     relaxed: NDArray
@@ -46,27 +50,27 @@ class Rules:
         # Rows without a group share a first one, which has no bounds.
         keys = (groups[support.rows] - NO_GROUP).astype(np.int64) * n_classes + support.cols
         names, cell = np.unique(keys, return_inverse=True)
-        group_of = names // n_classes + NO_GROUP
+        group = names // n_classes
         links = sparse.csr_array((np.ones(len(cell)), cell, support.indptr), (n_rows, len(names)))
         due, capped, dropped = np.zeros((3, len(names)), dtype=bool)
         if rule != "distinct":
             due[cell[support.gather(listed) & informative(listed)[support.rows]]] = True
-            due &= group_of != NO_GROUP
+            due &= group > 0
             dropped[np.flatnonzero(due)[_crowded(sparse.csr_array(links.T)[due])]] = True
             due &= ~dropped
         if rule != "cover":
-            capped, members = group_of != NO_GROUP, links[groups != NO_GROUP]
+            capped, members = group > 0, links[groups != NO_GROUP]
             wanted_twice = members[_crowded(members)].indices
             dropped[wanted_twice], capped[wanted_twice] = True, False
-        high = np.where(capped, 1.0, np.inf)
-        return cls(support, groups, cell, due.astype(float), high, np.unique(group_of[dropped]))
+        low, high = due.astype(float), np.where(capped, 1.0, np.inf)
+        return cls(support, cell, group, low, high, np.unique(group[dropped]) + NO_GROUP)
 
     def assign(self, values: NDArray, scores: NDArray) -> NDArray:
         """Each row's largest entry or, where those break a rule, the best ``scores`` that obey."""
         chosen = self.support.best(values)
         taken = np.bincount(self.cell[chosen], minlength=len(self.low))
         broken = ((taken < self.low) | (taken > self.high))[self.cell]
-        group_of = self.groups[self.support.rows]
+        group_of = self.group[self.cell]
         entries = np.flatnonzero(np.isin(group_of, group_of[broken]))
         entries = entries[np.argsort(group_of[entries], kind="stable")]
         for own in np.split(entries, np.flatnonzero(np.diff(group_of[entries])) + 1):
@@ -93,57 +97,64 @@ class Rules:
 
 
 class RuledProjection:
-    """Accelerated ascent on one price for each cell, around the projection of each row.
+    """Newton's method on the dual: one price for each cell, around the projection of each row.
 
     Distances count ``stiffness`` in each entry. The prices stay for the next call, since
-    successive targets differ little.
+    successive targets differ little. A group whose step fails is damped more, and tries again.
     """
 
     def __init__(self, rules: Rules, stiffness: NDArray | float = 1.0) -> None:
         self.rules, self.prices = rules, np.zeros(len(rules.low))
-        self.give = np.broadcast_to(1 / stiffness, rules.cell.shape)
+        self.give = np.broadcast_to(np.mean(stiffness) / stiffness, rules.cell.shape)
+        self.damping = np.ones(len(rules.low))
 
-    def __call__(self, target: NDArray) -> NDArray:
-        rules, support = self.rules, self.rules.support
-        values, rows = np.empty_like(target), np.ones(support.shape[0], dtype=bool)
-        for done in range(MOST_ROUNDS):
-            entries = np.flatnonzero(rows[support.rows])
-            starts = np.concatenate([[0], np.cumsum(support.sizes[rows])])
-            part = Support(starts, support.cols[entries], support.n_classes)
-            # The first round is only a look, since most groups need nothing.
-            values[entries], unmet = self._ascend(part, entries, target, 1 + done * ROUND)
-            if not unmet.any():
+    def __call__(self, target: NDArray, near: NDArray) -> NDArray:
+        rules = self.rules
+        # Only a capped cell's price may be negative, and only a due one's positive.
+        floor, ceiling = np.where(rules.high == 1, -np.inf, 0), np.where(rules.low == 1, np.inf, 0)
+        values, lack, dual = self._at(self.prices, target, near)
+        for _ in range(MOST_STEPS):
+            free = np.where(lack < 0, self.prices > floor, self.prices < ceiling)
+            if np.abs(lack * free).max() <= ACCURACY:
                 break
-            rows = np.isin(rules.groups, rules.groups[support.rows[entries[unmet]]])
+            trial = np.clip(self.prices + self._step(values, lack * free, free), floor, ceiling)
+            new_values, new_lack, new_dual = self._at(trial, target, values)
+            kept = np.bincount(rules.group, new_dual - dual)[rules.group] > -ROUNDING
+            self.damping = (self.damping * np.where(kept, 0.5, 8)).clip(LEAST_DAMPING, MOST_DAMPING)
+            self.prices[kept], lack[kept], dual[kept] = trial[kept], new_lack[kept], new_dual[kept]
+            values = np.where(kept[rules.cell], new_values, values)
         return values
 
-    def _ascend(
-        self, part: Support, entries: NDArray, target: NDArray, steps: int
-    ) -> tuple[NDArray, NDArray]:
-        """These entries' values, and which of them lie in a cell whose price is still moving."""
-        cells, cell = np.unique(self.rules.cell[entries], return_inverse=True)
-        low, high = self.rules.low[cells], self.rules.high[cells]
-        aim, give = target[entries], self.give[entries]
-        slope = np.bincount(cell, give)  # the most that a price can move its cell's total
-        prices = ahead = self.prices[cells]
-        streak = np.zeros(len(cells))
-        for _ in range(steps):
-            values = part.project(aim + give * ahead[cell])
-            unpriced = np.bincount(cell, values) - slope * ahead
-            new = (np.clip(unpriced, low, high) - unpriced) / slope
-            unmet = slope * np.abs(new - ahead) > ACCURACY
-            if not unmet.any():
-                break
-            # A price gains momentum for as long as it is pushed the way that it moves.
-            streak = np.where((new - ahead) * (new - prices) > 0, streak + 1, 0)
-            ahead, prices = new + streak / (streak + 3) * (new - prices), new
-        self.prices[cells] = new
-        return values, unmet[cell]
+    def _at(self, prices: NDArray, target: NDArray, near: NDArray) -> tuple[NDArray, ...]:
+        """P at these prices, what each cell lacks of 1, and the cell's part of the dual."""
+        values = self.rules.support.project(target + self.give * prices[self.rules.cell], near)
+        live = np.flatnonzero(values > 0)
+        cells, shares = self.rules.cell[live], values[live]
+        costs = shares * (shares / 2 - target[live]) / self.give[live]
+        lack = 1 - np.bincount(cells, shares, len(prices))
+        return values, lack, np.bincount(cells, costs, len(prices)) + prices * lack
+
+    def _step(self, values: NDArray, lack: NDArray, free: NDArray) -> NDArray:
+        """A price moves its cell's positive shares, and the others in their rows make up for it."""
+        rules, live, n = self.rules, np.flatnonzero(values > 0), len(lack)
+        rows, cells, give = rules.support.rows[live], rules.cell[live], self.give[live]
+        coupling = free[cells] * np.sqrt(give / np.bincount(rows)[rows])
+        error = np.sqrt(np.bincount(rules.group, lack**2))[rules.group] + ACCURACY
+        own = np.bincount(cells, give, n) + self.damping * error
+        diagonal = own - np.bincount(cells, coupling**2, n)
+
+        def response(step: NDArray) -> NDArray:
+            levels = np.bincount(rows, coupling * step[cells])
+            return own * step - np.bincount(cells, coupling * levels[rows], n)
+
+        hessian = LinearOperator((n, n), response, dtype=float)
+        jacobi = LinearOperator((n, n), lambda residual: residual / diagonal, dtype=float)
+        return cg(hessian, lack, rtol=STEP_ACCURACY, maxiter=MOST_STEPS, M=jacobi)[0]
 
 
 def projection(
     support: Support, rules: Rules | None, stiffness: NDArray | float = 1.0
-) -> Callable[[NDArray], NDArray]:
+) -> Callable[[NDArray, NDArray], NDArray]:
     """Gives the nearest distributions on the support that obey the rules, if there are any."""
     return support.project if rules is None else RuledProjection(rules, stiffness)
 
@@ -162,7 +173,7 @@ def posterior_on(support: Support, rules: Rules | None, logs: NDArray) -> NDArra
         scaled = support.normalised(values * factors[rules.cell], values)
         unscaled = np.bincount(rules.cell, scaled, len(factors)) / factors
         factors = np.clip(unscaled, rules.low, rules.high) / unscaled
-    return RuledProjection(rules)(scaled)
+    return RuledProjection(rules)(scaled, scaled)
 
 
 def _crowded(links: sparse.csr_array) -> NDArray:

@@ -89,7 +89,7 @@ class ProjectionStep:
         ahead = previous
         for _ in range(int(50 * root)):
             pulled = (target + mu * (ahead + self.affinity @ ahead)) / (1 + 2 * mu)
-            current = self.project(pulled)
+            current = self.project(pulled, previous)
             if 2 * most * np.abs(current - ahead).max() <= ACCURACY:
                 break
             ahead, previous = current + momentum * (current - previous), current

@@ -216,7 +216,7 @@ class Result(Labelling):
             pull = max(outside_pull(self.settings), MIN_PULL) if self.may_leave else 0
             sizes = np.maximum(listed.sum(axis=1), 1)[support.rows]
             targets = support.gather(scores) + pull * support.gather(listed) / sizes
-            values = projection(support, rules)(targets)
+            values = projection(support, rules)(targets, support.uniform())
         outside = np.where(trained & ~listed, scores, -np.inf)
         lead = outside.max(axis=1) - scores.max(axis=1, where=listed | is_open, initial=-np.inf)
         new = vars(Labelling.of(support, rules, values, targets))

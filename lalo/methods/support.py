@@ -89,15 +89,19 @@ class Support:
         winners = np.flatnonzero(values >= np.repeat(top, self.sizes) - tolerance)
         return winners[np.searchsorted(winners, self.indptr[:-1])]
 
-    def project(self, values: NDArray) -> NDArray:
-        """Project every row onto its simplex, by Michelot's method: no sorting, no padding."""
-        level = (self.row_sums(values) - 1) / self.sizes
-        shifted = values - np.repeat(level, self.sizes)
+    def project(self, values: NDArray, near: NDArray) -> NDArray:
+        """Project every row onto its simplex, by Michelot's method: no sorting, no padding.
+
+        ``near`` is any P. It saves passes as far as it is 0 where the answer is.
+        """
+
+        def lowered(values: NDArray, active: NDArray) -> NDArray:
+            level = (self.row_sums(values * active) - 1) / self.row_sums(active)
+            return values - np.repeat(level, self.sizes)
+
+        shifted = lowered(values, guess := near > 0)
         active = shifted > 0
-        count = self.n_entries
-        while (remaining := np.count_nonzero(active)) < count:
-            count = int(remaining)
-            level = (self.row_sums(shifted * active) - 1) / self.row_sums(active)
-            shifted -= np.repeat(level, self.sizes)
-            active &= shifted > 0
+        while not np.array_equal(active, guess):
+            shifted = lowered(shifted, guess := active)
+            active = active & (shifted > 0)
         return np.clip(shifted, 0, 1)

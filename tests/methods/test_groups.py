@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import lalo
 from lalo.evaluation.splits import divided, folds
-from lalo.methods.groups import Rules
+from lalo.methods.groups import RuledProjection, Rules
 from lalo.methods.support import Support
 from tests.helpers import csv_rows, photo_frame
 
@@ -64,6 +64,19 @@ def test_both_solvers_agree_and_the_objective_falls(problem, contrast):
     )
     np.testing.assert_allclose(first.label_distributions_, second.label_distributions_, atol=1e-4)
     assert (np.diff(second.objective_) <= 1e-5).all()
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_large_groups_are_projected_exactly_in_a_few_passes(rule, monkeypatch):
+    Y, passes, project = np.ones((240, 61), dtype=bool), [], Support.project
+    Y[:120, 0] = Y[120:, 1] = False
+    support = Support.from_mask(Y)
+    rules = Rules.of(support, np.arange(240) // 60, Y, rule)
+    target = np.random.default_rng(0).random(support.n_entries) + (support.cols < 9)
+    monkeypatch.setattr(Support, "project", lambda *given: passes.append(1) or project(*given))
+    values = RuledProjection(rules)(target, support.uniform())
+    np.testing.assert_allclose(np.bincount(rules.cell, values), 1, atol=1e-6)
+    assert len(passes) < 40
 
 
 @given(st.lists(st.integers(-1, 8), min_size=6), st.integers(0, 9))

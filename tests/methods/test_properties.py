@@ -55,12 +55,13 @@ def test_permuting_rows_and_classes_permutes_the_result(problem, seed):
     )
 
 
-@given(problems())
-def test_projection_meets_its_optimality_condition(problem):
+@given(problems(), st.booleans())
+def test_projection_meets_its_optimality_condition(problem, misled):
     X, Y, _ = problem
     support = Support.from_mask(Y)
     values = 3 * np.resize(X, support.n_entries)
-    projected = support.project(values)
+    near = support.project(-values, support.uniform()) if misled else support.uniform()
+    projected = support.project(values, near)
     np.testing.assert_allclose(support.row_sums(projected), 1)
     for row in range(len(Y)):
         own = support.rows == row
