@@ -15,6 +15,9 @@ from lalo.ui.session import Session, current_session
 from lalo.ui.views.deciding import mind_the_audit
 from lalo.ui.widgets import LOOK_SECONDS, PAGES, button, guarded, link, redraw, watch
 
+_SCRIPTS = "".join(path.read_text(encoding="utf-8") for path in sorted(ASSETS.glob("*.js")))
+# An element with nothing to show would still take a gap in the layout.
+_HIDDEN = "<style>.stElementContainer:has(.lalo-script) {display: none}</style>"
 # A timer that fires while the page is being replaced is dropped. That is harmless, but Streamlit
 # notes it in the terminal.
 logging.getLogger("streamlit.runtime.app_session").addFilter(
@@ -49,6 +52,8 @@ def page(title: str, purpose: str, without_features: str | None = None) -> Itera
             st.switch_page(PAGES["Review"][0], query_params=session.address())
     if st.query_params.to_dict() != session.address():
         st.query_params.from_dict(session.address())
+    scripts = f'<div class="lalo-script">{_HIDDEN}<script>{_SCRIPTS}</script></div>'
+    st.html(scripts, unsafe_allow_javascript=True)
     st.title(title, anchor=False)
     st.caption(purpose if session.has_features else without_features or purpose)
     with st.container():

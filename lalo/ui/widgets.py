@@ -17,7 +17,6 @@ from lalo.formats.outputs import table_file
 from lalo.formats.source import Source
 from lalo.methods.result import Result
 from lalo.options import NOT_GROUPED
-from lalo.paths import ASSETS
 from lalo.ui import text
 from lalo.ui.jobs import Job, explain
 from lalo.ui.session import Session, current_session
@@ -51,8 +50,6 @@ CHOICE_WORDS = {
     ("no_answer", "empty"): "Only empty cells",
     ("votes_id", NOT_GROUPED): "None: each line is a row",
 }
-# An element with nothing to show would still take a gap in the layout.
-_HIDDEN = "<style>.stElementContainer:has(.lalo-script) {display: none}</style>"
 
 line = partial(st.container, horizontal=True, vertical_alignment="center")
 metric = partial(st.metric, width="content")
@@ -177,12 +174,11 @@ def ordered_table(frame: Any, key: str, **options: Any) -> None:
     """A table whose rows stay in the order given.
 
     The grid's own sorting knows one page only, and puts the id 10 before 2. Letting columns be
-    selected turns it off for their headings, and the script takes it out of their menus.
+    selected turns it off for their headings, and menus.js takes it out of their menus.
     """
     unsorted: dict[str, Any] = {"on_select": "rerun", "selection_mode": "single-column"}
     with st.container(key=f"ordered-{key}"):
         table(frame, key=key, **(unsorted | options))
-        run_script("menus.js")
 
 
 def watch(
@@ -232,12 +228,3 @@ def current_result(session: Session) -> Result | None:
     elif session.project is session.room.fitted:
         st.caption("Others are still deciding. This page lacks their steps since the last fit.")
     return result
-
-
-def run_script(name: str) -> None:
-    """Run a file from the assets. It stays in force until the tab is reloaded."""
-    code = (ASSETS / name).read_text(encoding="utf-8")
-    st.html(
-        f'<div class="lalo-script">{_HIDDEN}<script>{code}</script></div>',
-        unsafe_allow_javascript=True,
-    )

@@ -12,7 +12,7 @@ from lalo.review.decisions import Action
 from lalo.schema.classes import Classes
 from lalo.ui import text
 from lalo.ui.session import Session, keeps_rows
-from lalo.ui.widgets import button, run_script
+from lalo.ui.widgets import button
 from lalo.wording import count, quote
 
 NUMBER_KEYS = 9
@@ -96,8 +96,6 @@ def label_buttons(
         if rest := names[MOST_BUTTONS:]:
             with st.popover(f"{len(rest):,} more", key=f"more-{key}"):
                 _from_list("The other candidates", rest, f"more-{key}", choose)
-    if keys:
-        run_script("keys.js")
 
 
 def _describe(project: Project, action: Action) -> str:
@@ -122,7 +120,6 @@ def undo_and_redo(session: Session, goes_back: bool = False) -> None:
     button("Redo", redo, key=f"redo-{n}", icon=":material/redo:", shortcut="Y", disabled=not undone)
     saved = "Not saved" if session.room.unsaved else "Saved"
     text.caption(f"{saved}: {_describe(project, done)}." if done else "No decisions of yours yet.")
-    run_script("keys.js")
 
 
 def mind_the_audit(session: Session) -> None:

@@ -14,7 +14,7 @@ from lalo.ui.jobs import Job
 from lalo.ui.session import Session
 from lalo.ui.views import deciding, filters, row_table
 from lalo.ui.views import row as one_row
-from lalo.ui.widgets import chart, line, run_script, watch
+from lalo.ui.widgets import chart, line, watch
 from lalo.wording import quote
 
 INVITATIONS = {
@@ -103,7 +103,6 @@ def _map(session: Session, result: Result, keep: NDArray) -> None:
     figure.update_layout(meta={"view": session.key(f"view-{id(layout)}")})  # for zoom.js
     with above:
         chart(figure, key, on_select=picked, selection_mode="points")
-    run_script("zoom.js")
 
 
 def _story(session: Session, result: Result, row: int) -> None:

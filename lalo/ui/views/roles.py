@@ -11,7 +11,7 @@ from lalo.schema.report import worded
 from lalo.ui.session import Session
 from lalo.ui.views.files import in_hand
 from lalo.ui.views.reading import read_now, schema_in_hand
-from lalo.ui.widgets import guarded, line, run_script
+from lalo.ui.widgets import guarded, line
 from lalo.wording import Remarks
 
 SLOW_BYTES = 10_000_000  # a larger file takes seconds to read, which is too long for every edit
@@ -94,7 +94,6 @@ def roles(session: Session) -> None:
         height=min(318, 35 * len(shown) + 38),
         placeholder="",
     )
-    run_script("edits.js")
     if session.unread is None:
         st.caption(
             "Double-click a role or a kind to change it. The truth and ignored columns never "
