@@ -74,11 +74,6 @@ class Room:
             room = _ROOMS[slot.folder] = cls(project, slot)
             return room, said
 
-    @staticmethod
-    def close(slot: Slot) -> None:
-        if (room := _ROOMS.get(slot.folder)) is not None:
-            room.end_jobs()
-
     def keep_in(self, slot: Slot) -> None:
         with self.lock:
             self.slot, self.deleted, _ROOMS[slot.folder] = slot, False, self
@@ -90,39 +85,35 @@ class Room:
             project = copy.copy(self.project)
             project.reviewer = by
             edit(project)
-            try:
-                if self.slot is not None:
-                    self.slot.save(project)
-                self.unsaved = ""
-            except Deleted:
-                self.deleted = True
-                raise
-            except Conflict:
-                self._reload()
+            self.unsaved = ""
+            if not self._on_disk(lambda slot: slot.save(project)):
                 return self.change(edit, by)
-            except LaloError as error:
-                self.unsaved = str(error)
+            if self.deleted:
+                raise Deleted
             if project.data is not self.project.data:
-                self.end_jobs()
+                self._end_jobs()
             self.project = project
 
-    def _reload(self) -> None:
-        """Another server on the same folder has moved on."""
-        assert self.slot is not None
-        self.project, _ = with_warnings(self.slot.load)
+    def _on_disk(self, action: Callable[[Slot], None]) -> bool:
+        """False if another server on the same folder has moved on. The room then follows it."""
+        if self.slot is None:
+            return True
+        try:
+            action(self.slot)
+        except Deleted:
+            self.deleted = True
+            self._end_jobs()
+        except Conflict:
+            self.project, _ = with_warnings(self.slot.load)
+            return False
+        except LaloError as error:
+            self.unsaved = str(error)
+        return True
 
     def catch_up(self) -> None:
         """Notice what happened on the disk, and take in a fit that has ended."""
         with self.lock:
-            try:
-                if self.slot is not None:
-                    self.slot.check()
-            except Deleted:
-                self.deleted = True
-            except Conflict:
-                self._reload()
-            except LaloError as error:
-                self.unsaved = str(error)
+            self._on_disk(Slot.check)
             if (job := self.fit) is None and "fit" in self.jobs:
                 self.jobs["fit"].abandon()
             elif job is not None and job.value is not None and not self.deleted:
@@ -158,7 +149,7 @@ class Room:
     def is_running(self, name: str) -> bool:
         return (job := self.jobs.get(name)) is not None and job.running
 
-    def end_jobs(self) -> None:
+    def _end_jobs(self) -> None:
         """For data that is gone. A fit is abandoned when the room next catches up."""
         for name in self.jobs.keys() - {"fit"}:
             self.jobs.pop(name).cancel()

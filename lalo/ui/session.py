@@ -21,7 +21,7 @@ from lalo.errors import LaloError
 from lalo.features.embedding import Watcher
 from lalo.formats.source import Source
 from lalo.methods.result import Result
-from lalo.progress import Callback, Step
+from lalo.progress import Step
 from lalo.project.adding import refitted, take_in
 from lalo.project.autosave import Slot, Store
 from lalo.project.invitations import Invitation
@@ -161,8 +161,10 @@ class Session:
             except Exception as error:
                 self.problem = "" if self.deleted else explain(error)
                 return False
+            now, earlier_data = self.room.project, self.project.data
             self._follow()
-            if self.slot is None and (self.project.decisions.done or self.project.audit):
+            is_work = now.decisions.done or now.audit or now.data is not earlier_data
+            if self.slot is None and is_work:
                 self.save_anew()
             return True
 
@@ -217,8 +219,8 @@ class Session:
         self._enter(*Room.of(slot))
 
     def delete(self, key: str) -> None:
-        Room.close(self.store.slot(key))
         self.store.delete(key)
+        self.room.catch_up()
         if self.slot is not None and self.slot.key == key:
             self.open_sample()
 
@@ -253,17 +255,13 @@ class Session:
             old = self.room.project
             new = carried_over(old, origin, data)
             if new.decisions.done == old.decisions.done and old.audit is None:
-                self._replace_data(lambda project: vars(project).update(vars(new)))
+                self.change(lambda project: vars(project).update(vars(new)))
                 return
         self.open(new)
         self.notices.append(
             "Not every decision or audit could carry over as it was. The earlier state, with its "
             "invitations, is still under Recent projects."
         )
-
-    def _replace_data(self, edit: Callable[[Project], object]) -> None:
-        if self.change(edit):
-            self.saved_slot()
 
     def adjust(self, **changes: Any) -> None:
         """Change these settings, and no others."""
@@ -293,59 +291,50 @@ class Session:
     def set_sizes(self) -> NDArray:
         return self.remember("sizes", lambda: self.project.data.candidates.sum(axis=1))
 
-    def _wanted(self, name: str) -> Hashable:
-        """What the job of this name must be working on, to be of any use now."""
-        return {"encode": self.draft, "add": self.pending}[name]
-
     def job(self, name: str) -> Job | None:
-        """The job for the present state, whether it is running, has failed or was cancelled."""
+        """The job on the files that wait now, whether running, failed or cancelled."""
         job = self.jobs.get(name)
-        return job if job is not None and job.key == self._wanted(name) else None
+        return job if job is not None and job.key in (self.draft, self.pending) else None
 
     @property
     def encoding_job(self) -> Job | None:
         return self.job("encode")
 
-    def _start(self, name: str, work: Callable[[Callback], object]) -> None:
+    def _start(self, name: str, files: object, work: Callable[[Watcher], object]) -> None:
         with self.lock:
             if (job := self.job(name)) is None or not job.running:
-                self.jobs[name] = Job(self._wanted(name), work, after=self.jobs.get(name))
+                self.jobs[name] = Job(files, lambda hear: work(Watcher(hear)), self.jobs.get(name))
 
     def start_encoding(self) -> None:
-        if self.draft is not None and (unencoded := self.draft.unencoded) is not None:
-            self._start("encode", lambda callback: unencoded.finish(Watcher(callback)))
+        if self.draft is not None and self.draft.unencoded is not None:
+            self._start("encode", self.draft, self.draft.unencoded.finish)
 
     def start_adding(self) -> None:
         project = copy.copy(self.project)
         if self.pending is not None and (growth := self.pending.growth) is not None:
-            self._start("add", lambda callback: refitted(project, growth, Watcher(callback), CACHE))
+            self._start("add", self.pending, lambda watch: refitted(project, growth, watch, CACHE))
 
     def sync(self) -> None:
         """Catch up with other tabs and finished jobs, and cancel the jobs that nobody wants."""
-        ends = {"encode": self._encoded, "add": self._added}
         with self.lock:
             if self.invitation is not None:
                 self.reviewer = self.invitation.name  # which fails once it is revoked
             self.room.catch_up()
             self._follow()
-            for name, end in ends.items():
-                if (job := self.jobs.get(name)) is None:
-                    continue
-                if job is not self.job(name):
-                    job.abandon()
-                elif job.value is not None:
-                    end(job)
-
-    def _encoded(self, job: Job) -> None:
-        self._adopt(job.key.origin, job.value)
+            for name in ("encode", "add"):
+                if name in self.jobs and self.job(name) is None:
+                    self.jobs[name].cancel()
+            if (job := self.job("encode")) is not None and job.value is not None:
+                self._adopt(job.key.origin, job.value)
+            if (job := self.job("add")) is not None and job.value is not None:
+                self._added(self.jobs.pop("add"))
 
     def _added(self, job: Job) -> None:
         """Decisions that were made meanwhile stay, and the model is then refitted with them."""
         batch, growth = job.key.batch, job.key.growth
-        del self.jobs["add"]
         with self.room.lock:
             if self.room.project.data is growth.before:
-                self._replace_data(lambda project: take_in(project, batch, growth, *job.value))
+                self.change(lambda project: take_in(project, batch, growth, *job.value))
 
     def _record(self, result: Result) -> None:
         labels, n_decided = result.classes[result.labels], len(self.project.decisions.pins.labels)

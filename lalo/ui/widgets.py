@@ -182,9 +182,16 @@ def ordered_table(frame: Any, key: str, **options: Any) -> None:
 
 
 def watch(
-    job: Job, name: str, draw: Callable[[], None] | None = None, every: float = POLL_SECONDS
-) -> None:
-    """Show a running job's progress with a way to cancel it, and rerun the page when it ends."""
+    job: Job | None, name: str, draw: Callable[[], None] | None = None, every: float = POLL_SECONDS
+) -> bool:
+    """Show a job's progress, with a way to cancel it, or its error. True if it is under way.
+
+    The page is rerun when it ends.
+    """
+    if job is not None and job.error:
+        text.error(job.error)
+    if job is None or not job.will_deliver:
+        return False
 
     @st.fragment(run_every=every)
     def live() -> None:
@@ -201,19 +208,16 @@ def watch(
             draw()
 
     live()
+    return True
 
 
 def fit_status(session: Session, draw: Callable[[], None] | None = None) -> None:
     """Without a current result: the fit's progress, or why there is none and a way to start it."""
-    job = session.room.fit
-    if job is not None and job.will_deliver:
-        watch(job, "fit", draw)
+    if watch(job := session.room.fit, "fit", draw):
         return
     if job is None:
         text.info(f"Fitting {len(session.project.data):,} rows takes a while.", "schedule")
-    elif job.error:
-        text.error(job.error)
-    else:
+    elif job.cancelled:
         text.info("The fit was cancelled, so there is no result for these settings.", "pause")
     button("Fit now", session.room.start_fit, type="primary", icon=":material/play_arrow:")
     if draw is not None and session.runs:

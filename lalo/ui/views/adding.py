@@ -60,7 +60,7 @@ def _choose(session: Session) -> None:
 
 
 def _pending(session: Session, pending: Pending) -> None:
-    batch, job = pending.batch, session.job("add")
+    batch = pending.batch
     text.heading(f"Add {batch.source.name}?")
     if (question := pending.question) is not None:
 
@@ -75,11 +75,8 @@ def _pending(session: Session, pending: Pending) -> None:
         shown = preview(pending.growth)
         st.text("\n".join([*shown.summary, *map(str, pending.tasks)]))
         text.warnings(shown.warnings)
-    if job is not None and job.will_deliver:
-        watch(job, "add", every=0.7)
+    if watch(session.job("add"), "add", every=0.7):
         return
-    if job is not None and job.error:
-        text.error(job.error)
     with line():
         if pending.growth is not None and not pending.growth.changes_nothing:
             widgets.button("Add and refit", session.start_adding, type="primary")

@@ -21,11 +21,13 @@ from lalo.evaluation.comparison import ALL_METHODS, GENERATED, STUDIES, Cell, Ou
 from lalo.formats.atomic import atomic_write
 from lalo.methods.cache import digest
 from lalo.plots.runs import study as study_figure
+from lalo.progress import Callback
 from lalo.project.autosave import COMPARISONS, Slot
 from lalo.project.migrations.checkpoint import adopt
 from lalo.settings import Settings
 from lalo.ui import text
 from lalo.ui.jobs import Job
+from lalo.ui.room import Room
 from lalo.ui.session import Session
 from lalo.ui.widgets import button, chart, download, line, table, watch
 from lalo.wording import count, duration, listing
@@ -158,13 +160,11 @@ def _start(session: Session, choices: Choices, data: Dataset, cells: list[Cell])
         return
     keep_choices(slot, choices)
     checkpoint = checkpoint_of(slot, data, settings)
-    session.room.start(
-        "compare",
-        _to_do(cells, kept_fits(checkpoint)),
-        lambda _, callback: comparison.compare(
-            data, cells, None, callback, checkpoint, settings.group_rule
-        ),
-    )
+
+    def run(room: Room, callback: Callback) -> None:
+        comparison.compare(data, cells, None, callback, checkpoint, settings.group_rule)
+
+    session.room.start("compare", _to_do(cells, kept_fits(checkpoint)), run)
 
 
 def compare(session: Session) -> None:
@@ -184,16 +184,13 @@ def compare(session: Session) -> None:
     cells = comparison.plan_cells(
         data, choices.studies, choices.methods, choices.repeats, choices.own
     )
-    if job is not None and job.running:
 
-        def so_far() -> None:
-            st.caption(f"The results so far. {_time_left(job)}")
-            _results(wanted(kept_fits(checkpoint), cells), within, downloads=False)
+    def so_far() -> None:
+        st.caption(f"The results so far. {job and _time_left(job)}")
+        _results(wanted(kept_fits(checkpoint), cells), within, downloads=False)
 
-        watch(job, "compare", so_far, every=1.5)
+    if watch(job, "compare", so_far, every=1.5):
         return
-    if job is not None and job.error:
-        text.error(job.error)
     outcomes = wanted(kept_fits(checkpoint), cells)
     if missing := _to_do(cells, outcomes):
         with line():

@@ -12,7 +12,6 @@ from lalo.methods.problem import Problem
 from lalo.progress import Callback
 from lalo.project.project import Project
 from lalo.settings import SETTINGS, Setting, Settings, as_shown, as_value
-from lalo.ui import text
 from lalo.ui.room import Room
 from lalo.ui.session import Session
 from lalo.ui.widgets import button, guarded, line, table, watch
@@ -140,14 +139,11 @@ def tuning_panel(session: Session) -> None:
                 table(tuning.table().round(3), lines=6)
 
     with st.container(border=True):
-        if job.running:
-            watch(job, "tune", tried, every=0.7)
+        if watch(job, "tune", tried, every=0.7):
             return
-        if job.error:
-            text.error(job.error)
-        elif tuning.chosen is None:
+        if job.cancelled:
             st.text("Tuning was cancelled. The settings are unchanged.")
-        else:
+        elif not job.error:
             st.text(tuning.verdict())
             now = session.project.settings
             changes: dict[str, Any] = tuning.changes

@@ -68,12 +68,9 @@ def _layout(session: Session, result: Result, clusters: bool) -> Map:
     if clusters:
         if (name := f"clusters {scaling.kind}") not in session.jobs:
             session.jobs[name] = Job(name, lambda _: Map.of(X, scaling, clusters=True))
-        if (job := session.jobs[name]).running:
-            watch(job, "clusters", every=1.0)
-        elif job.error:
-            text.error(job.error)
-        elif job.value is not None:
+        if (job := session.jobs[name]).value is not None:
             return job.value
+        watch(job, "clusters", every=1.0)
     return session.remember(f"map {scaling.kind}", lambda: Map.of(X, scaling))
 
 
