@@ -28,7 +28,7 @@ with page(
             queue.sign(session)
         if part != "Audit":
             deciding.mind_the_audit(session)
-        parts[part](session, result)
+        parts[part](session)
         with status:
             queue.live_status(session)
         if is_owner:

@@ -135,16 +135,10 @@ def _from_the_data_page(session: Session) -> None:
         watch(adding, "add", every=1.0)
     if (draft := session.draft) is None:
         return
-    name, file, origin = session.project.data.name, draft.origin.source, session.project.origin
-    if draft.tasks:
-        words = f"{file.name} is not encoded yet, so this page shows {name}."
-    elif draft.question is not None:
-        words = f"A question about {file.name} is open, so this page shows {name} as it was."
-    elif origin is not None and origin.source is file:
-        words = f"Your last change to {name} could not be read, so this page shows it as it was."
-    else:
-        words = f"{file.name} could not be read, so this page still shows {name}."
-    text.warning(f"{words} See the Data page.")
+    why = "has an open question" if draft.question else "could not be read"
+    words = f"{draft.origin.source.name} {'is not encoded yet' if draft.tasks else why}"
+    shown = f"this page still shows {session.project.data.name} as it was"
+    text.warning(f"{words}, so {shown}. See the Data page.")
 
 
 def _from_tuning(session: Session) -> None:

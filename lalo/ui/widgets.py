@@ -93,6 +93,22 @@ def button(label: str, action: Callable, *args: Any, **options: Any) -> None:
     st.button(label, on_click=guarded(current_session(), action, *args), **options)
 
 
+def mirror(key: str, value: object, use: Callable[[Any], object]) -> dict[str, Any]:
+    """The arguments by which a widget shows ``value``, and hands a new one to ``use``."""
+    st.session_state[key] = value
+    return {"key": key, "on_change": guarded(current_session(), lambda: use(st.session_state[key]))}
+
+
+def share_slider(session: Session, label: str, field: str, *span: int, step: int = 1) -> None:
+    """For a field of the project that holds a share."""
+
+    def use(percent: int) -> None:
+        session.change(lambda project: setattr(project, field, percent / 100))
+
+    shown = mirror(field, round(100 * getattr(session.project, field)), use)
+    st.slider(label, *span, step=step, format="%d%%", **shown)
+
+
 def switch(label: str, choices: Iterable[str], **options: Any) -> str:
     """One of a few choices, at first the first."""
     choices = list(choices)
@@ -100,16 +116,16 @@ def switch(label: str, choices: Iterable[str], **options: Any) -> str:
     return st.segmented_control(label, choices, default=choices[0], required=True, **options)
 
 
-def chart(figure: go.Figure, key: str, **options: Any) -> None:
+def chart(drawn: go.Figure, key: str, **options: Any) -> None:
     config = {
         "displaylogo": False,
         "modeBarButtonsToRemove": ["lasso2d", "select2d", "autoScale2d", "sendChartToCloud"],
     }
-    st.plotly_chart(figure, key=key, config=config, **options)
+    st.plotly_chart(drawn, key=key, config=config, **options)
 
 
-def titled_chart(title: str, draw: Callable[[], go.Figure], *inputs: object) -> None:
-    """It is drawn again only with other data or other ``inputs``."""
+def figure(title: str, draw: Callable[[], go.Figure], *inputs: object) -> None:
+    """A chart under a title. It is drawn again only with other data or other ``inputs``."""
     text.heading(title)
     chart(current_session().remember(title, draw, *inputs), title)
 

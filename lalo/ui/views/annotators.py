@@ -41,7 +41,7 @@ def show(session: Session) -> None:
         with above, line():
             who = f"{count(len(spammers), 'likely spammer')}: {listing(spammers, 4)}"
             text.warning(f"{who}. Their answers hardly depend on the class.")
-            _leave_out(session, "Leave them out", spammers)
+            _toggle(session, "Leave them out", spammers)
     left, right = st.columns([4, 3], gap="medium")
     with left:
         _table(session, lines)
@@ -50,14 +50,12 @@ def show(session: Session) -> None:
     _wanted(session)
 
 
-def _leave_out(session: Session, label: str, names: Iterable[str]) -> None:
-    out = (*session.project.settings.left_out, *names)
-    button(label, lambda: session.adjust(left_out=out), icon=":material/person_off:")
-
-
-def _bring_back(session: Session, label: str, names: Iterable[str]) -> None:
-    out = tuple(set(session.project.settings.left_out).difference(names))
-    button(label, lambda: session.adjust(left_out=out), icon=":material/undo:")
+def _toggle(session: Session, label: str, names: Iterable[str]) -> None:
+    """A button that leaves these annotators out, or brings them back."""
+    before = set(session.project.settings.left_out)
+    after = before.symmetric_difference(names)
+    icon = ":material/person_off:" if after > before else ":material/undo:"
+    button(label, lambda: session.adjust(left_out=tuple(after)), icon=icon)
 
 
 def _left_out(session: Session) -> None:
@@ -70,7 +68,7 @@ def _left_out(session: Session) -> None:
         words += f" The last step changed {count(changed.sum(), 'label')}."
     with line():
         text.info(words, "person_off")
-        _bring_back(session, "Bring everyone back", names)
+        _toggle(session, "Bring everyone back", names)
 
 
 def _table(session: Session, lines: pd.DataFrame) -> None:
@@ -102,10 +100,8 @@ def _one(session: Session, result: Result, found: Judgement, lines: pd.DataFrame
     with line(vertical_alignment="bottom"):
         name = st.selectbox("Annotator", lines.index.tolist(), **session.kept("annotator"))
         own = lines.loc[name]
-        if own["left_out"]:
-            _bring_back(session, "Bring back", [name])
-        elif (~lines["left_out"]).sum() > 1:
-            _leave_out(session, "Leave out", [name])
+        if own["left_out"] or (~lines["left_out"]).sum() > 1:
+            _toggle(session, "Bring back" if own["left_out"] else "Leave out", [name])
     if own["judged"]:
         st.caption(f"{own['judged']:,} of their {count(own['answers'], 'answer')} could be judged.")
         chart(answers_by_class(found, name, result.classes), "answers-by-class")

@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from lalo.methods.result import Result
 from lalo.plots.runs import reliability
 from lalo.project.project import Project
 from lalo.review.audit import MIN_FOR_CALIBRATION, Audit
@@ -11,11 +10,11 @@ from lalo.ui.room import draw_audit
 from lalo.ui.session import Session
 from lalo.ui.views import row as one_row
 from lalo.ui.views.deciding import NUMBER_KEYS, label_buttons, once, other_class
-from lalo.ui.widgets import button, chart, guarded, line, metric
+from lalo.ui.widgets import button, chart, line, metric, share_slider
 from lalo.wording import count
 
 
-def audit(session: Session, result: Result) -> None:
+def audit(session: Session) -> None:
     project = session.project
     if project.audit is None or project.audit_is_stale:
         session.let_go()
@@ -152,17 +151,10 @@ def _findings(session: Session, audit: Audit) -> None:
             st.caption(f"{audit.unclear:,} of them “can't tell”, counted as wrong")
     if project.audit_is_stale:
         return
-
-    def aim(project: Project) -> None:
-        project.target = st.session_state["target"] / 100
-
     left, right = st.columns(2, gap="large")
     with left:
         _guarantee(project, audit)
-        st.session_state["target"] = round(100 * project.target)
-        words = "I need at least this share to be right"
-        moved = guarded(session, session.change, aim)
-        st.slider(words, 50, 99, key="target", format="%d%%", on_change=moved)
+        share_slider(session, "I need at least this share to be right", "target", 50, 99)
         st.caption(
             "Stop, or move the target, whenever you like: the promise allows for both. The export "
             "adds each row's `probability`, and marks as `accepted` the rows that you checked or "

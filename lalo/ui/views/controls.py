@@ -1,6 +1,5 @@
 """The Fit page's settings. The project holds the values, and the widgets mirror them."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -14,18 +13,9 @@ from lalo.project.project import Project
 from lalo.settings import SETTINGS, Setting, Settings, as_shown, as_value
 from lalo.ui.room import Room
 from lalo.ui.session import Session
-from lalo.ui.widgets import button, guarded, line, table, watch
+from lalo.ui.widgets import button, line, mirror, table, watch
 
 ACROSS_MODES = ("solver", "left_out", "group_rule")
-
-
-def _bound(
-    session: Session, name: str, value: object, use: Callable[[Any], None]
-) -> dict[str, Any]:
-    """The arguments by which a widget shows ``value``, and hands a new one to ``use``."""
-    key = f"setting-{name}"
-    st.session_state[key] = as_shown(value)
-    return {"key": key, "on_change": guarded(session, lambda: use(as_value(st.session_state[key])))}
 
 
 def _widget(session: Session, setting: Setting) -> None:
@@ -33,7 +23,9 @@ def _widget(session: Session, setting: Setting) -> None:
     value = getattr(project.settings, name)
     if name == "allow_outside":  # by default, the data decides
         value = may_leave(Problem.of(project.data), project.settings)
-    bound = _bound(session, name, value, lambda new: session.adjust(**{name: new}))
+    bound = mirror(
+        f"setting-{name}", as_shown(value), lambda new: session.adjust(**{name: as_value(new)})
+    )
     if setting.kind is bool:
         st.toggle(setting.label, help=setting.about, wrap=True, **bound)
     elif setting.words:
@@ -71,7 +63,7 @@ def _mode(session: Session) -> None:
         required=True,
         width="stretch",
         help=f"Recommended {recommended}. Paper is the published method, exactly.",
-        **_bound(session, "preset", session.project.settings.preset, choose),
+        **mirror("setting-preset", session.project.settings.preset, choose),
     )
 
 
@@ -148,6 +140,6 @@ def tuning_panel(session: Session) -> None:
             now = session.project.settings
             changes: dict[str, Any] = tuning.changes
             tuned = replace(now, **changes)
-            if tuned != now and now.preset == tuning.chosen.preset:
+            if tuned != now and now.preset == tuning.start.preset:
                 button("Use the tuned settings", session.set, tuned)
         tried()

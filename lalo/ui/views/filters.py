@@ -1,7 +1,5 @@
 """Choosing rows by id, class, confidence, set size and flags."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -13,26 +11,6 @@ from lalo.project.project import Project
 from lalo.review.queue import evidence_columns
 from lalo.ui.session import Session
 from lalo.ui.widgets import line
-
-
-@dataclass(frozen=True)
-class Filter:
-    search: str
-    flag: str
-    classes: list[str]
-    confidence: tuple[float, float]
-    sizes: tuple[int, int]
-
-    def matches(self, session: Session, result: Result) -> NDArray:
-        """A mask of the rows that pass."""
-        sizes, confidence = session.set_sizes(), result.confidence.round(4)
-        keep = (confidence >= self.confidence[0]) & (confidence <= self.confidence[1])
-        keep &= (sizes >= self.sizes[0]) & (sizes <= self.sizes[1])
-        if self.search:
-            keep &= _found(session.project.data, self.search)
-        if self.classes:
-            keep &= np.isin(result.classes, self.classes)[result.labels]
-        return keep & _flags(session.project, result)[self.flag]
 
 
 def _flags(project: Project, result: Result) -> dict[str, NDArray]:
@@ -60,19 +38,33 @@ def _found(data: Dataset, search: str) -> NDArray:
     return found
 
 
-def ask(session: Session, result: Result, name: str, least_confidence: float = 0.0) -> Filter:
-    """The rarer filters are folded away, unless one of them is in use from the start."""
-    largest, flags = max(2, int(session.set_sizes().max())), _flags(session.project, result)
+def ask(
+    session: Session, result: Result, name: str, least_confidence: float = 0.0
+) -> tuple[NDArray, tuple]:
+    """A mask of the rows that pass, and all that was chosen, beginning with the search.
+
+    The rarer filters are folded away, unless one of them is in use from the start.
+    """
+    sizes, flags = session.set_sizes(), _flags(session.project, result)
+    largest, confidence = max(2, int(sizes.max())), result.confidence.round(4)
 
     def kept(part: str) -> dict:
         return session.kept(f"{name}-{part}")
 
     with line(vertical_alignment="bottom", wrap=False):
-        search = st.text_input("Search", placeholder="id, class or text", **kept("search"))
+        search = st.text_input("Search", placeholder="id, class or text", **kept("search")).strip()
         flag = st.selectbox("Show", list(flags), **kept("flag"))
         with line(gap="medium", width=600) if least_confidence else st.popover("More"):
             classes = st.multiselect("Label", result.classes, placeholder="Any", **kept("classes"))
             span = (least_confidence, 1.0)
-            confidence = st.slider("Confidence", 0.0, 1.0, span, 0.01, **kept("confidence"))
-            sizes = st.slider("Candidates in the row", 1, largest, (1, largest), **kept("sizes"))
-    return Filter(search.strip(), flag, classes, confidence, sizes)
+            low, high = st.slider("Confidence", 0.0, 1.0, span, 0.01, **kept("confidence"))
+            few, many = st.slider(
+                "Candidates in the row", 1, largest, (1, largest), **kept("sizes")
+            )
+    keep = flags[flag] & (confidence >= low) & (confidence <= high)
+    keep &= (sizes >= few) & (sizes <= many)
+    if search:
+        keep &= _found(session.project.data, search)
+    if classes:
+        keep &= np.isin(result.classes, classes)[result.labels]
+    return keep, (search, flag, classes, low, high, few, many)

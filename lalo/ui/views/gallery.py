@@ -29,8 +29,8 @@ def _unchecked(session: Session, result: Result, label: str) -> NDArray:
     return rows[np.argsort(sureness(result, project.data.votes)[rows], kind="stable")]
 
 
-def gallery(session: Session, result: Result) -> None:
-    project = session.project
+def gallery(session: Session) -> None:
+    project, result = session.project, session.project.latest_result()
     with line():
         names, kept = result.classes.tolist(), session.kept("gallery-label")
         label = st.selectbox("Label", names, label_visibility="collapsed", width=220, **kept)

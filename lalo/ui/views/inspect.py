@@ -28,11 +28,11 @@ def show(session: Session, result: Result) -> None:
     project = session.project
     left, right = (column.container(gap="xsmall") for column in st.columns(2, gap="medium"))
     with left:
-        chosen = filters.ask(session, result, "inspect")
-        keep, order = chosen.matches(session, result), row_table.ordered(session, result)
+        keep, chosen = filters.ask(session, result, "inspect")
+        order = row_table.ordered(session, result)
         rows = order[keep[order]]
-        if chosen.search:  # the row with that very id comes before those that only contain it
-            rows = rows[np.argsort(project.data.ids[rows] != chosen.search, kind="stable")]
+        if search := chosen[0]:  # the row with that very id comes before those that only contain it
+            rows = rows[np.argsort(project.data.ids[rows] != search, kind="stable")]
         _follow(session, chosen, rows)
         row_table.show(session, result, rows)
         if session.has_features:
@@ -48,14 +48,14 @@ def show(session: Session, result: Result) -> None:
         one_row.neighbours(project, row)
 
 
-def _follow(session: Session, chosen: filters.Filter, rows: NDArray) -> None:
+def _follow(session: Session, chosen: tuple, rows: NDArray) -> None:
     """Keep the story on a row that the filters show.
 
     Only a change of filter moves it, so a row that has just been decided stays on screen.
     """
     key = session.key("last filter")
     before, st.session_state[key] = st.session_state.get(key, chosen), chosen
-    searched = chosen.search and chosen.search != before.search
+    searched = chosen[0] and chosen[0] != before[0]
     hidden = chosen != before and session.selected not in rows
     if session.selected is None or searched or hidden:
         session.selected = int(rows[0]) if rows.size else None

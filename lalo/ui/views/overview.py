@@ -20,7 +20,7 @@ from lalo.ui.session import Session
 from lalo.ui.views import media
 from lalo.ui.views.files import in_hand
 from lalo.ui.views.row import tallies
-from lalo.ui.widgets import button, line, metric, ordered_table, paged, titled_chart
+from lalo.ui.widgets import button, figure, line, metric, ordered_table, paged
 from lalo.wording import quote
 
 PREVIEW_COLUMNS = 30
@@ -89,12 +89,10 @@ def charts(session: Session) -> None:
     project = session.project
     left, right = st.columns([2, 3], gap="large")
     with left:
-        titled_chart("Set sizes", lambda: figures.set_sizes(project))
+        figure("Set sizes", lambda: figures.set_sizes(project))
     if session.set_sizes().max() > 1:
         with right:
-            titled_chart(
-                "Which classes are listed together", lambda: figures.co_occurrence(project)
-            )
+            figure("Which classes are listed together", lambda: figures.co_occurrence(project))
 
 
 def _read_button(session: Session, label: str, disabled: bool = False, **change: Any) -> None:

@@ -111,10 +111,10 @@ def _due(session: Session) -> Iterator[int]:
     yield from rows
 
 
-def card(session: Session, result: Result) -> None:
+def card(session: Session) -> None:
     with st.container(border=True):
         if rows := session.rows_for("queue", _due(session)):
-            _row(session, result, *rows)
+            _row(session, *rows)
         else:
             text.success("No row is left in this queue for you.")
     with line():
@@ -123,7 +123,7 @@ def card(session: Session, result: Result) -> None:
         switch("Order", [USEFUL, SUSPECT], on_change=session.let_go)
 
 
-def _row(session: Session, result: Result, row: int) -> None:
+def _row(session: Session, row: int) -> None:
     project = session.project
     if session.has_features:
         left, right = st.columns(2, gap="large")
@@ -135,7 +135,7 @@ def _row(session: Session, result: Result, row: int) -> None:
         if _is_blind(session, row):
             _second_opinion(session, row)
             return
-        _choices(session, result, row)
+        _choices(session, project.latest_result(), row)
     with right:
         one_row.verdicts(project, row)
         one_row.group(project, row)
@@ -211,13 +211,13 @@ def _choices(session: Session, result: Result, row: int) -> None:
                 deciding.label_buttons(listed, f"not-{key}", rule_out)
 
 
-def bulk(session: Session, result: Result) -> None:
-    project = session.project
+def bulk(session: Session) -> None:
+    project, result = session.project, session.project.latest_result()
     st.caption(
         "Accept the model's label for every open row that matches. They are exported as checked "
         "by you, and one Undo takes them all back."
     )
-    keep = filters.ask(session, result, "bulk", least_confidence=0.95).matches(session, result)
+    keep, _ = filters.ask(session, result, "bulk", least_confidence=0.95)
     keep[list(project.decisions.disputes)] = False
     rows = project.open_rows()
     ids = project.data.ids[rows[keep[rows]]]

@@ -16,17 +16,7 @@ from lalo.project.tables import totals_table
 from lalo.settings import SETTINGS, as_shown
 from lalo.ui import text
 from lalo.ui.session import Run, Session
-from lalo.ui.widgets import (
-    button,
-    chart,
-    fit_status,
-    line,
-    link,
-    metric,
-    switch,
-    table,
-    titled_chart,
-)
+from lalo.ui.widgets import button, chart, figure, fit_status, line, link, metric, switch, table
 from lalo.wording import count, listing
 
 SLOW_SECONDS = 1
@@ -144,9 +134,9 @@ def findings(session: Session, result: Result) -> None:
     if data.truth is not None and data.truth.max() >= 0:
         left, right = st.columns(2, gap="large")
         with left:
-            titled_chart("Accuracy by iteration", lambda: runs.accuracy(data, result), result)
+            figure("Accuracy by iteration", lambda: runs.accuracy(data, result), result)
         with right:
-            titled_chart("Confusion", lambda: classes.confusion(project), result)
+            figure("Confusion", lambda: classes.confusion(project), result)
     if data.schema.taxonomy is not None:
         text.heading("Expected totals")
         table(totals_table(project).round(1), width="content")
@@ -158,7 +148,7 @@ def findings(session: Session, result: Result) -> None:
         if votes.names:
             link(session, "Annotators", "See how good each annotator is")
     elif not data.ordered:  # there a class is listed for being near the truth, not for misleading
-        titled_chart("Distractors", lambda: classes.distractors(project), result)
+        figure("Distractors", lambda: classes.distractors(project), result)
         if (found := result.distractors()).size:
             names = listing(result.classes[found], 8)
             who = "This fit" if result.settings.distractor_penalty else "The recommended mode"

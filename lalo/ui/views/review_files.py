@@ -4,14 +4,12 @@ import io
 import zipfile
 from functools import partial
 from pathlib import PurePath
-from typing import NamedTuple
 
 import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
 from lalo.formats.names import separated
-from lalo.methods.result import Result
 from lalo.project import label_studio
 from lalo.project.project import Project
 from lalo.project.tables import dealt, decisions_table, queue_file
@@ -21,13 +19,6 @@ from lalo.ui.views.deciding import once, undo_and_redo
 from lalo.ui.views.export import FORMATS, format_help
 from lalo.ui.widgets import download, download_table, line, switch, uploaded
 from lalo.wording import Remarks
-
-
-class Upload(NamedTuple):
-    """What an upload had to say, and the tab's count of actions after it."""
-
-    remarks: Remarks
-    presses: int
 
 
 def _queue(project: Project, rows: NDArray, name: str, reviewer: str = "") -> bytes:
@@ -65,15 +56,15 @@ def _downloads(session: Session) -> None:
     format_help(session, name)
 
 
-def files(session: Session, result: Result) -> None:
+def files(session: Session) -> None:
     key = session.key(f"decisions-{session.presses}")
-    last_key = session.key("last upload")
+    # By the tab's count of actions, since the refit that follows an upload redraws the page.
+    said: dict[int, Remarks] = session.remember("uploads", dict)
 
     def take(project: Project) -> None:
-        st.session_state.pop(last_key, None)
+        said.clear()
         if (source := uploaded(key)) is not None:
-            remarks = project.apply_decisions(source)
-            st.session_state[last_key] = Upload(remarks, session.presses + 1)
+            said[session.presses + 1] = project.apply_decisions(source)
 
     st.caption(
         "Download the queue, have its `label` column filled in anywhere, and upload it. Rows left "
@@ -82,11 +73,9 @@ def files(session: Session, result: Result) -> None:
     _downloads(session)
     words = "Decisions, with the columns id and label, or an export of Label Studio"
     st.file_uploader(words, key=key, on_change=once(session, take))
-    # Kept until the next action, since the refit that follows an upload redraws the page.
-    last = st.session_state.get(last_key)
-    if last is not None and last.presses == session.presses:
-        for note in last.remarks.notes:
-            text.info(note)
-        text.warnings(last.remarks.warnings)
+    remarks = said.get(session.presses, Remarks())
+    for note in remarks.notes:
+        text.info(note)
+    text.warnings(remarks.warnings)
     with line():
         undo_and_redo(session)

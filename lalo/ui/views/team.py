@@ -5,16 +5,15 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from lalo.errors import LaloError
-from lalo.methods.result import Result
 from lalo.project import invitations
 from lalo.review.verdicts import same_person
 from lalo.ui import text
 from lalo.ui.access import LOOPBACK
 from lalo.ui.session import Session
-from lalo.ui.widgets import button, guarded, line, table
+from lalo.ui.widgets import button, guarded, line, share_slider, table
 
 
-def team(session: Session, result: Result) -> None:
+def team(session: Session) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         _invitations(session)
@@ -54,16 +53,10 @@ def _invitations(session: Session) -> None:
 
 
 def _reviewers(session: Session) -> None:
-    def set_overlap() -> None:
-        share = st.session_state["overlap"] / 100
-        session.change(lambda project: setattr(project, "overlap", share))
-
-    project = session.project
     text.heading("Reviewers")
-    st.session_state["overlap"] = round(100 * project.overlap)
     words = "Rows that go to a second person, who does not see the first answer"
-    st.slider(words, 0, 100, step=5, key="overlap", format="%d%%", on_change=set_overlap)
-    if len(reviewers := project.reviewers()):
+    share_slider(session, words, "overlap", 0, 100, step=5)
+    if len(reviewers := session.project.reviewers()):
         shares = {"agreement": st.column_config.NumberColumn(format="percent")}
         table(reviewers, column_config=shares)
         st.caption("Agreement is with the others' labels, on the rows that are shared.")
