@@ -45,13 +45,6 @@ class Map:
             points[:, : reduced.shape[1]] = reduced[:, :2]
         return cls(rows, features, points.astype(np.float32))
 
-    def _place(self, data: Dataset, scaling: Scaling, row: int) -> NDArray:
-        """Where in the sample the row is or, failing that, the row that is nearest to it."""
-        if (own := np.flatnonzero(self.rows == row)).size:
-            return own
-        distances = np.linalg.norm(self.features - scaling.apply(data.X[[row]]), axis=1)
-        return distances.argmin(keepdims=True)
-
     def figure(self, data: Dataset, result: Result, row: int | None, keep: NDArray) -> go.Figure:
         """With a ring around ``row``. Where classes are many, only its candidates are coloured.
 
@@ -85,8 +78,9 @@ class Map:
         for c, shape in shapes.items():
             marker = {"color": inks.get(c, colour(c)), "symbol": shape}
             add(bright & (labels == c), marker, plain(classes[c], 16))
-        if row is not None:
-            add(self._place(data, result.scaling, row), RING)
+        if row is not None:  # which need not be in the sample
+            distances = np.linalg.norm(self.features - result.scaling.apply(data.X[[row]]), axis=1)
+            add(np.lexsort((self.rows != row, distances))[:1], RING)
         styled(figure, 275).update_xaxes(visible=False).update_yaxes(visible=False)
         key = {"y": 0, "yanchor": "top", "font": {"size": 11}}
         return figure.update_layout(dragmode="pan", showlegend=True, legend=key, margin={"t": 0})

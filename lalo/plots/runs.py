@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -108,17 +109,19 @@ def accuracy(data: Dataset, result: Result) -> go.Figure:
 
 def reliability(project: Project) -> go.Figure:
     """The audit's probabilities against how often its rows were found right."""
-    if project.audit is None or project.audit.probabilities is None:
+    if (audit := project.audit) is None or (probabilities := audit.probabilities) is None:
         raise LaloError("This figure needs an audit with more answers.")
-    groups = project.audit.reliability()
-    ends = [max(0, min(groups["probability"].min(), groups["right"].min()) - 0.05), 1]
+    groups = np.array_split(np.argsort(audit.scores[: len(audit.answers)], kind="stable"), 5)
+    claimed = [probabilities[group].mean() for group in groups]
+    found = [audit.right[group].mean() for group in groups]
+    ends = [max(0, min(*claimed, *found) - 0.05), 1]
     figure = styled(go.Figure(), 300, "Calibrated probability", "Found right")
     dotted = {"color": MUTED, "dash": "dot"}
     figure.add_scatter(x=ends, y=ends, name="Perfect", mode="lines", line=dotted)
     figure.add_scatter(
-        x=groups["probability"],
-        y=groups["right"],
-        customdata=groups["rows"],
+        x=claimed,
+        y=found,
+        customdata=[len(group) for group in groups],
         name="Audited rows, in five groups",
         marker={"size": 10},
         line=OURS,

@@ -94,13 +94,10 @@ class Slot:
     def key(self) -> str:
         return self.folder.name
 
-    @property
-    def database(self) -> Path:
-        return self.folder / DATABASE
-
     def files(self) -> list[Path]:
         """Its database, or the archive of an earlier release. A deleted project has neither."""
-        return [path for path in (self.database, self.folder / old_folders.WORK) if path.is_file()]
+        paths = self.folder / DATABASE, self.folder / old_folders.WORK
+        return [path for path in paths if path.is_file()]
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
@@ -108,7 +105,7 @@ class Slot:
             raise Deleted
         try:
             self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with database.transaction(self.database, write) as db:
+            with database.transaction(self.folder / DATABASE, write) as db:
                 yield db
         except (OSError, sqlite3.Error) as error:
             raise LaloError(

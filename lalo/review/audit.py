@@ -11,7 +11,6 @@ from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.methods.result import Result
@@ -154,12 +153,3 @@ class Audit:
         """The unchecked rows that the guarantee covers."""
         least = np.inf if guarantee.threshold is None else guarantee.threshold
         return self.rows[len(self.answers) :][self.scores[len(self.answers) :] >= least]
-
-    def reliability(self, bins: int = 5) -> pd.DataFrame:
-        """The checked rows in equal groups by score: what was claimed, and what was found."""
-        names = ["probability", "right", "rows"]
-        if self.probabilities is None:
-            return pd.DataFrame(columns=names)
-        groups = np.array_split(np.argsort(self.scores[: len(self.answers)], kind="stable"), bins)
-        found = [(self.probabilities[g].mean(), self.right[g].mean(), len(g)) for g in groups]
-        return pd.DataFrame(found, columns=names)

@@ -1,14 +1,13 @@
 """Several reviewers on one project: second opinions, and how often they agree."""
 
-from collections import Counter, defaultdict
 from hashlib import sha256
 
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.review.audit import CANNOT_TELL, Audit
+from lalo.review.audit import Audit
 from lalo.review.decisions import Decisions
-from lalo.review.verdicts import Verdict, same_person
+from lalo.review.verdicts import same_person
 
 
 def second_opinions(decisions: Decisions, ids: NDArray, share: float, reviewer: str) -> list[int]:
@@ -18,13 +17,12 @@ def second_opinions(decisions: Decisions, ids: NDArray, share: float, reviewer: 
     """
     steps = [step for step in decisions.done if len(step.rows) == 1 and not step.settles]
     passed = {step.rows[0] for step in steps if step.kind == "skip" and step.is_by(reviewer)}
-    singles = (step.rows[0] for step in steps if step.kind == "label")
-    drawn = [row for row in singles if sha256(ascii(ids[row]).encode()).digest()[0] < share * 256]
     closed = {*passed, *decisions.disputes}
     return [
         row
-        for row in dict.fromkeys(drawn)
-        if len(own := decisions.verdicts.get(row, ())) == 1
+        for row in dict.fromkeys(step.rows[0] for step in steps if step.kind == "label")
+        if sha256(ascii(ids[row]).encode()).digest()[0] < share * 256
+        and len(own := decisions.verdicts.get(row, ())) == 1
         and not same_person(own[0].by, reviewer)
         and row not in closed
     ]
@@ -37,18 +35,11 @@ def reviewers_table(decisions: Decisions, audit: Audit | None) -> pd.DataFrame:
     """
     given = [pair for step in decisions.done if not step.settles for pair in step.verdicts()]
     given += [] if audit is None else audit.verdicts()
-    by_row: dict[int, dict[str, Verdict]] = defaultdict(dict)
-    for row, verdict in given:
-        if not verdict.against and verdict.label != CANNOT_TELL:
-            by_row[row][verdict.person] = verdict
-    lines = []
-    for own in by_row.values():
-        labels = Counter(verdict.label for verdict in own.values())
-        for verdict in own.values():
-            agreement = (labels[verdict.label] - 1) / (len(own) - 1) if len(own) > 1 else None
-            lines.append((verdict.name, agreement))
-    answers = pd.DataFrame(lines, columns=["reviewer", "agreement"]).astype({"agreement": float})
-    table = answers.groupby("reviewer")["agreement"].agg(
-        answers="size", shared="count", agreement="mean"
-    )
+    lines = [(row, v.person, v.name, v.label) for row, v in given if v.label and not v.against]
+    said = pd.DataFrame(lines, columns=["row", "person", "reviewer", "label"])
+    said = said.drop_duplicates(["row", "person"], keep="last")
+    others = said.groupby("row")["label"].transform("size") - 1
+    alike = said.groupby(["row", "label"])["label"].transform("size") - 1
+    by_reviewer = (alike / others).groupby(said["reviewer"])
+    table = by_reviewer.agg(answers="size", shared="count", agreement="mean")
     return table.sort_values("answers", ascending=False).reset_index()

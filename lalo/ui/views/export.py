@@ -72,12 +72,6 @@ def _options(session: Session) -> ExportOptions:
     )
 
 
-def _n_blank(project: Project, least: float) -> int:
-    if not least:
-        return 0
-    return (labels_table(project, ExportOptions(min_confidence=least))["label"] == "").sum()
-
-
 def labels(session: Session, result: Result) -> ExportOptions:
     project, n_rows = session.project, len(session.project.data)
     if session.holds_sample:
@@ -95,9 +89,11 @@ def labels(session: Session, result: Result) -> ExportOptions:
             whole = partial(labels_table, project, options)
             download_table("Download labels", whole, name, type="primary")
     format_help(session, name)
-    least = options.min_confidence
-    n_blank = session.remember("blank", lambda: _n_blank(project, least), project, least)
-    st.caption(f"{count(n_rows, 'row')}, {n_blank:,} left blank. {result.on_confidence}")
+    least, blank = options.min_confidence, 0
+    if least:
+        cut = partial(labels_table, project, ExportOptions(min_confidence=least))
+        blank = session.remember("blank", lambda: (cut()["label"] == "").sum(), project, least)
+    st.caption(f"{count(n_rows, 'row')}, {blank:,} left blank. {result.on_confidence}")
     if disputes := project.decisions.disputes:
         rows = count(len(disputes), "row")
         text.warning(f"Reviewers disagree on {rows}, where the label is the model's. See Review.")
