@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from lalo.errors import LaloError
 from lalo.project.autosave import KEY, Slot, home, new_key
 from lalo.project.project import Project
-from lalo.review.decisions import Action
 from lalo.review.verdicts import now, same_person
 from lalo.wording import quote
 
@@ -67,21 +66,25 @@ class Invitation:
 
     def check(self, before: Project, after: Project) -> None:
         """Refuse any change but giving, or taking back, answers in the reviewer's own name."""
-        name = self.name
-        if _beyond_reach(before, name) != _beyond_reach(after, name):
+        name, old, new = self.name, before.decisions, after.decisions
+        steps = _differing(old.done, new.done) + _differing(old.undone, new.undone)
+        answers = _differing(*(own.audit.said if own.audit else () for own in (before, after)))
+        if not (
+            _beyond_reach(before) == _beyond_reach(after)
+            and all(
+                step.is_by(name) and step.importer is None and not step.settles for step in steps
+            )
+            and all(same_person(answer.by, name) for answer in answers)
+        ):
             raise LaloError("An invitation lets you answer and undo, and change nothing else.")
 
 
-def _beyond_reach(project: Project, name: str) -> tuple:
-    def is_own_answer(step: Action) -> bool:
-        return step.is_by(name) and step.importer is None and not step.settles
+def _differing(old: tuple, new: tuple) -> list:
+    """The entries that one log has and the other lacks."""
+    only_once = {*map(id, old)} ^ {*map(id, new)}
+    return [entry for entry in (*old, *new) if id(entry) in only_once]
 
-    log = project.decisions.done, project.decisions.undone
-    steps = [[step for step in own if not is_own_answer(step)] for own in log]
-    audit = project.audit
-    sample = audit and (
-        id(audit.rows),
-        [said for said in audit.said if not same_person(said.by, name)],
-    )
-    choices = project.settings, project.target, project.overlap
-    return project.data, project.origin, choices, steps, sample
+
+def _beyond_reach(project: Project) -> tuple:
+    sample = project.audit and id(project.audit.rows)
+    return project.data, project.origin, project.settings, project.target, project.overlap, sample

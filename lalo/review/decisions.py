@@ -137,9 +137,8 @@ class Decisions:
     @cached_property
     def verdicts(self) -> Said:
         """By row, each reviewer's latest label, unless it was overruled."""
-        labels = {
-            row: tuple(v for v in own if not v.against) for row, own in self._replayed[0].items()
-        }
+        said, ruled_out = self._replayed
+        labels = said | {row: tuple(v for v in said[row] if not v.against) for row in ruled_out}
         return {row: own for row, own in labels.items() if own}
 
     @cached_property

@@ -15,6 +15,8 @@ def second_opinions(decisions: Decisions, ids: NDArray, share: float, reviewer: 
 
     A row's id alone says whether it is among the ``share``, so nobody can pick the easy ones.
     """
+    if not share:
+        return []
     steps = [step for step in decisions.done if len(step.rows) == 1 and not step.settles]
     passed = {step.rows[0] for step in steps if step.kind == "skip" and step.is_by(reviewer)}
     closed = {*passed, *decisions.disputes}

@@ -106,6 +106,12 @@ def test_every_page_leads_a_guest_to_review(guest, page):
     assert not guest.test.get("download_button") and not guest.test.get("file_uploader")
 
 
+def test_a_guest_cannot_take_back_anothers_audit_answer(owner, guest):
+    owner.session.change(lambda project: project.start_audit() or project.answer_audit("cat"))
+    assert not guest.session.change(lambda project: setattr(project, "audit", project.audit.undo()))
+    assert guest.session.change(lambda project: project.answer_audit("cat"))
+
+
 def as_owner(project):
     project.reviewer = ""
     return project
