@@ -316,7 +316,7 @@ def test_tuned_settings_are_offered_only_if_there_are_some_and_change_nothing_el
 def test_only_the_latest_upload_has_its_error_on_screen(tab):
     broken = b"x,candidates\n1,a|b\n2,b,extra\n3,a\n"
     tab.press("Add a batch")
-    tab.upload("batch.csv", broken, at=2)
+    tab.upload("batch.csv", broken, at=3)
     assert "batch.csv" in tab.test.error[0].value.replace("\\", "")
     for name in ("first.csv", "second.lalo", "third.csv"):
         tab.upload(name, broken)
@@ -328,7 +328,7 @@ def test_only_the_latest_upload_has_its_error_on_screen(tab):
 def test_a_failed_upload_does_not_end_a_batch_that_waits(tab):
     tab.press("Add a batch")
     more = FRAME.assign(id=FRAME["id"] + "b", x0=FRAME["x0"] + 0.1)
-    tab.upload("batch.csv", more.to_csv(index=False).encode(), at=2)
+    tab.upload("batch.csv", more.to_csv(index=False).encode(), at=3)
     tab.upload("broken.csv", b"x,candidates\n1,a|b\n2,b,extra\n3,a\n")
     tab.press("Back to my current work")
     tab.press("Add and refit")
