@@ -161,9 +161,15 @@ def _labels(lines: Lines, item: str, annotator: str | None, options: ReadOptions
     if options.votes_label:
         return [options.votes_label]
     labels = possible_labels(lines, item, annotator)
-    if annotator is not None and suggests(annotator, "crowd member"):
-        return labels
-    return [n for n in labels if suggests(n, "vote") or (annotator and lines.varies(n, item))]
+    in_crowd = annotator is not None and suggests(annotator, "crowd member")
+    return [
+        name
+        for name in labels
+        if suggests(name, "vote")
+        or (annotator and lines.varies(name, item))
+        # A crowd may be unanimous, but then not about a measurement.
+        or (in_crowd and not is_fractional(lines.table.sample().text(name)))
+    ]
 
 
 def _lists_candidates(table: Table, options: ReadOptions) -> bool:

@@ -30,7 +30,7 @@ from lalo.schema.class_columns import (
     vote_counts,
 )
 from lalo.schema.kinds import detect_kind
-from lalo.schema.label_lists import guess_lists, may_be_a_list
+from lalo.schema.label_lists import LIST_SIGN, guess_lists
 from lalo.schema.lines import preview
 from lalo.schema.schema import Why
 from lalo.wording import listing
@@ -227,7 +227,7 @@ def _by_stem(names: list[str], *meanings: str) -> list[list[str]]:
 def _holds_lists(table: Table, name: str) -> bool:
     """Several short names to a cell, drawn again and again from one vocabulary."""
     cells = table.columns[name]
-    if cells.dtype.kind in "iuf" or not any(map(may_be_a_list, cells.unique().tolist())):
+    if cells.dtype.kind in "iuf" or not any(map(LIST_SIGN.search, cells.unique().tolist())):
         return False
     if as_floats(cells) is not None or _is_constant(table, name):
         return False

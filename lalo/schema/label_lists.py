@@ -29,7 +29,7 @@ _COUNTS = re.compile(rf"\{{(?:\s*{_COUNT}\s*+,?)++\s*\}}", re.S)
 _OBJECT = re.compile(r"""\[?\s*\{\s*["'][^"']*["']\s*:""")
 _BRACKETS = {"[": "]", "{": "}", "(": ")"}
 _EMPTY = ("set()", "character(0)", "integer(0)", "numeric(0)")
-_LIST_SIGN = re.compile(rf"[{SEPARATORS}\[{{(:]")
+LIST_SIGN = re.compile(rf"[{SEPARATORS}\[{{(:]")
 _R_RANGE = re.compile(r"(-?\d{1,4}):(-?\d{1,4})")
 _CALL = re.compile(r"(?:frozenset|set|array)\(([\[{].*[\]}])\)|c(\(.*\))", re.S)
 LIST_PIECE = re.compile(r"""[\[{(]\s*["']|["']\s*[\]}):]|^: |^[\[{][^\]}]*$|^[^\[{]*[\]}]$""")
@@ -91,10 +91,6 @@ def parse_list(cell: str, bare: bool = False) -> list[str] | None:
     if bare:
         return [_unquote(item.strip()) for item in re.findall(rf"\s*{_QUOTED}|[^,;|]+", cell[1:-1])]
     return None
-
-
-def may_be_a_list(cell: str) -> bool:
-    return _LIST_SIGN.search(cell) is not None
 
 
 def _unquote(item: str) -> str:
@@ -256,7 +252,8 @@ def _never_recombine(several: Collection[list[str]], lists: list[list[str]]) -> 
 
 def _made_of_others(names: set[str], marks: str) -> dict[str, list[str]]:
     """Those of ``names`` that fall into others at these marks, with their parts."""
-    split = {name: _clean(_split(name, marks)) for name in sorted(names)}
+    marked = sorted(name for name in names if any(mark in name for mark in marks))
+    split = {name: _clean(_split(name, marks)) for name in marked}
     return {name: parts for name, parts in split.items() if parts[1:] and names.issuperset(parts)}
 
 

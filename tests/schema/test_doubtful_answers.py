@@ -52,6 +52,13 @@ def test_the_objects_in_an_image_stay_rows_of_their_own():
         assert lalo.load(rows).X.shape[0] == 120
 
 
+def test_a_measurement_of_the_item_does_not_stand_in_for_missing_answers():
+    frame = answers().drop(columns="label").assign(width=np.repeat(np.arange(40) / 7, 3))
+    with pytest.raises(lalo.LaloError, match="columns are not clear"):
+        lalo.load(frame)
+    assert len(lalo.load(frame.assign(width=frame["width"].round().astype(int)))) == 40
+
+
 def test_a_count_beside_an_annotator_is_no_weight():
     data = lalo.load(answers().assign(count=np.arange(120) % 9 + 1))
     assert set(data.votes.weights) == {1}

@@ -45,14 +45,12 @@ def answers_of(
                 f"This is an export of {NOT_READ[key]}, which is not read. Load a table with a "
                 "line for each answer: its item, its annotator and its label."
             )
-        for tool in RECORD_TOOLS:
-            if tool.wrote(first):
-                records = read_records(source, options, remarks)
-                return answers_from(tool.read(records), options, remarks), records.layout
+        readers = [tool.read for tool in RECORD_TOOLS if tool.wrote(first)]
         if label_studio_flat.wrote(set(first)):  # the plain reader would take its cells apart
+            readers.append(label_studio_flat.read_json)
+        if readers:
             records = read_records(source, options, remarks)
-            export = label_studio_flat.read_json(records)
-            return answers_from(export, options, remarks), records.layout
+            return answers_from(readers[0](records), options, remarks), records.layout
     if not any(tool.wrote(set(first)) for tool in TABLE_TOOLS):
         return None
     table, layout = read_table(source, options, remarks)
