@@ -1,9 +1,10 @@
 """Speed and memory, against the plain dense version in dense.py. Run it alone on the machine.
 
 python benchmarks/speed.py [lost] [usps] [letter] [yahoo] [million] [reading] [neighbours] [browser]
+                           [groups] [classes]
 
-Every measured fit runs in a fresh process. ``million`` also measures the checkout that
-``LALO_RELEASE`` names, if any. ``browser`` needs the test extra and Chromium.
+Every measured fit runs in a fresh process. ``million``, ``groups`` and ``classes`` also measure the
+checkout that ``LALO_RELEASE`` names, if any. ``browser`` needs the test extra and Chromium.
 """
 
 import os
@@ -191,6 +192,47 @@ def million() -> None:
         by_size("The same in the other checkout", partial(run_once, checkout=Path(release)))
 
 
+def by_processor_time(title: str, frame: pd.DataFrame, *flags: str) -> None:
+    """``lalo run`` on one thread, so that other work on the machine hardly shows."""
+    rows, checkouts = [], {"This": ROOT, "Release": os.environ.get("LALO_RELEASE")}
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_csv(path := Path(folder, "rows.csv"), index=False)
+        command = [sys.executable, "-m", "lalo", "run", path, "-q", *flags]
+        for name, checkout in checkouts.items():
+            if checkout:
+                own = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(checkout)}
+                with subprocess.Popen(
+                    command, stdout=subprocess.DEVNULL, cwd=folder, env=own
+                ) as run:
+                    _, status, usage = os.wait4(run.pid, 0)
+                seconds = "failed" if status else usage.ru_utime + usage.ru_stime
+                peak = usage.ru_maxrss * 1024 / 1e9
+                rows.append({"Checkout": name, "Processor seconds": seconds, "Peak GB": peak})
+    show(title, rows)
+
+
+def groups() -> None:
+    """1,000 faces. Each lists everybody in its photo, which shows half of all people."""
+    for size in (50, 500):
+        rng = np.random.default_rng(0)
+        present = np.array([rng.permutation(2 * size)[:size] for _ in range(1000 // size)])
+        X = rng.normal(size=(2 * size, 8))[present.ravel()] + rng.normal(size=(1000, 8))
+        captions = ["|".join(f"c{person}" for person in sorted(people)) for people in present]
+        frame = pd.DataFrame(X.round(3)).add_prefix("x")
+        frame["photo"], frame["candidates"] = np.arange(1000) // size, np.repeat(captions, size)
+        flags = "--group", "photo", "--group-rule", "distinct"
+        by_processor_time(f"Distinct groups of {size}", frame, *flags)
+
+
+def many_classes() -> None:
+    """Five of 100 annotators label each of 4,000 items, and each guesses 30% of the time."""
+    rng, item = np.random.default_rng(0), np.repeat(np.arange(4000), 5)
+    worker = np.concatenate([rng.permutation(100)[:5] for _ in range(4000)])
+    label = np.where(rng.random(len(item)) < 0.7, item % 3000, rng.integers(3000, size=len(item)))
+    frame = pd.DataFrame({"item": item, "worker": worker, "label": [f"c{c}" for c in label]})
+    by_processor_time("20,000 votes among 3,000 classes", frame)
+
+
 def recall() -> None:
     rows = []
     for m in (100_000, 1_000_000):
@@ -243,6 +285,8 @@ if __name__ == "__main__":
         "million": million,
         "reading": lambda: by_size("lalo.load", read_once),
         "neighbours": recall,
+        "groups": groups,
+        "classes": many_classes,
         "browser": browser,
     }
     for part in sys.argv[1:] or parts:

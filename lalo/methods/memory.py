@@ -3,10 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from lalo.errors import LaloError
-from lalo.methods.method import CROWD, choose_method, may_leave
+from lalo.methods.method import CROWD, PAPER, choose_method, may_leave
 from lalo.methods.problem import Problem
 from lalo.methods.trace import MAX_BYTES
 from lalo.settings import Settings
@@ -25,6 +26,8 @@ BYTES_PER_ENTRY = 120  # about fifteen float vectors live at once
 BYTES_PER_LINK = 12  # a weight and an index, between entries
 BYTES_PER_NEIGHBOUR = 50  # distances, indices and the symmetric graph
 BYTES_PER_POSTERIOR = 160  # the learners' logits and the posterior: twenty of rows × classes
+BYTES_PER_TEST, MOST_TESTS = 60, 12_000  # by class: fits on halves test each row up to three times
+BYTES_PER_TABLE_CELL = 30  # of the annotators' tables; twice that for ordered classes
 CVXPY_BYTES_PER_ENTRY = 2_000  # OSQP's factor
 
 
@@ -50,14 +53,20 @@ def _other_bytes(problem: Problem, settings: Settings) -> int:
     entries = int(problem.possible(may_leave(problem, settings)).sum())
     per_row = 12 * problem.X.shape[1] + 16 * n_classes + BYTES_PER_NEIGHBOUR * k
     per_entry = BYTES_PER_ENTRY + BYTES_PER_LINK * k
-    by_votes = choose_method(problem, settings) is CROWD
-    if by_votes or settings.evidence == "weighed":
+    method, per_class = choose_method(problem, settings), 0
+    if method is CROWD or settings.evidence == "weighed":
         per_row += BYTES_PER_POSTERIOR * n_classes // (1 if problem.has_features else 2)
-    if by_votes:
-        per_entry = BYTES_PER_ENTRY
+    if (votes := problem.votes) is not None and problem.has_votes and method is not PAPER:
+        lines = len(np.unique(votes.annotators.astype(np.int64) * n_classes + votes.classes))
+        per_class = BYTES_PER_TABLE_CELL * lines * (2 if problem.is_ordered else 1)
+    elif settings.evidence == "weighed" and problem.candidates.sum() > m:
+        per_class = BYTES_PER_TEST * min(3 * m, MOST_TESTS)
+    if method is CROWD:
+        per_entry = BYTES_PER_ENTRY // 3  # it takes no label steps
     elif settings.solver == "cvxpy":
         per_entry += CVXPY_BYTES_PER_ENTRY
-    return min(MAX_BYTES, 8 * entries * settings.max_iter) + m * per_row + entries * per_entry
+    trace = min(MAX_BYTES, 8 * entries * settings.max_iter)
+    return trace + m * per_row + n_classes * per_class + entries * per_entry
 
 
 def affordable_ranks(problem: Problem, settings: Settings, cached: int = 0) -> list[int | None]:

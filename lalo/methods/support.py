@@ -80,8 +80,8 @@ class Support:
         return np.divide(weights, totals, out=otherwise.copy(), where=totals > 0)
 
     def softmax(self, logs: NDArray) -> NDArray:
-        weights = np.exp(logs - np.maximum.reduceat(logs, self.indptr[:-1])[self.rows])
-        return weights / self.row_sums(weights)[self.rows]
+        weights = np.exp(logs - np.repeat(np.maximum.reduceat(logs, self.indptr[:-1]), self.sizes))
+        return weights / np.repeat(self.row_sums(weights), self.sizes)
 
     def best(self, values: NDArray, tolerance: float = 1e-6) -> NDArray:
         """Each row's largest entry. Near ties go to the first class, so noise cannot decide."""

@@ -8,8 +8,10 @@ from scipy.spatial.distance import cdist
 
 import lalo
 from lalo.methods import graph, memory, trace, workspace
+from lalo.methods.fitting import fit
 from lalo.methods.label_step import SOLVERS
 from lalo.methods.problem import Problem
+from lalo.votes import Votes
 from tests.helpers import blob_arrays, pipeline
 
 
@@ -61,6 +63,21 @@ def test_less_free_memory_lowers_the_rank(monkeypatch):
     problem = Problem(np.zeros((500_000, 10)), np.ones((500_000, 2), dtype=bool), np.arange(2))
     monkeypatch.setattr(memory, "free_memory", lambda: 2 * 10**9)
     assert memory.affordable_ranks(problem, lalo.Settings())[0] < memory.RANK
+
+
+@pytest.mark.parametrize("outside", [None, False])
+@pytest.mark.parametrize("n_annotators", [5, 500])
+def test_votes_among_many_classes_take_the_memory_that_is_announced(n_annotators, outside):
+    rng, rows = np.random.default_rng(0), np.repeat(np.arange(400), 10)
+    classes, who = rng.integers(300, size=4000), rng.integers(n_annotators, size=4000)
+    votes = Votes(rows, classes, np.ones(4000), who, tuple(map(str, range(n_annotators))))
+    problem = Problem(np.empty((400, 0)), votes.counts((400, 300)) > 0, np.arange(300), votes)
+    settings = lalo.Settings.of(allow_outside=outside, max_iter=3)
+    tracemalloc.start()
+    fit(problem, settings)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak == pytest.approx(memory._other_bytes(problem, settings), rel=0.25)
 
 
 def test_a_rank_too_low_for_the_data_warns():
