@@ -13,11 +13,17 @@ import lalo
 from lalo.data.generate import Noise, false_candidates
 from lalo.data.loading import load
 from lalo.errors import LaloError
+from lalo.formats.inputs import read_content
 from lalo.formats.source import Source
+from lalo.options import ReadOptions
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "assets" / "example.csv"
 ANIMALS = ["cat", "dog", "eel", "fox"]
+
+
+def read_table(source, remarks):
+    return read_content(source, ReadOptions(), remarks)[0]
 
 
 def missing(reason):

@@ -26,7 +26,8 @@ from lalo.schema.lines import preview
 from lalo.schema.meanings import understood
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Form, Why
-from lalo.schema.tools import answers_in, answers_of
+from lalo.schema.tools import read_export
+from lalo.schema.tools.export import answers_from
 from lalo.schema.turned import turned
 from lalo.schema.vote_table import count_column, from_answers
 from lalo.wording import listing, quote
@@ -97,20 +98,14 @@ def _pooled(tables: list[Source], draft: Draft, is_meant: bool) -> Answers:
 def _content(source: Source | pd.DataFrame, draft: Draft) -> Content:
     options, remarks = draft.options, draft.remarks
     by_line = options.votes_id == NOT_GROUPED
-    if not by_line:
-        if draft.known is None:
-            exported = answers_of(source, options, remarks)
-        else:
-            exported = applying.answers_like(draft.known, source, options, remarks)
-        if exported is not None:
-            answers, draft.layout = exported
-            return answers
-    content, draft.layout = read_content(source, options, remarks)
+    content, draft.layout = (read_content if by_line else read_export)(source, options, remarks)
     if isinstance(content, dict):
         return normalised(content, options, remarks)
-    if by_line:
-        return content
-    return answers_in(content, options, remarks) or turned(content, options) or content
+    if isinstance(content, Table):
+        return content if by_line else turned(content, options) or content
+    if draft.known is None:
+        return answers_from(content, options, remarks)
+    return applying.answers_like(draft.known, content, options, remarks)
 
 
 def _counts_alone(arrays: dict[str, Any], layout: Layout) -> Table | None:

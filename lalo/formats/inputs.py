@@ -81,14 +81,3 @@ def read_content(
     if not len(table) or not (table.columns or table.blobs):
         raise LaloError("There are no data rows. Export the file again with its rows.")
     return table, layout
-
-
-def read_table(source: Source | pd.DataFrame, remarks: Remarks) -> Table:
-    """A side file, such as votes or decisions. Its warnings join ``remarks`` under its name."""
-    own = Remarks()
-    content, _ = read_content(source, ReadOptions(), own)
-    if isinstance(content, dict):
-        raise LaloError("This must be a table with named columns. Save it as CSV.")
-    for warning in own.warnings:
-        remarks.warn(f"{name_of(source)}: {warning}")
-    return content

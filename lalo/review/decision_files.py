@@ -10,7 +10,7 @@ import pandas as pd
 
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
-from lalo.formats.inputs import Input, name_of, opened, read_table
+from lalo.formats.inputs import Input, name_of, opened
 from lalo.formats.names import matching
 from lalo.formats.outputs import as_typed
 from lalo.formats.table import Answers, Table, texts, unmasked
@@ -21,6 +21,8 @@ from lalo.schema.applying import answers_like
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
 from lalo.schema.ids import unpadded
+from lalo.schema.tools import read_export
+from lalo.schema.tools.export import Export
 from lalo.schema.tools.records import parsed
 from lalo.wording import Remarks, count, listing, quote
 
@@ -68,8 +70,13 @@ def read_decisions(
     today, n_known = now(), len(classes.names)
     chosen: dict[tuple[int, str], Line] = {}
     with Draft().explaining(name_of(source)):
-        exported = answers_like(data.schema, source, ReadOptions(), remarks)
-        table = _as_decisions(exported[0]) if exported else read_table(source, remarks)
+        table, _ = read_export(source, ReadOptions(), own := Remarks())
+        remarks.include(own, name_of(source))
+        if isinstance(table, dict):
+            raise LaloError("This must be a table with named columns. Save it as CSV.")
+        exported = isinstance(table, Export)
+        if isinstance(table, Export):
+            table = _as_decisions(answers_like(data.schema, table, ReadOptions(), remarks))
         cells = _cells(table, data, remarks)
         ids, filled = _Ids(data, cells["id"].tolist(), remarks), cells[cells["label"] != ""]
         for at, id, typed, who, when, saw, check, origin, runner_up in filled.itertuples():

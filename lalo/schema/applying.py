@@ -4,43 +4,35 @@ import string
 from contextlib import suppress
 from dataclasses import replace
 
-import pandas as pd
-
 from lalo.errors import LaloError
 from lalo.formats.names import matching
-from lalo.formats.source import Source
-from lalo.formats.table import Answers, Layout, Table
+from lalo.formats.table import Answers, Table
 from lalo.options import NOT_GROUPED, ReadOptions
 from lalo.schema.schema import Form, Schema
-from lalo.schema.tools import answers_of
-from lalo.schema.tools.export import OUR_ID
+from lalo.schema.tools.export import OUR_ID, Export, answers_from
 from lalo.wording import Remarks
 
 # These can also be part of a name, so a few new rows might not prove what the project's did.
 DOUBTFUL_SEPARATORS = (",", "#")
 
 
-def answers_like(
-    schema: Schema, source: Source | pd.DataFrame, options: ReadOptions, remarks: Remarks
-) -> tuple[Answers, Layout] | None:
-    """A tool's export, with the question and the items' column that the project took."""
-    known, exported = schema.vote_table, None
+def answers_like(schema: Schema, export: Export, options: ReadOptions, remarks: Remarks) -> Answers:
+    """A tool's answers, with the question and the items' column that the project took."""
+    known, answers = schema.vote_table, None
     if known is not None and known.tool is not None and options.votes_label is None:
         with suppress(LaloError):  # another export may ask other questions
-            exported = answers_of(source, replace(options, votes_label=known.label), remarks)
-    if (exported := exported or answers_of(source, options, remarks)) is None:
-        return None
-    answers, layout = exported
+            answers = answers_from(export, replace(options, votes_label=known.label), remarks)
+    answers = answers or answers_from(export, options, remarks)
     table = answers.table
-    if OUR_ID in table.columns and answers.item == OUR_ID:
+    if answers.item == OUR_ID:
         # The tool numbers its users, and those numbers must not pass for a crowd's own.
         if answers.annotator is not None and (known is None or known.tool != answers.tool):
             who = table.text(answers.annotator)
             named = who.mask(who.str.isdigit(), f"{answers.tool} " + who)
-            table = replace(table, columns=table.columns | {answers.annotator: named})
+            return replace(answers, table=table.with_columns({answers.annotator: named}))
     elif known is not None and options.votes_id is None and known.id in table.plain_names():
-        answers = replace(answers, item=known.id)
-    return replace(answers, table=table), layout
+        return replace(answers, item=known.id)
+    return answers
 
 
 def with_answer_columns(schema: Schema, table: Table, options: ReadOptions) -> ReadOptions:

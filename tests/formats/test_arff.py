@@ -3,9 +3,9 @@
 import pytest
 
 import lalo
-from lalo.formats.inputs import read_table
 from lalo.formats.source import Source
 from lalo.wording import Remarks
+from tests.helpers import read_table
 
 HEADER = "@relation r\n@attribute x real\n@attribute note string\n@attribute c {a,b}\n@data\n"
 DENSE = HEADER + "1.5,'5 % of\t{2}',b\n0,?,a\n"

@@ -10,13 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lalo
-from lalo.formats.inputs import read_table
 from lalo.formats.outputs import as_typed, to_csv
 from lalo.formats.source import Source
 from lalo.schema.label_lists import JSON_PIECE
 from lalo.wording import Remarks
 from tests.formats.writers import WRITERS, mat4, mat5, mat73, npz, saved, xlsx
-from tests.helpers import assert_same, blob_arrays, blob_frame, csv_rows, read, sets
+from tests.helpers import assert_same, blob_arrays, blob_frame, csv_rows, read, read_table, sets
 
 FRAME = blob_frame(20)
 TRICKY = [

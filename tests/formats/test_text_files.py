@@ -9,11 +9,10 @@ import pandas as pd
 import pytest
 
 import lalo
-from lalo.formats.inputs import read_table
 from lalo.formats.source import Source
 from lalo.wording import Remarks
 from tests.formats.writers import saved
-from tests.helpers import assert_same, blob_frame, read, sets
+from tests.helpers import assert_same, blob_frame, read, read_table, sets
 
 FRAME = blob_frame(24, names=["café", "dog", "eel", "fox"])
 CLEAN = FRAME.to_csv(index=False, lineterminator="\n")

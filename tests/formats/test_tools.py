@@ -15,9 +15,10 @@ from hypothesis import strategies as st
 from lalo.errors import LaloError, Question
 from lalo.formats import limits
 from lalo.formats.source import Source
-from lalo.formats.table import Table, texts
+from lalo.formats.table import Table
 from lalo.options import ReadOptions
-from lalo.schema.tools import answers_in, answers_of
+from lalo.schema.tools import read_export
+from lalo.schema.tools.export import answers_from
 from lalo.schema.tools.personal import without_personal
 from lalo.schema.tools.records import choices_in
 from lalo.wording import Remarks
@@ -49,8 +50,9 @@ def frame(*records):
     return pd.read_parquet(io.BytesIO(parquet(*records).data))
 
 
-def read(source, **options):
-    return answers_of(source, ReadOptions(**options), Remarks())[0]
+def read(source, remarks=None, **options):
+    options, remarks = ReadOptions(**options), remarks or Remarks()
+    return answers_from(read_export(source, options, remarks)[0], options, remarks)
 
 
 def votes(answers):
@@ -228,9 +230,9 @@ def test_crowdflower_without_its_underscores():
     assert data(answers) == {"text"}
 
 
-def test_a_table_that_is_already_read():
-    cells = {"HITId": texts(["h"]), "Answer.tree": texts(["oak"])}
-    assert votes(answers_in(Table.of(cells, 1), ReadOptions(), Remarks())) == [("h", "oak")]
+def test_a_table_in_any_format():
+    columns = {"columns": ["HITId", "Answer.tree"], "data": [["h", "oak"]]}
+    assert votes(read(Source("a.json", json.dumps(columns).encode()))) == [("h", "oak")]
 
 
 def test_toloka_groups_equal_inputs():
@@ -436,7 +438,7 @@ def test_argilla_s_to_json_marks_drafts_only_by_the_record_s_status():
     done, drafted = record("r", "completed", 2), record("s", "pending", 2)
     for more, n_warnings in (([], 0), ([record("t", "pending", 1)], 1)):
         remarks = Remarks()
-        answers, _ = answers_of(document(done, drafted, *more), ReadOptions(), remarks)
+        answers = read(document(done, drafted, *more), remarks)
         assert votes(answers)[:3] == [("r", "a", "oak"), ("r", "b", "oak"), ("s", "", "")]
         assert (answers.left_out, len(remarks.warnings)) == ({"unfinished": 2}, n_warnings)
 
@@ -478,6 +480,8 @@ def test_prodigy_rejecting_a_label_is_an_answer():
     [
         (lines(prodigy("a", "accept", spans=[{"start": 0}])), "no answer that chooses a class"),
         (lines(prodigy("a", "ignore")), "All the work"),
+        (Source("cut.json", b'[{"data": {"x'), "Not valid JSON"),
+        (pd.DataFrame(), "no data rows"),
         (document(task(1), {"id": 2}), "record 2 has another shape"),
         (delimited("HITId Answer.taskAnswers", ["h", "[{"]), "line 2 is not a form's JSON"),
         (delimited("HITId Answer.t", ["h", "oak"], ["", "elm"]), "empty on line 3"),
@@ -511,16 +515,12 @@ def test_answers_count_against_the_limit_of_rows(monkeypatch):
         lines({"data": {"x": 1}, "annotations": ["oak", "elm"]}),
         lines({"fields": 3, "responses": ["oak"]}),
         document([1, 2], [3, 4]),
-        Source("cut.json", b'[{"data": {"x'),
         parquet({"data": 1, "annotations": ["oak"]}),
         pd.DataFrame({0: [1], "answer": ["oak"]}),
-        pd.DataFrame(),
     ],
 )
 def test_other_files_are_left_alone(source):
-    remarks = Remarks()
-    assert answers_of(source, ReadOptions(), remarks) is None
-    assert remarks == Remarks()
+    assert isinstance(read_export(source, ReadOptions(), Remarks())[0], Table)
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,11 @@ import pytest
 import xlsxwriter
 
 import lalo
-from lalo.formats.inputs import read_table
 from lalo.formats.outputs import table_file
 from lalo.formats.source import Source
 from lalo.wording import Remarks
 from tests.formats.writers import saved, xlsx
-from tests.helpers import assert_same, blob_frame, read, sets
+from tests.helpers import assert_same, blob_frame, read, read_table, sets
 
 
 def workbook(change, top=0, **options):

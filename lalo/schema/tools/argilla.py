@@ -18,7 +18,7 @@ HOUSEKEEPING = {
     *("id", "external_id", "_server_id", "status", "inserted_at", "updated_at", "vectors"),
     *("responses", "suggestions", "fields", "metadata"),
 }
-# By a response's status, and last by its record's, for ``read`` to settle.
+# By a response's status, and last by its record's, for ``read_records`` to settle.
 REASONS = {"discarded": "discarded", "draft": "unfinished"}
 REASONS |= {"pending": "pending", "completed": "completed"}
 UNMARKED = (
@@ -34,7 +34,7 @@ def wrote(first: dict[str, Any]) -> bool:
     return any(key.endswith((FLATTENED, SUGGESTED)) for key in nested)
 
 
-def read(records: Records) -> Export:
+def read_records(records: Records) -> Export:
     """``to_json`` gives only the record's status, from which some drafts can be told."""
     export = from_records(NAME, records, _work, "id", "user_id")
     status = pd.Series(export.reasons)

@@ -35,7 +35,7 @@ def _mark(names: Collection[str]) -> str:
     return "_" if spelled(names, "_worker_id") else ""
 
 
-def read(table: Table) -> Export:
+def read_table(table: Table) -> Export:
     item, mark = spelled(table.columns, "_unit_id") or "unit_id", _mark(table.columns)
     names = [
         name

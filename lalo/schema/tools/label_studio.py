@@ -18,7 +18,7 @@ def wrote(first: dict[str, Any]) -> bool:
     return all(isinstance(one, dict) and "result" in one for one in annotations)
 
 
-def read(records: Records) -> Export:
+def read_records(records: Records) -> Export:
     return from_records(NAME, records, _work, "id", "annotator")
 
 

@@ -1,6 +1,7 @@
 """Label Studio's CSV, TSV and JSON-MIN: a line per annotation, with data and answers unmarked."""
 
 import json
+from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
@@ -26,13 +27,14 @@ OVERWRITTEN = (
 )
 
 
-def wrote(names: set[str]) -> bool:
+def wrote(names: Collection[str]) -> bool:
     is_respelled = set(map(letters, names)) >= IDS | {"leadtime"}
-    return is_respelled or names >= {"id", "annotator", "annotation_id"}
+    return is_respelled or set(names) >= {"id", "annotator", "annotation_id"}
 
 
-def read_json(records: Records) -> Export:
-    return read(from_records(NAME, records, _work, "id", "annotator").table)
+def read_records(records: Records) -> Export:
+    """JSON-MIN, whose cells the plain reader would take apart."""
+    return read_table(from_records(NAME, records, _work, "id", "annotator").table)
 
 
 def _work(record: dict[str, Any], number: int) -> list[Work]:
@@ -42,7 +44,7 @@ def _work(record: dict[str, Any], number: int) -> list[Work]:
     return [Work({key: cell_text(value) for key, value in (record | nested).items()}, {})]
 
 
-def read(table: Table) -> Export:
+def read_table(table: Table) -> Export:
     names = [name for name in table.plain_names() if letters(name) not in HOUSEKEEPING]
     _check_ids(table, names)
     # Recent versions rename a data field that has the name of a question.

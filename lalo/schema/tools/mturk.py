@@ -1,5 +1,6 @@
 """Mechanical Turk's batch results: a line per assignment, with Input.* and Answer.* columns."""
 
+from collections.abc import Collection
 from itertools import compress
 
 import pandas as pd
@@ -14,11 +15,11 @@ NAME = "Mechanical Turk"
 ANSWER = "Answer."
 
 
-def wrote(names: set[str]) -> bool:
+def wrote(names: Collection[str]) -> bool:
     return bool(prefixed(names, ANSWER) and spelled(names, "WorkerId", "HITId", "AssignmentId"))
 
 
-def read(table: Table) -> Export:
+def read_table(table: Table) -> Export:
     fields = {name: table.text(name) for name in prefixed(table.columns, ANSWER)}
     if whole_form := spelled(fields, "Answer.taskAnswers"):
         del fields[whole_form]

@@ -7,13 +7,17 @@ from contextlib import suppress
 import pandas as pd
 
 from lalo.errors import LaloError
-from lalo.formats.source import Source
+from lalo.formats.inputs import read_content
+from lalo.formats.source import Source, open_zip
+from lalo.formats.table import Layout, Table
 from lalo.options import NOT_GROUPED, ReadOptions
 from lalo.schema.tools import crowdflower, label_studio, zooniverse
 from lalo.schema.tools.names import find_name
-from lalo.schema.tools.reading import first_record, read_table
+from lalo.schema.tools.reading import ascii_of, first_record
 from lalo.wording import Remarks
 
+HEADER_BYTES = 100_000  # holds the tool's own names even before thousands of questions
+WORDS = re.compile(r'[^\s",;|<>][^\t\r\n",;|<>]*')
 # Label Studio may describe a user in full, but LALO takes only the address or the number.
 USER = re.compile(rb'"(?:completed|created|updated)_by"\s*:\s*\{[^{}]*\}')
 OWN_NAME = re.compile(rb'("(?:first_name|last_name|username|phone)"\s*:\s*)"(?:[^"\\]|\\.)+"')
@@ -23,17 +27,31 @@ def without_personal(source: Source, options: ReadOptions) -> Source:
     """A file that reads as ``source`` does. It is ``source`` itself if there is nothing to drop."""
     if options.votes_id == NOT_GROUPED:  # every column is then the user's own
         return source
+    with suppress(LaloError):
+        first = first_record(source)
+        if label_studio.wrote(first):
+            whole = source.unpacked()
+            data = USER.sub(lambda user: OWN_NAME.sub(rb'\1""', user[0]), whole)
+            return source if data == whole else Source(source.name, data, source.path)
+        if not _unused({*first, *_first_words(source)}, options):
+            return source
     # A file of votes, or a batch, need not be written as the file that the options are for.
     for how in (ReadOptions(sheet=options.sheet), options, ReadOptions()):
         with suppress(LaloError):
-            first = first_record(source, how)
-            if label_studio.wrote(first):
-                whole = source.unpacked()
-                data = USER.sub(lambda user: OWN_NAME.sub(rb'\1""', user[0]), whole)
-                return source if data == whole else Source(source.name, data, source.path)
-            if _unused(first, options):
-                return _as_csv(source, how, options)
+            table, layout = read_content(source, how, Remarks())
+            if isinstance(table, Table) and (unused := _unused(table.columns, options)):
+                return _as_csv(table, layout, unused, source)
     return source
+
+
+def _first_words(source: Source) -> list[str]:
+    """They hold the header, so most files need not be read whole each time that they are stored."""
+    starts = [source.start()[:HEADER_BYTES]]
+    if source.format() == "xlsx":
+        with suppress(Exception):  # the reader of the format names any damage
+            book = open_zip(source.unpacked())
+            starts += (book.open(part).read(HEADER_BYTES) for part in book.namelist())
+    return WORDS.findall(ascii_of(b"\n".join(starts)))
 
 
 def _unused(names: Collection[str], options: ReadOptions) -> set[str]:
@@ -43,11 +61,8 @@ def _unused(names: Collection[str], options: ReadOptions) -> set[str]:
     return {name for tool in tools for name in tool.personal(names) if name and name not in used}
 
 
-def _as_csv(source: Source, how: ReadOptions, options: ReadOptions) -> Source:
+def _as_csv(table: Table, layout: Layout, unused: set[str], source: Source) -> Source:
     """With the file's own separator, encoding and header row, so that the options still hold."""
-    table, layout = read_table(source, how, Remarks())
-    if not (unused := _unused(table.columns, options)):
-        return source
     kept = pd.DataFrame({name: table.text(name) for name in table.columns if name not in unused})
     text = "\n" * ((layout.header_row or 1) - 1)
     text += kept.to_csv(index=False, sep=layout.separator or ",", lineterminator="\r\n")

@@ -22,7 +22,7 @@ def wrote(first: dict[str, Any]) -> bool:
     return "answer" in first and bool(first.keys() & {"_input_hash", "_task_hash", "_view_id"})
 
 
-def read(records: Records) -> Export:
+def read_records(records: Records) -> Export:
     export = from_records(NAME, records, _work, "_input_hash", "annotator")
     verdicts = export.questions.get(EVERY_LABEL)
     if verdicts is not None and verdicts.str.removeprefix(NOT).replace("", None).nunique() > 1:

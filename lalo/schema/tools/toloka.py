@@ -1,5 +1,7 @@
 """Toloka's results: a line per task and worker, with the kind of each column in its name."""
 
+from collections.abc import Collection
+
 from lalo.formats.table import Table
 from lalo.schema.tools.export import Export
 from lalo.schema.tools.names import cells_of, prefixed, short_name
@@ -15,12 +17,12 @@ LEFT_OUT = {
 }
 
 
-def wrote(names: set[str]) -> bool:
+def wrote(names: Collection[str]) -> bool:
     """Aggregated results have no assignments, and are a plain table."""
     return bool(prefixed(names, "OUTPUT:") and prefixed(names, "ASSIGNMENT:"))
 
 
-def read(table: Table) -> Export:
+def read_table(table: Table) -> Export:
     questions, golds = {}, {}
     for name in prefixed(table.columns, "OUTPUT:"):
         questions[name] = mapped(table.text(name), plain_answer)

@@ -27,7 +27,7 @@ def personal(names: Collection[str]) -> list[str | None]:
     return [spelled(names, "user_ip"), spelled(names, "metadata")]
 
 
-def read(table: Table) -> Export:
+def read_table(table: Table) -> Export:
     workflows = cells_of(table, "workflow_id")
     has_several = workflows.nunique() > 1  # each numbers its tasks from T0
     answers = []
