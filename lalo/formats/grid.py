@@ -20,7 +20,7 @@ from lalo.wording import Remarks, count, quote
 
 Row = tuple[int, list[str]]
 
-ROLE_HINTS = ("candidates", "maybe candidates", "truth", "label", "id", "guess", "annotator")
+HINTS = ("candidates", "maybe candidates", "truth", "label", "id", "guess", "annotator", "export")
 # What a units row says of a column that holds no numbers: a dash, [text] or a date's form.
 NO_UNIT = re.compile(r"-+|[–—]|\[[\w/%-]*\]|\([\w/%-]*\)|[ymd]{2,4}([-/.][ymd]{2,4}){2}", re.I)
 MOST_LEVELS = 4  # of column names: a deeper stack is more likely a block of titles
@@ -98,7 +98,7 @@ def find_header(top: list[Row]) -> tuple[int | None, int]:
         return bool(grid[at, column]) and grid[at, column] not in grid[at + 1 :, column]
 
     def names_a_role(at: int) -> bool:
-        return any(is_new(at, j) and suggests(c, *ROLE_HINTS) for j, c in enumerate(grid[at]))
+        return any(is_new(at, j) and suggests(c, *HINTS) for j, c in enumerate(grid[at]))
 
     def has_words_for_numbers(at: int) -> bool:
         return bool((given[at] & ~number[at])[numeric].sum() > number[at, numeric].sum())

@@ -54,6 +54,7 @@ PATTERNS = {
     "housekeeping": r"(.*_)?(time|timestamp|seconds|secs|ms|duration|date|trust|confidence|conf"
     r"|certainty|ip|comments?|notes?|feedback|status|(created|updated|started|submitted)_at)"
     r"|(lifetime|last_?\d+_?days)_approval_rate",
+    "export": r"(hit|unit|classification|annotation)_?id|(answer|assignment)_.+",
     "ordinal": r"(.*_)?(first|second|third|1st|2nd|3rd|primary|secondary|best|top|alt)(_.*)?",
     "vote": r"(.*_)?(label|answer|vote|class|response|choice|annotation|category|guess)(_.*)?"
     r"|rating|diagnosis|judge?ment|verdict",
