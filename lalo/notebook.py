@@ -1,5 +1,7 @@
 """One call from a DataFrame to its labels, in the frame's own terms."""
 
+import json
+import re
 import warnings
 from collections.abc import Hashable
 from dataclasses import fields
@@ -23,6 +25,7 @@ from lalo.settings import Settings
 from lalo.wording import listing
 
 LABEL_COLUMNS = ("label", "runner_up", "model_prefers", "majority_vote")
+NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")  # as Python would write it
 
 
 def disambiguate(source: Input, *, votes: Input | None = None, **options: Any) -> pd.DataFrame:
@@ -56,10 +59,10 @@ def disambiguate(source: Input, *, votes: Input | None = None, **options: Any) -
             table[name] = _own_labels(table[name], data, holders)
     if isinstance(source, pd.DataFrame) and (rows := _positions(source, data)) is not None:
         own = frames[-1]
-        if data.schema.named("id") and data.id_name in own:
-            table[table.columns[0]] = own[data.id_name].array[rows]
-        elif not data.schema.named("id"):
+        if not data.schema.named("id"):
             table[table.columns[0]] = np.arange(1, len(table) + 1)
+        elif data.id_name in own:
+            table[table.columns[0]] = own[data.id_name].array[rows]
         for name in data.table.columns if shown.keep_columns else ():
             kept = f"{name}_input" if f"{name}_input" in table else name
             if name in own and kept in table.columns[1:]:
@@ -111,22 +114,12 @@ def _own_labels(names: pd.Series, data: Dataset, holders: list[pd.Series]) -> pd
     found = (value for cells in holders for value in cells.tolist())
     distinct = dict.fromkeys(v for v in found if isinstance(v, Hashable) and not isinstance(v, str))
     if typed := {cell_text(v): v for v in distinct if cell_text(v) in data.classes}:
-        kind = type(next(iter(typed.values())))
-        try:
-            typed |= {name: _as(kind, name) for name in set(given.dropna()) - typed.keys()}
-        except (ValueError, TypeError):  # some classes are words
-            return given
+        # A class may stand only inside a text such as 3|7.
+        typed = {name: json.loads(name) for name in data.classes if NUMBER.fullmatch(name)} | typed
+    if typed and given.dropna().isin(typed).all():
         given = pd.Series(map(typed.get, names), dtype=object)
         given = given.convert_dtypes() if given.hasnans else given.infer_objects()
     for cells in holders:
         if cells.dtype == "category" and given.dropna().isin(cells.cat.categories).all():
             return given.astype(cells.dtype)
     return given
-
-
-def _as(kind: type, name: str) -> Any:
-    """A class that stood only inside a text such as 3|7, in the type of the other classes."""
-    value = kind(name)
-    if cell_text(value) != name:
-        raise ValueError(name)
-    return value

@@ -56,7 +56,6 @@ class Bar(AbstractContextManager["Bar"]):
         is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self.hidden, self.due = hidden or not is_watched, time.monotonic() + patience
         self._line: tqdm | None = None
-        self._phase = ""
 
     def __exit__(self, *exception: object) -> None:
         self.clear()
@@ -64,9 +63,8 @@ class Bar(AbstractContextManager["Bar"]):
     def __call__(self, progress: Progress) -> None:
         if self.hidden or time.monotonic() < self.due:
             return
-        if self._line is None or progress.phase != self._phase:
+        if self._line is None or progress.phase != self._line.desc:
             self.clear()
-            self._phase = progress.phase
             self._line = tqdm(desc=progress.phase, leave=False, unit="", dynamic_ncols=True)
         self._line.total = progress.total
         if progress.step is not None:

@@ -7,7 +7,7 @@ from lalo.features.embedding import NOUNS, none_usable
 from lalo.features.hub import DEFAULTS, HOW_TO_INSTALL, has_extra
 from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import tell_of
-from lalo.features.media.recognise import blobs_of, media_columns
+from lalo.features.media.recognise import blobs_of, column_of
 from lalo.features.vectors import matrix_in
 from lalo.formats.names import find_one, matching
 from lalo.formats.table import Table
@@ -23,14 +23,15 @@ EMBEDDING_WIDTH = 64
 
 
 def find_media(table: Table, roles: Draft) -> list[MediaColumn]:
-    kinds = _by_column(roles.options.kinds, table)
-    names = [
-        name
-        for name in roles.named("feature", "id", "group", "ignored")
-        if name in table.columns and kinds.get(name, "image") in MEDIA_KINDS
-    ]
+    """The columns of bytes, and those that name files. A kind that the user chose stands."""
+    kinds, embedded = _by_column(roles.options.kinds, table), blobs_of(table)
     chosen = {name: kind for name, kind in kinds.items() if kind in MEDIA_KINDS}
-    return media_columns(table, names, roles.files, chosen)
+    # Hugging Face writes a file's old path beside its bytes.
+    others = {*kinds, *(f"{name}.path" for name in embedded)} - set(chosen)
+    plain = set(table.plain_names()) - others
+    names = [name for name in roles.named("feature", "id", "group", "ignored") if name in plain]
+    found = [column_of(table, name, roles.files, chosen.get(name)) for name in (*embedded, *names)]
+    return [column for column in found if column is not None]
 
 
 def name_rows_by_file(table: Table, roles: Draft) -> None:

@@ -46,7 +46,7 @@ def encode_dates(feature: Feature, state: State) -> tuple[State, NDArray]:
     dates = parse_dates(feature.table, feature.name, feature.options.date_order, state.get("order"))
     days = _checked(feature, "date", dates.days)
     if not state:
-        spread = float(np.nanstd(_sample(days))) or 1.0
+        spread = float(np.ma.masked_invalid(days).std() or 1)
         state = {"fill": medians(days), "spread": spread, "order": dates.order}
     return state, (filled(days, state) - state["fill"]) / state["spread"]
 
@@ -68,18 +68,12 @@ def encode_categories(feature: Feature, state: State) -> tuple[State, NDArray]:
     return state, categories.get_indexer(keys)[:, None] == np.arange(len(categories))
 
 
-def _sample(values: NDArray) -> NDArray:
-    """Some rows, with NaN for what is not finite, and 0 in a column that has nothing else."""
-    rows = values[:: max(1, len(values) // SAMPLE_ROWS)]
-    known = np.where(np.isfinite(rows), rows, np.nan).astype(float)
-    known[:, np.isnan(known).all(axis=0)] = 0
-    return known
-
-
 def medians(values: NDArray) -> NDArray:
-    known = _sample(values)
-    median = np.nanmedian if np.isnan(known).any() else np.median  # nanmedian is slow
-    return median(known / 2, axis=0) * 2  # halved, so that the mean of two huge values is finite
+    """Of each column's finite values, or 0 if it has none."""
+    sample = values[:: max(1, len(values) // SAMPLE_ROWS)].astype(float)
+    known = np.where(np.isfinite(sample), sample, np.nan)
+    known[:, np.isnan(known).all(axis=0)] = 0
+    return np.nanmedian(known / 2, axis=0) * 2  # halved, so that the mean of huge values is finite
 
 
 def filled(values: NDArray, state: State) -> NDArray:

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from lalo.features.base import Feature, State
 from lalo.features.vectors import MAX_FIT_ROWS, components
-from lalo.wording import count, quote
 
 COMPONENTS = 64
 MAX_TERMS = 20_000
@@ -21,10 +20,6 @@ def encode_text(feature: Feature, state: State) -> tuple[State, NDArray]:
     texts = feature.cells.str.normalize("NFKC").tolist()
     if not state:
         state = _fit(texts[:: max(1, len(texts) // MAX_FIT_ROWS)])
-        feature.remarks.note(
-            f"Column {quote(feature.name)} is free text: TF-IDF, reduced to "
-            f"{count(len(state['components']), 'dimension')}."
-        )
     if not state["terms"]:
         return state, np.empty((len(texts), 0))
     vectoriser = _vectoriser(vocabulary=state["terms"])

@@ -35,11 +35,6 @@ def as_html(project: Project) -> str:
             facts["Look at"] = " ".join(remarks)
         rows = np.arange(min(FIRST_ROWS, len(data)))
         first = labels_table(project, ExportOptions(), rows).to_html(index=False)
-    if disputes := project.decisions.disputes:
-        facts["Review"] += f", {len(disputes):,} on which reviewers disagree"
-    if project.audit is not None:
-        facts["Audit"] = count(len(project.audit.answers), "answer")
-        facts["Audit"] += ", stale" if project.audit_is_stale else ""
     # The classes keep Jupyter from reading dollar signs in users' text as formulas.
     tables = pd.Series(facts).to_frame().to_html(header=False) + first
     return f'<div class="tex2jax_ignore mathjax_ignore">{tables}</div>'

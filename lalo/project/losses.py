@@ -118,10 +118,8 @@ def _loss_of_columns(table: Table, project: Project | None) -> str:
     for name in list(table.columns)[1:]:
         if name in OWN_COLUMNS or name.startswith("p_"):
             continue
-        if (
-            project is None
-            or (own := name.removesuffix("_input")) not in project.data.table.columns
-        ):
+        own = name.removesuffix("_input")
+        if project is None or own not in project.data.table.columns:
             return "has a column that somebody added, which would be lost."
         if _values(table.text(name).map(as_typed)) - _values(project.data.table.text(own)):
             return f"has cells in {quote(name)} that the data lacks, which would be lost."

@@ -95,7 +95,7 @@ def test_a_projects_media_can_move_and_travel(photos, network, colour, tmp_path)
     slot.save(uploaded)
     for project in (uploaded, slot.load()):
         assert project.data.media.columns[0].fault(0) is Fault.NO_FOLDER
-        assert project.data.media.remembered == str(photos) and project.origin.files is None
+        assert project.data.media.location is None and project.origin.files is None
 
     project = lalo.Project.open(tmp_path / "p.lalo")
     assert project.data.media.columns[0].is_found

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,10 +20,6 @@ from lalo.wording import quote
 
 THUMBNAIL_SIDE, PICTURE_SIDE = 192, 1024
 SAMPLE_ROWS = 100  # enough to see what most of a column holds
-
-
-def sample(values: Any) -> Any:
-    return values[:: max(1, len(values) // SAMPLE_ROWS)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +61,12 @@ class MediaColumn:
             with suppress(Unusable):
                 yield self.content(row)
 
-    def fault(self, row: int) -> Fault | None:
-        """What is wrong, as far as that shows without reading the file."""
+    def fault(self, row: int, decode: bool = False) -> Fault | None:
+        """What is wrong with the file. Damage shows only with ``decode``, which is slower."""
         try:
             self._files(row).checked_size(self._find(row))
+            if decode:
+                self.thumbnail(row) if self.kind == "image" else self.spectrogram(row)
         except Unusable as error:
             return error.fault
         return None
@@ -91,18 +88,9 @@ class MediaColumn:
         return np.random.default_rng(0).permutation(rows)[:SAMPLE_ROWS]
 
     def bad_files(self, decode: bool = True) -> list[BadFile]:
-        """Every row without a usable file. Damage shows only with ``decode``, which is slower."""
-        found = []
-        for row in range(len(self.cells)):
-            fault = self.fault(row)
-            if decode and fault is None:
-                try:
-                    self.thumbnail(row) if self.kind == "image" else self.spectrogram(row)
-                except Unusable as error:
-                    fault = error.fault
-            if fault is not None:
-                found.append(BadFile(self.name, row, fault))
-        return found
+        """Every row without a usable file."""
+        faults = (self.fault(row, decode) for row in range(len(self.cells)))
+        return [BadFile(self.name, row, fault) for row, fault in enumerate(faults) if fault]
 
     def usable_files(self) -> Iterator[tuple[str, bytes]]:
         """Each file with its name. A cell that names anything but media gives nothing."""
@@ -145,10 +133,7 @@ class MediaColumn:
 
 @dataclass(frozen=True, eq=False)
 class Media:
-    """``remembered`` is a stored place that was not followed, since the project came as bytes."""
-
     columns: tuple[MediaColumn, ...]
-    remembered: str | None = None
 
     @property
     def by_name(self) -> list[MediaColumn]:
@@ -166,7 +151,7 @@ class Media:
 
     def take(self, rows: NDArray) -> "Media":
         taken = [replace(c, cells=c.cells.iloc[rows].reset_index(drop=True)) for c in self.columns]
-        return replace(self, columns=tuple(taken))
+        return Media(tuple(taken))
 
     def using(self, files: Files) -> "Media":
         return Media(tuple(c if c.embedded else replace(c, files=files) for c in self.columns))

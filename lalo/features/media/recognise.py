@@ -4,13 +4,12 @@ import base64
 import hashlib
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
 from urllib.parse import unquote
 
 import pandas as pd
 
 from lalo.features.media import pictures, sound
-from lalo.features.media.columns import MediaColumn, sample
+from lalo.features.media.columns import SAMPLE_ROWS, MediaColumn
 from lalo.features.media.files import Files, path_in, zipped
 from lalo.formats.table import Table, texts
 
@@ -22,18 +21,6 @@ SUFFIXES = {
 DATA_URI = re.compile(r"data:[^,]*;base64,")
 
 
-def media_columns(
-    table: Table, names: Iterable[str], files: Files | None, chosen: Mapping[str, str]
-) -> list[MediaColumn]:
-    """Those of ``names`` that name files, and the columns of bytes. ``chosen`` kinds stand."""
-    embedded = blobs_of(table)
-    # Hugging Face writes a file's old path beside its bytes.
-    old_paths = {f"{name}.path" for name in embedded} - set(chosen)
-    plain = [name for name in names if not table.is_matrix(name) and name not in old_paths]
-    found = [column_of(table, name, files, chosen.get(name)) for name in (*embedded, *plain)]
-    return [column for column in found if column is not None]
-
-
 def column_of(table: Table, name: str, files: Files | None, kind: str | None) -> MediaColumn | None:
     """Without a ``kind``, a column is media only if most of its cells are."""
     if name in (embedded := blobs_of(table)):
@@ -41,7 +28,8 @@ def column_of(table: Table, name: str, files: Files | None, kind: str | None) ->
     if kind is None and table.columns[name].dtype.kind in "iuf":
         return None
     cells = table.text(name)
-    some = sample(cells[cells != ""]).tolist()
+    given = cells[cells != ""]
+    some = given[:: max(1, len(given) // SAMPLE_ROWS)].tolist()
     if sum(DATA_URI.match(cell) is not None for cell in some) > len(some) / 2:
         return _embedded(name, [_bytes_in(cell) for cell in cells], kind)
     suffixes = [posixpath.splitext(path_in(cell))[1].lower() for cell in some]
@@ -81,7 +69,7 @@ def name_by_content(content: bytes) -> str:
 def _embedded(name: str, blobs: list[bytes | None], kind: str | None) -> MediaColumn | None:
     cells = [name_by_content(blob) if blob else "" for blob in blobs]
     contents = {cell: blob for cell, blob in zip(cells, blobs, strict=True) if blob}
-    kind = kind or _usual([_kind_of(blob) for blob in sample(list(contents.values()))])
+    kind = kind or _usual([_kind_of(blob) for blob in list(contents.values())[:SAMPLE_ROWS]])
     if kind is None:
         return None
     return MediaColumn(name, kind, texts(cells), zipped(contents.items()), embedded=True)

@@ -140,7 +140,6 @@ def write_media(data: Dataset, origin: Origin | None) -> Document | None:
     return {
         "columns": columns,
         "location": media.location,
-        "remembered": media.remembered,
         "form": "zip" if isinstance(files, Archive) else _folder_form(files),
         "base": files.base if files else "",
         "in_input": in_input,
@@ -159,20 +158,18 @@ def _folder_form(files: Files | None) -> str:
 def read_media(
     stored: Document | None, origin: Origin | None, n_rows: int, follow: bool
 ) -> Media | None:
-    """Without ``follow``, a place on this machine is only remembered, also after a later save."""
+    """Without ``follow``, a place on this machine is dropped."""
     if stored is None:
         return None
     content = origin.source.data if origin and stored["in_input"] else stored["content"]
     files: Files | None = None
-    remembered = stored["remembered"]
+    location = stored["location"] if follow else None
     if content is not None:
         files = Archive(content=content, base=stored["base"])
-    elif stored["location"] is not None and not follow:
-        remembered = stored["location"]
-    elif stored["location"] is not None and stored["form"] == "zip":
-        files = Archive(Path(stored["location"]), base=stored["base"])
-    elif stored["location"] is not None:
-        files = Folder(Path(stored["location"]), named=stored["form"] == "folder")
+    elif location is not None and stored["form"] == "zip":
+        files = Archive(Path(location), base=stored["base"])
+    elif location is not None:
+        files = Folder(Path(location), named=stored["form"] == "folder")
     columns = []
     for column in stored["columns"]:
         require(len(column["cells"]) == n_rows, column["kind"] in ("image", "audio"))
@@ -182,4 +179,4 @@ def read_media(
         columns.append(
             MediaColumn(column["name"], column["kind"], column["cells"], own, embedded, added)
         )
-    return Media(tuple(columns), remembered)
+    return Media(tuple(columns))
