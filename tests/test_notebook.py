@@ -94,6 +94,7 @@ def test_a_project_shows_itself_as_text_and_starts_no_fit():
 
 def test_only_a_long_fit_in_a_notebook_shows_progress(blobs, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "ipykernel", None)
+    monkeypatch.setattr("lalo.project.project.Bar", partial(Bar, patience=600))
     lalo.Project(blobs).fit()
     assert not capsys.readouterr().err
     monkeypatch.setattr("lalo.project.project.Bar", partial(Bar, patience=0))
