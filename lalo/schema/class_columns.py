@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError
+from lalo.errors import LaloError, Question
 from lalo.formats.asking import ask
 from lalo.formats.names import hinted, plain, suggests
 from lalo.formats.numbers import BOOLEANS, is_missing, parse_numbers
@@ -133,10 +133,12 @@ def chosen_counts(table: Table, names: list[str], options: ReadOptions) -> NDArr
     filled = np.column_stack([table.text(name) != "" for name in names])
     if (np.diff(np.sort(np.where(filled, counts, np.nan), axis=1), axis=1) == 0).any():
         return counts
-    first = [f"{value:g}" for value in counts[0, :3]]
-    counted = (f"{n} for {quote(name)}" for n, name in zip(first, class_names(names), strict=False))
-    choices = {"counts": f"votes: {', '.join(counted)}", "classes": f"the classes {listing(first)}"}
-    raise ask("numbers", f"What are the numbers in {listing(names, 3)}?", choices)
+    raise _counts_or_classes(names)
+
+
+def _counts_or_classes(names: list[str]) -> Question:
+    choices = {"counts": "one number for each class", "classes": "each number names a class"}
+    return ask("numbers", f"What are the numbers in {listing(names, 3)}?", choices)
 
 
 def _numbers(table: Table, name: str) -> NDArray | None:
@@ -167,12 +169,7 @@ def numbers_are(table: Table, name: str, options: ReadOptions) -> str | None:
         return None
     if (totals == 0).any():  # as marks, that row would have no class
         return "classes"
-    ones = np.flatnonzero(numbers[0])
-    choices = {
-        "classes": f"votes: {len(ones)} for 1 and {numbers.shape[1] - len(ones)} for 0",
-        "counts": f"one number for each class: {listing(ones)}",
-    }
-    raise ask("numbers", f"What are the 0s and 1s in {quote(name)}?", choices)
+    raise _counts_or_classes([name])
 
 
 def counts_in_cells(table: Table, name: str, remarks: Remarks) -> NDArray:

@@ -109,11 +109,8 @@ def ranking(classes: NDArray, order: bool | Sequence[str]) -> NDArray:
     known = Classes.in_order(classes)
     names = [known.lookalike(name) for name in order]
     positions = [known.position(name) for name in names if name in known]
-    if len(set(positions)) < len(positions):
-        twice = {classes[at] for at in positions if positions.count(at) > 1}
-        raise LaloError(f"The order names {listing(sorted(twice))} twice. List each class once.")
-    if missing := [name for at, name in enumerate(classes) if at not in positions]:
-        raise LaloError(f"The order leaves out {listing(missing)}. List every class in it.")
+    if wrong := [name for at, name in enumerate(classes) if positions.count(at) != 1]:
+        raise LaloError(f"The order leaves out or repeats {listing(wrong)}. List each class once.")
     return np.array(positions)
 
 

@@ -5,7 +5,7 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,7 +35,6 @@ _CALL = re.compile(r"(?:frozenset|set|array)\(([\[{].*[\]}])\)|c(\(.*\))", re.S)
 LIST_PIECE = re.compile(r"""[\[{(]\s*["']|["']\s*[\]}):]|^: |^[\[{][^\]}]*$|^[^\[{]*[\]}]$""")
 PIECES_SHARE = 0.25  # a few real names have brackets or quotes, but not this many
 JSON_PIECE = re.compile(r"""^[\[{][\[{\s]*["']|["']\s*:\s*["'\[{]|["']\s*[\]}]+$""")
-Where = Callable[[str], str]  # names a cell and its place, for a message
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +55,9 @@ class Cells:
     def entries(self, index: Classes) -> tuple[NDArray, NDArray]:
         """The row and the class of every label."""
         found = [sorted({index.position(label) for label in labels}) for labels in self.lists]
-        lengths = np.array([len(classes) for classes in found], dtype=int)
-        flat = np.array([c for classes in found for c in classes], dtype=int)
-        sizes = lengths[self.codes]
-        rows = np.repeat(np.arange(len(sizes)), sizes)
-        shift = (np.cumsum(lengths) - lengths)[self.codes] - (np.cumsum(sizes) - sizes)
-        return rows, flat[shift[rows] + np.arange(len(rows))]
+        entries = pd.Series(found, dtype=object).take(self.codes).reset_index(drop=True)
+        entries = entries.explode().dropna()
+        return entries.index.to_numpy(), entries.to_numpy(dtype=int)
 
 
 def parse_list(cell: str, bare: bool = False) -> list[str] | None:
@@ -123,12 +119,8 @@ def _as_lists(cells: Sequence[str]) -> dict[str, list[str]]:
     bare = len(bracketed) > 0.9 * sum(map(bool, cells)) and any("," in c for c in bracketed)
     found = {c: items for c in bracketed if (items := parse_list(c, bare)) is not None}
     if any("|" in cell for cell in cells if cell not in found):
-        quoted = {
-            cell: items
-            for cell, items in found.items()
-            if cell.startswith(('["', "['", '{"', "[{"))
-        }
-        return {"[]": []} | quoted
+        certain = ('["', "['", '{"', "[{", "[]")
+        return {cell: items for cell, items in found.items() if cell.startswith(certain)}
     return found | _r_ranges(cells)
 
 
@@ -156,12 +148,7 @@ def label_lists(
     table: Table, name: str, separator: str | None, remarks: Remarks, vectors: bool = True
 ) -> Cells:
     """Read a column that holds a row's candidates in one cell, perhaps as 0/1 ``vectors``."""
-    cells = table.text(name)
-
-    def where(cell: str) -> str:
-        return f"{quote(cell)} (column {quote(name)}, {table.place((cells == cell).argmax())})"
-
-    found = answer_lists(cells, separator, remarks, SEPARATORS, where)
+    found = answer_lists(table.text(name), separator, remarks, SEPARATORS)
     if vectors and separator is None and (positions := _from_vectors(found.lists)) is not None:
         remarks.note(
             f"Column {quote(name)} holds one number per class. The classes are named by their "
@@ -172,7 +159,7 @@ def label_lists(
 
 
 def answer_lists(
-    said: pd.Series, separator: str | None, remarks: Remarks, marks: str = "|", where: Where = quote
+    said: pd.Series, separator: str | None, remarks: Remarks, marks: str = "|"
 ) -> Cells:
     """Read cells of one label, or of several as a list or with one of ``marks`` between them."""
     codes, index = pd.factorize(said)
@@ -182,18 +169,18 @@ def answer_lists(
         return Cells(codes, [_clean(_split(cell, marks)) for cell in cells])
     lists, mark = guess_lists(cells, marks)
     found = dict(zip(cells, lists, strict=True))
-    _refuse_pieces(found, mark, where)
+    _refuse_pieces(found, mark)
     literal = _as_lists(cells)
     loose = {cell: labels for cell, labels in found.items() if cell not in literal}
     several = {cell: labels for cell, labels in loose.items() if len(labels) > 1}
     if mark in (",", "，", "#", "\n") and several and _never_recombine(several.values(), lists):
         cell, parts = next(iter(several.items()))
-        raise _one_or_several(cell, mark, parts, f"{where(cell)} is not clear.")
+        raise _one_or_several(cell, mark, parts)
     known = {label for labels in lists for label in labels}
     if strays := _split_strays(loose, known):
         remarks.warn(
             "Some cells use another separator and were split there too, such as "
-            f"{where(next(iter(strays)))}. If those are single names, set "
+            f"{quote(next(iter(strays)))}. If those are single names, set "
             f"{how_to_set('label_separator')}."
         )
     elif all(len(labels) < 2 for labels in lists):
@@ -208,11 +195,11 @@ def exported_answers(cells: pd.Series) -> Cells:
     for cell in answers:
         items = parse_list(cell) if cell.startswith(('["', "[]")) else None
         found[cell] = _clean([cell] if items is None else items)
-    _refuse_pieces(found, "", quote)
+    _refuse_pieces(found, "")
     return Cells(codes, [*found.values()])
 
 
-def _refuse_pieces(found: dict[str, list[str]], mark: str, where: Where) -> None:
+def _refuse_pieces(found: dict[str, list[str]], mark: str) -> None:
     """A list in a form that is not known falls apart into names with quotes and brackets."""
     names = {label for labels in found.values() for label in labels}
     pieces = set(filter(JSON_PIECE.search, names))
@@ -222,7 +209,7 @@ def _refuse_pieces(found: dict[str, list[str]], mark: str, where: Where) -> None
     if pieces:
         cell = next(cell for cell, labels in found.items() if pieces.intersection(labels))
         raise LaloError(
-            f"{where(cell)} would give classes that look like pieces of JSON or of a list. Write "
+            f"{quote(cell)} would give classes that look like pieces of JSON or of a list. Write "
             'the cells as cat|dog or ["cat", "dog"]. If they are names, set '
             f"{how_to_set('label_separator')} to what separates them, or to “none”."
         )
@@ -275,9 +262,9 @@ def _ask_about_compounds(known: set[str]) -> None:
             raise _one_or_several(name, value, parts)
 
 
-def _one_or_several(cell: str, separator: str, parts: list[str], doubt: str = "") -> Question:
+def _one_or_several(cell: str, separator: str, parts: list[str]) -> Question:
     choices = {separator: listing(parts), "none": quote(cell)}
-    return ask("label_separator", f"Is {quote(cell)} one name or several?", choices, doubt)
+    return ask("label_separator", f"Is {quote(cell)} one name or several?", choices)
 
 
 def join_labels(labels: Sequence[str]) -> str:

@@ -24,8 +24,6 @@ LISTED_NUMBERS = 0.7
 BEYOND_CHANCE = 0.55  # of the way from the hits that chance gives to all hits
 MAX_CHANCE = 0.95  # where nearly every class is listed, hits prove nothing
 RECODED = 0.99  # one-to-one with the truth, but for a few typing errors
-ROWS_PER_VALUE = 5  # fewer rows share a candidate by chance
-MAX_LISTED = 0.8  # with fuller sets, any rows share a candidate
 
 
 def drop_leaks(table: Table, roles: Draft, candidates: Candidates, truth: NDArray | None) -> None:
@@ -53,11 +51,6 @@ def drop_leaks(table: Table, roles: Draft, candidates: Candidates, truth: NDArra
         elif truth is not None and _recodes(codes, truth[rows]):
             why = Why.RECODED_TRUTH
         else:
-            if _fixes_a_candidate(codes, mask):
-                roles.remarks.warn(
-                    f"Each value of the feature {quote(name)} goes with one class. If it is "
-                    "the true label in disguise, give it the role “truth” or “ignored”."
-                )
             continue
         if len(roles.named("feature")) > 1 or candidates.votes is not None:
             roles.give([name], "ignored", why)
@@ -112,14 +105,3 @@ def _recodes(codes: NDArray, truth: NDArray) -> bool:
     if both.sum() < max(MIN_ROWS, 2 * len(pairs)) or min(pairs.shape) < 2:
         return False
     return bool(min(pairs.max(axis=0).sum(), pairs.max(axis=1).sum()) >= RECODED * both.sum())
-
-
-def _fixes_a_candidate(codes: NDArray, mask: NDArray) -> bool:
-    rows = (codes >= 0) & mask.any(axis=1)
-    if rows.sum() < ROWS_PER_VALUE * (codes.max() + 1) or mask.mean() > MAX_LISTED:
-        return False
-    shares = pd.DataFrame(mask[rows]).groupby(codes[rows]).mean().to_numpy()
-    return bool(
-        (shares.max(axis=1) == 1).all()
-        and len(set(shares.argmax(axis=1))) >= max(2, MOSTLY_CLASSES * mask.shape[1])
-    )

@@ -3,17 +3,17 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lalo.options import how_to_set
 from lalo.schema.candidates import Candidates
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
+from lalo.schema.voters import kappa
 from lalo.wording import quote
 
 TOGETHER_SHARE = 0.05  # a slip lists two spellings in fewer of its rows than this
 MIN_ROWS = 10  # in fewer rows, the votes share a spelling by chance
-BEYOND_CHANCE = 0.5  # of the way from the agreement that chance gives to full agreement
+MIN_KAPPA = 0.5  # of the way from the agreement that chance gives to full agreement
 
 
 def with_spellings_merged(found: Candidates, draft: Draft) -> Candidates:
@@ -52,17 +52,10 @@ def _differ(found: Candidates, group: list[int]) -> bool:
     if all(len(found.classes.names[at]) == 1 for at in group):  # letters, where case is the point
         return True
     if found.votes is not None:
-        return _follow_the_rows(found.votes.counts(found.mask.shape)[:, group])
+        # A habit of typing would not make a row's votes agree on the spelling.
+        counts = found.votes.counts(found.mask.shape)[:, group]
+        counts = counts[counts.sum(axis=1) >= 2]
+        is_common = (counts > 0).sum(axis=0) >= MIN_ROWS
+        return bool(is_common.sum() > 1 and kappa(counts) > MIN_KAPPA)
     listed = found.mask[:, group]
     return bool((listed.sum(axis=1) > 1).sum() > TOGETHER_SHARE * listed.sum(axis=0).min())
-
-
-def _follow_the_rows(counts: NDArray) -> bool:
-    """Whether a row's votes agree on the spelling, which a habit of typing would not bring."""
-    counts = counts[counts.sum(axis=1) >= 2]
-    if ((counts > 0).sum(axis=0) >= MIN_ROWS).sum() < 2:
-        return False
-    totals = counts.sum(axis=1)
-    same = (counts * (counts - 1)).sum() / (totals * (totals - 1)).sum()
-    chance = ((counts.sum(axis=0) / totals.sum()) ** 2).sum()
-    return bool(same - chance > BEYOND_CHANCE * (1 - chance))

@@ -83,18 +83,18 @@ def _cells(table: Table, names: list[str]) -> NDArray:
     return np.array([table.text(name).tolist() for name in names], dtype=object).T
 
 
-def agreement(cells: NDArray) -> float:
-    """Fleiss's κ within the rows of ``cells``, or 0 where chance could explain it."""
-    counts = _counts(cells)
+def kappa(counts: NDArray) -> float:
+    """Fleiss's κ of rows × answers, or 0 where chance could explain it."""
     totals = counts.sum(axis=1)
     pairs, same = (totals * (totals - 1)).sum() / 2, (counts * (counts - 1)).sum() / 2
     chance = ((counts.sum(axis=0) / totals.sum()) ** 2).sum()
     beyond, room = same - pairs * chance, pairs * (1 - chance)
-    return (
-        float(beyond / room)
-        if beyond > max(MIN_KAPPA * room, MIN_Z * (chance * room) ** 0.5)
-        else 0
-    )
+    is_clear = beyond > max(MIN_KAPPA * room, MIN_Z * (chance * room) ** 0.5)
+    return float(beyond / room) if is_clear else 0
+
+
+def agreement(cells: NDArray) -> float:
+    return kappa(_counts(cells))
 
 
 def agree(table: Table, names: list[str]) -> bool:

@@ -79,8 +79,8 @@ def test_a_listed_order_moves_candidates_and_truth_along():
     ("order", "words"),
     [
         (True, "not numbers"),
-        (["low", "mid", "high"], "leaves out “top”"),
-        (["low", "mid", "high", "top", "Low"], "“low” twice"),
+        (["low", "mid", "high"], "leaves out or repeats “top”"),
+        (["low", "mid", "high", "top", "Low"], "leaves out or repeats “low”"),
         ("low,mid", "a list of the classes"),
     ],
 )

@@ -265,9 +265,5 @@ class Recogniser:
                 truth = self._labels(other, labels, np.ones((size, n_classes), dtype=bool))
                 if truth is not None and (truth.sum(axis=1) == 1).all():
                     self.roles.give([name, other], "ignored", Why.TEST_PART)
-                    self.remarks.note(
-                        f"The file is already split. The {size:,} test rows in {quote(name)} are "
-                        "used only to compare methods."
-                    )
                     return table, truth.argmax(axis=1)
         return None
