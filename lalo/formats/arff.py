@@ -6,27 +6,23 @@ import arff
 import pandas as pd
 
 from lalo.errors import LaloError
-from lalo.formats import limits, measure
+from lalo.formats import measure
 from lalo.formats.source import Source, encoding_of, lines_of
 from lalo.formats.table import Layout, Table, cells_text, header_names
 from lalo.options import ReadOptions
-from lalo.wording import Remarks, count, quote
+from lalo.wording import Remarks, count
 
 QUOTED = r"""(?P<quoted>'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")"""
 # A % that touches a digit is left alone: 50% and a%20b are often written without quotes.
 COMMENT = re.compile(rf"{QUOTED}|(?:^|\s)%.*|(?<!\d)%(?!\d).*")
-TAB = re.compile(rf"{QUOTED}|\t")
 GAP = re.compile(rf"{QUOTED}|\s*,\s*|\s+")
 WEIGHT = re.compile(r"(?<=[^\s,])[\s,]*\{\s*[\d.]+(?:[eE][-+]?\d+)?\s*\}$")
-DECLARATION = re.compile(
-    rf"(?P<start>@attribute\s+(?:{QUOTED}|\S+)\s+)(?P<type>\w*)(?P<rest>.*)", re.I
-)
-# Dates are declared in the letters of Java's SimpleDateFormat.
-DATE_FIELDS = {
-    "yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j",
-    "EEEE": "%A", "E": "%a", "H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p",
-    "Z": "%z", "X": "%z", "z": "%Z", "y": "%Y",
-}  # fmt: skip
+ATTRIBUTE = rf"^((?i:@attribute)\s+(?:{QUOTED}|\S+)\s+)"
+# liac-arff has no dates. They become text if their declared form is one that ``dates`` reads.
+DATE_FORM = r"yyyy[-/.]M{1,2}[-/.]d|d+[-/.]M{1,2}[-/.]y|M{1,2}[-/]d+[-/]y|d+[- ]MMM+[- ]y"
+DATE = re.compile(rf"{ATTRIBUTE}(?i:date)(\s+\W?({DATE_FORM}).*)?$")
+INTEGER = re.compile(rf"{ATTRIBUTE}(?i:integer)$")
+STRING = re.compile(rf"{ATTRIBUTE}(?i:string)$")
 
 
 def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
@@ -36,80 +32,42 @@ def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table,
     encoding = encoding_of(data, options.encoding, remarks)
     lines = [_without_comment(line) for line in lines_of(data, encoding)]
     at_data = next((at for at, line in enumerate(lines, 1) if line.lower() == "@data"), 0)
-    header = [_replace(TAB, " ", line) for line in lines[:at_data]]
+    header = [DATE.sub(r"\1string", line.replace("\t", " ")) for line in lines[:at_data]]
     rows = lines[at_data:]
-    declared = [found for found in map(DECLARATION.match, header) if found]
-    types = [found["type"].lower() for found in declared]
-    limits.check_shape(sum(map(bool, rows)), len(declared))
-
-    # liac-arff has no dates, and rounds whole numbers through floats, which would harm long ids.
-    is_sparse = any(row.startswith("{") for row in rows)
-    as_text = ("date",) if is_sparse else ("date", "integer")
-    header = [_declared_as_string(line, as_text) for line in header]
-    # It also fills omitted strings with "0", unless they are given as unknown first.
-    unknown = [f"{at} ?" for at, kind in enumerate(types) if kind in ("string", "date")]
+    # liac-arff fills the strings that a sparse row omits with "0", unless they are given first.
+    declared = [line for line in header if re.match(ATTRIBUTE, line)]
+    unknown = [f"{at} ?" for at, line in enumerate(declared) if STRING.match(line)]
+    # It also rounds whole numbers through floats, which would harm long ids.
+    if not any(row.startswith("{") for row in rows):
+        header = [INTEGER.sub(r"\1string", line) for line in header]
     if weighted := [at for at, row in enumerate(rows) if row.endswith("}") and WEIGHT.search(row)]:
         remarks.warn(f"The instance weights of {count(len(weighted), 'row')} are not used.")
     for at in weighted:
         rows[at] = WEIGHT.sub("", rows[at])
-    content = _load(header + [_plain_row(row, unknown) for row in rows])
+    try:
+        content = arff.load(header + [_plain_row(row, unknown) for row in rows])
+    except arff.ArffException as error:
+        raise LaloError(
+            f"Line {error.line} cannot be read as ARFF. Declare each attribute as numeric, string, "
+            "a date such as yyyy-MM-dd or a list of all its values, and give each row one value "
+            "of that type for each."
+        ) from error
 
     names = header_names(name for name, _ in content["attributes"])
-    table = Table.of({}, len(content["data"]))
+    columns = {}
     for at, (name, (_, kind)) in enumerate(zip(names, content["attributes"], strict=True)):
         cells = [row[at] for row in content["data"]]
         numeric = kind in ("NUMERIC", "REAL", "INTEGER")
-        table.columns[name] = pd.Series(cells, dtype=float) if numeric else cells_text(cells)
-        if types[at] == "date" and (pattern := declared[at]["rest"].strip()):
-            table.columns[name] = _iso_dates(table, name, pattern)
-    return table, Layout("ARFF", encoding)
-
-
-def _replace(pattern: re.Pattern, new: str, line: str) -> str:
-    return pattern.sub(lambda found: found["quoted"] or new, line)
+        columns[name] = pd.Series(cells, dtype=float) if numeric else cells_text(cells)
+    return Table.of(columns, len(content["data"])), Layout("ARFF", encoding)
 
 
 def _without_comment(line: str) -> str:
-    return (_replace(COMMENT, "", line) if "%" in line else line).strip()
-
-
-def _declared_as_string(line: str, types: tuple[str, ...]) -> str:
-    found = DECLARATION.match(line)
-    return found["start"] + "string" if found and found["type"].lower() in types else line
+    return (COMMENT.sub(r"\g<quoted>", line) if "%" in line else line).strip()
 
 
 def _plain_row(row: str, unknown: list[str]) -> str:
     if row.startswith("{") and row.endswith("}"):
         return "{" + ",".join(filter(None, [*unknown, row[1:-1].strip()])) + "}"
-    return _replace(GAP, ",", row) if "\t" in row or "," not in row else row
-
-
-def _load(lines: list[str]) -> dict:
-    try:
-        return arff.load(lines)
-    except arff.ArffException as error:
-        try:
-            cause = str(error)
-        except (TypeError, ValueError):  # liac-arff cannot format a message that contains a %
-            cause = f"Bad data on line {error.line}."
-        raise LaloError(
-            f"Not valid ARFF: {cause[:200]} Mend that line, or export again."
-        ) from error
-
-
-def _iso_dates(table: Table, name: str, pattern: str) -> pd.Series:
-    def directive(found: re.Match) -> str:
-        field = found[0]
-        return DATE_FIELDS.get(field) or DATE_FIELDS.get(field[0]) or field.strip("'")
-
-    bare = pattern[1:-1].replace("\\", "") if pattern[0] in "'\"" else pattern
-    layout = re.sub(r"'[^']*'|([A-Za-z])\1*", directive, bare)
-    cells = table.columns[name]
-    dates = pd.to_datetime(cells, format=layout, errors="coerce", utc=True)
-    if (wrong := (dates.isna() & (cells != "")).to_numpy()).any():
-        raise LaloError(
-            f"{quote(cells[wrong.argmax()])} in column {quote(name)}, "
-            f"{table.place(wrong.argmax())}, is not a date of the declared form {quote(bare)}. "
-            "Mend it, or declare the attribute as a string."
-        )
-    return dates.dt.tz_localize(None).astype("str").fillna("")
+    has_gaps = "\t" in row or "," not in row
+    return GAP.sub(lambda found: found["quoted"] or ",", row) if has_gaps else row

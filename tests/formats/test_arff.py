@@ -1,8 +1,12 @@
 """ARFF in the forms that Weka accepts."""
 
+from datetime import date
+
+import numpy as np
 import pytest
 
 import lalo
+from lalo.formats.dates import parse_dates
 from lalo.formats.source import Source
 from lalo.wording import Remarks
 from tests.helpers import read_table
@@ -39,17 +43,28 @@ def test_weights_are_reported_and_not_used():
 
 
 @pytest.mark.parametrize(
-    "form, cell, iso",
+    "form, cell",
     [
-        ('"dd/MM/yyyy"', "01/02/2024", "2024-02-01"),
-        ("MM/dd/yy", "01/02/24", "2024-01-02"),
-        ("yyyyMMdd", "20240201", "2024-02-01"),
-        ("\"yyyy-MM-dd'T'HH:mm\"", "2024-02-01T13:30", "2024-02-01 13:30:00"),
-        ("'d MMM yyyy h:mm a'", "'1 Feb 2024 1:30 PM'", "2024-02-01 13:30:00"),
+        ("", "2024-02-13T00:00:00"),
+        ('"dd/MM/yyyy"', "13/02/2024"),
+        ("MM/dd/yy", "02/13/24"),
+        ("\"yyyy-MM-dd'T'HH:mm\"", "2024-02-13T00:00"),
+        ("'d MMM yyyy h:mm a'", "'13 Feb 2024 12:00 AM'"),
     ],
 )
-def test_a_date_follows_its_declared_form(form, cell, iso):
-    header = f"@relation r\n@attribute 'the day' date {form}\n@data\n"
-    assert columns(f"{header}{cell}\n?\n") == {"the day": [iso, ""]}
-    with pytest.raises(lalo.LaloError, match="“soon”.*row 2.*declared form"):
-        columns(f"{header}{cell}\nsoon\n")
+def test_dates_are_read_like_those_of_any_table(form, cell):
+    text = f"@relation r\n@attribute 'the day' date {form}\n@data\n{cell}\n?\n"
+    table = read_table(Source("a.arff", text.encode()), Remarks())
+    days, _ = parse_dates(table, "the day", None)
+    np.testing.assert_array_equal(days, [(date(2024, 2, 13) - date(1970, 1, 1)).days, np.nan])
+
+
+@pytest.mark.parametrize("form", ["yy/MM/dd", "yyyy-dd-MM", "MM.dd.yyyy", "yyyyMMdd"])
+def test_a_form_of_date_that_could_be_misread_is_refused(form):
+    with pytest.raises(lalo.LaloError, match="Line 2 .*yyyy-MM-dd"):
+        columns(f"@relation r\n@attribute day date {form}\n@data\n?\n")
+
+
+def test_long_whole_numbers_keep_their_digits():
+    text = f"@relation r\n@attribute id INTEGER\n@data\n{2**60 + 1}\n"
+    assert columns(text) == {"id": [str(2**60 + 1)]}
