@@ -66,7 +66,7 @@ def read_content(
         kind = source.format()
         try:
             if kind == "MATLAB":
-                return matlab.read(source.unpacked(), remarks), Layout(kind)
+                return matlab.read(source.unpacked()), Layout(kind)
             if kind == "npz":
                 return npz.read(source.unpacked()), Layout(kind)
             table, layout = TABLE_READERS[kind](source, options, remarks)

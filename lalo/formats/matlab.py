@@ -13,7 +13,7 @@ import subprocess
 import sys
 import warnings
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,26 +23,21 @@ from scipy import sparse
 from lalo.errors import LaloError
 from lalo.formats import limits
 from lalo.formats.npz import sound
-from lalo.wording import Remarks, listing
 
 WORKER = Path(__file__).with_name("matlab_worker.py")
 HEADER_BYTES, COMPRESSED = 128, 15  # the latter is the type of a compressed variable
 CHUNK = 2**14  # expands to 17 MB at most
 
 
-def read(data: bytes, remarks: Remarks) -> dict[str, Any]:
+def read(data: bytes) -> dict[str, Any]:
     from scipy.io.matlab import loadmat, matfile_version
 
     version, _ = matfile_version(io.BytesIO(data))  # 0 is v4, 1 is v5 to v7, and 2 is v7.3
-    if version == 2:
-        import h5py
-
-        with h5py.File(io.BytesIO(data)) as file:
-            return dict(_Hdf5(file).variables(file, ""))
-    with warnings.catch_warnings(action="ignore"):
-        content = _from_worker(data) if version == 1 else loadmat(io.BytesIO(data))
-    if lost := [name for name, value in content.items() if value is None]:
-        remarks.warn(f"Left out the text in {listing(lost)}. To keep it, save the file with -v7.3.")
+    if version == 0:
+        with warnings.catch_warnings(action="ignore"):
+            content = loadmat(io.BytesIO(data))
+    else:
+        content = _from_worker(data) if version == 1 else _Hdf5(data).variables()
     named = ((name, value) for name, value in content.items() if not name.startswith("__"))
     return dict(pair for name, value in named for pair in _flatten(name, value))
 
@@ -51,8 +46,10 @@ def _from_worker(data: bytes) -> dict[str, Any]:
     _check_size(data)
     worker = subprocess.run([sys.executable, "-P", WORKER], input=data, capture_output=True)
     if worker.returncode:
-        said = worker.stderr.decode(errors="replace").splitlines()
-        raise ValueError(said[-1] if worker.returncode == 1 and said else "the reader crashed")
+        raise LaloError(
+            "The MATLAB file could not be read. If it is cut short or altered, download it again. "
+            "If it holds text with an emoji, save it with -v7.3, or with only the data."
+        )
     return pickle.loads(worker.stdout)  # the worker's own output, and not the user's file
 
 
@@ -81,62 +78,56 @@ def _flatten(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield from _flatten(name, value.flat[0])
     elif value.dtype == object:
         cells = [cell for cell in value.ravel(order="F") if isinstance(cell, np.ndarray)]
-        yield name, [_joined(cell.flat) if cell.dtype == object else cell for cell in cells]
+        yield name, [_joined(cell) if cell.dtype == object else cell for cell in cells]
     else:
         yield name, np.asarray(value)
 
 
-def _joined(cells: Iterable[Any]) -> np.ndarray:
+def _joined(cells: np.ndarray) -> np.ndarray:
     """A cell array inside a cell, such as a row's class names, as one array."""
-    return np.array([item for cell in cells for item in np.ravel(cell).tolist()], dtype=object)
+    return np.array([item for cell in cells.flat for item in np.ravel(cell).tolist()], dtype=object)
 
 
 class _Hdf5:
     """MATLAB v7.3 is HDF5 with reversed axes. Data that lives in other files is never followed."""
 
-    def __init__(self, file: Any) -> None:
-        self.file, self.size = file, 0
-
-    def variables(self, group: Any, prefix: str) -> Iterator[tuple[str, Any]]:
-        for name, node in self._children(group).items():
-            if "MATLAB_sparse" in node.attrs:
-                if "data" in (parts := self._children(node)):
-                    values, rows, starts = (self._read(parts[p]) for p in ("data", "ir", "jc"))
-                    shape = int(node.attrs["MATLAB_sparse"]), len(starts) - 1
-                    yield prefix + name, sound(sparse.csc_array((values, rows, starts), shape))
-            elif hasattr(node, "keys"):
-                yield from self.variables(node, f"{prefix}{name}.")
-            elif node.dtype == object:
-                yield prefix + name, self._cells(node)
-            else:
-                yield prefix + name, self._array(node)
-
-    def _children(self, group: Any) -> dict[str, Any]:
+    def __init__(self, data: bytes) -> None:
         import h5py
 
-        own = (name for name in group if isinstance(group.get(name, getlink=True), h5py.HardLink))
-        return {name: group[name] for name in own if not name.startswith("#")}
+        self.file, self.size = h5py.File(io.BytesIO(data)), 0
 
-    def _cells(self, node: Any) -> list[np.ndarray]:
-        cells = (self.file[reference] for reference in self._read(node).ravel())
-        return [self._array(cell) for cell in cells if not hasattr(cell, "keys")]
+    def variables(self) -> dict[str, Any]:
+        """In the forms that SciPy gives for the earlier versions."""
+        nodes: dict[str, Any] = {}
+        variables = {}
+        with self.file:
+            self.file.visititems(nodes.__setitem__)  # this follows no links
+            for path, node in nodes.items():
+                name = path.replace("/", ".")
+                if path.startswith("#") or "MATLAB_sparse" in node.parent.attrs:
+                    continue
+                if "MATLAB_sparse" not in node.attrs:
+                    variables[name] = self._value(node)
+                elif f"{path}/data" in nodes and not nodes[f"{path}/data"].dtype.names:  # real
+                    parts = tuple(self._value(nodes[f"{path}/{p}"]) for p in ("data", "ir", "jc"))
+                    shape = int(node.attrs["MATLAB_sparse"]), len(parts[-1]) - 1
+                    variables[name] = sparse.csc_array(parts, shape)
+        return variables
 
-    def _array(self, node: Any) -> np.ndarray:
+    def _value(self, node: Any) -> Any:
+        if hasattr(node, "keys"):  # a struct, whose fields are visited on their own
+            return None
+        if node.external or node.is_virtual:
+            raise LaloError("The file refers to data in other files. Save it again from MATLAB.")
         if node.attrs.get("MATLAB_empty"):
             return np.empty((0, 0))
-        if node.dtype == object:
-            return _joined(self._cells(node))
-        values = self._read(node).T
+        self.size += node.nbytes
+        limits.check("bytes", self.size)
+        values = np.asarray(node[()]).T
         if node.attrs.get("MATLAB_class") in (b"char", "char"):
             codec = "utf-32" if values.itemsize == 4 else "utf-16"
             return np.array([line.tobytes().decode(codec, "replace") for line in values])
+        if values.dtype == object:  # a cell array holds references
+            for at, reference in np.ndenumerate(values):
+                values[at] = self._value(self.file[reference])
         return values
-
-    def _read(self, node: Any) -> np.ndarray:
-        if node.external or node.is_virtual:
-            raise LaloError("The file refers to data in other files. Save it again from MATLAB.")
-        self.size += node.nbytes
-        limits.check("bytes", self.size)
-        values = np.asarray(node[()])
-        is_complex = values.dtype.names == ("real", "imag")
-        return values["real"] + 1j * values["imag"] if is_complex else values

@@ -6,7 +6,6 @@ from scipy import sparse
 
 import lalo
 from lalo.formats import limits, matlab
-from lalo.wording import Remarks
 from tests.formats.writers import mat4, mat5, mat73
 from tests.helpers import blob_arrays, read
 
@@ -42,14 +41,21 @@ def text_variable(kind, codec, lines):
 @pytest.mark.parametrize("kind", [4, 17])
 def test_text_in_utf16(kind):
     content = mat5(X=X) + text_variable(kind, "utf-16-le", ["é猫", "ab"])
-    assert matlab.read(content, Remarks())["names"].tolist() == ["é猫", "ab"]
+    assert matlab.read(content)["names"].tolist() == ["é猫", "ab"]
 
 
 @pytest.mark.parametrize("kind, codec", [(4, "utf-16-le"), (17, "utf-16-le"), (16, "utf-8")])
-def test_text_that_scipy_cannot_read_is_named_and_spoils_nothing(kind, codec):
-    data = read(mat5(X=X, Y=Y) + text_variable(kind, codec, ["é猫🐈"]), "a.mat")
-    np.testing.assert_array_equal(data.X, X)
-    assert "Left out the text in “names”" in data.report.warnings[0]
+def test_text_that_scipy_cannot_read_is_refused_with_the_remedy(kind, codec):
+    with pytest.raises(lalo.LaloError, match="emoji, save it with -v7.3"):
+        read(mat5(X=X, Y=Y) + text_variable(kind, codec, ["é猫🐈"]), "a.mat")
+
+
+def test_cell_arrays_read_alike_in_both_containers():
+    cells = np.empty((3, 1), dtype=object)
+    cells[:, 0] = [np.array([[1, 2]]), np.array([[3]]), np.array([[2, 3]])]
+    for write in (mat5, mat73):
+        found = matlab.read(write(s={"sets": cells}))["s.sets"]
+        assert [cell.tolist() for cell in found] == [[[1, 2]], [[3]], [[2, 3]]]
 
 
 def test_a_file_that_crashes_scipy_is_refused():

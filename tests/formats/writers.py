@@ -74,6 +74,12 @@ def mat73(**variables):
         elif isinstance(value, str):
             group[name] = np.frombuffer(value.encode("utf-16-le"), "<u2")[:, None]
             group[name].attrs["MATLAB_class"] = np.bytes_("char")
+        elif np.asarray(value).dtype == object:
+            store = group.file.require_group("#refs#")
+            cells = group.create_dataset(name, value.T.shape, h5py.ref_dtype)
+            for at, cell in np.ndenumerate(value.T):
+                put(store, key := str(len(store)), cell)
+                cells[at] = store[key].ref
         else:
             group[name] = np.atleast_2d(value).T * 1
 
