@@ -2,11 +2,11 @@
 
 import io
 import json
+from itertools import accumulate
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from lalo.formats import limits
 from lalo.formats.frames import read_frame
@@ -15,7 +15,7 @@ from lalo.formats.table import Layout, Table
 from lalo.options import ReadOptions
 from lalo.wording import Remarks
 
-BATCH_ROWS = 4096
+BATCH_ROWS = 256
 
 
 def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
@@ -38,45 +38,16 @@ def read_arrow(data: bytes) -> pa.Table:
     import pyarrow.parquet as pq
 
     file = pq.ParquetFile(io.BytesIO(data), page_checksum_verification=True)
-    _check_size(data, file.metadata)
-    # Delta-encoded text shows its size only as it is decoded.
-    batches, size = [], 0
-    for batch in file.iter_batches(BATCH_ROWS):
-        batch.validate(full=True)
-        size += batch.nbytes
+    limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
+    for group in map(file.metadata.row_group, range(file.num_row_groups)):
+        limits.check("bytes", group.total_byte_size)
+        limits.check("values", sum(group.column(at).num_values for at in range(group.num_columns)))
+    # Repeated text is stored once, and shows its size only as it is decoded. None is kept yet.
+    for size in accumulate(batch.nbytes for batch in file.iter_batches(BATCH_ROWS)):
         limits.check("bytes", size)
-        batches.append(batch)
-    return pa.Table.from_batches(batches, file.schema_arrow)
-
-
-def _check_size(data: bytes, about: Any) -> None:
-    import pyarrow.parquet as pq
-
-    limits.check_shape(about.num_rows, about.num_columns)
-    groups = [about.row_group(at) for at in range(about.num_row_groups)]
-    chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
-    limits.check("bytes", sum(group.total_byte_size for group in groups))
-    limits.check("values", sum(chunk.num_values for chunk in chunks))
-    fixed = {column.path: column.length for column in about.schema}
-    size = sum(chunk.num_values * max(fixed[chunk.path_in_schema], 0) for chunk in chunks)
-    limits.check("bytes", size)
-    # A dictionary stores a repeated text once. Measure the repeats without making them.
-    texts = [chunk for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
-    coded = {chunk.path_in_schema for chunk in texts if chunk.has_dictionary_page}
-    coded -= {chunk.path_in_schema for chunk in texts if "DELTA" in " ".join(chunk.encodings)}
-    file = pq.ParquetFile(io.BytesIO(data), metadata=about, read_dictionary=sorted(coded))
-    for at in range(len(groups) if coded else 0):
-        for column in file.read_row_group(at, sorted(coded)).columns:
-            size += sum(map(_decoded_bytes, column.chunks))
-        limits.check("bytes", size)
-
-
-def _decoded_bytes(values: pa.Array) -> int:
-    if pa.types.is_dictionary(values.type):
-        return pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0
-    if pa.types.is_struct(values.type):
-        return sum(map(_decoded_bytes, values.flatten()))
-    return _decoded_bytes(values.values) if pa.types.is_nested(values.type) else 0
+    table = file.read()
+    table.validate(full=True)
+    return table
 
 
 def _indexed(frame: pd.DataFrame, schema: pa.Schema) -> pd.DataFrame:

@@ -104,9 +104,9 @@ def test_hugging_face_class_names(feature):
 
 
 @pytest.mark.parametrize("cell", ["a" * 1000, ["a" * 1000], {"inner": "a" * 1000}])
-def test_repeated_text_is_measured_before_it_is_decoded(monkeypatch, cell):
+def test_repeated_text_is_measured_before_it_is_kept(monkeypatch, cell):
     content = parquet(pa.Table.from_pandas(BASE.assign(t=[cell] * 30)))
     monkeypatch.setitem(limits.LIMITS, "bytes", 20_000)
-    monkeypatch.delattr(pq.ParquetFile, "iter_batches")
+    monkeypatch.delattr(pq.ParquetFile, "read")
     with pytest.raises(lalo.LaloError, match="limit of 20,000 bytes"):
         read(content, "a.parquet")
