@@ -14,13 +14,15 @@ from itertools import islice
 from typing import Any
 
 from lalo.errors import LaloError, Question
-from lalo.formats.grid import Row, table_from_grid
+from lalo.formats.grid import TOTAL, Row, table_from_grid
 from lalo.formats.names import matching, suggests
 from lalo.formats.outputs import CHOICES_SHEET
 from lalo.formats.source import Source, open_zip
 from lalo.formats.table import Layout, LayoutError, Table, cell_text
 from lalo.options import ReadOptions, how_to_set
 from lalo.wording import Remarks, count, listing, quote
+
+Texts = tuple[int, dict[int, str]]  # a row's number, and its texts by column
 
 HEADER_ROWS = 20  # a column's name is looked for this far down
 SAME_HEADER = 0.75  # of the columns: a later sheet of the same study often gains or loses a few
@@ -31,7 +33,8 @@ MERGED_ROWS = re.compile(rb'mergeCell ref="[A-Z]+(\d+):[A-Z]+(?!\1")\d')
 AWAITS_CALCULATION = re.compile(rb'fullCalcOnLoad="(1|true)"')
 ZEROS = (0, datetime.time(), datetime.timedelta())  # 0 as a number, a time and a duration
 # XML has no place for control characters, so workbooks store them as _x000D_, and _ as _x005F_.
-ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F)_")
+# openpyxl leaves them in the text. Those of digits alone may be part of an id: tile_x0012_y0001.
+ESCAPE = re.compile(r"_x(00[01][A-F]|005F)_")
 # Quoted or escaped text, spacing, a bracketed code, a part of a date, or any one character.
 TOKEN = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]|y+|m+|d+|.', re.I)
 DIGITS = ("0", "#", "?")
@@ -49,10 +52,10 @@ def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table,
         layout = Layout("xlsx", sheets=tuple(sheet.title for sheet in book.worksheets))
         try:
             chosen = _choose_sheet(book, options.sheet)
-            sheet = _Sheet(data, chosen, options)
-            rows = sheet.rows()
+            if _contains(data, FORMULA):
+                _require_results(data, chosen)
+            rows = _unmerged(_texts(chosen, options, remarks), data, chosen.title)
             table, header = table_from_grid(rows, options.header_row, remarks, "row", padded=True)
-            sheet.check({header, *table.lines.tolist()}, remarks)
             if options.sheet is None:
                 _account_for_others(book, chosen, table, remarks)
         except Question:
@@ -131,103 +134,72 @@ def _account_for_others(book: Any, chosen: Any, table: Table, remarks: Remarks) 
         )
 
 
-class _Sheet:
-    """A worksheet's rows as text. ``errors`` and ``formulas`` fill up as they are read."""
-
-    def __init__(self, data: bytes, sheet: Any, options: ReadOptions) -> None:
-        self.data, self.sheet = data, sheet
-        self.chosen_ids = [name for name in (options.id, options.group, options.votes_id) if name]
-        self.escapes = _escapes(data)
-        self.errors: list[Any] = []
-        self.formulas: dict[int, list[Any]] = defaultdict(list)  # by column
-
-    def rows(self) -> Iterator[Row]:
-        """A merged cell counts for each of its rows, but a title across the table only once."""
-        last_rows = {}
-        if _contains(self.data, MERGED_ROWS):
-            merged = _open(self.data)[self.sheet.title].merged_cells.ranges
-            last_rows = {(area.min_row, area.min_col): area.max_row for area in merged}
-        above: dict[int, tuple[int, str]] = {}  # by column: a merged cell's last row and its text
-        for row, texts in self._texts():
-            above |= {at: (last_rows[row, at], texts[at]) for at in texts if (row, at) in last_rows}
-            texts = {at: text for at, (last, text) in above.items() if last >= row} | texts
-            yield row, [texts.get(at, "") for at in range(1, max(texts) + 1)]
-
-    def _texts(self) -> Iterator[tuple[int, dict[int, str]]]:
-        """Each row's number, and its texts by column. The header is not known yet."""
-        ids, maybe_ids = set(), {1}
-        for seen, cells in enumerate(self._results()):
-            texts = {}
-            for cell in cells:
-                at = cell.column
-                if cell.data_type == "e":
-                    self.errors.append(cell)
-                    continue
-                is_id = at in ids or (at in maybe_ids and is_digit_mask(cell.number_format))
-                if text := _text(cell, is_id, self.escapes):
-                    texts[at] = text
-                if seen < HEADER_ROWS and cell.data_type == "s":
-                    is_chosen = any(matching(name, [text]) for name in self.chosen_ids)
-                    if is_chosen or suggests(text, "id", "maybe id"):
-                        ids.add(at)
-                    elif suggests(text, "item", "id if unique"):
-                        maybe_ids.add(at)
-            if texts:
-                yield cells[0].row, texts
-
-    def _results(self) -> Iterator[list[Any]]:
-        """As ``_cells``, but with the formulas that have no saved result."""
-        if not _contains(self.data, FORMULA):
-            yield from _cells(self.sheet)
-            return
-        written = _open(self.data, read_only=True)[self.sheet.title]
-        for results, entries in zip(_rows(self.sheet), _rows(written), strict=True):
-            cells = []
-            for cell, entry in zip(results, entries, strict=True):
-                is_formula = entry.data_type == "f" and cell.data_type != "str"  # not the result ""
-                if is_formula:
-                    self.formulas[cell.column].append(cell)
-                if is_formula or cell.value is not None:
-                    cells.append(cell)
-            yield cells
-
-    def check(self, rows: set[int], remarks: Remarks) -> None:
-        """Refuse formulas without results, and report error values, in the table's own rows."""
-        zero_is_unsure = bool(self.formulas) and _contains(self.data, AWAITS_CALCULATION)
-        for column in self.formulas.values():
-            cells = [cell for cell in column if cell.row in rows]
-            all_zero = all(cell.value in ZEROS and cell.data_type != "b" for cell in cells)
-            for cell in cells:
-                if cell.value is None or (all_zero and zero_is_unsure):
-                    raise LaloError(
-                        f"Cell {cell.coordinate} holds a formula with no saved result. Open the "
-                        "workbook in a spreadsheet program, recalculate and save it, or store "
-                        "values in its place."
-                    )
-        if errors := [cell for cell in self.errors if cell.row in rows]:
-            remarks.warn(
-                f"Read {count(len(errors), 'cell')} with an error value as empty. The first is "
-                f"{errors[0].coordinate}, with {quote(errors[0].value)}."
+def _require_results(data: bytes, sheet: Any) -> None:
+    """Refuse formulas without a saved result, except in a row of totals, which is left out."""
+    formulas = defaultdict(list)  # by column
+    written = _open(data, read_only=True)[sheet.title]
+    for results, entries in zip(_rows(sheet), _rows(written), strict=True):
+        first = next((cell.value for cell in results if cell.value), "")
+        if TOTAL.fullmatch(cell_text(first)):
+            continue
+        for cell, entry in zip(results, entries, strict=True):
+            if entry.data_type == "f" and cell.data_type != "str":  # which is the result ""
+                formulas[cell.column].append(cell)
+    zero_is_unsure = _contains(data, AWAITS_CALCULATION)
+    for cells in formulas.values():
+        all_zero = all(cell.value in ZEROS and cell.data_type != "b" for cell in cells)
+        if unsure := [
+            cell for cell in cells if cell.value is None or (all_zero and zero_is_unsure)
+        ]:
+            raise LaloError(
+                f"Cell {unsure[0].coordinate} holds a formula with no saved result. Open the "
+                "workbook in a spreadsheet program, recalculate and save it, or store values in "
+                "its place."
             )
 
 
-def _escapes(data: bytes) -> dict[str, str]:
-    """The escapes that the workbook uses, and their characters.
+def _texts(sheet: Any, options: ReadOptions, remarks: Remarks) -> Iterator[Texts]:
+    """The header is not known yet, so any name near the top may mark a column of ids."""
+    chosen = [name for name in (options.id, options.group, options.votes_id) if name]
+    ids, maybe_ids, errors = set(), {1}, []
+    for seen, cells in enumerate(_cells(sheet)):
+        texts = {}
+        for cell in cells:
+            at = cell.column
+            is_id = at in ids or (at in maybe_ids and is_digit_mask(cell.number_format))
+            if cell.data_type == "e":
+                errors.append(cell)
+            elif text := _text(cell, is_id):
+                texts[at] = text
+            if seen < HEADER_ROWS and cell.data_type == "s":
+                if suggests(text, "id", "maybe id") or any(matching(n, [text]) for n in chosen):
+                    ids.add(at)
+                elif suggests(text, "item", "id if unique"):
+                    maybe_ids.add(at)
+        if texts:
+            yield cells[0].row, texts
+    if errors:
+        remarks.warn(
+            f"Read {count(len(errors), 'cell')} with an error value as empty. The first is "
+            f"{errors[0].coordinate}, with {quote(errors[0].value)}."
+        )
 
-    openpyxl leaves them in the text, where they look like a part of the id tile_x0012_y0001.
-    """
-    archive = open_zip(data)
-    shared = b"".join(archive.read(name) for name in archive.namelist() if "sharedStrings" in name)
-    codes = {"000D", "005F", *ESCAPE.findall(shared.decode("latin-1"))}
-    return {code: chr(int(code, 16)) for code in codes}
+
+def _unmerged(rows: Iterator[Texts], data: bytes, title: str) -> Iterator[Row]:
+    """A merged cell counts for each of its rows, but a title across the table only once."""
+    merged = _open(data)[title].merged_cells.ranges if _contains(data, MERGED_ROWS) else []
+    last_rows = {(area.min_row, area.min_col): area.max_row for area in merged}
+    above: dict[int, tuple[int, str]] = {}  # by column: a merged cell's last row and its text
+    for row, texts in rows:
+        above |= {at: (last_rows[row, at], texts[at]) for at in texts if (row, at) in last_rows}
+        texts = {at: text for at, (last, text) in above.items() if last >= row} | texts
+        yield row, [texts.get(at, "") for at in range(1, max(texts) + 1)]
 
 
-def _text(cell: Any, is_id: bool, escapes: dict[str, str]) -> str:
+def _text(cell: Any, is_id: bool) -> str:
     value = cell.value
-    if value is None:  # a formula without a result, whose row must not vanish
-        return "0"
     if isinstance(value, str):
-        return ESCAPE.sub(lambda found: escapes.get(found[1], found[0]), value).strip()
+        return ESCAPE.sub(lambda found: chr(int(found[1], 16)), value).strip()
     if isinstance(value, datetime.timedelta):
         return cell_text(value.total_seconds())
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():

@@ -130,7 +130,7 @@ def test_a_formula_whose_result_is_an_empty_text_is_an_empty_cell():
     assert sets(read(file.getvalue(), "a.xlsx")) == [{"a"}, {"b"}, {"a", "b"}]
 
 
-LOOKALIKES = ["tile_x0012_y0001", "_x0012_x0013_", "<r>a</r>", "a\x01b", "=1+1"]
+LOOKALIKES = ["tile_x0012_y0001", "_x0012_x0013_", "<r>a</r>", "a\x0bb", "=1+1"]
 
 
 @pytest.mark.parametrize("engine", ["openpyxl", "xlsxwriter"])
