@@ -43,11 +43,12 @@ def encode_booleans(feature: Feature, state: State) -> tuple[State, NDArray]:
 
 def encode_dates(feature: Feature, state: State) -> tuple[State, NDArray]:
     """Standardised, because days since 1970 would outweigh every unscaled feature."""
-    dates = parse_dates(feature.table, feature.name, feature.options.date_order, state.get("order"))
-    days = _checked(feature, "date", dates.days)
+    given = feature.options.date_order
+    days, order = parse_dates(feature.table, feature.name, given, state.get("order"))
+    days = _checked(feature, "date", days)
     if not state:
         spread = float(np.ma.masked_invalid(days).std() or 1)
-        state = {"fill": medians(days), "spread": spread, "order": dates.order}
+        state = {"fill": medians(days), "spread": spread, "order": order}
     return state, (filled(days, state) - state["fill"]) / state["spread"]
 
 

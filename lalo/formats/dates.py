@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -22,13 +21,9 @@ DATE = f"(?:{YEAR_FIRST})|(?:{YEAR_LAST})|(?:{NAMED_MONTH})"
 EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
 
-@dataclass(frozen=True)
-class Dates:
-    days: NDArray
-    order: str | None
-
-
-def parse_dates(table: Table, name: str, order: str | None, usual: str | None = None) -> Dates:
+def parse_dates(
+    table: Table, name: str, order: str | None, usual: str | None = None
+) -> tuple[NDArray, str | None]:
     """Days since 1970, NaN where a cell is not a date, and any order of day and month."""
     cells = table.text(name)
     if (year_last := matches(cells, YEAR_LAST)).any():
@@ -40,7 +35,7 @@ def parse_dates(table: Table, name: str, order: str | None, usual: str | None = 
                 cells[rows], format="mixed", dayfirst=dayfirst, errors="coerce", utc=True
             )
         days[rows] = (stamps.dt.as_unit("s") - EPOCH).dt.total_seconds() / 86400
-    return Dates(days, order)
+    return days, order
 
 
 def _date_order(table: Table, name: str, rows: NDArray, usual: str | None) -> str:

@@ -35,8 +35,8 @@ def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table,
     # R's write.table uses tabs, spaces or quotes. Elsewhere an extra field is a stray separator.
     row_names = separator in "\t " or "".join(sample).startswith('"')
 
-    def parse(lines: Iterable[str], quoted: bool = True) -> tuple[Table, Layout]:
-        rows = _rows(lines, separator, quoted)
+    def parse(lines: Iterable[str], quote_mark: str | None = '"') -> tuple[Table, Layout]:
+        rows = _rows(lines, separator, quote_mark)
         own = Remarks()  # an attempt that fails must leave none behind
         table, header = table_from_grid(rows, options.header_row, own, "line", False, row_names)
         remarks.notes += own.notes
@@ -55,7 +55,7 @@ def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table,
             raise
         # Many programs write TSV with no quoting at all, so a cell may begin with a quote.
         remarks.note("Quotes were read as ordinary characters.")
-        return parse(lines_of(data, encoding), quoted=False)
+        return parse(lines_of(data, encoding), quote_mark=None)
 
 
 def _check_size(source: Source, options: ReadOptions) -> None:
@@ -94,13 +94,9 @@ def _separator(sample: list[str], given: str | None) -> str:
     return (dialect and dialect.delimiter) or [*on_every_line, ","][0]
 
 
-def _rows(lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Row]:
+def _rows(lines: Iterable[str], separator: str, mark: str | None) -> Iterator[Row]:
     reader = csv.reader(
-        lines,
-        delimiter=separator,
-        skipinitialspace=True,
-        strict=True,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        lines, delimiter=separator, quotechar=mark, skipinitialspace=True, strict=True
     )
     line = 1
     try:

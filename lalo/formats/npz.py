@@ -9,25 +9,19 @@ from scipy import sparse
 from lalo.errors import LaloError
 from lalo.formats import limits
 from lalo.formats.source import NPY, open_zip
-from lalo.wording import quote
 
 
 def read(data: bytes) -> dict[str, Any]:
     if data.startswith(NPY):
         return {"array": np.load(io.BytesIO(data), allow_pickle=False)}
-    open_zip(data)
-    variables = {}
-    with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-        for name in archive.files:
-            try:
-                variables[name] = archive[name]
-            except ValueError as error:
-                if "allow_pickle" not in str(error):
-                    raise
-                raise LaloError(
-                    f"The array {quote(name)} holds pickled objects, which can run code and are "
-                    "never opened. Save it as numbers or strings, such as a 0/1 matrix."
-                ) from error
+    open_zip(data)  # checks the size
+    try:
+        variables = dict(np.load(io.BytesIO(data), allow_pickle=False))
+    except ValueError as error:
+        raise LaloError(
+            "An array is damaged, or holds pickled objects, which can run code and are never "
+            "opened. Save it as numbers or strings, such as a 0/1 matrix."
+        ) from error
     # A sparse matrix is stored as its parts: X_data, X_indices, X_indptr and X_shape.
     for stem in [name.removesuffix("indptr") for name in variables if name.endswith("indptr")]:
         if all(stem + part in variables for part in ("data", "indices", "shape")):

@@ -91,7 +91,7 @@ class Source:
         return igzip.decompress(self.data)
 
     def format(self) -> str:
-        """The format by content, checked against the extension."""
+        """The format by its signature, or else by the extension."""
         start = self.start()
         if not start.strip():
             raise LaloError("The file is empty. Export it again.")
@@ -100,18 +100,14 @@ class Source:
             if re.match(pattern, start) or re.match(pattern, suffix.encode(errors="replace")):
                 raise LaloError(f"This is {what}.")
         claimed, actual = EXTENSIONS.get(suffix), self._sniff(start)
-        if claimed is None or claimed == actual:
+        if claimed is None or actual != "CSV":
             return actual
-        if claimed in BINARY and actual == "CSV" and b"\0" in start[:4096]:
-            return claimed  # MAT v4 has no signature, and a reader will name any damage
-        if actual == "CSV" and claimed not in BINARY and b"," not in start[:4096]:
-            return claimed
-        right = next(extension for extension, name in EXTENSIONS.items() if name == actual)
-        looks = "plain text" if actual == "CSV" else actual
-        raise LaloError(
-            f"The extension is {suffix}, but the content is {looks}, not {claimed}. "
-            f"Rename the file to end in {right}, or export it again."
-        )
+        if claimed in BINARY and b"\0" not in start[:4096]:
+            raise LaloError(
+                f"The extension is {suffix}, but the content is plain text. Rename the file to "
+                "end in .csv, or export it again."
+            )
+        return claimed  # MAT v4 has no signature, and a reader will name any damage
 
     def _sniff(self, start: bytes) -> str:
         if start.startswith(b"PK\x03\x04"):

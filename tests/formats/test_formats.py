@@ -68,6 +68,11 @@ def test_any_label_comes_back_as_typed(name, names, form):
     )
 
 
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.jsonl", "a.arff"])
+def test_the_content_outweighs_the_extension(name):
+    assert_same(read(WRITERS[name](FRAME), "a.csv"), lalo.load(FRAME))
+
+
 def test_lists_and_vectors_in_typed_columns():
     frame = FRAME[["id", "truth"]].assign(
         embedding=list(FRAME.filter(like="x").to_numpy()),

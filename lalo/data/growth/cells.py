@@ -153,10 +153,10 @@ def numbers_like(ours: State, mark: str, cells: pd.Series, numbers: NDArray) -> 
 
 def dates_like(ours: State, table: Table, name: str, order: str | None) -> pd.Series:
     """Dates in another order get the year first, which reads the same in any column."""
-    dates = parse_dates(table, name, order, ours["order"])
-    if dates.order in (None, ours["order"]):
+    days, order = parse_dates(table, name, order, ours["order"])
+    if order in (None, ours["order"]):
         return table.columns[name]
-    stamps = pd.Series(pd.to_datetime(dates.days, unit="D")).dt.round("s")
+    stamps = pd.Series(pd.to_datetime(days, unit="D")).dt.round("s")
     return table.text(name).mask(stamps.notna(), stamps.astype("str"))
 
 
