@@ -111,11 +111,13 @@ def lengthened(table: Table) -> Table:
     rest = [name for name in table.columns if name not in voters]
     if len(voters) < 2 or hinted(rest, "vote", "crowd member"):
         return table
-    answers = pd.concat([table.text(name) for name in voters], ignore_index=True)
-    given = np.flatnonzero(answers != "")
-    rows = table.without(voters).take(given % len(table))
-    added = {
-        "annotator": texts(voters[at] for at in given // len(table)),
-        "label": answers[given].reset_index(drop=True),
-    }
-    return rows.with_columns(added)
+    return melted(table.without(voters), {name: table.text(name) for name in voters}, "annotator")
+
+
+def melted(rest: Table, columns: dict[str, pd.Series], meaning: str) -> Table:
+    """A line for each filled cell of ``columns``, whose names are each an item or an annotator."""
+    cells = pd.concat(columns.values(), ignore_index=True)
+    given = np.flatnonzero(cells != "")
+    names = np.repeat(np.array([*columns], dtype=object), len(rest))
+    added = {meaning: texts(names[given]), "label": texts(cells[given])}
+    return rest.take(given % len(rest)).with_columns(added)

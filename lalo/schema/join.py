@@ -46,7 +46,7 @@ def link(table: Table, id_name: str | None, votes: Table, keys: list[str], asked
     links = [tie for key in keys if (tie := _best(table, columns, id_name, votes, key, is_item))]
     if not links:
         return _by_row_number(table, id_name, votes, keys, asked)
-    best = max(links, key=lambda found: sum(found.matched(table)))
+    best = max(links, key=lambda found: (sum(found.matched(table)), found.column == id_name))
     rivals = [
         found.votes_column
         for found in links
@@ -54,8 +54,7 @@ def link(table: Table, id_name: str | None, votes: Table, keys: list[str], asked
         and ((found.rows != best.rows) & (found.rows >= 0) & (best.rows >= 0)).any()
     ]
     only(votes, [best.votes_column, *rivals], "id")
-    same = [found for found in links if np.array_equal(found.rows, best.rows)]
-    return next((found for found in same if found.column == id_name), best)
+    return best
 
 
 def _same_name(first: str, second: str) -> bool:

@@ -15,8 +15,6 @@ from lalo.schema.find_answers import find_answers, unique_items
 from lalo.schema.kinds import detect_kind
 from lalo.schema.lines import Lines
 
-WHO = "annotator"
-
 
 def as_answers(content: Answers | Table, options: ReadOptions) -> Answers:
     """One annotator's file has a line for each item, which an id or its text names."""
@@ -31,7 +29,7 @@ def as_answers(content: Answers | Table, options: ReadOptions) -> Answers:
             "No column names the items, so this file's answers cannot be matched with others. Add "
             f"an id, or set {how_to_set('votes_id')}."
         )
-    hinted = [name for name in content.plain_names() if suggests(name, "vote", "maybe candidates")]
+    hinted = content.plain_names("vote", "maybe candidates")
     hinted = [name for name in hinted if not suggests(name, "truth", "housekeeping")]
     label = named(content, options.candidates) or (hinted and only(content, hinted, "label"))
     return Answers(content, item, label or label_column(lines, item, None, options))
@@ -58,9 +56,9 @@ def _require_annotators_own(files: dict[str, Answers]) -> None:
 
 def signed(answers: Answers, name: str) -> Answers:
     """The answers as all given by ``name``."""
-    table, who = answers.table, answers.annotator or WHO
-    columns = table.columns | {who: texts([name] * len(table))}
-    return replace(answers, table=replace(table, columns=columns), annotator=who)
+    table, who = answers.table, answers.annotator or "annotator"
+    names = texts([name] * len(table))
+    return replace(answers, table=table.with_columns({who: names}), annotator=who)
 
 
 def author(file_name: str) -> str:
@@ -79,11 +77,10 @@ def pooled(files: dict[str, Answers]) -> Answers:
     lines = pd.concat(frames, ignore_index=True).fillna("")
     table = Table(dict(lines.items()), np.arange(1, len(lines) + 1), "answer")
     # Each copy of a labelling tool numbers the items anew, so then only their content names them.
+    varies = Lines(table).varies
     for name in _contents(first.table):
         is_shared = name not in first.keys and all(name in frame for frame in frames)
-        if is_shared and (
-            Lines(table).varies(name, first.item) or Lines(table).varies(first.item, name)
-        ):
+        if is_shared and (varies(name, first.item) or varies(first.item, name)):
             table.columns[first.item] = texts(map(str, pd.factorize(lines[name])[0] + 1))
             break
     left_out = pd.DataFrame([part.left_out for part in parts]).sum()

@@ -1,7 +1,6 @@
 """A sheet with a row for each annotator and a column for each item, as a form gives it."""
 
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from lalo.formats.names import suggests
 from lalo.formats.table import Answers, Table, texts
 from lalo.options import ReadOptions, how_to_set
 from lalo.schema import voters
-from lalo.schema.answer_columns import named
+from lalo.schema.answer_columns import melted, named
 
 MIN_ITEMS = 10  # fewer columns are more likely annotators, or features
 SAMPLE_ROWS = 200
@@ -34,15 +33,9 @@ def turned(table: Table, options: ReadOptions) -> Answers | None:
     others = [name for name in others if not suggests(name, "housekeeping")]
     unique = [name for name in others if table.text(name).is_unique]
     who = who or next(iter([name for name in others if suggests(name, "person")] + unique), None)
-    people = table.text(who).tolist() if who else [table.place(at) for at in range(len(table))]
-    cells = np.array([table.text(name).tolist() for name in items], dtype=object)
-    columns, rows = np.nonzero(cells != "")
-    lines = {
-        "item": texts(items[at] for at in columns),
-        "annotator": texts(people[at] for at in rows),
-        "label": texts(cells[columns, rows]),
-    }
-    long = replace(table, columns=lines, lines=table.lines[rows], blobs={})
+    people = table.text(who) if who else texts(map(table.place, range(len(table))))
+    rest = Table({"annotator": people}, table.lines, table.unit)
+    long = melted(rest, {name: table.text(name) for name in items}, "item")
     return Answers(long, "item", "label", "annotator")
 
 
