@@ -32,7 +32,7 @@ def test_a_lone_candidate_cannot_tell_and_an_ending_that_is_undone(new_tab, tmp_
     tab.idle().sees("Check 52").click("End the audit").click("Yes, end it")
     tab.sees("The audit has ended").open(tab.page.url).click("Audit", "radio")
     tab.click("bring the audit back").sees("Check 52").sees("at least 80% of them are right")
-    new_tab().open(tab.page.url).click("Audit", "radio").sees("Check 52")
+    new_tab().open(tab.page.url).click("Audit", "radio").sees("Check 53")  # the first tab has 52
 
 
 def test_an_early_audit_says_which_rows_it_left_out(new_tab):
