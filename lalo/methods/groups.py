@@ -20,7 +20,7 @@ NO_GROUP = -1
 ACCURACY = 1e-7  # of a cell's total
 MOST_STEPS, STEP_ACCURACY = 500, 0.002  # of Newton's method, which usually needs a few steps
 LEAST_DAMPING, MOST_DAMPING = 0.1, 1e9
-ROUNDING = 1e-11  # a dual that falls by less has not fallen
+ROUNDING = 1e-12  # for each entry: a dual that falls by less has not fallen
 SCALING_SWEEPS = 30
 
 
@@ -106,7 +106,7 @@ class RuledProjection:
     def __init__(self, rules: Rules, stiffness: NDArray | float = 1.0) -> None:
         self.rules, self.prices = rules, np.zeros(len(rules.low))
         self.give = np.broadcast_to(np.mean(stiffness) / stiffness, rules.cell.shape)
-        self.damping = np.ones(len(rules.low))
+        self.damping, self.noise = np.ones(len(rules.low)), ROUNDING * np.bincount(rules.cell)
 
     def __call__(self, target: NDArray, near: NDArray) -> NDArray:
         rules = self.rules
@@ -119,7 +119,7 @@ class RuledProjection:
                 break
             trial = np.clip(self.prices + self._step(values, lack * free, free), floor, ceiling)
             new_values, new_lack, new_dual = self._at(trial, target, values)
-            kept = np.bincount(rules.group, new_dual - dual)[rules.group] > -ROUNDING
+            kept = np.bincount(rules.group, new_dual - dual + self.noise)[rules.group] > 0
             self.damping = (self.damping * np.where(kept, 0.5, 8)).clip(LEAST_DAMPING, MOST_DAMPING)
             self.prices[kept], lack[kept], dual[kept] = trial[kept], new_lack[kept], new_dual[kept]
             values = np.where(kept[rules.cell], new_values, values)
