@@ -99,5 +99,19 @@ def _search_cells(X: NDArray, n: int, callback: Callback | None) -> NDArray:
         own = rows[cells[rows, 0] == cell]
         # Only a heap of near duplicates overfills a cell, and then any of them will do.
         among = rows[: 8 * cells.size // len(centres)] if len(rows) >= n else np.arange(len(X))
-        found[own] = among[_search(X[among], X[own], n)]
+        near, queries = ((X[part] - centres[cell]).astype(np.float32) for part in (among, own))
+        terms = np.vstack([-2 * near.T, np.einsum("ij,ij->i", near, near)])
+        queries = np.pad(queries, ((0, 0), (0, 1)), constant_values=1)
+        for block in blocks(len(own), len(among)):
+            found[own[block]] = among[_smallest(queries[block] @ terms, n)]  # ‖b‖² − 2a·b
     return found
+
+
+def _smallest(scores: NDArray, n: int) -> NDArray:
+    """The columns of each row's n smallest scores. Those of the first columns rule most out."""
+    first = np.argpartition(scores[:, : max(n, scores.shape[1] // 8)], n - 1)[:, :n]
+    is_left = scores < np.take_along_axis(scores, first[:, -1:], 1)
+    np.put_along_axis(is_left, first, True, 1)
+    rows, columns = np.divmod(np.flatnonzero(is_left), scores.shape[1])
+    ranked = columns[np.lexsort((scores[rows, columns], rows))]
+    return ranked[np.searchsorted(rows, np.arange(len(scores)))[:, None] + np.arange(n)]
