@@ -18,20 +18,6 @@ if TYPE_CHECKING:
     from lalo.settings import Settings
 
 __version__ = "0.3.0"
-__all__ = [
-    "LALO",
-    "Cache",
-    "Cancelled",
-    "Dataset",
-    "LaloError",
-    "LaloWarning",
-    "Project",
-    "Settings",
-    "disambiguate",
-    "load",
-    "recommended",
-]
-
 _HOMES = {
     "LALO": "estimator",
     "Cache": "methods.cache",
@@ -45,6 +31,7 @@ _HOMES = {
     "load": "data.loading",
     "recommended": "estimator",
 }
+__all__ = [*_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,7 @@ import pandas as pd
 
 import lalo
 from lalo.methods.fitting import fit
-from lalo.methods.majority import agreement, majority_accuracy
+from lalo.methods.majority import majority_accuracy
 from lalo.methods.problem import Problem
 from tests.helpers import blob_arrays, blob_frame
 
@@ -82,7 +82,7 @@ def test_a_careful_annotator_outweighs_two_careless_ones():
     data = lalo.load(pd.DataFrame(X).assign(truth=truth, **answers))
     labels = fit(Problem.of(data), RECIPE).labels
     assert data.accuracy(labels) > majority_accuracy(data) + 0.1
-    assert agreement(data.votes, labels)["annotator"].iloc[-1] == "annotator_b"
+    assert (labels == answers["annotator_b"]).mean() > 0.8
 
 
 def test_vote_counts_decide_where_features_say_nothing():

@@ -13,8 +13,7 @@ from lalo.errors import LaloError, LaloWarning
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     if "repeated" in args:
-        more = ", and take the other in with `lalo add`" if args.repeated == "--votes" else ""
-        return _fail(f"{args.repeated} is given twice, with different values. Keep one{more}.")
+        return _fail(f"{args.repeated} is given twice, with different values. Keep one.")
     # We say in one line what went wrong with a cluster; Dask would add its tracebacks.
     logging.getLogger("distributed.client").disabled = True
     try:

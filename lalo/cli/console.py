@@ -6,13 +6,13 @@ from contextlib import AbstractContextManager
 from lalo.data.structure import likely_group, may_be_ordered
 from lalo.dataset import Dataset
 from lalo.features.embedding import Watcher
-from lalo.methods.majority import agreement, majority_accuracy
+from lalo.methods.majority import majority_accuracy
 from lalo.methods.method import settings_used
 from lalo.methods.problem import Problem
 from lalo.methods.result import BLIND_SPOT, Result
 from lalo.progress import Bar
 from lalo.project.project import Project
-from lalo.project.tables import totals_table
+from lalo.project.tables import has_annotators, totals_table
 from lalo.schema.report import Report
 from lalo.settings import SETTINGS, Settings
 from lalo.wording import count, listing, quote
@@ -114,15 +114,10 @@ def summarise(project: Project, result: Result, console: Console) -> None:
         console.say(f"Ties, which go to the first class: {count(tied, 'row')}.")
     if settings.left_out:
         console.say(f"Annotators left out: {listing(settings.left_out)}.")
-    # With one answer to a row, everybody agrees with the labels.
-    votes = data.votes if data.votes is not None and len(data.votes.rows) > len(data) else None
-    if votes is not None and len(annotators := agreement(votes, result.labels)):
-        lowest = [
-            f"{quote(name)} {share:.0%} of {n}" for name, n, share in annotators.to_numpy()[:3]
-        ]
-        console.say(
-            f"Lowest agreement among {count(len(annotators), 'annotator')}: {', '.join(lowest)}."
-        )
+    if has_annotators(data) and not console.quiet:
+        lowest = project.annotators().dropna(subset="agreement").nsmallest(3, "agreement")
+        if shown := [f"{quote(own.annotator)} {own.agreement:.0%}" for own in lowest.itertuples()]:
+            console.say(f"Lowest agreement with the others: {', '.join(shown)}.")
     if result.is_calibrated and len(project.checked.labels) < len(data):
         expected = min(project.expected_accuracy(), 0.999)  # an estimate never rounds to certainty
         console.say(f"Expected accuracy {expected:.3f}. {BLIND_SPOT}")

@@ -113,7 +113,7 @@ def _counts_alone(arrays: dict[str, Any], layout: Layout) -> Table | None:
     counts = next(iter(arrays.values()), None)
     if len(arrays) > 1 or not isinstance(counts, np.ndarray) or counts.ndim != 2:
         return None
-    if counts.dtype.kind not in "iuf" or not ((counts >= 0) & (counts % 1 == 0)).all():
+    if counts.dtype.kind not in "iuf" or not (counts == np.abs(counts).round()).all():
         return None
     columns = enumerate(counts.T, 1 if layout.format == "MATLAB" else 0)
     return Table.of({f"votes_{at}": pd.Series(column) for at, column in columns}, len(counts))

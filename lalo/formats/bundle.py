@@ -10,9 +10,9 @@ from contextlib import suppress
 
 from lalo.errors import LaloError, Question
 from lalo.formats import limits
+from lalo.formats.asking import ask
 from lalo.formats.source import EXTENSIONS, Source, damaged, suffix_of
-from lalo.options import how_to_set
-from lalo.wording import listing, quote
+from lalo.wording import quote
 
 UTF8_NAMES = 0x800  # the flag of a member whose name is declared as UTF-8
 MAX_CHOICES = 20
@@ -113,10 +113,5 @@ def table_in(source: Source, wanted: str | None) -> Source | None:
 
 
 def which_table(names: list[str]) -> Question:
-    return Question(
-        f"The zip archive holds the tables {listing(sorted(names))}. Name one with "
-        f"{how_to_set('table')}.",
-        "Which table in the zip archive should be read?",
-        "table",
-        {name: posixpath.basename(name) for name in sorted(names)[:MAX_CHOICES]},
-    )
+    choices = {name: posixpath.basename(name) for name in sorted(names)[:MAX_CHOICES]}
+    return ask("table", "Which table in the zip archive should be read?", choices)

@@ -100,9 +100,7 @@ class Ensemble:
         scores = [(kernel + mu * near) / (1 + mu), forest]
         logits = as_logits([*scores, self._spread(P)] if self.training.spreads else scores, shares)
         if (featureless := self.work.problem.featureless) is not None:
-            logits[:, featureless] = (
-                0  # they lie on one point, and would confirm each other's labels
-            )
+            logits[:, featureless] = 0  # they lie on one point, and would confirm each other
         return logits
 
     def blend(self, P: NDArray, calibration: Calibration) -> Blend:

@@ -1,7 +1,6 @@
-"""The two usual ways to join votes, and how well each annotator agrees with a result."""
+"""The two usual ways to join votes."""
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import softmax
@@ -26,24 +25,6 @@ def majority_accuracy(data: Dataset) -> float | None:
     counts = data.votes.counts(data.candidates.shape)[known]
     top = np.isclose(counts, counts.max(axis=1, keepdims=True))
     return float((top[np.arange(len(top)), data.truth[known]] / top.sum(axis=1)).mean())
-
-
-def agreement(votes: Votes, labels: NDArray) -> pd.DataFrame:
-    """Each named annotator's answers, and the share of them that match ``labels``, lowest first."""
-    named = votes.annotators >= 0
-    who, weights = votes.annotators[named], votes.weights[named]
-    answers = np.bincount(who, weights, len(votes.names))
-    agreed = np.bincount(
-        who, weights * (votes.classes == labels[votes.rows])[named], len(votes.names)
-    )
-    table = pd.DataFrame(
-        {
-            "annotator": votes.names,
-            "answers": answers.round().astype(int),
-            "agreement": agreed / np.maximum(answers, 1e-9),
-        }
-    )
-    return table[answers > 0].sort_values(["agreement", "annotator"], ignore_index=True)
 
 
 def majority_vote(votes: Votes, candidates: NDArray) -> NDArray:

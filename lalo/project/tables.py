@@ -17,16 +17,14 @@ from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.formats.names import matching
 from lalo.formats.outputs import format_of, table_file
-from lalo.formats.table import Table
 from lalo.methods.annotator_accuracy import Judgement, judge
 from lalo.methods.majority import majority
-from lalo.methods.result import Labelling, Result
+from lalo.methods.result import Result
 from lalo.review.decision_files import CHECK, DISAGREEMENT, REVIEWER, WHEN, label_check
 from lalo.review.queue import evidence_columns, queue_order
 from lalo.review.verdicts import Verdict, in_words
 from lalo.schema.classes import names_of, strings
 from lalo.schema.label_lists import candidate_cells
-from lalo.schema.schema import Schema
 from lalo.votes import Votes
 
 if TYPE_CHECKING:
@@ -64,51 +62,32 @@ def add_column(columns: dict[str, Any], name: str, values: object, suffix: str =
     columns[name] = values
 
 
-def keep_columns(columns: dict[str, Any], table: Table, schema: Schema) -> None:
-    for name, values in table.columns.items():
-        if name not in schema.named("id") and not sparse.issparse(values):
-            add_column(columns, name, table.text(name))
-
-
 def with_id(name: str, ids: NDArray, columns: dict[str, Any]) -> pd.DataFrame:
     """The id comes first, under its own name unless a result column has taken that."""
     add_column(columns, name, ids)
     return pd.DataFrame(dict([columns.popitem(), *columns.items()]))
 
 
-def exported(name: str, ids: NDArray, columns: dict[str, Any]) -> pd.DataFrame:
-    """With the id first, and last the check by which a person's corrections can be found."""
-    if CHECK in columns:  # kept from an input that was itself an export
-        add_column(columns, f"{CHECK}_input", columns.pop(CHECK))
-    columns[CHECK] = list(map(label_check, ids, columns["label"]))
-    return with_id(name, ids, columns)
-
-
-def label_columns(
-    labelling: Labelling, classes: NDArray, listed: NDArray, rows: NDArray
-) -> dict[str, NDArray]:
+def _label_columns(result: Result, listed: NDArray, rows: NDArray) -> dict[str, NDArray]:
     """The columns that every export has, and ``outside``. ``listed`` is these rows' candidates."""
-    inside = ~labelling.outside(listed, rows)
+    classes, inside = result.classes, ~result.outside(listed, rows)
     return {
-        "label": classes[labelling.labels[rows]],
-        "confidence": labelling.confidence[rows].round(DIGITS),
-        "runner_up": names_of(classes, labelling.runner_up[rows]),
+        "label": classes[result.labels[rows]],
+        "confidence": result.confidence[rows].round(DIGITS),
+        "runner_up": names_of(classes, result.runner_up[rows]),
         "candidates": candidate_cells(listed, classes[: listed.shape[1]]),
         "source": strings(np.where((listed.sum(axis=1) == 1) & inside, "given", "model")),
         "outside": listed.any(axis=1) & ~inside,
     }
 
 
-def withhold(
-    columns: dict[str, NDArray], least: float, project: Project, found: Labelling, rows: NDArray
-) -> None:
+def _withhold(project: Project, rows: NDArray, columns: dict[str, NDArray], least: float) -> None:
     """Blank the model's unsure labels, or give their deepest ancestor that is sure enough."""
     unsure = np.flatnonzero((columns["confidence"] < least) & (columns["source"] == "model"))
     columns["label"][unsure] = ""
     if (taxonomy := project.data.schema.taxonomy) is not None and unsure.size:
-        own, classes = rows[unsure], project.latest_result().classes
-        classes = np.pad(classes, (0, found.P.shape[1] - len(classes)))  # new rows may add some
-        names, shares = taxonomy.sure_ancestors(found.P[own], classes, found.labels[own], least)
+        own, fit = rows[unsure], project.latest_result()
+        names, shares = taxonomy.sure_ancestors(fit.P[own], fit.classes, fit.labels[own], least)
         columns["label"][unsure] = names
         columns["confidence"][unsure[names != ""]] = shares[names != ""].round(DIGITS)
 
@@ -120,10 +99,10 @@ def labels_table(
     data, result = project.data, project.latest_result()
     table = data.table if rows is None else data.table.take(rows)
     rows = np.arange(len(data)) if rows is None else rows
-    columns = label_columns(result, result.classes, data.candidates[rows], rows)
+    columns = _label_columns(result, data.candidates[rows], rows)
     _mark_checked(project, rows, columns)
     by_model, by_reviewer = columns["source"] == "model", columns["source"] == "reviewer"
-    withhold(columns, options.min_confidence, project, result, rows)
+    _withhold(project, rows, columns, options.min_confidence)
     outside = columns.pop("outside")
     if result.settings.allow_outside:
         columns["outside"] = outside
@@ -138,14 +117,18 @@ def labels_table(
         P = result.P[rows].toarray().round(SHARE_DIGITS)
         P[by_reviewer] = columns["label"][by_reviewer, None] == result.classes
         columns |= {f"p_{name}": P[:, column] for column, name in enumerate(result.classes)}
-    if options.keep_columns:
-        keep_columns(columns, table, data.schema)
+    for name, values in table.columns.items() if options.keep_columns else ():
+        if name not in data.schema.named("id") and not sparse.issparse(values):
+            add_column(columns, name, table.text(name))
     if options.details and any(step.by for step in project.decisions.done):
         for name, cells in _reviewer_columns(project).items():
             add_column(columns, name, _at(rows, cells), "_lalo")
     if result.may_leave and not result.settings.allow_outside:
         add_column(columns, "outside", outside, "_lalo")  # late, since nobody asked for it
-    return exported(data.id_name, data.ids[rows], columns)
+    if CHECK in columns:  # kept from an input that was itself an export
+        add_column(columns, f"{CHECK}_input", columns.pop(CHECK))
+    columns[CHECK] = strings([*map(label_check, data.ids[rows], columns["label"])])
+    return with_id(data.id_name, data.ids[rows], columns)
 
 
 def _mark_checked(project: Project, rows: NDArray, columns: dict[str, NDArray]) -> None:

@@ -5,7 +5,7 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,6 +35,7 @@ _CALL = re.compile(r"(?:frozenset|set|array)\(([\[{].*[\]}])\)|c(\(.*\))", re.S)
 LIST_PIECE = re.compile(r"""[\[{(]\s*["']|["']\s*[\]}):]|^: |^[\[{][^\]}]*$|^[^\[{]*[\]}]$""")
 PIECES_SHARE = 0.25  # a few real names have brackets or quotes, but not this many
 JSON_PIECE = re.compile(r"""^[\[{][\[{\s]*["']|["']\s*:\s*["'\[{]|["']\s*[\]}]+$""")
+Where = Callable[[str], str]  # names a cell and its place, for a message
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +149,12 @@ def label_lists(
     table: Table, name: str, separator: str | None, remarks: Remarks, vectors: bool = True
 ) -> Cells:
     """Read a column that holds a row's candidates in one cell, perhaps as 0/1 ``vectors``."""
-    found = answer_lists(table.text(name), separator, remarks, SEPARATORS)
+    cells = table.text(name)
+
+    def where(cell: str) -> str:
+        return f"{quote(cell)} (column {quote(name)}, {table.place((cells == cell).argmax())})"
+
+    found = answer_lists(cells, separator, remarks, SEPARATORS, where)
     if vectors and separator is None and (positions := _from_vectors(found.lists)) is not None:
         remarks.note(
             f"Column {quote(name)} holds one number per class. The classes are named by their "
@@ -159,7 +165,7 @@ def label_lists(
 
 
 def answer_lists(
-    said: pd.Series, separator: str | None, remarks: Remarks, marks: str = "|"
+    said: pd.Series, separator: str | None, remarks: Remarks, marks: str = "|", where: Where = quote
 ) -> Cells:
     """Read cells of one label, or of several as a list or with one of ``marks`` between them."""
     codes, index = pd.factorize(said)
@@ -169,7 +175,7 @@ def answer_lists(
         return Cells(codes, [_clean(_split(cell, marks)) for cell in cells])
     lists, mark = guess_lists(cells, marks)
     found = dict(zip(cells, lists, strict=True))
-    _refuse_pieces(found, mark)
+    _refuse_pieces(found, mark, where)
     literal = _as_lists(cells)
     loose = {cell: labels for cell, labels in found.items() if cell not in literal}
     several = {cell: labels for cell, labels in loose.items() if len(labels) > 1}
@@ -180,7 +186,7 @@ def answer_lists(
     if strays := _split_strays(loose, known):
         remarks.warn(
             "Some cells use another separator and were split there too, such as "
-            f"{quote(next(iter(strays)))}. If those are single names, set "
+            f"{where(next(iter(strays)))}. If those are single names, set "
             f"{how_to_set('label_separator')}."
         )
     elif all(len(labels) < 2 for labels in lists):
@@ -195,11 +201,11 @@ def exported_answers(cells: pd.Series) -> Cells:
     for cell in answers:
         items = parse_list(cell) if cell.startswith(('["', "[]")) else None
         found[cell] = _clean([cell] if items is None else items)
-    _refuse_pieces(found, "")
+    _refuse_pieces(found, "", quote)
     return Cells(codes, [*found.values()])
 
 
-def _refuse_pieces(found: dict[str, list[str]], mark: str) -> None:
+def _refuse_pieces(found: dict[str, list[str]], mark: str, where: Where) -> None:
     """A list in a form that is not known falls apart into names with quotes and brackets."""
     names = {label for labels in found.values() for label in labels}
     pieces = set(filter(JSON_PIECE.search, names))
@@ -209,7 +215,7 @@ def _refuse_pieces(found: dict[str, list[str]], mark: str) -> None:
     if pieces:
         cell = next(cell for cell, labels in found.items() if pieces.intersection(labels))
         raise LaloError(
-            f"{quote(cell)} would give classes that look like pieces of JSON or of a list. Write "
+            f"{where(cell)} would give classes that look like pieces of JSON or of a list. Write "
             'the cells as cat|dog or ["cat", "dog"]. If they are names, set '
             f"{how_to_set('label_separator')} to what separates them, or to “none”."
         )

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.errors import LaloError, Question
+from lalo.errors import LaloError
 from lalo.formats import limits
+from lalo.formats.asking import ask
 from lalo.options import how_to_set
 from lalo.schema.candidates import Candidates
 from lalo.schema.classes import NOT, Classes, loose
@@ -75,14 +76,8 @@ def _ask_about_twins(classes: Classes) -> None:
     twins = [f for f in starts if classes.lookalike(f.string[f.end() :]) in classes]
     prefixes = Counter(found[0].rstrip(" _-").lower() for found in twins)
     if prefixes and (commonest := prefixes.most_common(1)[0])[1] > 1:
-        prefix, example = commonest[0], quote(twins[0].string)
-        raise Question(
-            f"{listing([found.string for found in twins], 3)} could be votes against a class. Set "
-            f"{how_to_set('against')} to {quote(prefix)} if so, or to “{NO_PREFIX}”.",
-            f"Is {example} a vote against a class?",
-            "against",
-            {prefix: "yes, any other class is possible", NO_PREFIX: "no, it is a class"},
-        )
+        choices = {commonest[0]: "yes, any other class is possible", NO_PREFIX: "no, it is a class"}
+        raise ask("against", f"Is {quote(twins[0].string)} a vote against a class?", choices)
 
 
 def _meanings(names: list[str], taxonomy: Taxonomy | None) -> list[frozenset[str]]:

@@ -37,10 +37,7 @@ class Why(StrEnum):
     SHARED_LABELS = "shared-labels", "the same labels as other columns"
     ONLY_LABELS = "only-labels", "the only labels in the file"
     MARKS_A_CLASS = "marks-a-class", "it marks a class, as a true label would"
-    NAMES_A_CANDIDATE = (
-        "names-a-candidate",
-        "it names a candidate, as a true label would",
-    )
+    NAMES_A_CANDIDATE = "names-a-candidate", "it names a candidate, as a true label would"
     RECODED_TRUTH = "recoded-truth", "it is the truth under other names"
     MASK = "mask", "0/1 for each row and class"
     MATRIX = "matrix", "one row of numbers per row"

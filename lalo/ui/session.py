@@ -296,10 +296,6 @@ class Session:
         job = self.jobs.get(name)
         return job if job is not None and job.key in (self.draft, self.pending) else None
 
-    @property
-    def encoding_job(self) -> Job | None:
-        return self.job("encode")
-
     def _start(self, name: str, files: object, work: Callable[[Watcher], object]) -> None:
         with self.lock:
             if (job := self.job(name)) is None or not job.running:

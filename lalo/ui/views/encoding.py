@@ -38,7 +38,7 @@ def _with_encoders(origin: Origin, names: list[str], model: str) -> Origin:
 
 def ask(session: Session, draft: Draft) -> None:
     """Nothing is downloaded or encoded before the user agrees."""
-    job = session.encoding_job
+    job = session.job("encode")
     with st.container(border=True):
         text.heading(f"{draft.origin.source.name} needs encoding")
         for task in draft.tasks:

@@ -133,10 +133,8 @@ def order(session: Session) -> None:
     with st.expander(f"Order of the classes: {'in use' if data.ordered else 'none'}"):
         st.caption("For ages, grades or ratings, where a near miss is better than a far one.")
         if len(names) <= MOST_TO_ARRANGE:
-            words, now = (
-                "Pick every class, from the lowest to the highest",
-                names if data.ordered else [],
-            )
+            words = "Pick every class, from the lowest to the highest"
+            now = names if data.ordered else []
             chosen = st.multiselect(words, names, now, key=session.key("class-order"))
             is_new = len(chosen) == len(names) and chosen != now
             _read_button(session, "Use this order", disabled=not is_new, ordered=chosen)
