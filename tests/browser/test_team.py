@@ -49,7 +49,8 @@ def test_three_browsers_review_at_once(browser, server, new_tab, table):
         expect(bo.row_heading()).to_have_text(f"Row {made.pop(1)[0]}")
         owner.click("Team", "radio").click("Revoke")
         bo.sees("invitation is not valid")
-        assert checked(owner) == set(made)
+        expect(owner.metric("Checked")).to_have_text("2")
+        assert checked(owner.sees("up to date with the decisions")) == set(made)
 
 
 def test_the_manuals_proxy(browser, table, tmp_path):

@@ -10,6 +10,7 @@ import lalo
 from lalo.project import invitations
 from lalo.project import project as project_module
 from lalo.ui import room
+from lalo.ui.views import export
 from tests.helpers import blob_frame
 from tests.ui.test_access import Guest
 from tests.ui.test_what_is_shown import FRAME, Tab
@@ -160,3 +161,12 @@ def test_a_reviewer_who_is_invited_again_can_undo(owner):
 def test_the_fit_page_has_figures_while_others_decide(owner, slow_fits):
     invited(owner).session.change(lambda project: project.decide("r0", "cat"))
     assert owner.test.switch_page("pages/fit.py").run().metric
+
+
+def test_the_project_file_has_the_steps_that_the_last_fit_lacks(owner, slow_fits, monkeypatch):
+    made = {}
+    monkeypatch.setattr(export, "download", lambda name, make, *_, **__: made.update({name: make}))
+    invited(owner).session.change(lambda project: project.decide("r0", "cat"))
+    owner.test.switch_page("pages/export.py").run()
+    assert "Others are still deciding" in owner.said()
+    assert lalo.Project.open(made["Project"]()).checked.labels == {0: "cat"}

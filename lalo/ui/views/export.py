@@ -138,7 +138,7 @@ def record(session: Session, result: Result, options: ExportOptions) -> None:
     settings = json.dumps(asdict(result.settings) | {"command": command}, indent=2)
     text.heading("Keep and repeat")
     with line():
-        _project_and_input(project)
+        _project_and_input(session.room.project)  # with the steps that the last fit lacks
         download_table("Convergence history", lambda: history_table(result), f"{stem}-history.csv")
         download("Settings", settings.encode, f"{stem}-settings.json")
     st.caption(f"{words}:")
