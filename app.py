@@ -18,7 +18,7 @@ with page(
     else:
         overview.summary(session)
         encoding.offers(session)
-        overview.suggestions(session)
+        overview.offer_group(session)
         link(session, "Fit", "Next: fit the model")
         left, right = st.columns([4, 3], gap="medium")
         with left:

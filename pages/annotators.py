@@ -2,6 +2,6 @@ from lalo.ui.shell import page
 from lalo.ui.views import annotators
 from lalo.ui.widgets import link
 
-with page("Annotators", "Whom can you trust, and which rows need another answer?") as session:
+with page("Annotators", "Whom can you trust?") as session:
     annotators.show(session)
     link(session, "Review", "Next: check the rows that matter most")

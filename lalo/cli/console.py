@@ -3,7 +3,7 @@
 import sys
 from contextlib import AbstractContextManager
 
-from lalo.data.structure import likely_group, may_be_ordered
+from lalo.data.structure import likely_group
 from lalo.dataset import Dataset
 from lalo.features.embedding import Watcher
 from lalo.methods.majority import majority_accuracy
@@ -64,8 +64,6 @@ def suggest(data: Dataset, console: Console) -> None:
             f"Rows with the same {quote(column)} have the same candidates. If they come from one "
             "picture or recording, name that column with --group."
         )
-    if may_be_ordered(data):
-        console.say("The classes are numbers. If near misses count, as with ages, add --ordered.")
 
 
 def _warn_of_idle_flags(data: Dataset, settings: Settings, console: Console) -> None:

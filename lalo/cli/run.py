@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from lalo.cli.console import Console, suggest, summarise
 from lalo.cli.opening import given, is_project, open_input
 from lalo.cli.outputs import as_file, check_formats, check_outputs, holding, protect, write
@@ -75,8 +73,7 @@ def _queues(args: Namespace) -> dict[Path, str]:
         return {args.queue: "".join(reviewers)} if args.queue else {}
     if not args.queue:
         raise LaloError("--split deals the queue into files. Name it with --queue FILE.")
-    parts = tables.dealt(np.empty(0), args.queue, reviewers)
-    return {args.queue.with_name(name): reviewer for reviewer, name, _ in parts}
+    return tables.queue_names(args.queue, reviewers)
 
 
 def _holds_tasks(args: Namespace, path: Path | None) -> bool:

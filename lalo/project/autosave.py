@@ -1,6 +1,5 @@
 """Autosaved projects in a per-user folder, each with a database of its own."""
 
-import hashlib
 import json
 import os
 import re
@@ -12,15 +11,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from msgspec import ValidationError
 from platformdirs import user_data_path
 
-from lalo.data.origin import Origin
 from lalo.errors import LaloError
 from lalo.formats.atomic import atomic_write
-from lalo.formats.source import Source
 from lalo.project.project import Project
 from lalo.project.storage import database, old_folders
 from lalo.project.storage.files import choices, from_document, large_parts
@@ -31,8 +27,6 @@ ABOUT = "about.json"  # lets the list of projects be shown without opening them
 COMPARISONS = "comparisons"  # a folder for the Compare page, which goes when the project does
 NAME = "The autosaved project"
 KEY = re.compile(r"[0-9a-f]{32}")
-# Hashing a large file again at every decision would be felt.
-_DIGESTS: WeakKeyDictionary[Source, str] = WeakKeyDictionary()
 
 
 class Conflict(LaloError):
@@ -44,15 +38,6 @@ class Deleted(Conflict):
 
     def __init__(self) -> None:
         super().__init__("This project was deleted in another tab.")
-
-
-def file_digest(origin: Origin | None) -> str:
-    """What recognises a project's input file under any name."""
-    if origin is None:
-        return ""
-    if origin.source not in _DIGESTS:
-        _DIGESTS[origin.source] = hashlib.sha256(origin.source.data).hexdigest()
-    return _DIGESTS[origin.source]
 
 
 def new_key() -> str:
@@ -70,7 +55,6 @@ class Entry:
     name: str = "(unreadable)"
     rows: int = 0
     checked: int = 0
-    file: str = ""
 
     @classmethod
     def of(cls, folder: Path) -> "Entry":
@@ -120,8 +104,6 @@ class Slot:
             number = database.last_number(db)
             document = database.read(db, NAME) if number else old_folders.read(self.folder, NAME)
         project = Project(**from_document(document, NAME))
-        if project.origin is not None and (file := Entry.of(self.folder).file):
-            _DIGESTS[project.origin.source] = file  # the stored copy may lack parts of the upload
         self._number = number
         if number:  # an older folder is written whole at its next save
             self._choices, self._parts = choices(project), _large_values(project)
@@ -157,7 +139,6 @@ class Slot:
             "name": project.data.name,
             "rows": len(project.data),
             "checked": len(project.checked.labels),
-            "file": file_digest(project.origin),
         }
         with suppress(LaloError, OSError), atomic_write(self.folder / ABOUT) as stream:
             stream.write(json.dumps(about).encode())
@@ -191,14 +172,9 @@ class Store:
         return sorted(entries, key=lambda entry: entry.saved, reverse=True)
 
     def further_along(self, project: Project) -> list[Entry]:
-        """The projects on the same file, or one of its name, in which more rows are checked."""
-        file, n_checked = file_digest(project.origin), len(project.checked.labels)
-        return [
-            entry
-            for entry in self.recent()
-            if entry.checked > n_checked
-            and (entry.name == project.data.name or (file and entry.file == file))
-        ]
+        """The projects on a file of the same name, in which more rows are checked."""
+        name, n_checked = project.data.name, len(project.checked.labels)
+        return [own for own in self.recent() if own.name == name and own.checked > n_checked]
 
     def delete(self, key: str) -> None:
         shutil.rmtree(self.slot(key).folder, ignore_errors=True)

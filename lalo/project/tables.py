@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,12 +16,12 @@ from scipy import sparse
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.formats.names import matching
-from lalo.formats.outputs import format_of, table_file
+from lalo.formats.outputs import format_of
 from lalo.methods.annotator_accuracy import Judgement, judge
 from lalo.methods.majority import majority
 from lalo.methods.result import Result
 from lalo.review.decision_files import CHECK, DISAGREEMENT, REVIEWER, WHEN, label_check
-from lalo.review.queue import evidence_columns, queue_order
+from lalo.review.queue import evidence_columns
 from lalo.review.verdicts import Verdict, in_words
 from lalo.schema.classes import names_of, strings
 from lalo.schema.label_lists import candidate_cells
@@ -198,16 +198,17 @@ def queue_table(project: Project, rows: NDArray, reviewers: Sequence[str] = ()) 
         columns[DISAGREEMENT] = _at(rows, _reviewer_columns(project)[DISAGREEMENT])
     if reviewers:
         columns[REVIEWER] = np.resize(strings(_distinct(reviewers)), len(rows))
-    _add_evidence(columns, data, rows)
-    return pd.DataFrame(columns)
-
-
-def _add_evidence(columns: dict[str, Any], data: Dataset, rows: NDArray) -> None:
+    if has_annotators(data):  # so that somebody else can be asked
+        votes = _votes(data).take(rows)
+        named = votes.annotators >= 0
+        who = pd.Series(strings(votes.names)[votes.annotators[named]]).groupby(votes.rows[named])
+        columns["answered_by"] = who.unique().str.join("|").reindex(range(len(rows))).fillna("")
     table = data.table.take(rows)
     for name in evidence_columns(data):
         # The user's own column of such a name must not pass for ours when the file comes back.
         is_ours = bool(matching(name, (REVIEWER, WHEN, DISAGREEMENT, CHECK, "source")))
         add_column(columns, f"{name}_input" if is_ours else name, table.text(name))
+    return pd.DataFrame(columns)
 
 
 def queue_choices(project: Project, rows: NDArray, name: str | PurePath) -> list[list[str]] | None:
@@ -221,20 +222,12 @@ def queue_choices(project: Project, rows: NDArray, name: str | PurePath) -> list
     return choices
 
 
-def queue_file(
-    project: Project, rows: NDArray, name: str, reviewer: str = "", for_spreadsheets: bool = False
-) -> bytes:
-    table = queue_table(project, rows, [reviewer] if reviewer else ())
-    return table_file(table, name, queue_choices(project, rows, name), for_spreadsheets)
-
-
-def dealt(
-    rows: NDArray, name: PurePath, reviewers: Sequence[str]
-) -> Iterator[tuple[str, str, NDArray]]:
-    """Each reviewer, the name of their file, and their rows. ``queue_table`` deals in this way."""
+def queue_names(path: Path, reviewers: Sequence[str]) -> dict[Path, str]:
+    """A file beside ``path`` for each reviewer."""
     parts = _distinct([re.sub(r"\W+", "-", reviewer) for reviewer in _distinct(reviewers)])
-    for at, (reviewer, part) in enumerate(zip(reviewers, parts, strict=True)):
-        yield reviewer, f"{name.stem}-{part}{name.suffix}", rows[at :: len(reviewers)]
+    return {
+        path.with_stem(f"{path.stem}-{part}"): by for part, by in zip(parts, reviewers, strict=True)
+    }
 
 
 def _distinct(reviewers: Sequence[str]) -> list[str]:
@@ -282,24 +275,3 @@ def judgement(project: Project) -> Judgement:
 def annotators_table(project: Project, found: Judgement) -> pd.DataFrame:
     table = found.table()
     return table.assign(left_out=table["annotator"].isin(project.settings.left_out))
-
-
-def wanted_table(project: Project, size: int | None = None) -> pd.DataFrame:
-    """The unchecked rows that most need another answer, and who has answered them already."""
-    data, result = project.data, project.latest_result()
-    counted = _votes(data).without(result.settings.left_out)
-    rows = queue_order(result, data.candidates, counted, project.checked.labels, ())[:size]
-    votes = _votes(data).take(rows)
-    who: list[dict[str, None]] = [{} for _ in rows]
-    for row, annotator in zip(votes.rows, votes.annotators, strict=True):
-        if annotator >= 0:
-            who[row][votes.names[annotator]] = None
-    answers = np.bincount(counted.rows, counted.weights, len(data))
-    columns: dict[str, object] = {
-        "suggested": result.classes[result.labels[rows]],
-        "confidence": result.confidence[rows].round(DIGITS),
-        "answers": answers[rows].round().astype(int),
-        "answered_by": ["|".join(names) for names in who],
-    }
-    _add_evidence(columns, data, rows)
-    return with_id(data.id_name, data.ids[rows], columns)

@@ -199,8 +199,6 @@ class Session:
         self.draft: Draft | None = None
         if self.pending is not None and self.pending.growth is None:
             self.pending = None
-        # Edited roles of a file that is too large to read again at every edit.
-        self.unread: Origin | None = None
         self.generation += 1
 
     def open_sample(self) -> None:

@@ -13,7 +13,7 @@ from lalo.ui import text
 from lalo.ui.jobs import explain
 from lalo.ui.session import Session, current_session
 from lalo.ui.views.deciding import mind_the_audit
-from lalo.ui.widgets import LOOK_SECONDS, PAGES, button, guarded, link, redraw, watch
+from lalo.ui.widgets import LOOK_SECONDS, PAGES, button, link, redraw, watch
 
 _SCRIPTS = "".join(path.read_text(encoding="utf-8") for path in sorted(ASSETS.glob("*.js")))
 # An element with nothing to show would still take a gap in the layout.
@@ -37,9 +37,6 @@ def page(title: str, purpose: str, without_features: str | None = None) -> Itera
     st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"))
     try:
         session = current_session()
-        if title != "Data" and session.unread is not None:
-            with st.spinner("Reading the file with the new roles…"):
-                guarded(session, session.read, session.unread)()
         session.sync()
     except LaloError as error:  # an invitation that is not valid, and so shows nothing
         if "session" in st.session_state:
@@ -63,9 +60,8 @@ def page(title: str, purpose: str, without_features: str | None = None) -> Itera
             _from_the_data_page(session)
         if title in ("Fit", "Inspect", "Annotators"):
             mind_the_audit(session)
-        # Compare runs the presets, tuned or not.
-        if title not in ("Data", "Fit", "Compare") and session.invitation is None:
-            _from_tuning(session)
+        if title in ("Inspect", "Review", "Export") and session.room.is_running("tune"):
+            text.info("Tuning is still running. The labels may change when it ends.", "tune")
     _sidebar(session, looks_out=title != "Review")
     try:
         yield session
@@ -139,14 +135,3 @@ def _from_the_data_page(session: Session) -> None:
     words = f"{draft.origin.source.name} {'is not encoded yet' if draft.tasks else why}"
     shown = f"this page still shows {session.project.data.name} as it was"
     text.warning(f"{words}, so {shown}. See the Data page.")
-
-
-def _from_tuning(session: Session) -> None:
-    if (job := session.room.jobs.get("tune")) is None:
-        return
-    if job.running:
-        text.info("Tuning is still running. The labels may change when it ends.", "tune")
-    elif job.error:
-        st.caption("Tuning failed, so the settings are unchanged. The Fit page says why.")
-    elif job.key.chosen == session.project.settings:
-        st.caption("Tuning has ended, and this page uses the settings that it chose.")

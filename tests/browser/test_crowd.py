@@ -34,9 +34,9 @@ def test_from_one_exported_file_to_downloaded_labels(new_tab, tmp_path, monkeypa
         "The last step"
     )
     tab.page.reload()
-    tab.sees("Left out of the fit").sees("Rows that most need another answer").idle()
-    wanted = csv_rows(tab.download("rows"))
-    assert len(wanted) == 100 and "ace@example.org" in wanted[0]["answered_by"]
+    tab.sees("Left out of the fit").go("Review").click("Files", "radio").idle()
+    wanted = csv_rows(tab.download("Queue"))
+    assert "ace@example.org" in wanted[0]["answered_by"]
 
     monkeypatch.chdir(tmp_path)
     command = tab.go("Export").page.get_by_test_id("stCode").inner_text()

@@ -1,5 +1,4 @@
 import io
-import zipfile
 
 import numpy as np
 import openpyxl
@@ -48,18 +47,12 @@ def test_a_batch_is_shown_first_and_then_added_although_the_page_is_left(new_tab
     assert [row["label"] for row in rows.values()] == at_once.labels()["label"].tolist()
 
 
-def test_the_queue_is_split_and_a_disagreement_comes_back_to_be_settled(new_tab, table):
+def test_the_queue_goes_out_and_a_disagreement_comes_back_to_be_settled(new_tab, table):
     tab = (
         new_tab().open().upload(table).go("Review").click("Files", "radio").click("Excel", "radio")
     )
-    tab.page.get_by_label("Split among").fill("ann, bo")
-    tab.page.keyboard.press("Enter")
-    with zipfile.ZipFile(io.BytesIO(tab.sees("in 2 files").download("Queue"))) as archive:
-        sheets = [openpyxl.load_workbook(archive.open(name)).active for name in archive.namelist()]
-    ann, bo = ({cell.value for cell in sheet["A"][1:]} for sheet in sheets)
-    assert ann and bo and not ann & bo
-
-    row = pd.read_csv(table).set_index("id").loc[row_id := min(ann)]
+    sheet = openpyxl.load_workbook(io.BytesIO(tab.idle().download("Queue"))).active
+    row = pd.read_csv(table).set_index("id").loc[row_id := sheet["A2"].value]
     for name, label in zip(("ann", "bo"), row["candidates"].split("|"), strict=True):
         (path := table.with_name(f"{name}.csv")).write_text(
             f"id,label,reviewer\n{row_id},{label},{name}\n"
@@ -87,7 +80,9 @@ def test_a_group_and_an_order_are_offered_and_not_assumed(new_tab, tmp_path):
 
     tab = new_tab().open().upload(path)
     assert "photo " not in command().replace("photos", "") and "--ordered" not in command()
-    tab.go("Data").click("Use it as the group").click("The classes are ordered")
+    tab.go("Data").click("Use it as the group")
+    tab.page.get_by_text("Order of the classes").click()
+    tab.click("Order them by number")
     tab.go("Fit").sees("Rule within a group").sees("Mean error").go("Review").sees("Its group")
     assert "--ordered" in command()
     labels = pd.Series([row["label"] for row in exported(tab)]).groupby(frame["photo"]).agg(set)

@@ -103,12 +103,12 @@ def test_the_estimator_takes_an_order(ages):
     assert list(listed.transduction_) == list(names[by_column.transduction_])
 
 
-def test_the_command_line_suggests_an_order_keeps_it_and_gives_the_error(run, ages):
+def test_the_command_line_keeps_an_order_and_gives_the_error(run, ages):
     ages.to_csv("ages.csv", index=False)
     said = run("run ages.csv")[1]
-    assert "add --ordered" in said and "Mean error" not in said
+    assert "Mean error" not in said
     labels, said = run("run ages.csv --ordered --project p.lalo")
-    assert "add --ordered" not in said and "Mean error 0." in said
+    assert "Mean error 0." in said
     assert run("run p.lalo")[0] == labels and lalo.Project.open("p.lalo").data.ordered
 
 

@@ -11,7 +11,7 @@ from lalo.formats.source import Source
 from lalo.options import ReadOptions
 from lalo.project.command import run_command
 from lalo.project.rereading import carried_over
-from lalo.project.tables import ExportOptions, judgement, wanted_table
+from lalo.project.tables import ExportOptions, judgement
 from tests.crowds import ACCURACIES, answers
 
 
@@ -45,7 +45,7 @@ def test_a_lone_answer_shows_nothing_until_its_row_is_checked():
     assert solo["high"] == pytest.approx(1 - 0.025 ** (1 / 8), abs=0.001)
     assert not solo["likely_spammer"]
     assert judgement(project).confusion("solo", 4)[3].tolist() == [0, 8, 0, 0]
-    wanted = wanted_table(project).set_index("item")
+    wanted = project.queue().set_index("id")
     assert "x0" not in wanted.index and wanted.loc["x9", "answered_by"] == "solo"
 
 

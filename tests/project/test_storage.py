@@ -265,7 +265,7 @@ def test_a_workers_address_is_not_stored_and_the_upload_is_still_recognised(stor
     for file in (tmp_path / "p.lalo", *parts):
         with zipfile.ZipFile(file) as stored:
             assert not any(b"203.0.113" in stored.read(name) for name in stored.namelist())
-    assert [entry.key for entry in store.further_along(uploaded("b.csv"))] == [slot.key]
+    assert [entry.key for entry in store.further_along(uploaded("a.csv"))] == [slot.key]
 
 
 def test_a_batch_in_the_projects_encoding_is_stored_without_addresses(tmp_path):

@@ -47,7 +47,7 @@ def test_every_page_shows_only_what_applies(features):
     assert marks == (["the features join"] if features else [])
 
     inspect = app.show("pages/inspect.py")
-    assert ("Show clusters" in labels(inspect.toggle)) == features
+    assert ("Click a point" in words(inspect.caption)) == features
     assert "stuck" in words(inspect.text)
     assert "stuck" in words(app.show("pages/review.py").text)
     app.press("**")

@@ -1,4 +1,4 @@
-"""The Annotators page: how good each one is, leaving some out, and where answers are lacking."""
+"""The Annotators page: how good each one is, and leaving some out."""
 
 from collections.abc import Iterable
 
@@ -9,10 +9,10 @@ import streamlit as st
 from lalo.methods.annotator_accuracy import MIN_FOR_SPAM, Judgement
 from lalo.methods.result import Result
 from lalo.plots.classes import answers_by_class
-from lalo.project.tables import annotators_table, has_annotators, judgement, wanted_table
+from lalo.project.tables import annotators_table, has_annotators, judgement
 from lalo.ui import text
 from lalo.ui.session import Session
-from lalo.ui.widgets import PAGE_ROWS, button, chart, current_result, download_table, line, table
+from lalo.ui.widgets import button, chart, current_result, download_table, line, table
 from lalo.wording import count, listing
 
 COLUMNS = {
@@ -47,7 +47,6 @@ def show(session: Session) -> None:
         _table(session, lines)
     with right, st.container(gap="xsmall"):
         _one(session, result, found, lines.set_index("annotator"))
-    _wanted(session)
 
 
 def _toggle(session: Session, label: str, names: Iterable[str]) -> None:
@@ -110,17 +109,3 @@ def _one(session: Session, result: Result, found: Judgement, lines: pd.DataFrame
             "Nobody else answered this annotator's rows, so nothing shows how good they are. "
             "Check some of those rows, or have them answered again."
         )
-
-
-def _wanted(session: Session) -> None:
-    project = session.project
-    text.heading("Rows that most need another answer")
-    if not (n_open := len(project.open_rows())):
-        st.caption("None: every row is checked, or its answers leave no doubt.")
-        return
-    with line(vertical_alignment="bottom"):
-        size = st.number_input("How many rows", 1, n_open, min(PAGE_ROWS, n_open), 10, width=180)
-        label = f"Download {count(size, 'row')}"
-        download_table(label, lambda: wanted_table(project, size), "rows-to-ask-again.csv")
-        st.caption("Most useful first. Ask somebody who has not answered the row yet.")
-    table(wanted_table(project, min(size, PAGE_ROWS)), lines=6)

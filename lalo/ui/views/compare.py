@@ -1,14 +1,11 @@
 """The Compare page: choose a protocol, run it in the background, read the tables and figures."""
 
-import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 import streamlit as st
 
@@ -18,7 +15,6 @@ from lalo.errors import LaloError
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.checkpoint import Checkpoint, fingerprint, wanted
 from lalo.evaluation.comparison import ALL_METHODS, GENERATED, STUDIES, Cell, Outcome
-from lalo.formats.atomic import atomic_write
 from lalo.methods.cache import digest
 from lalo.plots.runs import study as study_figure
 from lalo.progress import Callback
@@ -30,12 +26,10 @@ from lalo.ui.jobs import Job
 from lalo.ui.room import Room
 from lalo.ui.session import Session
 from lalo.ui.widgets import button, chart, download, line, table, watch
-from lalo.wording import count, duration, listing
+from lalo.wording import count
 
-CHOICES = "choices.json"
 USUAL_ROWS = 4_000  # more would make the default comparison take hours
 MIN_SAMPLE, MAX_REPEATS = 100, 100
-TOLERANCES_OFFERED = (1, 2, 3, 5, 10)
 FORMS = {"CSV": ("csv", "csv"), "Markdown": ("markdown", "md"), "LaTeX": ("latex", "tex")}
 AXES = {"eps": "ε", "k": "k", "lam": "λ", "mu": "μ"}
 
@@ -47,22 +41,6 @@ class Choices:
     repeats: int = 10
     rows: int = USUAL_ROWS
     own: bool = False
-
-
-def last_choices(slot: Slot | None) -> Choices:
-    if slot is None:
-        return Choices()
-    try:
-        return msgspec.json.decode((slot.folder / COMPARISONS / CHOICES).read_bytes(), type=Choices)
-    except (OSError, msgspec.DecodeError):  # nothing was compared yet
-        return Choices()
-
-
-def keep_choices(slot: Slot, choices: Choices) -> None:
-    with suppress(OSError):  # then writing into it fails, and says why
-        (slot.folder / COMPARISONS).mkdir()
-    with atomic_write(slot.folder / COMPARISONS / CHOICES) as stream:
-        stream.write(msgspec.json.encode(choices))
 
 
 def checkpoint_of(slot: Slot, data: Dataset, settings: Settings) -> Checkpoint:
@@ -98,7 +76,7 @@ def _is_possible(study: str, data: Dataset) -> bool:
 def _choose(session: Session, job: Job | None) -> Choices:
     """The widgets start from the project's last comparison, and show a running one's choices."""
     data, busy = session.project.data, job is not None and job.running
-    last = session.remember("compare choices", lambda: last_choices(session.slot), job)
+    last = job.key if job else Choices()
 
     def kept(name: str) -> dict:
         # Another tab's new job changes ``last``, and with it the keys, so its choices show here.
@@ -136,35 +114,17 @@ def _choose(session: Session, job: Job | None) -> Choices:
     return Choices(tuple(methods), tuple(s for s in STUDIES if s in studies), repeats, n_rows, own)
 
 
-def _tolerances(session: Session) -> list[float]:
-    if not (session.project.data.ordered and session.has_features):
-        return []
-    words, kept = "Also count as right within", session.kept("within")
-    typed = st.multiselect(
-        words, TOLERANCES_OFFERED, comparison.TOLERANCES, accept_new_options=True, width=320, **kept
-    )
-    try:
-        return sorted({abs(float(number)) for number in typed})
-    except ValueError:
-        text.warning(f"Each tolerance must be a number, unlike one of {listing(typed)}.")
-        return []
-
-
-def _to_do(cells: list[Cell], done: dict[Cell, Outcome]) -> int:
-    return sum(cell not in done or bool(done[cell].error) for cell in cells)
-
-
 def _start(session: Session, choices: Choices, data: Dataset, cells: list[Cell]) -> None:
     slot, settings = session.saved_slot(), session.project.settings
     if session.room.is_running("compare"):  # begun in another tab, and now shown here
         return
-    keep_choices(slot, choices)
+    (slot.folder / COMPARISONS).mkdir(exist_ok=True)
     checkpoint = checkpoint_of(slot, data, settings)
 
     def run(room: Room, callback: Callback) -> None:
         comparison.compare(data, cells, None, callback, checkpoint, settings.group_rule)
 
-    session.room.start("compare", _to_do(cells, kept_fits(checkpoint)), run)
+    session.room.start("compare", choices, run)
 
 
 def compare(session: Session) -> None:
@@ -172,7 +132,7 @@ def compare(session: Session) -> None:
     if len(full) < comparison.MIN_ROWS:
         st.info(f"A comparison splits the rows in half, so it needs {comparison.MIN_ROWS} or more.")
         return
-    choices, within = _choose(session, job), _tolerances(session)
+    choices, within = _choose(session, job), comparison.TOLERANCES if full.ordered else ()
     if not choices.methods or not choices.studies:
         st.info("Choose at least one method, and what to compare them on.")
         return
@@ -186,13 +146,13 @@ def compare(session: Session) -> None:
     )
 
     def so_far() -> None:
-        st.caption(f"The results so far. {job and _time_left(job)}")
+        st.caption("The results so far.")
         _results(wanted(kept_fits(checkpoint), cells), within, downloads=False)
 
     if watch(job, "compare", so_far, every=1.5):
         return
     outcomes = wanted(kept_fits(checkpoint), cells)
-    if missing := _to_do(cells, outcomes):
+    if missing := sum(cell not in outcomes or bool(outcomes[cell].error) for cell in cells):
         with line():
             verb = "Run" if missing == len(cells) else "Resume"
             start = partial(_start, session, choices, data, cells)
@@ -201,15 +161,7 @@ def compare(session: Session) -> None:
     _results(outcomes, within, downloads=True)
 
 
-def _time_left(job: Job) -> str:
-    left = job.progress.total - job.progress.done
-    finished = job.key - left  # its key is the number of fits that were missing when it began
-    if finished <= 3 or not job.progress.done:
-        return ""
-    return f"About {duration((time.monotonic() - job.began) * left / finished)} to go."
-
-
-def _results(outcomes: dict[Cell, Outcome], within: list[float], downloads: bool) -> None:
+def _results(outcomes: dict[Cell, Outcome], within: Sequence[float], downloads: bool) -> None:
     text.warnings(tables.failures(outcomes))
     if not (found := tables.all_tables(outcomes, within)):
         return

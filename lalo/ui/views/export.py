@@ -1,8 +1,6 @@
 """The Export page: labels, the record of the run, the project, and new rows."""
 
 import io
-import json
-from dataclasses import asdict
 from functools import partial
 from pathlib import PurePath
 
@@ -135,12 +133,10 @@ def record(session: Session, result: Result, options: ExportOptions) -> None:
     else:
         command = run_command(origin, result.settings, options, decided)
         words += ", with `decisions.csv` from the Review page" if decided else ""
-    settings = json.dumps(asdict(result.settings) | {"command": command}, indent=2)
     text.heading("Keep and repeat")
     with line():
         _project_and_input(session.room.project)  # with the steps that the last fit lacks
         download_table("Convergence history", lambda: history_table(result), f"{stem}-history.csv")
-        download("Settings", settings.encode, f"{stem}-settings.json")
     st.caption(f"{words}:")
     st.code(command, language="bash", wrap_lines=True)
 

@@ -26,7 +26,7 @@ EARLIER_SHOWN = 3
 
 def in_hand(session: Session) -> Origin | None:
     """The file that reading options apply to: one that failed to load, else the project's."""
-    return session.unread or (session.draft.origin if session.draft else session.project.origin)
+    return session.draft.origin if session.draft else session.project.origin
 
 
 def _voted_on(session: Session) -> Origin | None:

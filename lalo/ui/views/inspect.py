@@ -10,11 +10,10 @@ from lalo.plots.rows import MOST_CANDIDATES, distribution_lines
 from lalo.plots.style import MOST_COLOURED
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.ui import text
-from lalo.ui.jobs import Job
 from lalo.ui.session import Session
 from lalo.ui.views import deciding, filters, row_table
 from lalo.ui.views import row as one_row
-from lalo.ui.widgets import chart, line, watch
+from lalo.ui.widgets import chart, line
 from lalo.wording import quote
 
 INVITATIONS = {
@@ -62,33 +61,14 @@ def _follow(session: Session, chosen: tuple, rows: NDArray) -> None:
         row_table.forget_cell(session)
 
 
-def _layout(session: Session, result: Result, clusters: bool) -> Map:
-    """The main directions stand in while t-SNE is at work."""
-    X, scaling = session.project.data.X, result.scaling
-    if clusters:
-        if (name := f"clusters {scaling.kind}") not in session.jobs:
-            session.jobs[name] = Job(name, lambda _: Map.of(X, scaling, clusters=True))
-        if (job := session.jobs[name]).value is not None:
-            return job.value
-        watch(job, "clusters", every=1.0)
-    return session.remember(f"map {scaling.kind}", lambda: Map.of(X, scaling))
-
-
 def _map(session: Session, result: Result, keep: NDArray) -> None:
-    above, words = st.container(), "Click a point."
+    X, scaling = session.project.data.X, result.scaling
+    layout = session.remember("map", lambda: Map.of(X, scaling), scaling.kind)
+    key, words = session.key(f"map-{session.selected}"), "Click a point."
     if len(result.classes) > MOST_COLOURED:
         words += " Colours are this row's candidates."
-    with line():
-        note = st.empty()
-        about = (
-            "Lay the map out by t-SNE, which takes up to half a minute. Otherwise it shows the "
-            "two main directions of the features."
-        )
-        clusters = st.toggle("Show clusters", help=about, **session.kept("clusters"))
-    layout, key = _layout(session, result, clusters), session.key(f"map-{session.selected}")
     if len(layout.rows) < len(keep):
         words += f" This is a sample of {len(layout.rows):,} rows."
-    note.caption(words)
 
     def picked() -> None:
         for point in st.session_state[key]["selection"]["points"]:
@@ -98,8 +78,8 @@ def _map(session: Session, result: Result, keep: NDArray) -> None:
 
     figure = layout.figure(session.project.data, result, session.selected, keep)
     figure.update_layout(meta={"view": session.key(f"view-{id(layout)}")})  # for zoom.js
-    with above:
-        chart(figure, key, on_select=picked, selection_mode="points")
+    chart(figure, key, on_select=picked, selection_mode="points")
+    st.caption(words)
 
 
 def _story(session: Session, result: Result, row: int) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 from numpy.typing import NDArray
 
-from lalo.data.structure import MIN_ORDERED_CLASSES, likely_group, may_be_ordered
+from lalo.data.structure import likely_group
 from lalo.dataset import Dataset
 from lalo.plots import classes as figures
 from lalo.project.tables import add_column
@@ -25,6 +25,7 @@ from lalo.wording import quote
 
 PREVIEW_COLUMNS = 30
 PROMINENT = ("answers left out", "join")  # of the reader's decisions, those that can lose votes
+MIN_ORDERED_CLASSES = 3
 MOST_TO_ARRANGE = 50  # nobody puts more classes in order by hand
 
 
@@ -101,7 +102,7 @@ def _read_button(session: Session, label: str, disabled: bool = False, **change:
         button(label, session.read, wanted, disabled=disabled)
 
 
-def suggestions(session: Session) -> None:
+def offer_group(session: Session) -> None:
     data = session.project.data
     if in_hand(session) is None:
         return
@@ -113,14 +114,6 @@ def suggestions(session: Session) -> None:
                 "lightbulb",
             )
             _read_button(session, "Use it as the group", group=column)
-    if session.remember("ordered", lambda: may_be_ordered(data)):
-        with line(wrap=False):
-            text.info(
-                "The classes are numbers, and near ones are listed together. If near misses count, "
-                "as with ages or ratings, their order can give better labels.",
-                "lightbulb",
-            )
-            _read_button(session, "The classes are ordered", ordered=True)
 
 
 def order(session: Session) -> None:

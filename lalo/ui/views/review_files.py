@@ -1,18 +1,11 @@
-"""The Review page's files: the queue goes out, to one person or several, and decisions come in."""
+"""The Review page's files: the queue goes out, and decisions come in."""
 
-import io
-import zipfile
-from functools import partial
-from pathlib import PurePath
-
-import numpy as np
 import streamlit as st
-from numpy.typing import NDArray
 
-from lalo.formats.names import separated
+from lalo.formats.outputs import table_file
 from lalo.project import label_studio
 from lalo.project.project import Project
-from lalo.project.tables import dealt, decisions_table, queue_file
+from lalo.project.tables import decisions_table, queue_choices, queue_table
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.views.deciding import once, undo_and_redo
@@ -21,32 +14,20 @@ from lalo.ui.widgets import download, download_table, line, switch, uploaded
 from lalo.wording import Remarks
 
 
-def _queue(project: Project, rows: NDArray, name: str, reviewer: str = "") -> bytes:
+def _queue(project: Project, name: str) -> bytes:
+    rows = project.open_rows()
     if name.endswith(".json"):
         return label_studio.tasks(project, rows)
-    return queue_file(project, rows, name, reviewer, for_spreadsheets=True)
-
-
-def _queues(project: Project, name: str, reviewers: list[str]) -> bytes:
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        for reviewer, own, rows in dealt(project.open_rows(), PurePath(name), reviewers):
-            archive.writestr(own, _queue(project, rows, own, reviewer))
-    return stream.getvalue()
+    choices = queue_choices(project, rows, name)
+    return table_file(queue_table(project, rows), name, choices, for_spreadsheets=True)
 
 
 def _downloads(session: Session) -> None:
     project = session.project
     with line(vertical_alignment="bottom"):
         ending = FORMATS[switch("Format of the queue", FORMATS)]
-        typed = st.text_input("Split among", placeholder="ann, bo", **session.kept("split"))
-        name, reviewers = f"queue{ending}", [name for name in separated(typed) if name]
-        if len(reviewers) > 1:
-            list(dealt(np.empty(0), PurePath(name), reviewers))  # refuses bad names before a click
-            label = f"Queue, in {len(reviewers)} files"
-            download(label, partial(_queues, project, name, reviewers), "queues.zip")
-        else:
-            download("Queue", lambda: _queue(project, project.open_rows(), name, *reviewers), name)
+        name = f"queue{ending}"
+        download("Queue", lambda: _queue(project, name), name)
         download_table(
             "Decisions so far",
             lambda: decisions_table(project),

@@ -10,11 +10,10 @@ from lalo.options import KINDS, ROLES, SINGLE_ROLES, ReadOptions
 from lalo.schema.report import worded
 from lalo.ui.session import Session
 from lalo.ui.views.files import in_hand
-from lalo.ui.views.reading import read_now, schema_in_hand
-from lalo.ui.widgets import guarded, line
+from lalo.ui.views.reading import schema_in_hand
+from lalo.ui.widgets import guarded
 from lalo.wording import Remarks
 
-SLOW_BYTES = 10_000_000  # a larger file takes seconds to read, which is too long for every edit
 ROLE_OF_OPTION = {
     "candidates": "candidates",
     "id": "id",
@@ -48,8 +47,7 @@ def roles(session: Session) -> None:
     if not (columns := worded(schema, Remarks()).columns):
         return
     ordered = sorted(columns, key=lambda column: column.role in ("feature", ""))
-    waiting = session.unread.options if session.unread else ReadOptions()
-    shown = {c.name: waiting.roles.get(c.name, c.role) for c in ordered}
+    shown = {column.name: column.role for column in ordered}
     key = session.key("roles")
 
     def apply() -> None:
@@ -63,20 +61,16 @@ def roles(session: Session) -> None:
             }
 
         options = edited(origin.options, shown, entered("Role"), entered("Kind"))
-        # Noted before any drawing, at which a click on another page would stop this run.
-        session.unread = replace(origin, options=options)
-        session.generation += 1
-        if len(origin.source.data) <= SLOW_BYTES:
-            session.read(session.unread)
+        session.read(replace(origin, options=options))
 
     is_table = not schema.layout.holds_arrays
     st.data_editor(
         pd.DataFrame(
             {
                 "Column": c.name,
-                "Role": shown[c.name] or None,
-                "Kind": waiting.kinds.get(c.name, c.kind) or None,
-                "Why": c.reason if shown[c.name] == c.role else "",
+                "Role": c.role or None,
+                "Kind": c.kind or None,
+                "Why": c.reason,
             }
             for c in ordered
         ),
@@ -94,14 +88,7 @@ def roles(session: Session) -> None:
         height=min(318, 35 * len(shown) + 38),
         placeholder="",
     )
-    if session.unread is None:
-        st.caption(
-            "Double-click a role or a kind to change it. The truth and ignored columns never "
-            "reach the fit."
-        )
-        return
-    with line():
-        pressed = st.button("Apply now", type="primary")
-        st.caption("This file is slow to read, so your edits apply when you leave this page.")
-    if pressed:
-        read_now(session, session.unread)
+    st.caption(
+        "Double-click a role or a kind to change it. The truth and ignored columns never reach "
+        "the fit."
+    )
