@@ -164,9 +164,9 @@ def _remarks_on_candidates(data: Dataset) -> Remarks:
             "possible there."
         )
     is_settled = data.schema.generated is None and data.candidates.sum() == len(data)
-    if is_settled and data.votes is not None:
+    if is_settled and data.votes is not None and not data.votes.beside_sets:
         remarks.warn("No row's votes disagree, so only features can show a wrong label.")
-    elif is_settled:
+    elif is_settled and data.votes is None:
         remarks.warn(
             "Every row has a single label, so the recommended mode looks for wrong ones. If there "
             "are candidates in another column, give it that role (--candidates). If they are in "

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 UNNAMED = -1  # in place of an annotator's index
@@ -28,6 +29,8 @@ class Votes:
     answers : int ndarray
         Entries with the same number form one answer. The numbers may have gaps. By default, all
         that a named annotator said of a row is one answer, and each unnamed entry is its own.
+    beside_sets : bool
+        Whether the rows have candidates of their own. Otherwise those are the voted classes.
     """
 
     rows: NDArray
@@ -37,6 +40,7 @@ class Votes:
     names: tuple[str, ...] = ()
     n_rows: int = 0
     answers: NDArray = field(default_factory=lambda: np.empty(0, dtype=int))
+    beside_sets: bool = False
 
     def __post_init__(self) -> None:
         if not len(self.answers):
@@ -72,6 +76,23 @@ class Votes:
             return self
         left_out = [at for at, name in enumerate(self.names) if name in names]
         return self.where(~np.isin(self.annotators, left_out))
+
+    def joined(self, other: "Votes") -> "Votes":
+        """These entries, and then the other's. Both must number the rows and classes alike."""
+        names = pd.Index(sorted({*self.names, *other.names}), dtype=object)
+        ours, theirs = (
+            np.append(names.get_indexer(votes.names), UNNAMED)[votes.annotators]
+            for votes in (self, other)
+        )
+        return replace(
+            self,
+            rows=np.append(self.rows, other.rows),
+            classes=np.append(self.classes, other.classes),
+            weights=np.append(self.weights, other.weights),
+            annotators=np.append(ours, theirs),
+            names=tuple(names),
+            answers=np.append(self.answers, other.answers + self.answers.max(initial=-1) + 1),
+        )
 
     def take(self, rows: NDArray) -> "Votes":
         """The votes on these rows, renumbered in their order."""

@@ -12,11 +12,12 @@ from lalo.data.rows import Content, Rows, content_of, rows_of_items
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.formats.inputs import name_of
-from lalo.formats.names import hinted, suggests
+from lalo.formats.names import hinted, matching, suggests
 from lalo.formats.source import Source
 from lalo.formats.table import Answers, Table
 from lalo.options import ABOUT_VOTES, ReadOptions
 from lalo.schema.arrays.matrices import as_table
+from lalo.schema.candidates import Candidates, from_columns
 from lalo.schema.draft import Draft
 from lalo.schema.find_answers import has_repeated_items, tied_answers
 from lalo.schema.ids import row_ids
@@ -26,7 +27,7 @@ from lalo.schema.kinds import detect_kind
 from lalo.schema.meanings import understood
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Join, Why
-from lalo.schema.vote_table import count_column, from_answers
+from lalo.schema.vote_table import count_column, from_answers, with_votes
 from lalo.wording import count
 
 MIN_ROWS = 30  # fewer rows prove nothing
@@ -88,12 +89,29 @@ def _joined(table: Table, answers: Answers, found: Link, draft: Draft) -> Rows:
         _claim(table, found.column, draft)
     matched = int((found.rows >= 0).sum())
     draft.decide(join=Join(found.column, matched, found.rows_reached, len(table)))
-    if not (_has_features(table, draft) or will_encode(table, draft)):
+    sets = _own_sets(table, draft)
+    if not (sets or _has_features(table, draft) or will_encode(table, draft)):
         return _beside_truths(table, answers, found, draft)
     require_known(found, answers.table)
     count_name = count_column(answers, has_features=False)
-    voted = from_answers(answers, count_name, found.rows, len(table), draft)
-    return Rows(table, understood(voted, draft), draft)
+    form = draft.decided.form
+    voted = understood(from_answers(answers, count_name, found.rows, len(table), draft), draft)
+    labels = voted if sets is None else with_votes(sets, voted)
+    if labels.votes is not None and labels.votes.beside_sets:
+        draft.decide(form=form)
+    return Rows(table, labels, draft)
+
+
+def _own_sets(table: Table, draft: Draft) -> Candidates | None:
+    """Beside votes, a table's column holds candidates only by that very name, or by choice."""
+    passed_over = [name for name, column in draft.columns.items() if column.why is Why.LABELS_NAME]
+    if not draft.named("candidates"):
+        draft.give(matching("candidates", passed_over), "candidates", Why.NAME)
+    if not draft.named("candidates"):
+        return None
+    sets = understood(from_columns(table, draft), draft)
+    draft.classes = [*draft.classes, *sets.classes.names]
+    return sets
 
 
 def _claim(table: Table, key: str, roles: Draft) -> None:

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp, softmax
+from scipy.special import log_softmax, logsumexp, softmax
 
 from lalo.methods import checks, listing
 from lalo.methods.annotators import Crowd
-from lalo.methods.ensemble import Ensemble, TrainingSet
-from lalo.methods.learners.blend import MIN_GAIN, Blend, fit_weights
+from lalo.methods.ensemble import MANY_UNLABELLED, Ensemble, TrainingSet
+from lalo.methods.learners.blend import MIN_GAIN, MIN_GUESSING, Blend, fit_weights
 from lalo.methods.listing import TINY, with_guessing
 from lalo.methods.result import Result
+from lalo.methods.support import informative
 from lalo.methods.trace import Stage
 from lalo.methods.workspace import TARGET_SCALE, Workspace
 
@@ -27,35 +28,13 @@ ERROR_CORRELATION = 0.35
 
 
 def fit(work: Workspace) -> Result:
-    problem, support, votes = work.problem, work.support, work.problem.votes
-    assert votes is not None
-    crowd = Crowd.of(votes, support.shape, problem.is_ordered)
-    shares, answers = crowd.shares(), crowd.counts.sum(axis=1)
-    # A vote helps to make the posterior that judges it, so with few answers to a row, one of
-    # several equal annotators would soon seem perfect. The fewer, the more the vote shares count.
-    plain = np.maximum(answers, 1)[:, None] ** -ANSWERS_POWER
-
-    def by_annotators(posterior: NDArray) -> NDArray:
-        targets = posterior + plain * (shares - posterior)
-        # How often a rule fires shows its breadth, not its class's size. A prior that was learned
-        # from that would hand every conflict to the broadest rule.
-        return crowd.log_likelihood(targets) + work.log_shares(targets * (not crowd.are_rules))
-
-    work.recorder.begin(1, work.start, "Weighing the annotators")
-    first, posterior, logs = _maximise(work, by_annotators, shares)
-    last, blend = first, Blend.constant(posterior.mean(axis=0))
-    weight, labelled = 0.0 if problem.has_features else None, (answers > 0) | problem.labelled()
-    if problem.has_features and len((training := TrainingSet.among(work, labelled)).rows) > 1:
-        step = _WithFeatures(work, crowd, training, softmax(logs, axis=1))
-        if step.calibration.gain * len(training.rows) >= MIN_GAIN:
-            work.recorder.begin(2, first.values, "Weighing the features")
-            last, posterior, logs = _maximise(work, step, step.first)
-            blend = step.ensemble.blend(step.source, step.calibration)
-            weight = float(step.calibration.weights.sum())
-
-    logs /= 1 + ERROR_CORRELATION * np.maximum(answers - 1, 0)[:, None]
+    problem, support = work.problem, work.support
+    sets = None
+    if not problem.is_voted:  # there are no features then, so the sets can only rule out
+        sets = np.log(problem.listed + (MIN_GUESSING if work.may_leave else TINY))
+    first, last, logs, blend = _weigh(work, sets)
     logs = checks.recalibrated(np.where(problem.used, logs, np.log(TINY)), problem, work.unchecked)
-    posterior = softmax(np.where(problem.possible(allow_outside=True), logs, -np.inf), axis=1)
+    posterior = softmax(np.where(_possible(work), logs, -np.inf), axis=1)
     unlisted = np.where(problem.candidates, 0, posterior).sum(axis=1)
     result = work.result(last, first.values, posterior, blend)
     return replace(
@@ -63,9 +42,65 @@ def fit(work: Workspace) -> Result:
         solver="annotators",  # each step has a closed form, so no quadratic program is solved
         false_listing_rates=listing.false_listing_rates(support, last.values, problem.candidates),
         outside_share=float((unlisted > 0.5).mean()),
-        feature_weight=weight,
-        notes=(*result.notes, *crowd.notes),
+        feature_weight=float(blend.weights.sum()) if problem.has_features else None,
     )
+
+
+def beside_sets(
+    work: Workspace, result: Result, logs: NDArray, blend: Blend
+) -> tuple[Result, NDArray, Blend]:
+    """Update a fit of candidate sets by any votes, for which its ``logs`` are the prior."""
+    if not work.problem.has_votes:
+        return result, logs, blend
+    unseen = work.among(np.arange(len(logs)))
+    first, last, logs, own = _weigh(unseen, log_softmax(logs, axis=1))
+    notes = tuple(dict.fromkeys([*result.notes, *unseen.remarks.notes]))
+    return replace(result, notes=notes), logs, blend if last is first else own
+
+
+def _possible(work: Workspace) -> NDArray:
+    return work.problem.possible(allow_outside=work.may_leave or work.problem.is_voted)
+
+
+def _weigh(work: Workspace, sets: NDArray | None) -> tuple[Stage, Stage, NDArray, Blend]:
+    """Both stages, the log-posterior without each row's own decision, and the model for new rows.
+
+    ``sets`` is the log-posterior from the rows' own candidates, if they have such.
+    """
+    problem, votes = work.problem, work.problem.votes
+    assert votes is not None
+    crowd = Crowd.of(votes, work.support.shape, problem.is_ordered)
+    work.remarks.notes += crowd.notes
+    shares, answers = crowd.shares(), crowd.counts.sum(axis=1)
+    has_set = informative(problem.listed) & (sets is not None)
+    # A vote helps to make the posterior that judges it, so with few answers to a row, one of
+    # several equal annotators would soon seem perfect. The fewer, the more the vote shares count.
+    plain = (~has_set * np.maximum(answers, 1) ** -ANSWERS_POWER)[:, None]
+
+    def by_annotators(posterior: NDArray) -> NDArray:
+        targets = posterior + plain * (shares - posterior)
+        # How often a rule fires shows its breadth, not its class's size. A prior that was learned
+        # from that would hand every conflict to the broadest rule.
+        prior = work.log_shares(targets * (not crowd.are_rules)) if sets is None else sets
+        return crowd.log_likelihood(targets) + prior
+
+    work.recorder.begin(1, work.start, "Weighing the annotators")
+    start = shares if sets is None else softmax(sets, axis=1)
+    first, posterior, logs = _maximise(work, by_annotators, start)
+    last, blend = first, Blend.constant(posterior.mean(axis=0))
+    labelled, known = (answers > 0) | problem.labelled(), 0.0 if sets is None else sets
+    # The sets' own fit has used the features, unless the votes reach many rows that have none.
+    may_learn = sets is None or (labelled & ~has_set).mean() >= MANY_UNLABELLED
+    if problem.has_features and may_learn:
+        training = TrainingSet.among(work, labelled)
+        if len(training.rows) > 1:
+            step = _WithFeatures(work, crowd, training, logs, has_set[:, None] * known)
+            if step.calibration.gain * len(training.rows) >= MIN_GAIN:
+                work.recorder.begin(2, first.values, "Weighing the features")
+                last, _, logs = _maximise(work, step, step.first)
+                blend = step.ensemble.blend(step.source, step.calibration)
+    correlation = 1 + ERROR_CORRELATION * np.maximum(answers - 1, 0)[:, None]
+    return first, last, known + (logs - known) / correlation, blend
 
 
 def _maximise(
@@ -76,8 +111,7 @@ def _maximise(
     The tables do not learn from decisions, which must stay an honest test of them. So the last
     result, the log-joint, is what each row would get without its own.
     """
-    possible = work.problem.possible(allow_outside=True)
-    undecided = posterior
+    possible, undecided = _possible(work), posterior
     for _ in range(work.settings.max_iter):
         joint = log_joint(undecided)
         undecided = softmax(joint, axis=1)
@@ -93,14 +127,18 @@ def _maximise(
 
 
 class _WithFeatures:
-    """The second stage's step: the votes' likelihood times what the other rows suggest."""
+    """The second stage's step: the votes' likelihood times what the other rows suggest.
+
+    ``logs`` are the first stage's, and ``other`` is the log-likelihood of any further evidence.
+    """
 
     def __init__(
-        self, work: Workspace, crowd: Crowd, training: TrainingSet, first: NDArray
+        self, work: Workspace, crowd: Crowd, training: TrainingSet, logs: NDArray, other: NDArray
     ) -> None:
+        first, self.other = softmax(logs, axis=1), other
         self.work, self.crowd, self.rows, self.first = work, crowd, training.rows, first
         self.shares, self.lone, self.unlabelled = crowd.shares(), crowd.lone(), training.of_row < 0
-        self.possible, self.used = work.problem.possible(allow_outside=True), work.problem.used
+        self.possible, self.used = _possible(work), work.problem.used
         self.source, self.rounds = self._decided(first), 0
         self.ensemble = Ensemble(work, training, self.source)
         self._update_prior(first, self._likelihood(first))
@@ -112,7 +150,7 @@ class _WithFeatures:
     def _likelihood(self, posterior: NDArray) -> NDArray:
         # Where the features contradict a lone answer, the tables would learn the features' errors.
         targets = np.where(self.lone[:, None], self.first, posterior)
-        logs = self.crowd.log_likelihood(targets + ANCHOR * (self.shares - targets))
+        logs = self.crowd.log_likelihood(targets + ANCHOR * (self.shares - targets)) + self.other
         return softmax(np.where(self.used, logs, -np.inf), axis=1)
 
     def _update_prior(self, posterior: NDArray, likelihood: NDArray) -> None:

@@ -56,6 +56,9 @@ def _run(work: Workspace, calibrate: bool) -> Result:
     result = FITS[choose_method(work.problem, work.settings)](work)
     if calibrate and result.method is RECIPE and work.settings.evidence == "weighed":
         return posterior.calibrated(work, result)
+    if work.problem.has_votes and not work.problem.is_voted and result.method is not CROWD:
+        idle = "These settings use the candidates alone. The recommended ones weigh the votes too."
+        return replace(result, warnings=(*result.warnings, idle))
     return result
 
 

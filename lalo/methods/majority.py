@@ -22,7 +22,7 @@ def majority_accuracy(data: Dataset) -> float | None:
     """The accuracy expected from majority vote when ties are broken at random."""
     if data.votes is None or data.truth is None or not (known := data.truth >= 0).any():
         return None
-    counts = data.votes.counts(data.candidates.shape)[known]
+    counts = np.where(data.candidates, data.votes.counts(data.candidates.shape), -1)[known]
     top = np.isclose(counts, counts.max(axis=1, keepdims=True))
     return float((top[np.arange(len(top)), data.truth[known]] / top.sum(axis=1)).mean())
 

@@ -46,7 +46,7 @@ METHODS = {method.name: method for method in (PAPER, RECIPE, CROWD)}
 
 def choose_method(problem: Problem, settings: Settings) -> Method:
     is_weighed = settings.evidence == "weighed"
-    if problem.has_votes and (is_weighed or not problem.has_features):
+    if (problem.is_voted and is_weighed) or (problem.has_votes and not problem.has_features):
         return CROWD
     has_additions = any(getattr(settings, name) for name in ADDITIONS) or settings.allow_outside
     return RECIPE if has_additions or is_weighed or problem.is_ordered else PAPER
@@ -57,7 +57,7 @@ def may_leave(problem: Problem, settings: Settings) -> bool:
     if settings.allow_outside is not None:
         return bool(settings.allow_outside)
     sizes = problem.listed.sum(axis=1)
-    return settings.evidence == "weighed" and (problem.has_votes or bool(sizes.max() == 1))
+    return settings.evidence == "weighed" and (problem.is_voted or bool(sizes.max() == 1))
 
 
 def settings_used(problem: Problem, settings: Settings) -> set[str]:

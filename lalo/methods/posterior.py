@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
-from lalo.methods import checks, order, recipe
+from lalo.methods import checks, crowd, order, recipe
 from lalo.methods.ensemble import Ensemble, TrainingSet
 from lalo.methods.learners.blend import (
     MAX_GUESSING,
@@ -43,7 +43,8 @@ def calibrated(work: Workspace, result: Result) -> Result:
     problem, labelled = work.problem, work.problem.labelled()
     uniform = work.support.dense(work.uniform)
     if not labelled.any() or len((training := TrainingSet.among(work, labelled)).rows) < 2:
-        return work.with_posterior(result, np.log(uniform + TINY), Blend.constant(uniform.mean(0)))
+        logs, blend = np.log(uniform + TINY), Blend.constant(uniform.mean(axis=0))
+        return work.with_posterior(*crowd.beside_sets(work, result, logs, blend))
     rows, P = training.rows, result.P.toarray()
     if len(rows) < MOST_ROWS_TRAIN * len(P):
         P = _refitted(work, training)
@@ -78,7 +79,8 @@ def calibrated(work: Workspace, result: Result) -> Result:
     mean += doubt * (softmax(blind.log_joint(logits, problem.listed), axis=1) - mean)
     intercepts = fitted.intercepts + doubt * (blind.intercepts - fitted.intercepts)
     blend = ensemble.blend(source, Calibration((1 - doubt) * weights, intercepts, fitted.listing))
-    logs = checks.recalibrated(np.log(mean + TINY), problem, work.unchecked)
+    result, logs, blend = crowd.beside_sets(work, result, np.log(mean + TINY), blend)
+    logs = checks.recalibrated(logs, problem, work.unchecked)
     unproven = 0.0 if doubt > MUCH_DOUBT else None
     return replace(
         work.with_posterior(result, logs, blend),
@@ -143,4 +145,7 @@ def _on_a_scale(work: Workspace, result: Result) -> Result:
     logits = as_logits([scores @ order.best_blur(result.P, scores)], zeros)
     calibration = fit_weights(P, work.log_shares(0 * P), logits)
     blend = Blend(**vars(calibration), parts=[result.predictor], shares=zeros)
-    return replace(work.with_posterior(result, np.log(P + TINY), blend), assigned=result.entries[0])
+    result, logs, blend = crowd.beside_sets(work, result, np.log(P + TINY), blend)
+    final = work.with_posterior(result, logs, blend)
+    # Those labels know nothing of any votes, so they stay only if none had a say.
+    return replace(final, assigned=result.entries[0]) if np.allclose(np.exp(logs), P) else final

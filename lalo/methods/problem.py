@@ -55,6 +55,11 @@ class Problem:
     def has_votes(self) -> bool:
         return self.votes is not None and len(self.votes.rows) > 0
 
+    @property
+    def is_voted(self) -> bool:
+        """Whether the candidates are just the classes that got votes."""
+        return self.votes is not None and self.has_votes and not self.votes.beside_sets
+
     @cached_property
     def used(self) -> NDArray:
         """The classes that some row lists. The others are named only by the truth."""

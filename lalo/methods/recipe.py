@@ -128,7 +128,7 @@ def fit(work: Workspace) -> Result:
 def _pull(work: Workspace) -> tuple[float, NDArray]:
     """η, and the shares that it pulls toward. Inside the sets, it has no use without votes."""
     eta, shares, votes = 0.0, work.uniform, work.problem.votes
-    if votes is not None and work.problem.has_votes:
+    if votes is not None and work.problem.is_voted:
         counts = work.support.gather(votes.counts(work.support.shape))
         eta, shares = work.settings.vote_weight, work.support.normalised(counts, shares)
     return outside_pull(work.settings) if work.may_leave else eta, shares
@@ -184,7 +184,7 @@ def _informed(work: Workspace, objective: Objective, first: NDArray, learner: Ke
     support, candidates, votes = work.support, work.problem.candidates, work.problem.votes
     P, shares = support.sparse(first), objective.shares
     rates = listing.false_listing_rates(support, first, candidates)
-    if votes is not None and work.problem.has_votes:
+    if votes is not None and work.problem.is_voted:
         crowd = Crowd.of(votes, support.shape)
         # Starting from the votes too keeps useless features from making annotators look random.
         logs = crowd.log_likelihood((P.toarray() + crowd.shares()) / 2)

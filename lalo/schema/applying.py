@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from lalo.errors import LaloError
-from lalo.formats.names import matching
+from lalo.formats.names import matching, suggests
 from lalo.formats.table import Answers, Table
 from lalo.options import NOT_GROUPED, ReadOptions
 from lalo.schema.schema import Form, Schema
@@ -44,9 +44,12 @@ def with_answer_columns(schema: Schema, table: Table, options: ReadOptions) -> R
     if options.votes_id or options.votes_label or options.votes_annotator:
         return options
     by_line = replace(options, votes_id=NOT_GROUPED)
-    if schema.form is None or not schema.form.has_votes or schema.generated is not None:
+    if schema.generated is not None:
         return by_line
     if (known := schema.vote_table) is None:
+        if schema.form is None or not schema.form.has_votes:
+            others = set(table.columns) - {column.name for column in schema.columns}
+            return options if any(suggests(name, "crowd member") for name in others) else by_line
         return by_line if has_any("candidates", "annotator") else options
     item, label, who = (
         next(iter(matching(name, table.plain_names())), None) if name else None
@@ -71,7 +74,7 @@ def with_roles(schema: Schema, table: Table, options: ReadOptions) -> ReadOption
     if schema.generated is not None and not schema.named("truth"):
         # That column held the true labels, which must not label the new rows.
         before |= dict.fromkeys(schema.named("candidates"), "ignored")
-    if schema.vote_table is not None:
+    if schema.form is Form.VOTE_TABLE:
         # One line's answer and annotator are no candidates of a new row.
         before |= dict.fromkeys(schema.named("candidates") + schema.named("annotator"), "ignored")
     kept = {}

@@ -121,7 +121,8 @@ def _candidates(schema: Schema) -> str | None:
         who = f"annotator in {quote(votes.annotator)}" if votes.annotator else "annotators unnamed"
         columns = f"id in {quote(votes.id)}, label in {quote(votes.label)}, {who}"
         silent = f", and {votes.unanswered:,} unanswered" if votes.unanswered else ""
-        return f"{count(votes.lines - votes.unanswered, 'vote')}{silent}: {columns}"
+        own = f"{FORMS[schema.form]}, and " if schema.form in FORMS else ""
+        return f"{own}{count(votes.lines - votes.unanswered, 'vote')}{silent}: {columns}"
     if schema.form is Form.ANNOTATOR_COLUMNS:
         return f"votes of {count(len(schema.named('annotator')), 'annotator')}, one to a column"
     return schema.form and FORMS.get(schema.form)

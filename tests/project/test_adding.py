@@ -229,12 +229,13 @@ def test_a_grown_project_can_be_read_again_with_other_roles(run):
     assert again.labels()["label"][80] == "yak"
 
 
-def test_votes_are_no_batch_for_sets_of_candidates(run):
+def test_a_tools_answers_for_sets_of_candidates_are_votes_and_no_decisions(run):
     pd.DataFrame(
         {"id": [1], "annotator": 1, "annotation_id": 1, "lalo_id": "r1", "label": "cat"}
     ).to_csv("t.csv", index=False)
     run("run data.csv --project p.lalo")
-    assert "import them as decisions" in run("add p.lalo t.csv", 2)[1]
+    assert "import them as decisions" in run("add p.lalo t.csv")[1]
+    assert not lalo.Project.open("p.lalo").checked.labels
 
 
 def test_the_second_half_of_a_real_export(real):

@@ -37,6 +37,7 @@ class Growth:
     edited: frozenset[int] = frozenset()
     added_votes: int = 0
     replaced: int = 0
+    relisted: int = 0
     remarks: Remarks = field(default_factory=Remarks)
 
     @property
@@ -45,7 +46,7 @@ class Growth:
 
     @property
     def changes_nothing(self) -> bool:
-        return not (self.new_rows or self.edited or self.added_votes or self.replaced)
+        return not any((self.new_rows, self.edited, self.added_votes, self.replaced, self.relisted))
 
     def summary(self) -> list[str]:
         """What is new or other, a sentence for each kind."""
@@ -55,12 +56,14 @@ class Growth:
         known = set(before.classes[before.candidates.any(axis=0)])
         classes = [name for name in data.classes[data.candidates.any(axis=0)] if name not in known]
         people, on_old = set(), 0.0
-        if data.votes is not None and before.votes is not None:
-            people = set(data.votes.names) - set(before.votes.names)
+        if data.votes is not None:
+            people = set(data.votes.names)
             on_old = data.votes.weights[data.votes.rows < len(before)].sum()
+        if before.votes is not None:
+            people -= set(before.votes.names)
             on_old -= before.votes.weights.sum()
         edited = listing(before.ids[sorted(self.edited)], 3)
-        votes = count(self.added_votes, "new vote")
+        votes, times = count(self.added_votes, "new vote"), count(self.replaced, "time")
         if on_old >= 1:
             votes += f", {on_old:,.0f} of them for old rows"
         facts = {
@@ -68,9 +71,8 @@ class Growth:
             f"{votes}.": self.added_votes,
             f"{count(len(classes), 'new class')}: {listing(classes)}.": classes,
             f"{count(len(people), 'new annotator')}: {listing(sorted(people), 3)}.": people,
-            f"An annotator's earlier answer is replaced {count(self.replaced, 'time')}."
-            if data.votes
-            else f"Other candidates for {count(self.replaced, 'old row')}.": self.replaced,
+            f"An annotator's earlier answer is replaced {times}.": self.replaced,
+            f"Other candidates for {count(self.relisted, 'old row')}.": self.relisted,
             f"Other cells in {count(len(self.edited), 'old row')}: {edited}.": self.edited,
         }
         return [sentence for sentence, applies in facts.items() if applies]
@@ -117,8 +119,7 @@ class Growth:
             columns.append(column)
         labels = merged_labels(data, new, rows)
         if not force:
-            if labels.votes is not None:
-                matching.refuse_other_answers(labels.replaced, labels.repeated)
+            matching.refuse_other_answers(labels.replaced, labels.repeated)
             described_by = [differs[name] for name in features if name in differs]
             matching.refuse_other_rows(described_by, ~is_new, ids)
         own = [*schema.named("candidates"), *schema.named("annotator")]  # counted as labels
@@ -140,6 +141,7 @@ class Growth:
             edited=self.edited | {row for row in edited if row < len(self.before)},
             added_votes=self.added_votes + labels.added,
             replaced=self.replaced + labels.replaced,
+            relisted=self.relisted + labels.relisted,
         )
 
     def _to_encode(self) -> NDArray:

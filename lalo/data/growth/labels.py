@@ -27,8 +27,8 @@ MIN_SPLIT_ROWS = 10  # on fewer rows, two crowds give the same votes by chance
 class Labels:
     """``classes`` begins with the dataset's. A row of ``mask`` is empty if it lists nothing.
 
-    ``replaced`` counts answers that an annotator changed or, without votes, rows whose candidates
-    are now others. ``repeated`` counts answers that came again unchanged.
+    ``replaced`` counts answers that an annotator changed, and ``repeated`` those that came again
+    unchanged. ``relisted`` counts the old rows whose own candidates are now others.
     """
 
     classes: Classes
@@ -37,6 +37,7 @@ class Labels:
     added: int = 0
     replaced: int = 0
     repeated: int = 0
+    relisted: int = 0
 
 
 def known_positions(classes: Classes, new: Rows) -> NDArray:
@@ -57,29 +58,35 @@ def merged_labels(data: Dataset, new: Rows, rows: NDArray) -> Labels:
     shape = max(len(data), rows.max() + 1), len(classes.names)
     limits.check("rows", shape[0])
     limits.check("values", shape[0] * shape[1])
-    if data.votes is not None:
-        if theirs is None:
-            return Labels(classes, data.votes.counts(shape) > 0, data.votes)
-        given = theirs.votes or _as_votes(theirs.mask)
+    votes, given = data.votes, None if theirs is None else theirs.votes
+    counts = 0, 0, 0
+    is_voted = votes is not None and not votes.beside_sets
+    if is_voted and theirs is not None:
+        given = given or _as_votes(theirs.mask)
+    elif given is not None and not (new.is_answers or given.names):
+        given = None  # a few lists of candidates can pass for tallies
+    if given is not None:
         given = replace(given, rows=rows[given.rows], classes=positions[given.classes])
-        votes, *counts = _merged_votes(data.votes, given, new.draft.options.repeated_votes)
+        if votes is None:
+            votes = replace(given.where(np.arange(0)), names=(), beside_sets=True)
+            new.draft.remarks.note(
+                "These answers count as votes among the candidates. If they were checked, import "
+                "them as decisions instead (--decisions FILE)."
+            )
+        votes, counts = _merged_votes(votes, given, new.draft.options.repeated_votes)
+    if votes is not None and is_voted:
         return Labels(classes, votes.counts(shape) > 0, votes, *counts)
-    if new.is_answers:
-        raise LaloError(
-            "This file holds votes, and the project has sets of candidates. If the answers were "
-            "checked, import them as decisions (--decisions FILE)."
-        )
     mask, listed = np.zeros((2, *shape), dtype=bool)
     mask[: len(data), : len(data.classes)] = data.candidates
     mask[np.flatnonzero(_lists_nothing(data))] = False
-    if theirs is not None:
+    if theirs is not None and (given is None or given.beside_sets):
         at, columns = np.nonzero(theirs.mask)
         listed[rows[at], positions[columns]] = True
     before = np.where(mask.any(axis=1, keepdims=True), mask, mask.any(axis=0))
     changed = listed.any(axis=1) & (listed != before).any(axis=1)
     mask[changed] = listed[changed]
     mask[len(data) :] = listed[len(data) :]
-    return Labels(classes, mask, None, replaced=int(changed[: len(data)].sum()))
+    return Labels(classes, mask, votes, *counts, int(changed[: len(data)].sum()))
 
 
 def _lists_nothing(data: Dataset) -> NDArray:
@@ -95,11 +102,13 @@ def _as_votes(mask: NDArray) -> Votes:
 
 def _merged_votes(
     old: Votes, new: Votes, repeated_votes: str | None
-) -> tuple[Votes, int, int, int]:
+) -> tuple[Votes, tuple[int, int, int]]:
     """An annotator has one answer to a row, the latest. The counts are those of ``Labels``."""
-    names = pd.Index(sorted({*old.names, *new.names}), dtype=object)
-    ours, theirs = _entries(old, names), _entries(new, names)
-    theirs["line"] += old.answers.max(initial=-1) + 1
+    both = old.joined(new)
+    entries = pd.DataFrame({"class": both.classes, "weight": both.weights, "who": both.annotators})
+    # This is the same for all that one annotator, or all unnamed ones, said of one row.
+    entries["answer"] = both.rows.astype(np.int64) * (len(both.names) + 1) + both.annotators + 1
+    ours, theirs = entries[: len(old.rows)], entries[len(old.rows) :]
     gains = pd.concat([theirs, ours.assign(weight=-ours["weight"])])
     gains = gains[gains["answer"].isin(theirs["answer"])]
     gains = gains.groupby(["answer", "who", "class"], as_index=False)["weight"].sum()
@@ -119,16 +128,9 @@ def _merged_votes(
         added += int(np.ceil(theirs["weight"][theirs["who"] < 0].sum() - ROUNDING))
     taken |= set(unnamed["answer"])
 
-    kept = pd.concat([ours[~ours["answer"].isin(dropped)], theirs[theirs["answer"].isin(taken)]])
-    columns = (kept[name].to_numpy(copy=True) for name in ("row", "class", "weight", "who"))
-    rows, classes, weights, who = columns
-    answers = number_answers(rows, who, kept["line"].to_numpy())
-    return (
-        Votes(rows, classes, weights, who, tuple(names), answers=answers),
-        added,
-        replaced,
-        repeated,
-    )
+    kept = both.where(np.append(~ours["answer"].isin(dropped), theirs["answer"].isin(taken)))
+    answers = number_answers(kept.rows, kept.annotators, kept.answers)
+    return replace(kept, answers=answers), (added, replaced, repeated)
 
 
 def _are_the_same_votes(gains: pd.DataFrame, repeated_votes: str | None) -> bool:
@@ -151,22 +153,6 @@ def _are_the_same_votes(gains: pd.DataFrame, repeated_votes: str | None) -> bool
         "Does this file repeat the votes that the project has?",
         "repeated_votes",
         {"same": "only votes beyond the project's are added", "further": "all votes are added"},
-    )
-
-
-def _entries(votes: Votes, names: pd.Index) -> pd.DataFrame:
-    """``answer`` is the same for all that one annotator, or all unnamed ones, said of one row."""
-    who = np.append(names.get_indexer(pd.Index(votes.names, dtype=object)), -1)[votes.annotators]
-    answer = votes.rows.astype(np.int64) * (len(names) + 1) + who + 1
-    return pd.DataFrame(
-        {
-            "row": votes.rows,
-            "class": votes.classes,
-            "weight": votes.weights,
-            "who": who,
-            "answer": answer,
-            "line": votes.answers,
-        }
     )
 
 
@@ -205,16 +191,14 @@ def _schema(data: Dataset, labels: Labels, is_empty: NDArray) -> Schema:
     known = {column.name for column in schema.columns}
     annotators = [Column(name, "annotator") for name in data.table.columns if name not in known]
     lines = schema.vote_table and schema.vote_table.lines + labels.added
-    join = schema.join
+    join, gaps = schema.join, Gaps(int(is_empty.sum()), data.table.place(is_empty.argmax()))
     if join is not None and votes is not None:
         reached = len(np.unique(votes.rows))
         join = replace(join, votes=join.votes + labels.added, rows=reached, table_rows=len(data))
     return replace(
         schema,
         columns=(*schema.columns, *annotators),
-        gaps=Gaps(int(is_empty.sum()), data.table.place(is_empty.argmax()))
-        if is_empty.any()
-        else None,
+        gaps=gaps if gaps.rows else None,
         vote_table=schema.vote_table and replace(schema.vote_table, lines=lines or 0),
         join=join,
     )

@@ -53,7 +53,7 @@ def _mode(session: Session) -> None:
 
     recommended = (
         "weighs the annotators, and then the features as far as they help"
-        if session.project.data.votes is not None
+        if Problem.of(session.project.data).is_voted
         else "scales the features, sharpens the distributions and discounts distractors"
     )
     st.segmented_control(

@@ -62,9 +62,9 @@ def summary(session: Session) -> None:
 
 def _preview(data: Dataset, rows: NDArray) -> pd.DataFrame:
     columns: dict[str, object] = {data.id_name: data.ids[rows]}
-    if data.votes is None:
+    if data.votes is None or data.votes.beside_sets:
         add_column(columns, "candidates", candidate_cells(data.candidates[rows], data.classes))
-    else:
+    if data.votes is not None:
         add_column(columns, "votes", tallies(data, data.votes, rows))
     if data.groups is not None:
         add_column(columns, "group", group_names(data.table, data.schema, rows))
