@@ -19,7 +19,10 @@ MEDIA_KINDS = ("image", "audio")
 KINDS = ("number", "boolean", "category", "date", "text", "vector", *MEDIA_KINDS)
 NOT_GROUPED = "none"  # as ``votes_id``: every line is a row of its own
 # These apply to a second file, if there is one.
-ABOUT_VOTES = ("votes_id", "votes_label", "votes_annotator", "annotator", "annotators_in_rows")
+ABOUT_VOTES = (
+    *("votes_id", "votes_label", "votes_annotator", "votes_score"),
+    *("annotator", "annotators_in_rows"),
+)
 
 # The sections, by their headings.
 COLUMNS = "column roles"
@@ -122,6 +125,12 @@ class ReadOptions:
         VOTES, "The column of the answers, or the question of a tool's export.", "COL"
     )
     votes_annotator: str | None = _option(VOTES, "The column that says who answered.", "COL")
+    votes_score: str | None = _option(
+        VOTES, "The column of each answer's own confidence, or 'none'.", "COL"
+    )
+    scores: str | None = _option(
+        VOTES, "The columns that each hold a model's score for one class.", "GLOB"
+    )
     annotator: str | None = _option(VOTES, "Who gave all the answers in this file.", "NAME")
     annotators: str | None = _option(
         VOTES, "The columns that each hold one annotator's answers.", "GLOB"

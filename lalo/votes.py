@@ -9,6 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 UNNAMED = -1  # in place of an annotator's index
+# A model's answer keeps this many of its best classes, if they have this share of the best's score.
+MOST_SCORES, LEAST_SCORE = 10, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,8 +21,8 @@ class Votes:
     ----------
     rows, classes : int ndarray
     weights : float ndarray
-        A set of n classes gives each 1/n, and an answer that scores the classes gives each its
-        score. An answer that several unnamed people gave weighs as much as all of them.
+        A set of n classes gives each 1/n, or that share of its confidence, and a model gives each
+        its score. An answer that several unnamed people gave weighs as much as all of them.
     annotators : int ndarray
         Indices into ``names``, or −1 if unnamed.
     names : tuple of str
@@ -31,6 +33,8 @@ class Votes:
         that a named annotator said of a row is one answer, and each unnamed entry is its own.
     beside_sets : bool
         Whether the rows have candidates of their own. Otherwise those are the voted classes.
+    models : tuple of str
+        The annotators whose answers are scores from 0 to 1, which the fit weighs as a whole.
     """
 
     rows: NDArray
@@ -41,6 +45,15 @@ class Votes:
     n_rows: int = 0
     answers: NDArray = field(default_factory=lambda: np.empty(0, dtype=int))
     beside_sets: bool = False
+    models: tuple[str, ...] = ()
+
+    @classmethod
+    def scored(cls, scores: NDArray, model: str) -> "Votes":
+        """``scores`` are rows × classes, and all 0 where the model gave no answer."""
+        least = np.sort(scores, axis=1)[:, -MOST_SCORES:][:, :1]
+        least = np.maximum(least, LEAST_SCORE * scores.max(axis=1, keepdims=True))
+        rows, classes = np.nonzero((scores >= least) & (scores > 0))
+        return cls(rows, classes, scores[rows, classes], 0 * rows, (model,), models=(model,))
 
     def __post_init__(self) -> None:
         if not len(self.answers):
@@ -58,6 +71,24 @@ class Votes:
         """The votes for each class, rows × classes."""
         cells = self.rows.astype(np.int64) * shape[1] + self.classes
         return np.bincount(cells, self.weights, shape[0] * shape[1]).reshape(shape)
+
+    def listed(self, shape: tuple[int, int]) -> NDArray:
+        """The candidates that these votes make. Beside people, models rule nothing out."""
+        voted, named = self.counts(shape) > 0, self.without(self.models).counts(shape) > 0
+        if not named.any():
+            return voted
+        only_scored = voted.any(axis=1) & ~named.any(axis=1)
+        return named | np.outer(only_scored, voted.any(axis=0))
+
+    def plain(self) -> "Votes":
+        """Without numbers: each named answer at full weight, and a model's first choice."""
+        best = np.zeros(self.answers.max(initial=-1) + 1)
+        np.maximum.at(best, self.answers, self.weights)
+        is_score = np.isin(self.annotators, [self.names.index(name) for name in self.models])
+        kept = self.where(~is_score | (self.weights == best[self.answers]))
+        totals = np.bincount(kept.answers, kept.weights)[kept.answers]
+        is_unsure = (kept.annotators != UNNAMED) & (totals < 1)
+        return replace(kept, weights=kept.weights / np.where(is_unsure, totals, 1))
 
     def where(self, keep: NDArray) -> "Votes":
         """Only these entries. Rows, annotators and answers keep their numbers."""
@@ -91,6 +122,7 @@ class Votes:
             weights=np.append(self.weights, other.weights),
             annotators=np.append(ours, theirs),
             names=tuple(names),
+            models=tuple(sorted({*self.models, *other.models})),
             answers=np.append(self.answers, other.answers + self.answers.max(initial=-1) + 1),
         )
 

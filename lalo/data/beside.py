@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from lalo.data.media_use import will_encode
-from lalo.data.rows import Content, Rows, content_of, rows_of_items
+from lalo.data.rows import Content, Rows, content_of, rows_of_items, with_scores
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.formats.inputs import name_of
@@ -99,7 +99,7 @@ def _joined(table: Table, answers: Answers, found: Link, draft: Draft) -> Rows:
     labels = voted if sets is None else with_votes(sets, voted)
     if labels.votes is not None and labels.votes.beside_sets:
         draft.decide(form=form)
-    return Rows(table, labels, draft)
+    return with_scores(table, labels, draft)
 
 
 def _own_sets(table: Table, draft: Draft) -> Candidates | None:

@@ -26,10 +26,11 @@ from lalo.schema.lines import preview
 from lalo.schema.meanings import understood
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Form, Why
+from lalo.schema.scores import from_scores, score_columns
 from lalo.schema.tools import read_export
 from lalo.schema.tools.export import answers_from
 from lalo.schema.turned import turned
-from lalo.schema.vote_table import count_column, from_answers
+from lalo.schema.vote_table import count_column, from_answers, with_votes
 from lalo.wording import listing, quote
 
 SEVERAL = "several files"  # in place of a format
@@ -140,8 +141,15 @@ def rows_of(content: Content, draft: Draft) -> Rows:
         draft.options = applying.with_roles(known, content, options)
     detect_roles(content, draft, draft.options)
     if not draft.named("candidates", "annotator"):
-        return Rows(content, None, draft)
-    return Rows(content, understood(from_columns(content, draft), draft), draft)
+        return with_scores(content, None, draft)
+    return with_scores(content, understood(from_columns(content, draft), draft), draft)
+
+
+def with_scores(table: Table, found: Candidates | None, draft: Draft) -> Rows:
+    if names := score_columns(table, draft):
+        scored = understood(from_scores(table, names, draft), draft)
+        found = scored if found is None else with_votes(found, scored)
+    return Rows(table, found, draft)
 
 
 def rows_of_items(items: Items, answers: Answers, count: str | None, draft: Draft) -> Rows:
@@ -161,7 +169,7 @@ def rows_of_items(items: Items, answers: Answers, count: str | None, draft: Draf
     detect_roles(table, draft, options, votes=True, settled=items.settled)
     draft.add(apart, order=list(answers.table.columns))
     voted = from_answers(answers, count, items.rows, len(table), draft)
-    return Rows(table, understood(voted, draft), draft)
+    return with_scores(table, understood(voted, draft), draft)
 
 
 def with_any_candidates(rows: Rows, generating: bool) -> Rows:

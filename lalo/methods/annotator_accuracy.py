@@ -79,7 +79,7 @@ def judge(
     votes: Votes, result: Result, checked: Mapping[int, str], truth: NDArray | None
 ) -> Judgement:
     """Annotators who are left out are judged too, but judge nobody."""
-    n_rows, n_classes = result.P.shape
+    votes, (n_rows, n_classes) = votes.plain(), result.P.shape
     crowd, n_named = Crowd.of(votes, result.P.shape), len(votes.names)
     left_out = [at for at, name in enumerate(votes.names) if name in result.settings.left_out]
     P, counted = result.P.toarray(), ~np.isin(crowd.annotator, left_out)

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax, logsumexp, softmax
 
-from lalo.methods import checks, listing
+from lalo.methods import checks, listing, scores
 from lalo.methods.annotators import Crowd
 from lalo.methods.ensemble import MANY_UNLABELLED, Ensemble, TrainingSet
 from lalo.methods.learners.blend import MIN_GAIN, MIN_GUESSING, Blend, fit_weights
 from lalo.methods.listing import TINY, with_guessing
 from lalo.methods.result import Result
-from lalo.methods.support import informative
 from lalo.methods.trace import Stage
 from lalo.methods.workspace import TARGET_SCALE, Workspace
 
@@ -25,6 +24,12 @@ PRIOR_ROUNDS = 6  # the features' prior has settled by then, and holding it lets
 # Annotators err on the same rows, so n answers are worth n / (1 + (n − 1)·ρ). The votes cannot show
 # ρ, since a shared error looks like agreement. Checked rows can, and then correct it.
 ERROR_CORRELATION = 0.35
+# A model's scores come from the same text or picture as the features, which therefore predict them
+# far better than the truth. Where they are most of the evidence, the learners' weights are capped.
+# The kernel feeds the large classes, so it gets more only if balancing holds those back.
+MOST_WEIGHTS, MOST_WEIGHTS_BALANCED = (0.25, 1.0, 0.0), (2.5, 1.5, 0.0)
+# Timid scores and weak features look alike, so features that earn less than this count far less.
+CLEAR_WEIGHT = 4.0
 
 
 def fit(work: Workspace) -> Result:
@@ -69,10 +74,11 @@ def _weigh(work: Workspace, sets: NDArray | None) -> tuple[Stage, Stage, NDArray
     """
     problem, votes = work.problem, work.problem.votes
     assert votes is not None
-    crowd = Crowd.of(votes, work.support.shape, problem.is_ordered)
+    people = scores.by_confidence(votes.without(votes.models), work.support.shape)
+    crowd = Crowd.of(people, work.support.shape, problem.is_ordered)
     work.remarks.notes += crowd.notes
     shares, answers = crowd.shares(), crowd.counts.sum(axis=1)
-    has_set = informative(problem.listed) & (sets is not None)
+    has_set = problem.has_set
     # A vote helps to make the posterior that judges it, so with few answers to a row, one of
     # several equal annotators would soon seem perfect. The fewer, the more the vote shares count.
     plain = (~has_set * np.maximum(answers, 1) ** -ANSWERS_POWER)[:, None]
@@ -87,19 +93,25 @@ def _weigh(work: Workspace, sets: NDArray | None) -> tuple[Stage, Stage, NDArray
     work.recorder.begin(1, work.start, "Weighing the annotators")
     start = shares if sets is None else softmax(sets, axis=1)
     first, posterior, logs = _maximise(work, by_annotators, start)
+    by_models = scores.of_models(work, votes, softmax(logs, axis=1))
+    if by_models.any():
+        first, posterior, logs = _maximise(work, lambda P: by_annotators(P) + by_models, posterior)
     last, blend = first, Blend.constant(posterior.mean(axis=0))
-    labelled, known = (answers > 0) | problem.labelled(), 0.0 if sets is None else sets
+    labelled = (answers > 0) | by_models.any(axis=1) | problem.labelled()
+    known = 0.0 if sets is None else sets
+    correlation = 1 + ERROR_CORRELATION * np.maximum(answers - 1, 0)[:, None]
     # The sets' own fit has used the features, unless the votes reach many rows that have none.
     may_learn = sets is None or (labelled & ~has_set).mean() >= MANY_UNLABELLED
     if problem.has_features and may_learn:
         training = TrainingSet.among(work, labelled)
         if len(training.rows) > 1:
-            step = _WithFeatures(work, crowd, training, logs, has_set[:, None] * known)
+            step = _WithFeatures(work, crowd, training, logs, by_models + has_set[:, None] * known)
             if step.calibration.gain * len(training.rows) >= MIN_GAIN:
                 work.recorder.begin(2, first.values, "Weighing the features")
                 last, _, logs = _maximise(work, step, step.first)
                 blend = step.ensemble.blend(step.source, step.calibration)
-    correlation = 1 + ERROR_CORRELATION * np.maximum(answers - 1, 0)[:, None]
+                correlation *= 1 + step.echoes * blend.weights.sum() / 2
+                known = has_set[:, None] * known
     return first, last, known + (logs - known) / correlation, blend
 
 
@@ -139,6 +151,8 @@ class _WithFeatures:
         self.work, self.crowd, self.rows, self.first = work, crowd, training.rows, first
         self.shares, self.lone, self.unlabelled = crowd.shares(), crowd.lone(), training.of_row < 0
         self.possible, self.used = _possible(work), work.problem.used
+        is_scored = other.any(axis=1) & ~self.shares.any(axis=1) & ~work.problem.has_set
+        self.echoes = is_scored.mean() > 0.5
         self.source, self.rounds = self._decided(first), 0
         self.ensemble = Ensemble(work, training, self.source)
         self._update_prior(first, self._likelihood(first))
@@ -162,11 +176,19 @@ class _WithFeatures:
         self.calibration = fit_weights(
             likelihood[rows], intercepts, logits[:, rows], self.lone[rows]
         )
+        if self.echoes:
+            is_even = scores.offsets(self.work, self.other, rows).any()
+            most = np.array(MOST_WEIGHTS_BALANCED if is_even else MOST_WEIGHTS)[: len(logits)]
+            weights = most * min(self.calibration.weights.sum() / CLEAR_WEIGHT, 1) ** 3
+            # The classes' sizes are partly the model's bias, so they count half.
+            self.calibration = replace(self.calibration, weights=weights, intercepts=intercepts / 2)
         if self.crowd.are_rules and self.unlabelled.any():
             # The learners know a class partly by what sets its rules off, which these rows lack.
             offset = logits[:, self.unlabelled].mean(axis=1) - logits[:, rows].mean(axis=1)
             logits[:, self.unlabelled] -= offset[:, None]
         self.prior = self.calibration.log_prior(logits)
+        if self.echoes:
+            self.prior += scores.offsets(self.work, self.prior + self.other, rows)
 
     def __call__(self, posterior: NDArray) -> NDArray:
         likelihood = self._likelihood(posterior)

@@ -36,7 +36,7 @@ def fit(
     the trace always runs from the uniform start. A search for settings need not ``calibrate``.
     """
     began = time.perf_counter()
-    problem = replace(problem, votes=_counted(problem.votes, settings.left_out))
+    problem = replace(problem, votes=_counted(problem, settings.left_out))
     pins, undecided = pins or Pins(), None
     if pins.key:
         cache = cache or Cache(UNLIMITED_BYTES)  # the two parts share their graph and kernel
@@ -72,7 +72,8 @@ def _first_stage(problem: Problem, settings: Settings) -> tuple[Problem, Setting
     return problem, settings
 
 
-def _counted(votes: Votes | None, left_out: tuple[str, ...]) -> Votes | None:
+def _counted(problem: Problem, left_out: tuple[str, ...]) -> Votes | None:
+    votes = problem.votes
     names = set(() if votes is None else votes.names)
     if unknown := [name for name in left_out if name not in names]:
         known = (
@@ -82,6 +83,6 @@ def _counted(votes: Votes | None, left_out: tuple[str, ...]) -> Votes | None:
     if votes is None or not left_out:
         return votes
     counted = votes.without(left_out)
-    if not len(counted.rows):
+    if not len(counted.rows) and (problem.is_voted or not problem.has_features):
         raise LaloError("With these annotators left out, no vote remains. Bring one of them back.")
     return counted

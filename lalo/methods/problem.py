@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from lalo.methods.support import informative
 from lalo.schema.classes import strings
 from lalo.votes import Votes
 
@@ -57,8 +58,13 @@ class Problem:
 
     @property
     def is_voted(self) -> bool:
-        """Whether the candidates are just the classes that got votes."""
-        return self.votes is not None and self.has_votes and not self.votes.beside_sets
+        """Whether there are votes, and the candidates say nothing beyond them."""
+        return self.has_votes and not self.has_set.any()
+
+    @cached_property
+    def has_set(self) -> NDArray:
+        """The rows whose own candidates, unlike those that votes make, rule some class out."""
+        return informative(self.listed) & (self.votes is None or self.votes.beside_sets)
 
     @cached_property
     def used(self) -> NDArray:

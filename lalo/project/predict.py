@@ -46,10 +46,9 @@ def predict(
     """The export's columns for the batch's rows, each inside its candidates if it has any."""
     export, parts = export or ExportOptions(), batch.read(project.data, options_used(project))
     name, incoming = parts[0]
-    has_votes = incoming.candidates is not None and incoming.candidates.votes is not None
-    if batch.votes is not None or (
-        has_votes and choose_method(Problem.of(project.data), project.settings).transductive
-    ):
+    votes = incoming.candidates and incoming.candidates.votes
+    is_transductive = choose_method(Problem.of(project.data), project.settings).transductive
+    if batch.votes is not None or (votes and (is_transductive or votes.models)):
         return _fitted_together(project, parts, export, watcher or Watcher())
     if not project.data.X.shape[1]:
         raise LaloError(f"{name}: This project has no features, so new rows need votes.")

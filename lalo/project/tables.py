@@ -273,5 +273,6 @@ def judgement(project: Project) -> Judgement:
 
 
 def annotators_table(project: Project, found: Judgement) -> pd.DataFrame:
-    table = found.table()
-    return table.assign(left_out=table["annotator"].isin(project.settings.left_out))
+    table, models = found.table(), _votes(project.data).models
+    who = table["annotator"]
+    return table.assign(left_out=who.isin(project.settings.left_out), model=who.isin(models))

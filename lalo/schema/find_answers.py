@@ -36,7 +36,7 @@ def find_answers(table: Table, options: ReadOptions) -> Answers | None:
     """None for a table that has one row to a line."""
     table, parts = with_joined_item(table, options.votes_id)
     lines = Lines(table)
-    if options.votes_id or options.votes_label or options.votes_annotator:
+    if options.votes_id or options.votes_label or options.votes_annotator or options.votes_score:
         options = _with_roles(table, options)
         annotator = annotator_column(table, options)
         item = named(table, options.votes_id)
@@ -143,6 +143,7 @@ def _slot(lines: Lines, item: str, labels: list[str]) -> str | None:
     if not labels or len(varying) != 1 or lines.table.is_matrix(name := varying[0]):
         return None
     is_slot = lines.repeats(name) > 0.5 and not lines.repeats(item, name)
+    is_slot = is_slot and not is_fractional(lines.table.sample().text(name))  # as a confidence is
     return name if is_slot and not may_count(lines.table, name) else None
 
 

@@ -57,10 +57,15 @@ def understood(found: Candidates, draft: Draft) -> Candidates:
     said = sparse.csr_array((np.ones(len(answer), dtype=bool), (answer, votes.classes)), shape)
     answers, positions = np.nonzero(_sets(said, covers, is_against))
     who = votes.annotators[first]
-    weights = np.where(who == UNNAMED, np.bincount(answer, votes.weights), 1)[answers]
-    weights = weights / np.bincount(answers)[answers]
+    weights = np.minimum(np.bincount(answer, votes.weights), np.where(who == UNNAMED, np.inf, 1))
+    weights = weights[answers] / np.bincount(answers)[answers]
+    if votes.models:  # a name's score is shared among its classes
+        scores = sparse.csr_array((votes.weights, (answer, votes.classes)), shape)
+        weights = (scores @ (covers / covers.sum(axis=1, keepdims=True)))[answers, positions]
     rows = votes.rows[first][answers]
-    votes = Votes(rows, positions, weights, who[answers], votes.names, answers=answers)
+    votes = Votes(
+        rows, positions, weights, who[answers], votes.names, answers=answers, models=votes.models
+    )
     return Candidates(votes.counts((len(found.mask), len(classes.names))) > 0, classes, votes)
 
 

@@ -83,6 +83,7 @@ def _decided(schema: Schema) -> dict[str, str]:
         and schema.label_separator.replace("\n", "line break"),
         "candidates": _candidates(schema),
         "vote counts": quote(votes.count) if votes and votes.count else None,
+        "confidence": quote(votes.score) if votes and votes.score else None,
         "answers left out": votes and ", ".join(f"{n:,} {word}" for word, n in votes.left_out),
         "join": _join(schema),
         "pictures": _media(schema, "image"),

@@ -13,6 +13,7 @@ from lalo.schema.draft import Draft
 from lalo.schema.find_candidates import find_candidates
 from lalo.schema.kinds import detect_kind
 from lalo.schema.schema import Column, Why
+from lalo.schema.scores import score_columns
 
 # In fewer rows than these, a feature's values all differ, or only rise, by chance.
 MIN_ROWS_FOR_UNIQUE = 5
@@ -30,6 +31,7 @@ def detect_roles(
     """Give every column a role. With ``votes``, those are known and stand elsewhere."""
     roles.begin(map(Column, table.columns), options)
     roles.settle(settled)
+    roles.give(score_columns(table, roles), "ignored", Why.SCORES)
     sample = table.sample()
     for name in _plain(table, roles.free()):
         if not suggests(name, "candidates") and _is_empty(table.columns[name]):

@@ -33,6 +33,7 @@ class Why(StrEnum):
     SPILLED_LIST = "spilled-list", "a list spread over several cells"
     CLASS_MARKS = "class-marks", "0/1 for one class"
     CLASS_VOTES = "class-votes", "votes for one class"
+    SCORES = "scores", "a model's scores, which count as its answers"
     GUESSES = "guesses", "numbered guesses"
     SHARED_LABELS = "shared-labels", "the same labels as other columns"
     ONLY_LABELS = "only-labels", "the only labels in the file"
@@ -104,6 +105,7 @@ class VoteTable:
     tool: str | None = None
     left_out: tuple[tuple[str, int], ...] = ()
     unanswered: int = 0  # of the lines
+    score: str | None = None  # the column of each answer's confidence
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from lalo.errors import LaloError
 from lalo.formats.names import plain, suggests
 from lalo.formats.numbers import as_floats
-from lalo.formats.table import Answers, Table
+from lalo.formats.table import Answers, Table, texts
 from lalo.schema.answer_columns import may_count
 from lalo.schema.candidates import Candidates, annotators_in
 from lalo.schema.classes import Classes
@@ -17,6 +17,7 @@ from lalo.schema.fillers import without_fillers
 from lalo.schema.label_lists import answer_lists, exported_answers
 from lalo.schema.lines import Lines
 from lalo.schema.schema import Form, VoteTable
+from lalo.schema.scores import confidence_column, confidences
 from lalo.wording import count, quote
 
 
@@ -31,7 +32,11 @@ def from_answers(
         said = answer_lists(table.text(answers.label), separator, draft.remarks)
     said = without_fillers(said, draft)
     who = None if answers.annotator is None else annotators_in(table.text(answers.annotator))
-    if who is not None:
+    score = confidence_column(answers, draft)
+    models = (score,) if score and who is None else ()
+    if models:  # a detector, which is named after its column
+        who = annotators_in(texts(models * len(table)))
+    elif who is not None:
         pairs = np.sort((rows * len(who.categories) + who.codes)[who.codes >= 0])
         if again := int((np.diff(pairs) == 0).sum()):
             draft.remarks.note(
@@ -47,10 +52,14 @@ def from_answers(
         answers.tool,
         left_out=tuple((word, int(n)) for word, n in answers.left_out.items() if n),
         unanswered=int(np.array([not labels for labels in said.lists])[said.codes].sum()),
+        score=score,
     )
     draft.decide(form=Form.VOTE_TABLE, vote_table=columns)
     times = None if count_name is None else _counts(table, count_name)
-    return Candidates.voted(said, rows, n_rows, who, times)
+    if score is not None:
+        times = confidences(table, score, draft)
+    voted = Candidates.voted(said, rows, n_rows, who, times)
+    return replace(voted, votes=voted.votes and replace(voted.votes, models=models))
 
 
 def with_votes(ours: Candidates, theirs: Candidates) -> Candidates:
@@ -66,7 +75,7 @@ def with_votes(ours: Candidates, theirs: Candidates) -> Candidates:
         votes = ours.votes.joined(votes)
     elif mask.any():  # candidates that were worked out from these very votes add nothing
         votes = replace(votes, beside_sets=(mask != (votes.counts(mask.shape) > 0)).any().item())
-    return Candidates(mask if votes.beside_sets else votes.counts(mask.shape) > 0, classes, votes)
+    return Candidates(mask if votes.beside_sets else votes.listed(mask.shape), classes, votes)
 
 
 def count_column(answers: Answers, has_features: bool) -> str | None:

@@ -75,7 +75,7 @@ def merged_labels(data: Dataset, new: Rows, rows: NDArray) -> Labels:
             )
         votes, counts = _merged_votes(votes, given, new.draft.options.repeated_votes)
     if votes is not None and is_voted:
-        return Labels(classes, votes.counts(shape) > 0, votes, *counts)
+        return Labels(classes, votes.listed(shape), votes, *counts)
     mask, listed = np.zeros((2, *shape), dtype=bool)
     mask[: len(data), : len(data.classes)] = data.candidates
     mask[np.flatnonzero(_lists_nothing(data))] = False

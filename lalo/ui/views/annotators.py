@@ -83,8 +83,9 @@ def _table(session: Session, lines: pd.DataFrame) -> None:
             "{:.0%} ({:.0%} to {:.0%})".format, *known[["accuracy", "low", "high"]].T.values
         )
         shown["accuracy"] = pd.Series(spans, known.index)
-    if (marks := lines[["left_out", "likely_spammer"]].to_numpy()).any():
-        shown["note"] = np.select(list(marks.T), ["left out", "likely spammer"], "")
+    if (marks := lines[["left_out", "likely_spammer", "model"]].to_numpy()).any():
+        words = np.array(["left out", "likely spammer", "a model"])
+        shown["note"] = [", ".join(words[own]) for own in marks]
     table(shown, 10, key=key, on_select=picked, selection_mode="single-cell", column_config=COLUMNS)
     st.caption(
         f"{count(len(lines), 'annotator')}. Click one, or a heading to sort. Agreement is with the "

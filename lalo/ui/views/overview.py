@@ -42,7 +42,7 @@ def summary(session: Session) -> None:
         if data.votes is None:
             metric("Candidates a row", f"{sizes.mean():.2f}")
         else:
-            metric("Votes", f"{data.votes.weights.sum():,.0f}")
+            metric("Votes", f"{data.votes.plain().weights.sum():,.0f}")
             if data.votes.names:
                 metric("Annotators", f"{len(data.votes.names):,}")
         metric("Ambiguous rows", f"{(sizes > 1).mean():.0%}")

@@ -21,7 +21,7 @@ FOR_ARRAYS: tuple[str, ...] = ("transpose",)
 FOR_TABLES = (
     *("separator", "encoding", "label_separator", "no_answer", "votes_id", "votes_label"),
     *("votes_annotator", "header_row", "decimal", "date_order", "numbers", "sheet", "merge_case"),
-    *("annotators_in_rows", "against"),
+    *("annotators_in_rows", "against", "votes_score", "scores"),
 )
 
 
