@@ -158,7 +158,7 @@ def described(data: Dataset, schema: Schema) -> Dataset:
 def _remarks_on_candidates(data: Dataset) -> Remarks:
     """These follow the candidates, which can be generated after the file is read."""
     remarks = Remarks()
-    if (gaps := data.schema.gaps) is not None:
+    if (gaps := data.schema.gaps) is not None and not (data.votes and data.votes.beside_sets):
         remarks.warn(
             f"Empty candidates in {count(gaps.rows, 'row')} (first on {gaps.first}): any class is "
             "possible there."

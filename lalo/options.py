@@ -28,6 +28,7 @@ ABOUT_VOTES = (
 COLUMNS = "column roles"
 MEDIA = "pictures, sound and text"
 VOTES = "crowd votes"
+ASK = "asking a model"
 READING = "reading"
 
 
@@ -66,6 +67,10 @@ def _option(
     if more.get("type") is dict:
         return field(default_factory=dict, metadata=metadata)
     return field(default=default, metadata=metadata)
+
+
+def _for_asking(help: str, metavar: str, type: type = str) -> Any:
+    return _option(ASK, help, metavar, type=type, for_batches=False)
 
 
 @dataclass(frozen=True)
@@ -155,6 +160,12 @@ class ReadOptions:
         choices=("same", "further"),
     )
 
+    classes: Any = _for_asking(
+        "A file with a class on each line, and optionally a tab and its description.", "FILE", Path
+    )
+    ask: str | None = _for_asking("'default', a hub name or a folder.", "MODEL")
+    ask_limit: int | None = _for_asking("Ask only about so many rows, the most useful.", "N", int)
+
     separator: str | None = _option(READING, "Between fields: one character, or 'tab'.", "CHAR")
     encoding: str | None = _option(READING, "Such as utf-8, cp1252 or shift_jis.", "NAME")
     header_row: int | None = _option(READING, "Counted from 1. 0 means no header.", "N", type=int)
@@ -181,6 +192,10 @@ class ReadOptions:
 
     def check(self) -> None:
         """Refuse a value that is not among its option's choices."""
+        if not self.ask and self.ask_limit is not None:
+            raise LaloError(f"Name the model to ask: set {how_to_set('ask')}.")
+        if self.ask_limit is not None and self.ask_limit < 1:
+            raise LaloError(f"Set {how_to_set('ask_limit')} to 1 or more.")
         for option in OPTIONS.values():
             given = getattr(self, option.name)
             for value in given.values() if option.type is dict else [given]:

@@ -34,7 +34,7 @@ def assemble(rows: Rows) -> Dataset:
         truth = rows.arrays.truth
     limits.check("rows", len(table))
     limits.check("values", len(table) * len(classes.names))
-    if not candidates.mask.any():
+    if not candidates.mask.any() and not (options.ask and n_listed):
         raise LaloError(
             "No row has a candidate. Fill them in, or check which column has that role."
         )
@@ -43,13 +43,13 @@ def assemble(rows: Rows) -> Dataset:
     empty = ~mask.any(axis=1)
     mask[empty, :n_listed] = True
     detect_kinds(table, roles)
-    media = find_media(table, roles)
-    uses = choose_uses(media, table, roles, candidates.votes is not None)
+    media, has_votes = find_media(table, roles), bool(candidates.votes or options.ask)
+    uses = choose_uses(media, table, roles, has_votes)
     encoded_later = {use.column for use in uses if use.model is not None}
     kinds = {name: kind for name, kind in roles.schema().kinds.items() if name not in encoded_later}
     preparation, X = Preparation.fit_transform(table, kinds, options, remarks)
     if not X.shape[1] and not encoded_later:
-        if candidates.votes is None:
+        if not has_votes:
             raise LaloError(
                 "The feature columns hold nothing that rows have in common. Add columns that "
                 "describe the rows."

@@ -1,8 +1,10 @@
 """The one way in for the dashboard, the CLI and the library."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
+from lalo.annotate.asking import asked, descriptions_in, job_of
 from lalo.data.assembly import assemble
 from lalo.data.beside import rows_beside
 from lalo.data.rows import content_of, rows_of, with_any_candidates
@@ -25,22 +27,26 @@ class Unencoded:
     """A file that has been read. So far nothing was downloaded, and no model has run."""
 
     data: Dataset
+    options: ReadOptions
 
     def jobs(self) -> list[Workload]:
         """What ``finish`` would download and encode. What the cache holds is not listed."""
-        return [job for embedding in self._embeddings(Remarks()) if (job := embedding.job())]
+        jobs = [embedding.job() for embedding in self._embeddings(Remarks())]
+        jobs += [job_of(self.data, self.options)] if self.options.ask else []
+        return [job for job in dict.fromkeys(jobs) if job]
 
     def finish(self, watcher: Watcher | None = None) -> Dataset:
-        data = self.data
-        remarks = Remarks(list(data.remarks.notes), list(data.remarks.warnings))
-        if not (embeddings := self._embeddings(remarks)):
-            return data
-        blocks = [embedding.run(watcher or Watcher()) for embedding in embeddings]
-        steps = [embedding.step for embedding in embeddings]
-        preparation, X = data.preparation.with_embeddings(data.X, steps, blocks)
-        if X.shape[1] > sum(block.shape[1] for block in (data.X, *blocks)):
-            remarks.note("The narrower features are repeated, to count as much as the widest.")
-        return described(replace(data, X=X, preparation=preparation, remarks=remarks), data.schema)
+        remarks, watcher = deepcopy(self.data.remarks), watcher or Watcher()
+        data = replace(self.data, remarks=remarks)
+        if embeddings := self._embeddings(remarks):
+            blocks = [embedding.run(watcher) for embedding in embeddings]
+            steps = [embedding.step for embedding in embeddings]
+            preparation, X = data.preparation.with_embeddings(data.X, steps, blocks)
+            if X.shape[1] > sum(block.shape[1] for block in (data.X, *blocks)):
+                remarks.note("The narrower features are repeated, to count as much as the widest.")
+            data = replace(data, X=X, preparation=preparation)
+        data = asked(data, self.options, watcher) if self.options.ask else data
+        return described(data, data.schema)
 
     def _embeddings(self, remarks: Remarks) -> list[Embedding]:
         uses = [use for use in self.data.schema.media if use.model is not None]
@@ -72,7 +78,7 @@ load.__doc__ = (load.__doc__ or "").rstrip() + as_docstring(skip="ordered")
 
 def read_dataset(source: Input, options: ReadOptions, votes: Input | None = None) -> Dataset:
     with Bar() as bar:
-        return Unencoded(read_unencoded(source, options, votes)).finish(Watcher(bar))
+        return Unencoded(read_unencoded(source, options, votes), options).finish(Watcher(bar))
 
 
 def read_unencoded(
@@ -92,10 +98,13 @@ def read_unencoded(
         draft.files = files
         if options.taxonomy is not None:
             draft.decide(taxonomy=Taxonomy.read(options.taxonomy))
+        if options.classes is not None:
+            draft.decide(descriptions=(descriptions := descriptions_in(options.classes)))
+            draft.classes = list(descriptions)
         content = content_of(source, draft)
         if votes is None:
-            rows = with_any_candidates(rows_of(content, draft), generating)
+            rows = rows_of(content, draft)
         else:
             rows = rows_beside(content, name_of(source), opened(votes), draft)
-        data = in_order(assemble(rows), options.ordered)
+        data = in_order(assemble(with_any_candidates(rows, generating)), options.ordered)
     return replace(data, name=name_of(source), is_reindexed=is_reindexed(source, len(data)))

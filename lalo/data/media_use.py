@@ -1,10 +1,8 @@
 """Which columns are shown as pictures or sound, and which a pretrained model encodes."""
 
-from pathlib import Path
-
 from lalo.errors import LaloError
 from lalo.features.embedding import NOUNS, none_usable
-from lalo.features.hub import DEFAULTS, HOW_TO_INSTALL, has_extra
+from lalo.features.hub import DEFAULT_MODEL, HOW_TO_INSTALL, has_extra, model_name
 from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import tell_of
 from lalo.features.media.recognise import blobs_of, column_of
@@ -16,7 +14,7 @@ from lalo.schema.draft import Draft
 from lalo.schema.schema import MediaUse, Why
 from lalo.wording import quote
 
-NO_MODEL, DEFAULT_MODEL = "none", "default"
+NO_MODEL = "none"
 LABEL_ROLES = ("candidates", "annotator", "truth")
 # A table with this many numbers to a row already describes its media. Fewer are their metadata.
 EMBEDDING_WIDTH = 64
@@ -105,6 +103,8 @@ def _models(
         if column.name in chosen
         or (column.is_found and (by_default or _has_chosen_role(column.name, "feature", roles)))
     }
+    if (asked := roles.options.ask) and not columns:
+        wanted = {name: asked for name, kind in roles.schema().kinds.items() if kind == "text"}
     models = {}
     for name, model in (wanted | _by_column(roles.options.encoders, table)).items():
         if model == NO_MODEL or _has_chosen_role(name, "ignored", roles):
@@ -115,15 +115,8 @@ def _models(
                 f"Column {quote(name)} holds no pictures, clips or text that describe the rows, "
                 "so it takes no encoder. Choose another column."
             )
-        models[name] = _model_name(str(model), kinds.get(name, "text"))
+        models[name] = model_name(str(model), kinds.get(name, "text"))
     return models
-
-
-def _model_name(given: str, kind: str) -> str:
-    if given in (DEFAULT_MODEL, ""):
-        return DEFAULTS[kind]
-    folder = Path(given).expanduser()
-    return str(folder.resolve()) if folder.is_dir() else given
 
 
 def _has_chosen_role(name: str, role: str, roles: Draft) -> bool:

@@ -40,10 +40,10 @@ class Origin:
             batch = replace(batch, options=batch.options | settled)
             data = batch.growth(data, self.options, force=True).finish()
         if self.noise is None:
-            return Unencoded(data)
+            return Unencoded(data, self.options)
         answers = data.schema.vote_table
         if self.votes is None and data.truth is None and answers and answers.lines == len(data):
             # A labelled table that also says who labelled each row.
             by_line = replace(self.options, votes_id=NOT_GROUPED)
             data = read_unencoded(self.source, by_line, None, self.files, generating)
-        return Unencoded(with_generated(data, self.noise))
+        return Unencoded(with_generated(data, self.noise), self.options)

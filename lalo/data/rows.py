@@ -175,8 +175,13 @@ def rows_of_items(items: Items, answers: Answers, count: str | None, draft: Draf
 def with_any_candidates(rows: Rows, generating: bool) -> Rows:
     """A first file needs candidates. Its truth stands in for them only if the user says so."""
     table, draft = rows.table, rows.draft
+    if (listed := draft.decided.descriptions) and (rows.candidates or draft.options.ask):
+        found = rows.candidates or Candidates(np.zeros((len(table), 0), dtype=bool), Classes(()))
+        return replace(rows, candidates=found.among(listed)[0])
     if rows.candidates is not None:
         return rows
+    if draft.options.ask:
+        raise LaloError("A model needs the names of the classes. List them (--classes FILE).")
     if any(suggests(name, "voter") for name in table.columns):
         raise LaloError(
             "This looks like a list of votes, but its columns are not clear. Set "
@@ -190,7 +195,7 @@ def with_any_candidates(rows: Rows, generating: bool) -> Rows:
             "(--candidates COLUMN) or “annotator” (--annotators GLOB), or add a file of crowd "
             "votes (--votes FILE). If each line is an answer, name the columns of its item "
             "and its label (--votes-id, --votes-label). If each row is an annotator, say so "
-            "(--annotators-in-rows)."
+            "(--annotators-in-rows). Without any labels, ask a model (--ask, --classes)."
         )
     if not generating and draft.columns[truth].why is not Why.CHOSEN:
         raise Question(

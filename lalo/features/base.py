@@ -14,6 +14,7 @@ from lalo.wording import Remarks
 # What an encoder learned. It is stored as it is, so it holds only JSON values and arrays, and its
 # keys are part of the stored format.
 State = dict[str, Any]
+JOINT = "joint"  # the pooling by which an image–text model puts both kinds into one space
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class Recipe:
     backgrounds: Sequence[int] = (255,)  # behind transparent pictures
     levels: Sequence[float] | None = None  # black and white in 16-bit pictures
     rate: int = 0  # the clips' highest sample rate
-    pooling: str | None = None  # of a text's tokens
+    pooling: str | None = None  # of a text's tokens, or JOINT
 
 
 # Turns one kind of column into finite numbers, rows × width. Given an empty state, it learns one

@@ -100,6 +100,13 @@ class Embedding:
             raise LaloError(
                 f"To use the {self.noun}s in {quote(name)} as features, {HOW_TO_INSTALL}."
             )
+        self._read(callback)
+        if (folder := model.folder()) is not None:
+            self._use(folder)
+        job = Workload(name, model.kind, model.name, len(self._waiting()), folder is None)
+        return job if job.to_encode or job.downloads else None
+
+    def _read(self, callback: Callback | None) -> None:
         for row in range(len(self.table)):
             if row % REPORT_EVERY == 0:
                 report(callback, f"Reading the {self.noun}s", row, len(self.table))
@@ -108,15 +115,9 @@ class Embedding:
                 self._rows.setdefault(digest, []).append(row)
             except Unusable as error:
                 self._faults[row] = error.fault
-        if (folder := model.folder()) is not None:
-            self._use(folder)
-        job = Workload(name, model.kind, model.name, len(self._waiting()), folder is None)
-        return job if job.to_encode or job.downloads else None
 
-    def run(self, watcher: Watcher) -> NDArray:
-        """A row without a usable file gets the mean of the first run's vectors."""
-        if self.files is not None and not self.files.is_found:
-            raise none_usable(self.files)
+    def vectors(self, watcher: Watcher) -> NDArray:
+        """NaN for a row that has none."""
         if job := self.job(watcher.callback):
             watcher.announce(job)
             if job.downloads:
@@ -124,8 +125,15 @@ class Embedding:
             self._encode(self._waiting(), watcher.callback)
         width = max(map(len, self._vectors.values()), default=0)
         vectors = np.full((len(self.table), width), np.nan)
-        for digest, vector in self._vectors.items():
-            vectors[self._rows[digest]] = vector
+        for digest, rows in self._rows.items():
+            vectors[rows] = self._vectors.get(digest, np.nan)
+        return vectors
+
+    def run(self, watcher: Watcher) -> NDArray:
+        """A row without a usable file gets the mean of the first run's vectors."""
+        if self.files is not None and not self.files.is_found:
+            raise none_usable(self.files)
+        vectors = self.vectors(watcher)
         usable = vectors[np.isfinite(vectors).all(axis=1)]
         bad = [BadFile(self.step.column, row, fault) for row, fault in sorted(self._faults.items())]
         if not usable.size:
@@ -140,19 +148,23 @@ class Embedding:
         return filled(vectors, self.step.state)
 
     def _use(self, folder: Path) -> None:
-        """Settle what decides the vectors, and take those that the cache holds."""
         self._folder, self._recipe = folder, self._recipe_for(folder)
-        self._origin = {"version": self.model.version_in(folder), "recipe": asdict(self._recipe)}
+        self._recall(version=self.model.version_in(folder), recipe=asdict(self._recipe))
+
+    def _recall(self, **origin: Any) -> None:
+        """Settle what decides the vectors, and take those that the cache holds."""
+        self._origin = origin
         with suppress(OSError, sqlite3.Error), self._cache() as cache:
             self._vectors = {k: np.frombuffer(cache[k], "<f4") for k in self._rows if k in cache}
 
     def _recipe_for(self, folder: Path) -> Recipe:
         if self.model.version is not None:
             return Recipe(**self.step.state.get("recipe", {}))
+        pooling = self.step.state.get("pooling")
         if self.files is None:
-            return Recipe(pooling=self.model.pooling_in(folder))
+            return Recipe(pooling=pooling or self.model.pooling_in(folder))
         if self.files.kind == "image":
-            return Recipe(backgrounds=pictures.BACKGROUNDS, levels=self.files.levels)
+            return Recipe(pictures.BACKGROUNDS, self.files.levels, pooling=pooling)
         rates = map(sound.rate_of, self.files.contents(rows[0] for rows in self._rows.values()))
         return Recipe(rate=min(max(rates, default=0), MAX_RATE))
 

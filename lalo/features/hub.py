@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lalo.errors import LaloError
+from lalo.features.base import JOINT
 from lalo.progress import Callback, report
 from lalo.wording import listing, quote
 
@@ -17,9 +18,16 @@ DEFAULTS = {
     "image": "facebook/dinov2-small",
     "audio": "openai/whisper-tiny",
     "text": "sentence-transformers/all-MiniLM-L6-v2",
+    JOINT: "google/siglip-base-patch16-224",
 }
+DEFAULT_MODEL = "default"
 # Known in advance, so that nothing is contacted before the user has heard of it.
-MEGABYTES = {DEFAULTS["image"]: 88, DEFAULTS["audio"]: 151, DEFAULTS["text"]: 92}
+MEGABYTES = {
+    DEFAULTS["image"]: 88,
+    DEFAULTS["audio"]: 151,
+    DEFAULTS["text"]: 92,
+    DEFAULTS[JOINT]: 816,
+}
 WEIGHTS, CONFIG, PREPROCESSOR = "model.safetensors", "config.json", "preprocessor_config.json"
 # Settings and vocabularies. No code and no pickle is ever fetched.
 TOKENISER = ("tokenizer*", "vocab.*", "merges.txt", "special_tokens_map.json", "*.model")
@@ -33,6 +41,13 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when the hub's cl
 
 def has_extra() -> bool:
     return all(find_spec(package) for package in ("torch", "transformers", "huggingface_hub"))
+
+
+def model_name(given: str, kind: str) -> str:
+    if given in (DEFAULT_MODEL, ""):
+        return DEFAULTS[kind]
+    folder = Path(given).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else given
 
 
 def settings_in(folder: Path, name: str) -> Any:
@@ -107,9 +122,9 @@ class Model:
     def download(self, callback: Callback | None) -> Path:
         from huggingface_hub import snapshot_download
 
-        own = (*TOKENISER, POOLING, MODULES) if self.kind == "text" else (PREPROCESSOR,)
+        settings = [CONFIG, PREPROCESSOR, POOLING, MODULES, *TOKENISER]
         # The weights come last, so that an interrupted download is not taken for a whole one.
-        for done, patterns in enumerate(([CONFIG, *own], [WEIGHTS])):
+        for done, patterns in enumerate((settings, [WEIGHTS])):
             report(callback, f"Downloading {self.name}", done, 2)
             try:
                 path = snapshot_download(self.name, revision=self.version, allow_patterns=patterns)

@@ -13,7 +13,7 @@ import transformers
 from numpy.typing import NDArray
 from PIL import Image
 
-from lalo.features.base import Recipe
+from lalo.features.base import JOINT, Recipe
 from lalo.features.hub import POOLING, PREPROCESSOR, settings_in
 from lalo.features.media import pictures, sound
 
@@ -45,8 +45,7 @@ class Pictures:
     batch_size = 8
 
     def __init__(self, folder: Path, recipe: Recipe) -> None:
-        model = load_model(folder)
-        self.model, self.recipe = getattr(model, "vision_model", model), recipe
+        self.model, self.recipe = load_model(folder), recipe
         about = settings_in(folder, PREPROCESSOR)
         size = about.get("crop_size") or about.get("size") or USUAL_SIDE
         self.side = min(size.values()) if isinstance(size, dict) else size
@@ -61,7 +60,10 @@ class Pictures:
     def embed(self, batch: list[NDArray]) -> NDArray:
         with torch.inference_mode():
             pixels = torch.from_numpy(np.ascontiguousarray(batch))
-            states = self.model(pixel_values=pixels).last_hidden_state.numpy()
+            if self.recipe.pooling == JOINT:
+                return self.model.get_image_features(pixel_values=pixels).pooler_output.numpy()
+            vision = getattr(self.model, "vision_model", self.model)
+            states = vision(pixel_values=pixels).last_hidden_state.numpy()
         if states.ndim == 4:  # a convolutional network's channels, over the picture
             return states.mean(axis=(2, 3))
         return np.hstack([states[:, 0], states[:, 1:].mean(axis=1)])
@@ -118,20 +120,24 @@ class Sentences:
         self.model = load_model(folder)
         self.tokeniser = transformers.AutoTokenizer.from_pretrained(folder, **SAFELY)
         # Without its files, a tokeniser knows only the special tokens, and every word is unknown.
-        if not 0.5 < len(self.tokeniser) / self.model.config.vocab_size <= 1:
+        if not 0.5 < len(self.tokeniser) / self.model.config.get_text_config().vocab_size <= 1:
             raise ValueError("its tokenizer is missing, or belongs to another model")
         has_flag = settings_in(folder, POOLING).get("pooling_mode_cls_token")
         self.by_first_token = recipe.pooling == "cls" or has_flag
+        self.is_joint = recipe.pooling == JOINT
 
     def prepare(self, content: bytes) -> str:
         return content.decode(errors="replace")
 
     def embed(self, batch: list[str]) -> NDArray:
         longest = min(MAX_TOKENS, self.tokeniser.model_max_length)
+        padding = "max_length" if self.is_joint else "longest"  # SigLIP reads its last position
         inputs = self.tokeniser(
-            batch, padding=True, truncation=True, max_length=longest, return_tensors="pt"
+            batch, padding=padding, truncation=True, max_length=longest, return_tensors="pt"
         )
         with torch.inference_mode():
+            if self.is_joint:
+                return self.model.get_text_features(**inputs).pooler_output.numpy()
             states = self.model(**inputs).last_hidden_state.numpy()
         if self.by_first_token:
             return states[:, 0]

@@ -31,7 +31,7 @@ def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table,
     data = source.unpacked()
     encoding = encoding_of(data, options.encoding, remarks)
     sample = list(islice(lines_of(data, encoding), SAMPLE_LINES))
-    separator = _separator(sample, options.separator)
+    separator = _separator(sample, options)
     # R's write.table uses tabs, spaces or quotes. Elsewhere an extra field is a stray separator.
     row_names = separator in "\t " or "".join(sample).startswith('"')
 
@@ -60,7 +60,7 @@ def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table,
 
 def _check_size(source: Source, options: ReadOptions) -> None:
     sample = list(islice(lines_of(measure.characters(source.start()), "latin-1"), SAMPLE_LINES))
-    separator, width = _separator(sample, options.separator), 1
+    separator, width = _separator(sample, options), 1
     with suppress(csv.Error, statistics.StatisticsError):  # the reader will name the fault
         # The sample's last line may be cut short, and its first ones may be titles.
         rows = csv.reader(sample[:-1], delimiter=separator, skipinitialspace=True)
@@ -73,8 +73,8 @@ def _with_doubled_quotes(line: str) -> str:
     return re.sub(r'\\\\|\\"', lambda found: '""' if found[0] == '\\"' else found[0], line)
 
 
-def _separator(sample: list[str], given: str | None) -> str:
-    if given:
+def _separator(sample: list[str], options: ReadOptions) -> str:
+    if given := options.separator:
         spelled = {name: mark for mark, name in SEPARATORS.items()} | {"\\t": "\t", "space": " "}
         mark = spelled.get(given, given)
         if len(mark) != 1 or mark in '"\r\n':
@@ -90,7 +90,8 @@ def _separator(sample: list[str], given: str | None) -> str:
         return on_every_line[0]
     import clevercsv
 
-    dialect = clevercsv.Sniffer().sniff(text, delimiters=on_every_line or [*SEPARATORS, " "])
+    marks = [*SEPARATORS] if options.ask else [*SEPARATORS, " "]  # texts may be the only column
+    dialect = clevercsv.Sniffer().sniff(text, delimiters=on_every_line or marks)
     return (dialect and dialect.delimiter) or [*on_every_line, ","][0]
 
 

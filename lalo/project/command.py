@@ -34,6 +34,8 @@ def run_command(
     if isinstance(origin, Origin):
         usual = asdict(ReadOptions())
         flags |= {name: v for name, v in vars(origin.options).items() if v != usual[name]}
+        if isinstance(flags.get("classes"), dict):
+            flags["classes"] = "classes.txt"
         if isinstance(flags.get("ordered"), tuple):
             flags["order"] = joined(flags.pop("ordered"))
         flags |= {"votes": origin.votes and (*given_names(origin.votes),), "generate": origin.noise}

@@ -1,7 +1,7 @@
 """A table's candidates, in any of their shapes: one cell, 0/1 columns, guesses, or votes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,6 +70,14 @@ class Candidates:
         answers = number_answers(rows[lines], annotators, lines)
         votes = Votes(rows[lines], positions, weights, annotators, names, answers=answers)
         return cls(votes.counts((n_rows, len(classes.names))) > 0, classes, votes)
+
+    def among(self, names: Iterable[str]) -> tuple["Candidates", NDArray]:
+        """With those of these classes that it lacks, and where each of them then stands."""
+        classes = Classes.in_order(self.classes.names)
+        classes.extend(names := [classes.lookalike(name) for name in names])
+        mask = np.pad(self.mask, ((0, 0), (0, len(classes.names) - self.mask.shape[1])))
+        positions = np.array([classes.position(name) for name in names], dtype=int)
+        return Candidates(mask, classes, self.votes), positions
 
 
 def annotators_in(cells: pd.Series) -> pd.Categorical:

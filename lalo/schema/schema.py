@@ -162,6 +162,7 @@ class Schema:
     merge_case: bool | None = None
     against: str | None = None
     taxonomy: Taxonomy | None = None
+    descriptions: dict[str, str] | None = None  # of the classes that the user listed
 
     def named(self, role: str) -> list[str]:
         return [column.name for column in self.columns if column.role == role]

@@ -11,7 +11,6 @@ from lalo.formats.numbers import as_floats
 from lalo.formats.table import Answers, Table, texts
 from lalo.schema.answer_columns import may_count
 from lalo.schema.candidates import Candidates, annotators_in
-from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
 from lalo.schema.fillers import without_fillers
 from lalo.schema.label_lists import answer_lists, exported_answers
@@ -65,17 +64,13 @@ def from_answers(
 def with_votes(ours: Candidates, theirs: Candidates) -> Candidates:
     """``ours`` with further votes on the same rows. Its sets, if it has such, stay as they are."""
     assert theirs.votes is not None
-    classes = Classes.in_order(ours.classes.names)
-    names = [classes.lookalike(name) for name in theirs.classes.names]
-    classes.extend(names)
-    positions = np.array([classes.position(name) for name in names], dtype=int)
-    votes = replace(theirs.votes, classes=positions[theirs.votes.classes])
-    mask = np.pad(ours.mask, ((0, 0), (0, len(classes.names) - ours.mask.shape[1])))
+    ours, positions = ours.among(theirs.classes.names)
+    mask, votes = ours.mask, replace(theirs.votes, classes=positions[theirs.votes.classes])
     if ours.votes is not None:
         votes = ours.votes.joined(votes)
     elif mask.any():  # candidates that were worked out from these very votes add nothing
         votes = replace(votes, beside_sets=(mask != (votes.counts(mask.shape) > 0)).any().item())
-    return Candidates(mask if votes.beside_sets else votes.listed(mask.shape), classes, votes)
+    return Candidates(mask if votes.beside_sets else votes.listed(mask.shape), ours.classes, votes)
 
 
 def count_column(answers: Answers, has_features: bool) -> str | None:

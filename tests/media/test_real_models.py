@@ -109,3 +109,14 @@ def test_a_folder_without_safetensors_is_refused(photos):
     (photos / "pytorch_model.bin").write_bytes(b"never opened")
     with pytest.raises(lalo.LaloError, match="safetensors"):
         lalo.load(photos / "photos.csv", encoders={"file": str(photos)})
+
+
+def test_the_default_models_answer_from_the_names_alone(photos):
+    frame = pd.read_csv(photos / "photos.csv")[["file", "truth"]][:3]
+    colours = {name: f"a plain {name} square" for name in frame["truth"]}
+    pictures = lalo.load(frame, media=photos, classes=colours, ask="default")
+    said = ["my card was stolen today", "please send my money back"]
+    frame = pd.DataFrame({"text": said, "truth": ["lost_card", "refund"]})
+    texts = lalo.load(frame, classes=["refund", "lost_card"], ask="default")
+    for data in (pictures, texts):
+        assert data.accuracy(data.votes.counts(data.candidates.shape).argmax(axis=1)) == 1

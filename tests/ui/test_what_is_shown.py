@@ -82,10 +82,10 @@ def test_a_second_id_or_truth_replaces_the_first(tab):
 
 def test_reading_again_keeps_the_roles_of_columns_that_remain(tab):
     tab.edit("x0", "ignored")
-    tab.test.number_input[0].set_value(1)
+    next(box for box in tab.test.number_input if box.label == "Header row").set_value(1)
     tab.press("Read again")
     assert tab.session.project.origin.options.header_row == 1 and "x0" in tab.named("ignored")
-    tab.test.number_input[0].set_value(2)
+    next(box for box in tab.test.number_input if box.label == "Header row").set_value(2)
     tab.button("Read again").click().run()
     origin = tab.session.draft.origin if tab.session.draft else tab.session.project.origin
     assert origin.options.header_row == 2 and origin.options.roles == {}

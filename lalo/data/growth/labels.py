@@ -166,6 +166,8 @@ def with_labels(data: Dataset, labels: Labels, order: bool | Sequence[str]) -> D
         truth = read_truth(data.table, schema, classes, Remarks())
     mask = np.pad(labels.mask, ((0, 0), (0, len(classes.names) - labels.mask.shape[1])))
     is_empty, is_listed = mask.sum(axis=1) == 0, mask.sum(axis=0) > 0
+    if schema.descriptions:  # the user's classes stay, even if no row lists them by name
+        is_listed[: len(data.classes)] |= data.candidates.any(axis=0)
     mask[is_empty] = is_listed
     names = strings(classes.names)
     grown = replace(

@@ -81,8 +81,8 @@ def _cells(data: Dataset) -> set[str]:
 
 
 def _stored_options(options: Document) -> Document:
-    """The media and the taxonomy are stored apart, as an upload must bring no path to follow."""
-    plain = OPTIONS.keys() - {"media", "taxonomy"}
+    """An upload must bring no path to follow, so what was read from one is stored apart."""
+    plain = OPTIONS.keys() - {"media", "taxonomy", "classes"}
     return {name: value for name, value in options.items() if name in plain}
 
 
@@ -92,7 +92,7 @@ def _origin(inputs: list[Document], schema: Schema) -> Origin | None:
     (source, votes, options), *later = map(_read_input, inputs)
     noise, batches = inputs[0].get("generate"), tuple(Batch(*parts) for parts in later)
     noise = noise and restored(Noise, noise)
-    first = ReadOptions(**options, taxonomy=schema.taxonomy)
+    first = ReadOptions(**options, taxonomy=schema.taxonomy, classes=schema.descriptions)
     return Origin(source, first, votes, noise, batches=batches)
 
 

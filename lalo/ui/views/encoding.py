@@ -31,9 +31,9 @@ def uploader(
     st.file_uploader(label, key=key, on_change=guarded(session, read), **options)
 
 
-def _with_encoders(origin: Origin, names: list[str], model: str) -> Origin:
+def _with_encoders(origin: Origin, names: list[str], model: str, **more: Any) -> Origin:
     encoders = origin.options.encoders | dict.fromkeys(names, model)
-    return replace(origin, options=replace(origin.options, encoders=encoders))
+    return replace(origin, options=replace(origin.options, encoders=encoders, **more))
 
 
 def ask(session: Session, draft: Draft) -> None:
@@ -50,11 +50,12 @@ def ask(session: Session, draft: Draft) -> None:
         if job is not None and job.error:
             text.error(job.error)
         downloads = any(task.downloads for task in draft.tasks)
-        declined = _with_encoders(draft.origin, [task.column for task in draft.tasks], "none")
+        names = [task.column for task in draft.tasks]
+        own = _with_encoders(draft.origin, names, "none", ask=None, ask_limit=None)
         with line():
             start = "Download and encode" if downloads else "Encode"
             button(start, session.start_encoding, type="primary")
-            button("Go on without encoding", session.read, declined)
+            button("Go on without encoding", session.read, own)
             button("Back to my current work", session.drop_draft, type="tertiary")
 
 

@@ -17,6 +17,7 @@ from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.uploads import Draft
 from lalo.ui.views import adding, encoding
+from lalo.ui.views.ask import form
 from lalo.ui.widgets import ask, button, line
 from lalo.wording import count
 
@@ -71,6 +72,11 @@ def choose(session: Session) -> None:
             _votes(session)
         with st.popover("Taxonomy", icon=":material/account_tree:"):
             _taxonomy(session)
+        if (origin := in_hand(session)) is not None:
+            # A new key closes it, so that it does not hide what is to be agreed to.
+            box = st.popover("Ask a model", icon=":material/smart_toy:", key=session.key("ask"))
+            with box, st.form(session.key("ask-form"), border=False):
+                form(session, origin)
         with st.popover("Recent projects", icon=":material/history:"):
             _recent(session)
         with st.popover("Samples", icon=":material/science:"):
