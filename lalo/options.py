@@ -163,7 +163,8 @@ class ReadOptions:
     classes: Any = _for_asking(
         "A file with a class on each line, and optionally a tab and its description.", "FILE", Path
     )
-    ask: str | None = _for_asking("'default', a hub name or a folder.", "MODEL")
+    ask: str | None = _for_asking("'default', a hub name, a folder or a server's model.", "MODEL")
+    ask_server: str | None = _for_asking("An OpenAI-compatible address. It gets the rows.", "URL")
     ask_limit: int | None = _for_asking("Ask only about so many rows, the most useful.", "N", int)
 
     separator: str | None = _option(READING, "Between fields: one character, or 'tab'.", "CHAR")
@@ -192,7 +193,7 @@ class ReadOptions:
 
     def check(self) -> None:
         """Refuse a value that is not among its option's choices."""
-        if not self.ask and self.ask_limit is not None:
+        if not self.ask and (self.ask_server, self.ask_limit) != (None, None):
             raise LaloError(f"Name the model to ask: set {how_to_set('ask')}.")
         if self.ask_limit is not None and self.ask_limit < 1:
             raise LaloError(f"Set {how_to_set('ask_limit')} to 1 or more.")

@@ -9,6 +9,7 @@ from sklearn.cluster import kmeans_plusplus
 from sklearn.preprocessing import scale
 
 from lalo.annotate.local import Similarity
+from lalo.annotate.server import Chat
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.features.base import JOINT, FittedColumn
@@ -52,9 +53,11 @@ def _model(data: Dataset, options: ReadOptions, rows: NDArray) -> Embedding:
             "description each (--classes FILE)."
         )
     (column, kind), some = _subject(data), data.take(rows)
+    state = {"model": options.ask, "classes": classes, "server": options.ask_server}
+    if options.ask_server is not None:
+        return Chat(FittedColumn(column, kind, state), some.table, some.media, data.remarks)
     pooling = JOINT if kind == "image" else None
-    model = model_name(str(options.ask), pooling or kind)
-    state = {"model": model, "pooling": pooling, "classes": classes}
+    state |= {"model": model_name(str(options.ask), pooling or kind), "pooling": pooling}
     return Similarity(FittedColumn(column, kind, state), some.table, some.media, data.remarks)
 
 

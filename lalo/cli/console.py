@@ -27,8 +27,8 @@ class Console(AbstractContextManager["Console"]):
         self.progress.clear()
 
     def watcher(self) -> Watcher:
-        """A download is told of even when quiet."""
-        return Watcher(self.progress, lambda job: self.say(str(job), always=job.downloads))
+        """What goes online is told of even when quiet."""
+        return Watcher(self.progress, lambda job: self.say(str(job), always=job.goes_online))
 
     def say(self, *lines: str, always: bool = False) -> None:
         self.progress.clear()

@@ -30,7 +30,7 @@ class Unencoded:
     options: ReadOptions
 
     def jobs(self) -> list[Workload]:
-        """What ``finish`` would download and encode. What the cache holds is not listed."""
+        """What ``finish`` would download, encode and send. What the cache holds is not listed."""
         jobs = [embedding.job() for embedding in self._embeddings(Remarks())]
         jobs += [job_of(self.data, self.options)] if self.options.ask else []
         return [job for job in dict.fromkeys(jobs) if job]

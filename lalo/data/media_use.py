@@ -103,7 +103,7 @@ def _models(
         if column.name in chosen
         or (column.is_found and (by_default or _has_chosen_role(column.name, "feature", roles)))
     }
-    if (asked := roles.options.ask) and not columns:
+    if (asked := roles.options.ask) and roles.options.ask_server is None and not columns:
         wanted = {name: asked for name, kind in roles.schema().kinds.items() if kind == "text"}
     models = {}
     for name, model in (wanted | _by_column(roles.options.encoders, table)).items():

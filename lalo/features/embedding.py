@@ -48,6 +48,11 @@ class Workload:
     model: str
     to_encode: int
     downloads: bool
+    server: str = ""  # to which the items are sent
+
+    @property
+    def goes_online(self) -> bool:
+        return self.downloads or bool(self.server)
 
     @property
     def seconds(self) -> float:
@@ -56,6 +61,8 @@ class Workload:
 
     def __str__(self) -> str:
         what = f"{count(self.to_encode, NOUNS[self.kind])} of {quote(self.column)}"
+        if self.server:
+            return f"Up to {what} go to {self.model} at {self.server}, one to a request."
         text = f"Encoding {what} with {self.model} takes roughly {duration(self.seconds)}."
         if self.downloads:
             size = f" ({MEGABYTES[self.model]} MB)" if self.model in MEGABYTES else ""
@@ -63,8 +70,8 @@ class Workload:
         return text
 
 
-def tell_of_download(job: Workload) -> None:
-    if job.downloads:
+def tell_if_online(job: Workload) -> None:
+    if job.goes_online:
         print(job, file=sys.stderr)
 
 
@@ -73,7 +80,7 @@ class Watcher:
     """``announce`` hears of each job before it starts, and may raise to prevent it."""
 
     callback: Callback | None = None
-    announce: Callable[[Workload], None] = tell_of_download
+    announce: Callable[[Workload], None] = tell_if_online
 
 
 class Embedding:

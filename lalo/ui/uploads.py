@@ -35,7 +35,7 @@ def read_or_draft(origin: Origin) -> Dataset | Draft:
     try:
         unencoded = origin.prepare()
         tasks = tuple(unencoded.jobs())
-        if any(task.downloads or task.seconds > UNASKED_ENCODING_SECONDS for task in tasks):
+        if any(task.goes_online or task.seconds > UNASKED_ENCODING_SECONDS for task in tasks):
             return Draft(origin, unencoded.data.schema, unencoded=unencoded, tasks=tasks)
         return unencoded.finish()
     except LaloError as error:

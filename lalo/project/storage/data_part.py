@@ -81,8 +81,10 @@ def _cells(data: Dataset) -> set[str]:
 
 
 def _stored_options(options: Document) -> Document:
-    """An upload must bring no path to follow, so what was read from one is stored apart."""
+    """An upload must bring no path to follow, and no server. An empty one must be named again."""
     plain = OPTIONS.keys() - {"media", "taxonomy", "classes"}
+    if options.get("ask_server"):
+        options = options | {"ask_server": ""}
     return {name: value for name, value in options.items() if name in plain}
 
 

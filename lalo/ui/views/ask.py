@@ -19,12 +19,13 @@ def form(session: Session, origin: Origin) -> None:
         placeholder="lost card\nrefund: wants their money back",
     )
     parts = (line.partition(": ") for line in lines.splitlines() if line.strip())
-    model, limit = None, None
-    if session.visitor is None:  # a visitor must never name a place on the server
+    model, server, limit = None, None, None
+    if session.visitor is None:  # a visitor must never name a server, nor a folder on this one
         model = st.text_input("Model", now.ask, help=OPTIONS["ask"].help, placeholder="default")
+        server = st.text_input("Server", now.ask_server, help=OPTIONS["ask_server"].help)
         limit = st.number_input("At most this many rows", 1, None, now.ask_limit)
     if st.form_submit_button("Ask", type="primary"):
         now = replace(now, classes={name.strip(): own for name, _, own in parts} or None)
-        now = replace(now, ask=model or "default", ask_limit=limit)
+        now = replace(now, ask=model or "default", ask_server=server or None, ask_limit=limit)
         session.read(replace(origin, options=now))
         st.rerun()

@@ -37,10 +37,10 @@ def _with_encoders(origin: Origin, names: list[str], model: str, **more: Any) ->
 
 
 def ask(session: Session, draft: Draft) -> None:
-    """Nothing is downloaded or encoded before the user agrees."""
-    job = session.job("encode")
+    """Nothing is downloaded, encoded or sent before the user agrees."""
+    job, sends = session.job("encode"), any(task.server for task in draft.tasks)
     with st.container(border=True):
-        text.heading(f"{draft.origin.source.name} needs encoding")
+        text.heading("Send these rows?" if sends else f"{draft.origin.source.name} needs encoding")
         for task in draft.tasks:
             st.text(str(task))
         if job is not None and job.running:
@@ -50,11 +50,12 @@ def ask(session: Session, draft: Draft) -> None:
         if job is not None and job.error:
             text.error(job.error)
         downloads = any(task.downloads for task in draft.tasks)
-        names = [task.column for task in draft.tasks]
-        own = _with_encoders(draft.origin, names, "none", ask=None, ask_limit=None)
+        names = [task.column for task in draft.tasks if not task.server]
+        own = _with_encoders(draft.origin, names, "none", ask=None, ask_server=None, ask_limit=None)
         with line():
-            start = "Download and encode" if downloads else "Encode"
-            button(start, session.start_encoding, type="primary")
+            start = "Send" if sends else "Download and encode" if downloads else "Encode"
+            is_barred = sends and session.visitor is not None  # the owner's key would pay
+            button(start, session.start_encoding, type="primary", disabled=is_barred)
             button("Go on without encoding", session.read, own)
             button("Back to my current work", session.drop_draft, type="tertiary")
 
