@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from lalo.errors import LaloError
+from lalo.errors import LaloError, Question
 from lalo.wording import listing, quote
 
 ROLES = ("feature", "candidates", "annotator", "id", "truth", "group", "ignored")
@@ -30,6 +30,7 @@ MEDIA = "pictures, sound and text"
 VOTES = "crowd votes"
 ASK = "asking a model"
 READING = "reading"
+MOST_SHOWN = 12  # a wide file offers hundreds of columns
 
 
 @dataclass(frozen=True)
@@ -224,3 +225,12 @@ def how_to_set(name: str) -> str:
     """Name an option for a message that the dashboard, the CLI and the library all show."""
     option = OPTIONS[name]
     return f"the reading option “{option.label.lower()}” ({option.flag})"
+
+
+def ask(option: str, prompt: str, choices: dict[str, str], doubt: str = "") -> Question:
+    """``choices`` are the values of ``option`` that answer it, each with a preview."""
+    shown = [f"{quote(value)} ({preview})" for value, preview in choices.items()]
+    if len(shown) > MOST_SHOWN:
+        shown[MOST_SHOWN:] = ["another"]
+    message = f"{doubt} {prompt} Set {how_to_set(option)} to {' or '.join(shown)}."
+    return Question(message.lstrip(), prompt, option, choices)

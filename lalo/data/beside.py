@@ -21,9 +21,9 @@ from lalo.schema.candidates import Candidates, from_columns
 from lalo.schema.draft import Draft
 from lalo.schema.find_answers import has_repeated_items, tied_answers
 from lalo.schema.ids import row_ids
-from lalo.schema.items import Items, grouped
 from lalo.schema.join import SHORT_NUMBER, Link, require_known
 from lalo.schema.kinds import detect_kind
+from lalo.schema.lines import Items, grouped
 from lalo.schema.meanings import understood
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Join, Why

@@ -70,15 +70,12 @@ def load(source: Input, *, votes: Input | None = None, **options: Any) -> Datase
     ordered : bool or list, default=False
         Whether the classes have an order: that of the numbers in their names, or the one listed.
     """
-    return read_dataset(source, ReadOptions(**options), votes)
+    reading = ReadOptions(**options)
+    with Bar() as bar:
+        return Unencoded(read_unencoded(source, reading, votes), reading).finish(Watcher(bar))
 
 
 load.__doc__ = (load.__doc__ or "").rstrip() + as_docstring(skip="ordered")
-
-
-def read_dataset(source: Input, options: ReadOptions, votes: Input | None = None) -> Dataset:
-    with Bar() as bar:
-        return Unencoded(read_unencoded(source, options, votes), options).finish(Watcher(bar))
 
 
 def read_unencoded(

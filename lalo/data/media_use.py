@@ -2,11 +2,11 @@
 
 from lalo.errors import LaloError
 from lalo.features.embedding import NOUNS, none_usable
+from lalo.features.encoders import matrix_in
 from lalo.features.hub import DEFAULT_MODEL, HOW_TO_INSTALL, has_extra, model_name
 from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import tell_of
 from lalo.features.media.recognise import blobs_of, column_of
-from lalo.features.vectors import matrix_in
 from lalo.formats.names import find_one, matching
 from lalo.formats.table import Table
 from lalo.options import MEDIA_KINDS

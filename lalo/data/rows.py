@@ -21,8 +21,7 @@ from lalo.schema.candidates import Candidates, from_columns
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
 from lalo.schema.find_answers import find_answers
-from lalo.schema.items import Items, grouped
-from lalo.schema.lines import preview
+from lalo.schema.lines import Items, grouped, preview
 from lalo.schema.meanings import understood
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Form, Why

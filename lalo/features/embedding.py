@@ -18,11 +18,11 @@ from platformdirs import user_cache_path
 
 from lalo.errors import LaloError
 from lalo.features.base import FittedColumn, Recipe
+from lalo.features.encoders import filled
 from lalo.features.hub import HOW_TO_INSTALL, MEGABYTES, Model, has_extra
 from lalo.features.media import pictures, sound
 from lalo.features.media.columns import Media, MediaColumn
 from lalo.features.media.faults import BadFile, Fault, Unusable, tell_of
-from lalo.features.tabular import filled
 from lalo.formats.table import Table
 from lalo.progress import Callback, report
 from lalo.wording import Remarks, count, duration, quote

@@ -12,14 +12,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
-from lalo.features import tabular
+from lalo.features import encoders
 from lalo.features.base import Encoder, Feature, FittedColumn
 from lalo.features.embedding import Embedding, Watcher
 from lalo.features.media.columns import Media
 from lalo.features.media.files import Files
 from lalo.features.media.recognise import blobs_of, column_of
-from lalo.features.text import encode_text
-from lalo.features.vectors import encode_vectors
 from lalo.formats import limits, numbers
 from lalo.formats.frames import read_frame
 from lalo.formats.names import matching
@@ -28,12 +26,12 @@ from lalo.options import ReadOptions
 from lalo.wording import Remarks, listing, quote
 
 ENCODERS: dict[str, Encoder] = {
-    "number": tabular.encode_numbers,
-    "boolean": tabular.encode_booleans,
-    "category": tabular.encode_categories,
-    "date": tabular.encode_dates,
-    "text": encode_text,
-    "vector": encode_vectors,
+    "number": encoders.encode_numbers,
+    "boolean": encoders.encode_booleans,
+    "category": encoders.encode_categories,
+    "date": encoders.encode_dates,
+    "text": encoders.encode_text,
+    "vector": encoders.encode_vectors,
 }
 DECIMAL_SAMPLE = 200  # cells of each column, which is plenty to see the decimal mark
 SAMPLE_ROWS = 2_000  # enough for the size of a covariance

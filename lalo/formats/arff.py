@@ -6,7 +6,7 @@ import arff
 import pandas as pd
 
 from lalo.errors import LaloError
-from lalo.formats import measure
+from lalo.formats import limits
 from lalo.formats.source import Source, encoding_of, lines_of
 from lalo.formats.table import Layout, Table, cells_text, header_names
 from lalo.options import ReadOptions
@@ -27,7 +27,7 @@ STRING = re.compile(rf"{ATTRIBUTE}(?i:string)$")
 
 def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
     width = len(re.findall(rb"(?im)^[ \t]*@attribute", source.start()))
-    measure.check_lines(source.chunks(), width, skip=b"@%")
+    limits.check_lines(source.chunks(), width, skip=b"@%")
     data = source.unpacked()
     encoding = encoding_of(data, options.encoding, remarks)
     lines = [_without_comment(line) for line in lines_of(data, encoding)]

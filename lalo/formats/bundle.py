@@ -10,8 +10,8 @@ from contextlib import suppress
 
 from lalo.errors import LaloError, Question
 from lalo.formats import limits
-from lalo.formats.asking import ask
 from lalo.formats.source import EXTENSIONS, Source, damaged, suffix_of
+from lalo.options import ask
 from lalo.wording import quote
 
 UTF8_NAMES = 0x800  # the flag of a member whose name is declared as UTF-8

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.formats.asking import ask
 from lalo.formats.numbers import matches
 from lalo.formats.table import Table
+from lalo.options import ask
 from lalo.wording import quote
 
 _TIME = r"(?:[T, ]+\d{1,2}:\d\d.{0,25})?"

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 
 from lalo.errors import LaloError
-from lalo.formats import limits, measure
+from lalo.formats import limits
 from lalo.formats.grid import Row, table_from_grid
 from lalo.formats.source import Source, encoding_of, lines_of
 from lalo.formats.table import Layout, Table
@@ -26,7 +26,7 @@ class StrayQuoteError(LaloError):
 
 
 def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table, Layout]:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.LIMITS[measure.LINE]))
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LIMITS[limits.LINE]))
     _check_size(source, options)
     data = source.unpacked()
     encoding = encoding_of(data, options.encoding, remarks)
@@ -59,13 +59,13 @@ def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table,
 
 
 def _check_size(source: Source, options: ReadOptions) -> None:
-    sample = list(islice(lines_of(measure.characters(source.start()), "latin-1"), SAMPLE_LINES))
+    sample = list(islice(lines_of(limits.characters(source.start()), "latin-1"), SAMPLE_LINES))
     separator, width = _separator(sample, options), 1
     with suppress(csv.Error, statistics.StatisticsError):  # the reader will name the fault
         # The sample's last line may be cut short, and its first ones may be titles.
         rows = csv.reader(sample[:-1], delimiter=separator, skipinitialspace=True)
         width = statistics.mode(len(row) for row in rows if row)
-    measure.check_lines(source.chunks(), width, header=1, quoted=True)
+    limits.check_lines(source.chunks(), width, header=1, quoted=True)
 
 
 def _with_doubled_quotes(line: str) -> str:

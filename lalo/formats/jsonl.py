@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lalo.errors import LaloError
-from lalo.formats import limits, measure
+from lalo.formats import limits
 from lalo.formats.grid import table_from_grid
 from lalo.formats.names import suggests
 from lalo.formats.numbers import NUMBER
@@ -41,17 +41,17 @@ def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table,
 
 def parse(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Any, Layout]:
     """The JSON document or, for JSON Lines, an iterator of line numbers and values."""
-    start = measure.characters(source.start())
+    start = limits.characters(source.start())
     if LINES.match(start):
         keys = set(KEY.findall(start.lstrip().splitlines()[0]))
-        measure.check_lines(source.chunks(), width=len(keys))
+        limits.check_lines(source.chunks(), width=len(keys))
     else:
-        measure.check_json(source.chunks())
+        limits.check_json(source.chunks())
     data = source.unpacked()
     encoding = encoding_of(data, options.encoding, remarks)
     layout = Layout("JSON Lines", encoding)
     # The first line may be longer than the start that was looked at above.
-    if LINES.match(measure.characters(data[: limits.LIMITS[measure.LINE]])):
+    if LINES.match(limits.characters(data[: limits.LIMITS[limits.LINE]])):
         lines = enumerate(lines_of(data, encoding), 1)
         return ((n, parse_json(line.strip(), n)) for n, line in lines if line.strip()), layout
     return parse_json(data.decode(encoding).lstrip("\ufeff"), 1), layout

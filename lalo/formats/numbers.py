@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from lalo.formats.asking import ask
 from lalo.formats.table import Table
+from lalo.options import ask
 from lalo.wording import quote
 
 MISSING = frozenset(

@@ -7,7 +7,7 @@ from lalo.errors import LaloError
 from lalo.methods.result import Result
 from lalo.plots import rows, runs
 from lalo.plots.classes import annotator, co_occurrence, confusion, distractors, set_sizes, truth_of
-from lalo.plots.row_map import Map
+from lalo.plots.rows import Map
 from lalo.plots.runs import reliability
 from lalo.project.project import Project
 

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from lalo.errors import LaloError
-from lalo.formats.asking import ask
 from lalo.formats.names import find, find_one, hinted, matching, suggests
 from lalo.formats.numbers import is_fractional
 from lalo.formats.table import Table, texts
-from lalo.options import ReadOptions, how_to_set
+from lalo.options import ReadOptions, ask, how_to_set
 from lalo.schema.lines import Lines, preview
 
 # Where more than this share of the lines have a value of their own, it is an id or a remark.

@@ -8,11 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError, Question
-from lalo.formats.asking import ask
 from lalo.formats.names import hinted, plain, suggests
 from lalo.formats.numbers import BOOLEANS, is_missing, parse_numbers
 from lalo.formats.table import Table
-from lalo.options import ReadOptions, how_to_set
+from lalo.options import ReadOptions, ask, how_to_set
 from lalo.schema.label_lists import guess_lists
 from lalo.wording import Remarks, listing, quote
 

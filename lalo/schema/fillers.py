@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lalo.formats.asking import ask
 from lalo.formats.names import joined, separated
 from lalo.formats.numbers import MISSING
+from lalo.options import ask
 from lalo.schema.draft import Draft
 from lalo.schema.label_lists import Cells
 from lalo.schema.schema import Form

@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 from lalo.errors import Question
-from lalo.formats.asking import ask
 from lalo.formats.names import given, hinted, suggests
 from lalo.formats.numbers import is_fractional
 from lalo.formats.table import Answers, Table
-from lalo.options import NOT_GROUPED, ReadOptions
+from lalo.options import NOT_GROUPED, ReadOptions, ask
 from lalo.schema.answer_columns import (
     annotator_column,
     label_column,

@@ -12,12 +12,11 @@ import numpy as np
 import pandas as pd
 
 from lalo.errors import LaloError, Question
-from lalo.formats.asking import ask
 from lalo.formats.names import hinted, plain, suggests
 from lalo.formats.numbers import as_floats, is_fractional, looks_numeric
 from lalo.formats.table import Table
 from lalo.formats.vectors import looks_like_vectors
-from lalo.options import how_to_set
+from lalo.options import ask, how_to_set
 from lalo.schema import voters
 from lalo.schema.class_columns import (
     adding_up,

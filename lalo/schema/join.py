@@ -7,11 +7,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
-from lalo.formats.asking import ask
 from lalo.formats.names import plain, suggests, unprefixed
 from lalo.formats.numbers import is_fractional
 from lalo.formats.table import Table, unmasked
-from lalo.options import how_to_set
+from lalo.options import ask, how_to_set
 from lalo.schema.answer_columns import only
 from lalo.schema.lines import preview
 from lalo.wording import count, listing, quote

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lalo.features.tabular import MAX_CATEGORIES
-from lalo.features.text import UNSPACED
+from lalo.features.encoders import MAX_CATEGORIES, UNSPACED
 from lalo.formats import dates, numbers, vectors
 from lalo.formats.names import find_one
 from lalo.formats.table import Table

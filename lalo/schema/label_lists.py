@@ -13,9 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError, Question
-from lalo.formats.asking import ask
 from lalo.formats.table import Table
-from lalo.options import how_to_set
+from lalo.options import ask, how_to_set
 from lalo.schema.classes import Classes, strings
 from lalo.schema.tools.records import choices_in
 from lalo.wording import Remarks, listing, quote

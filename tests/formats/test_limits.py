@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lalo
-from lalo.formats import limits, measure
+from lalo.formats import limits
 from lalo.formats.source import Source
 from tests.formats.writers import to_arff
 from tests.helpers import blob_frame, read
@@ -64,7 +64,7 @@ def test_rows_are_counted_exactly_wherever_the_chunks_end(cells, size, as_json):
     chunks = [data[at : at + size] for at in range(0, len(data), size)]
 
     def check():
-        return measure.check_json(chunks) if as_json else measure.check_lines(chunks, quoted=True)
+        return limits.check_json(chunks) if as_json else limits.check_lines(chunks, quoted=True)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(limits.LIMITS, "rows", len(rows))

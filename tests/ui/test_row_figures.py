@@ -13,7 +13,7 @@ from scipy import sparse
 import lalo
 from lalo.methods.trace import Frame, Trace
 from lalo.plots import rows, runs
-from lalo.plots.row_map import Map
+from lalo.plots.rows import Map
 from lalo.plots.style import PALETTE, inks_for
 from lalo.progress import Step
 from tests.helpers import blob_frame

@@ -25,7 +25,7 @@ from lalo.schema.tools import (
     zooniverse,
 )
 from lalo.schema.tools.export import Export
-from lalo.schema.tools.reading import first_record, read_records
+from lalo.schema.tools.records import first_record, read_records
 from lalo.wording import Remarks
 
 TABLE_TOOLS = (mturk, toloka, crowdflower, zooniverse, label_studio_flat)

@@ -7,8 +7,7 @@ import pandas as pd
 
 from lalo.formats.table import cell_text
 from lalo.schema.tools.export import Export, Work, from_records
-from lalo.schema.tools.reading import Records
-from lalo.schema.tools.records import answer_cell, flat, parsed
+from lalo.schema.tools.records import Records, answer_cell, flat, parsed
 
 NAME = "Argilla"
 FLATTENED = ".responses"

@@ -5,9 +5,8 @@ from collections.abc import Collection
 import pandas as pd
 
 from lalo.formats.table import Table
+from lalo.schema.tools.columns import cells_of, letters, spelled, split_columns
 from lalo.schema.tools.export import Export
-from lalo.schema.tools.names import cells_of, letters, spelled
-from lalo.schema.tools.questions import split_columns
 from lalo.schema.tools.records import answer_cell, is_true, mapped
 
 NAME = "CrowdFlower"

@@ -9,14 +9,11 @@ import pandas as pd
 
 from lalo.errors import LaloError
 from lalo.formats import limits
-from lalo.formats.asking import ask
 from lalo.formats.names import find_one, plain, suggests
 from lalo.formats.table import Answers, Table
-from lalo.options import ReadOptions, how_to_set
-from lalo.schema.tools.names import find_name, short_name, spelled
-from lalo.schema.tools.questions import likely_questions
-from lalo.schema.tools.reading import Records
-from lalo.schema.tools.records import columns_of, mapped, plain_answer
+from lalo.options import ReadOptions, ask, how_to_set
+from lalo.schema.tools.columns import find_name, likely_questions, short_name, spelled
+from lalo.schema.tools.records import Records, columns_of, mapped, plain_answer
 from lalo.wording import Remarks, listing, quote
 
 # In the tasks that LALO writes: the row's id, what reviewers said, and the name of the question.

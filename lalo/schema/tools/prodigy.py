@@ -6,8 +6,7 @@ from typing import Any
 from lalo.formats.table import cell_text
 from lalo.schema.classes import NOT
 from lalo.schema.tools.export import Export, Work, from_records
-from lalo.schema.tools.reading import Records
-from lalo.schema.tools.records import answer_cell, flat
+from lalo.schema.tools.records import Records, answer_cell, flat
 
 NAME = "Prodigy"
 EVERY_LABEL = "proposed"

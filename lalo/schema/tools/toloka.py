@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from lalo.formats.table import Table
+from lalo.schema.tools.columns import cells_of, prefixed, short_name
 from lalo.schema.tools.export import Export
-from lalo.schema.tools.names import cells_of, prefixed, short_name
 from lalo.schema.tools.records import mapped, plain_answer
 
 NAME = "Toloka"

@@ -9,8 +9,8 @@ import pandas as pd
 
 from lalo.errors import LaloError
 from lalo.formats.table import Table, cell_text
+from lalo.schema.tools.columns import cells_of, letters, spelled
 from lalo.schema.tools.export import Export
-from lalo.schema.tools.names import cells_of, letters, spelled
 from lalo.schema.tools.records import answer_cell, columns_of, flat, parsed
 
 NAME = "Zooniverse"

@@ -5,8 +5,7 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from lalo.methods.result import Result
-from lalo.plots.row_map import Map
-from lalo.plots.rows import MOST_CANDIDATES, distribution_lines
+from lalo.plots.rows import MOST_CANDIDATES, Map, distribution_lines
 from lalo.plots.style import MOST_COLOURED
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.ui import text
