@@ -33,8 +33,7 @@ MERGED_ROWS = re.compile(rb'mergeCell ref="[A-Z]+(\d+):[A-Z]+(?!\1")\d')
 AWAITS_CALCULATION = re.compile(rb'fullCalcOnLoad="(1|true)"')
 ZEROS = (0, datetime.time(), datetime.timedelta())  # 0 as a number, a time and a duration
 # XML has no place for control characters, so workbooks store them as _x000D_, and _ as _x005F_.
-# openpyxl leaves them in the text. Those of digits alone may be part of an id: tile_x0012_y0001.
-ESCAPE = re.compile(r"_x(00[01][A-F]|005F)_")
+ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F)_")
 # Quoted or escaped text, spacing, a bracketed code, a part of a date, or any one character.
 TOKEN = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]|y+|m+|d+|.', re.I)
 DIGITS = ("0", "#", "?")
@@ -54,7 +53,7 @@ def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table,
             chosen = _choose_sheet(book, options.sheet)
             if _contains(data, FORMULA):
                 _require_results(data, chosen)
-            rows = _unmerged(_texts(chosen, options, remarks), data, chosen.title)
+            rows = _unmerged(_texts(chosen, _escapes(data), options, remarks), data, chosen.title)
             table, header = table_from_grid(rows, options.header_row, remarks, "row", padded=True)
             if options.sheet is None:
                 _account_for_others(book, chosen, table, remarks)
@@ -158,7 +157,15 @@ def _require_results(data: bytes, sheet: Any) -> None:
             )
 
 
-def _texts(sheet: Any, options: ReadOptions, remarks: Remarks) -> Iterator[Texts]:
+def _escapes(data: bytes) -> dict[str, str]:
+    """Those that the workbook uses. openpyxl's text cannot tell them from the id tile_x0012_y1."""
+    archive = open_zip(data)
+    shared = b"".join(archive.read(name) for name in archive.namelist() if "sharedStrings" in name)
+    codes = {"000D", "005F", *ESCAPE.findall(shared.decode("latin-1"))}
+    return {code: chr(int(code, 16)) for code in codes}
+
+
+def _texts(sheet: Any, escapes: dict, options: ReadOptions, remarks: Remarks) -> Iterator[Texts]:
     """The header is not known yet, so any name near the top may mark a column of ids."""
     chosen = [name for name in (options.id, options.group, options.votes_id) if name]
     ids, maybe_ids, errors = set(), {1}, []
@@ -169,7 +176,7 @@ def _texts(sheet: Any, options: ReadOptions, remarks: Remarks) -> Iterator[Texts
             is_id = at in ids or (at in maybe_ids and is_digit_mask(cell.number_format))
             if cell.data_type == "e":
                 errors.append(cell)
-            elif text := _text(cell, is_id):
+            elif text := _text(cell, is_id, escapes):
                 texts[at] = text
             if seen < HEADER_ROWS and cell.data_type == "s":
                 if suggests(text, "id", "maybe id") or any(matching(n, [text]) for n in chosen):
@@ -196,10 +203,10 @@ def _unmerged(rows: Iterator[Texts], data: bytes, title: str) -> Iterator[Row]:
         yield row, [texts.get(at, "") for at in range(1, max(texts) + 1)]
 
 
-def _text(cell: Any, is_id: bool) -> str:
+def _text(cell: Any, is_id: bool, escapes: dict[str, str]) -> str:
     value = cell.value
     if isinstance(value, str):
-        return ESCAPE.sub(lambda found: chr(int(found[1], 16)), value).strip()
+        return ESCAPE.sub(lambda found: escapes.get(found[1], found[0]), value).strip()
     if isinstance(value, datetime.timedelta):
         return cell_text(value.total_seconds())
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
