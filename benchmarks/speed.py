@@ -160,7 +160,9 @@ def run_once(path: Path, checkout: Path = ROOT) -> tuple[float, float, str]:
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=checkout) as process:
         assert process.stderr is not None
         notes = process.stderr.read()
-        usage = os.wait4(process.pid, 0)[2]
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"The run in {checkout} failed:\n{notes}")
     return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9, notes
 
 
