@@ -273,3 +273,10 @@ def test_the_protocol_against_a_real_server():
     data = lalo.load(ROWS.assign(label=[*TRUTH[:30], *[""] * 30]), ask_limit=2, **options)
     remarks = " ".join(data.report.notes + data.report.warnings)
     assert "was asked about 2 rows" in remarks and "No answer came" not in remarks
+
+
+def test_a_lone_column_of_texts_is_not_split_at_its_spaces(tmp_path):
+    texts = ["Where is my card?", "My top up failed, again", "I was charged twice today"] * 9
+    pd.DataFrame({"text": texts}).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(lalo.LaloError, match=r"among “text”.*ask a model"):
+        lalo.load(tmp_path / "t.csv")

@@ -90,7 +90,8 @@ def _separator(sample: list[str], options: ReadOptions) -> str:
         return on_every_line[0]
     import clevercsv
 
-    marks = [*SEPARATORS] if options.ask else [*SEPARATORS, " "]  # texts may be the only column
+    may_be_texts = options.ask or not all(" " in line for line in lines)  # in the only column
+    marks = [*SEPARATORS] if may_be_texts else [*SEPARATORS, " "]
     dialect = clevercsv.Sniffer().sniff(text, delimiters=on_every_line or marks)
     return (dialect and dialect.delimiter) or [*on_every_line, ","][0]
 

@@ -38,7 +38,7 @@ def understood(found: Candidates, draft: Draft) -> Candidates:
     plain = [_without(prefix, name) if prefix and prefix != NO_PREFIX else name for name in names]
     if taxonomy is None and (coarse := [name for name in plain if COARSE.fullmatch(name)]):
         draft.remarks.warn(
-            f"{listing(coarse, 3)} looks coarse, but is a class of its own. To let such names "
+            f"Some names look coarse, but count as classes: {listing(coarse, 3)}. To let them "
             f"stand for their species, set {how_to_set('taxonomy')}."
         )
     if taxonomy is None and plain == names:

@@ -21,9 +21,10 @@ def form(session: Session, origin: Origin) -> None:
     parts = (line.partition(": ") for line in lines.splitlines() if line.strip())
     model, server, limit = None, None, None
     if session.visitor is None:  # a visitor must never name a server, nor a folder on this one
-        model = st.text_input("Model", now.ask, help=OPTIONS["ask"].help, placeholder="default")
-        server = st.text_input("Server", now.ask_server, help=OPTIONS["ask_server"].help)
-        limit = st.number_input("At most this many rows", 1, None, now.ask_limit)
+        left, middle, right = st.columns(3)
+        model = left.text_input("Model", now.ask, help=OPTIONS["ask"].help, placeholder="default")
+        server = middle.text_input("Server", now.ask_server, help=OPTIONS["ask_server"].help)
+        limit = right.number_input("Most rows", 1, None, now.ask_limit, placeholder="all")
     if st.form_submit_button("Ask", type="primary"):
         now = replace(now, classes={name.strip(): own for name, _, own in parts} or None)
         now = replace(now, ask=model or "default", ask_server=server or None, ask_limit=limit)
