@@ -198,11 +198,6 @@ def queue_table(project: Project, rows: NDArray, reviewers: Sequence[str] = ()) 
         columns[DISAGREEMENT] = _at(rows, _reviewer_columns(project)[DISAGREEMENT])
     if reviewers:
         columns[REVIEWER] = np.resize(strings(_distinct(reviewers)), len(rows))
-    if has_annotators(data):  # so that somebody else can be asked
-        votes = _votes(data).take(rows)
-        named = votes.annotators >= 0
-        who = pd.Series(strings(votes.names)[votes.annotators[named]]).groupby(votes.rows[named])
-        columns["answered_by"] = who.unique().str.join("|").reindex(range(len(rows))).fillna("")
     table = data.table.take(rows)
     for name in evidence_columns(data):
         # The user's own column of such a name must not pass for ours when the file comes back.

@@ -36,7 +36,7 @@ def test_from_one_exported_file_to_downloaded_labels(new_tab, tmp_path, monkeypa
     tab.page.reload()
     tab.sees("Left out of the fit").go("Review").click("Files", "radio").idle()
     wanted = csv_rows(tab.download("Queue"))
-    assert "ace@example.org" in wanted[0]["answered_by"]
+    assert wanted and "ace@example.org" not in str(wanted)
 
     monkeypatch.chdir(tmp_path)
     command = tab.go("Export").page.get_by_test_id("stCode").inner_text()

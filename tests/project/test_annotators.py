@@ -46,7 +46,7 @@ def test_a_lone_answer_shows_nothing_until_its_row_is_checked():
     assert not solo["likely_spammer"]
     assert judgement(project).confusion("solo", 4)[3].tolist() == [0, 8, 0, 0]
     wanted = project.queue().set_index("id")
-    assert "x0" not in wanted.index and wanted.loc["x9", "answered_by"] == "solo"
+    assert "x0" not in wanted.index and "x9" in wanted.index
 
 
 @pytest.mark.parametrize("lines", ["a,p,x\nb,q,y\na,p,x", "a,p,x\na,q,x\nb,p,x\nb,q,x"])
