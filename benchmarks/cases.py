@@ -55,7 +55,7 @@ def few_labels(name: str, known: int) -> Dataset:
     data = labelled(name, 800)
     candidates = np.ones_like(data.candidates)
     candidates[:known] = np.eye(len(data.classes), dtype=bool)[truth_of(data)[:known]]
-    return replace(data, candidates=candidates)
+    return replace(data, candidates=candidates, truth=truth_of(data))
 
 
 def copied_worker(copies: int = 5) -> Dataset:

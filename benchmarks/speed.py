@@ -1,7 +1,7 @@
 """Speed and memory, against the plain dense version in dense.py. Run it alone on the machine.
 
 python benchmarks/speed.py [lost] [usps] [letter] [yahoo] [million] [reading] [neighbours] [browser]
-                           [groups] [classes]
+                           [groups] [classes] [memory]
 
 Every measured fit runs in a fresh process. ``million``, ``groups`` and ``classes`` also measure the
 checkout that ``LALO_RELEASE`` names, if any. ``browser`` needs the test extra and Chromium.
@@ -29,8 +29,23 @@ from sklearn.neighbors import NearestNeighbors
 import lalo
 from lalo.data.generate import Noise, false_candidates
 from lalo.estimator import LALO
+from lalo.methods import memory
+from lalo.methods.fitting import fit
 from lalo.methods.graph import nearest
+from lalo.methods.problem import Problem
 from lalo.schema.label_lists import candidate_cells
+from lalo.votes import Votes
+
+# Rows, classes, annotators, and rows that are copies of one.
+MEMORY_CASES = {
+    "4,000 rows": (4_000, 20, 0, 0),
+    "12,000 rows of 200 classes": (12_000, 200, 0, 0),
+    "150,000 rows": (150_000, 20, 0, 0),
+    "150,000 rows with twins": (150_000, 20, 0, 5),
+    "votes among 3,000 classes": (4_000, 3_000, 100, 0),
+    "votes of 2,000 people among 80 classes": (100_000, 80, 2_000, 0),
+    "votes and features": (50_000, 50, 100, 0),
+}
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -171,14 +186,14 @@ def by_size(title: str, measure: Callable) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for m in (100_000, 1_000_000):
             fresh(write_generated, m, path := Path(folder, "rows.csv"))
-            seconds, memory, *notes = fresh(measure, path)
+            seconds, peak, *notes = fresh(measure, path)
             print(*notes)
             rows.append(
                 {
                     "Rows": f"{m:,}",
                     "File": f"{path.stat().st_size / 1e6:.0f} MB",
                     "Seconds": seconds,
-                    "Peak GB": memory,
+                    "Peak GB": peak,
                 }
             )
     show(
@@ -235,6 +250,37 @@ def many_classes() -> None:
     by_processor_time("20,000 votes among 3,000 classes", frame)
 
 
+def announced_once(name: str) -> tuple[float, float]:
+    """The estimate by which a fit is refused, and how far the process then grows."""
+    m, n_classes, voters, twins = MEMORY_CASES[name]
+    rng = np.random.default_rng(0)
+    truth = np.arange(m) % n_classes
+    X = rng.normal(size=(n_classes, 32))[truth] + rng.normal(size=(m, 32))
+    X[:twins], truth[:twins] = X[-1], truth[-1]
+    Y, votes = false_candidates(truth, n_classes, Noise(r=2)), None
+    Y[:twins] = Y[-1]
+    if voters:
+        rows = np.repeat(np.arange(m), 5)
+        said = np.where(rng.random(5 * m) < 0.7, truth[rows], rng.integers(n_classes, size=5 * m))
+        who, names = rng.integers(voters, size=5 * m), tuple(map(str, range(voters)))
+        votes = Votes(rows, said, np.ones(5 * m), who, names)
+        X, Y = X[:, : 32 * ("features" in name)], votes.counts(Y.shape) > 0
+    problem, settings = Problem(X, Y, np.arange(n_classes), votes), lalo.Settings.of()
+    announced = memory.needed(problem, settings, memory.affordable_ranks(problem, settings)[-1])
+    Path("/proc/self/clear_refs").write_text("5")  # the peak starts anew
+    before = peak_gb()
+    fit(problem, settings)
+    return announced / 1e9, peak_gb() - before
+
+
+def announced() -> None:
+    rows = []
+    for name in MEMORY_CASES:
+        estimate, used = fresh(announced_once, name)
+        rows.append({"Fit": name, "Announced GB": estimate, "Used": used, "Ratio": used / estimate})
+    show("Announced memory", rows)
+
+
 def recall() -> None:
     rows = []
     for m in (100_000, 1_000_000):
@@ -289,6 +335,7 @@ if __name__ == "__main__":
         "neighbours": recall,
         "groups": groups,
         "classes": many_classes,
+        "memory": announced,
         "browser": browser,
     }
     for part in sys.argv[1:] or parts:

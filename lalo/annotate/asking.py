@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.cluster import kmeans_plusplus
 from sklearn.preprocessing import scale
 
 from lalo.annotate.local import Similarity
@@ -90,6 +89,8 @@ def asked(data: Dataset, options: ReadOptions, watcher: Watcher) -> Dataset:
 
 def _most_useful(data: Dataset, limit: int, watcher: Watcher) -> NDArray:
     """Doubtful rows that are unlike each other. A higher limit keeps those of a lower one."""
+    from sklearn.cluster import kmeans_plusplus
+
     if limit >= len(data):
         return np.arange(len(data))
     doubt = np.ones(len(data))

@@ -3,13 +3,19 @@
 import csv
 import re
 import statistics
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from lalo.errors import LaloError
 from lalo.formats import limits
-from lalo.formats.grid import Row, table_from_grid
+from lalo.formats.grid import AtOnce, Row, table_from_grid
 from lalo.formats.source import Source, encoding_of, lines_of
 from lalo.formats.table import Layout, Table
 from lalo.options import ReadOptions, how_to_set
@@ -34,28 +40,57 @@ def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table,
     separator = _separator(sample, options)
     # R's write.table uses tabs, spaces or quotes. Elsewhere an extra field is a stray separator.
     row_names = separator in "\t " or "".join(sample).startswith('"')
+    is_plain = encoding == "utf-8" and separator in SEPARATORS
+    is_plain = is_plain and all(data.find(mark, 1) < 0 for mark in (BOM_UTF8, b"\0", b"```"))
 
-    def parse(lines: Iterable[str], quote_mark: str | None = '"') -> tuple[Table, Layout]:
-        rows = _rows(lines, separator, quote_mark)
+    def parse(rows: Iterator[Row], at_once: AtOnce | None = None) -> tuple[Table, Layout]:
         own = Remarks()  # an attempt that fails must leave none behind
-        table, header = table_from_grid(rows, options.header_row, own, "line", False, row_names)
+        table, header = table_from_grid(
+            rows, options.header_row, own, "line", False, row_names, at_once
+        )
         remarks.notes += own.notes
         remarks.warnings += own.warnings
         return table, Layout("CSV", encoding, separator, header)
 
     try:
-        return parse(lines_of(data, encoding))
+        at_once = partial(_by_arrow, data, separator) if is_plain else None
+        return parse(_rows(lines_of(data, encoding), separator), at_once)
     except StrayQuoteError:
         if any('\\"' in line for line in lines_of(data, encoding)):
             with suppress(LaloError):
-                content = parse(map(_with_doubled_quotes, lines_of(data, encoding)))
+                content = parse(
+                    _rows(map(_with_doubled_quotes, lines_of(data, encoding)), separator)
+                )
                 remarks.note("Quotes after a backslash were read as part of their cell.")
                 return content
         if separator != "\t":
             raise
         # Many programs write TSV with no quoting at all, so a cell may begin with a quote.
         remarks.note("Quotes were read as ordinary characters.")
-        return parse(lines_of(data, encoding), quote_mark=None)
+        return parse(_rows(lines_of(data, encoding), separator, mark=None))
+
+
+def _by_arrow(data: bytes, separator: str, line: int, width: int) -> list[pa.ChunkedArray] | None:
+    """Ten times as quick as ``_rows``, for files whose cells hold no separator, break or quote."""
+    names = [str(at) for at in range(width)]
+    try:
+        columns = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(skip_rows=line - 1, column_names=names),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, quote_char=False, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+    for at, cells in enumerate(columns):
+        if pc.any(pc.match_substring(cells, '"')).as_py():
+            if not pc.all(pc.match_substring_regex(cells, '^("[^"]*"|[^"]*)$')).as_py():
+                return None
+            cells = pc.ascii_trim(cells, '"')
+        columns[at] = pc.utf8_trim_whitespace(cells)
+    return columns
 
 
 def _check_size(source: Source, options: ReadOptions) -> None:
@@ -96,7 +131,7 @@ def _separator(sample: list[str], options: ReadOptions) -> str:
     return (dialect and dialect.delimiter) or [*on_every_line, ","][0]
 
 
-def _rows(lines: Iterable[str], separator: str, mark: str | None) -> Iterator[Row]:
+def _rows(lines: Iterable[str], separator: str, mark: str | None = '"') -> Iterator[Row]:
     reader = csv.reader(
         lines, delimiter=separator, quotechar=mark, skipinitialspace=True, strict=True
     )

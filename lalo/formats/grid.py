@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
 import numpy as np
@@ -19,6 +19,8 @@ from lalo.options import how_to_set
 from lalo.wording import Remarks, count, quote
 
 Row = tuple[int, list[str]]
+# A quick way to the same cells, if there is one: given their first line and how many columns.
+AtOnce = Callable[[int, int], list[pa.ChunkedArray] | None]
 
 HINTS = ("candidates", "maybe candidates", "truth", "label", "id", "guess", "annotator", "export")
 # What a units row says of a column that holds no numbers: a dash, [text] or a date's form.
@@ -138,6 +140,7 @@ def table_from_grid(
     unit: str,
     padded: bool,
     row_names: bool = False,
+    at_once: AtOnce | None = None,
 ) -> tuple[Table, int]:
     """The table, and the number of its header row (0 for none).
 
@@ -178,8 +181,13 @@ def table_from_grid(
     usual = Counter(len(cells) for _, cells in top[start:]).most_common(1)[0][0]
     titles = [] if header is None else heading[1]
     width = max(len(cells) for _, cells in top) if padded else len(titles) or usual
-    body = _even(chain(top[start:], filled), titles, width, usual, unit, padded)
-    lines, arrays = _columns(body, width)
+    arrays = at_once and at_once(top[start][0], width)
+    # An empty row or a repeated header shows in the first column.
+    if arrays and not pc.any(pc.is_in(arrays[0], pa.array(["", *titles[:1]]))).as_py():
+        lines = top[start][0] + np.arange(len(arrays[0]))
+    else:
+        body = _even(chain(top[start:], filled), titles, width, usual, unit, padded)
+        lines, arrays = _columns(body, width)
     titles = titles + [""] * (width - len(titles))
     names = header_names(titles, f"the header on {unit} {heading[0]}")
     columns = {

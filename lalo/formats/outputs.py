@@ -54,7 +54,8 @@ def table_file(
 def _would_run(cells: pd.Series) -> pd.Series:
     """Which cells a spreadsheet takes for formulas. Numbers such as -1, -5% and -$4.50 are none."""
     cells = cells.astype("str")
-    return cells.str.match(f"(?:{_FORMULA})") & ~cells.str.fullmatch(_NUMBER)
+    begins = cells.str.match(f"(?:{_FORMULA})")
+    return begins & ~cells.str.fullmatch(_NUMBER) if begins.any() else begins
 
 
 def _as_text(cells: pd.Series) -> pd.Series:

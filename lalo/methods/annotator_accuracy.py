@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.special import betaincinv, softmax
 
 from lalo.methods.annotators import Crowd
-from lalo.methods.geometry import blocks
+from lalo.methods.geometry import blocks, thinned
 from lalo.methods.result import Result
 from lalo.votes import Votes
 
@@ -83,9 +83,8 @@ def judge(
     crowd, n_named = Crowd.of(votes, result.P.shape), len(votes.names)
     left_out = [at for at, name in enumerate(votes.names) if name in result.settings.left_out]
     P, counted = result.P.toarray(), ~np.isin(crowd.annotator, left_out)
-    evidence = crowd.evidence(P) * counted[:, None]
-    whole = crowd.by_row @ evidence + np.log(P.mean(axis=0) + 1 / n_rows)
-
+    weigh, only_counted = crowd.weighing(P), sparse.diags_array(counted, dtype=float)
+    prior = np.log(P.mean(axis=0) + 1 / n_rows)
     cells = crowd.by_row.tocoo()
     rows, pairs, weights = cells.row.astype(np.int64), cells.col, cells.data
     who, answer = crowd.annotator[pairs], crowd.answer[pairs]
@@ -99,11 +98,12 @@ def judge(
     named = who <= votes.annotators.max(initial=-1)
     kept = np.flatnonzero(named & (has_others | (known[rows] >= 0)))
 
-    errors = crowd.usual_errors(crowd.by_row.T @ P)
+    errors = crowd.usual_errors(sparse.csr_array(crowd.by_row.T @ thinned(P)))
     verdict, credit = np.empty(len(kept), dtype=np.int64), np.empty(len(kept))
     for part in blocks(len(kept), n_classes):
         at = kept[part]
-        posterior = softmax(whole[rows[at]] - by_answer[own[at]] @ evidence, axis=1)
+        others = (crowd.by_row[rows[at]] - by_answer[own[at]]) @ only_counted
+        posterior = softmax(weigh(others) + prior, axis=1)
         label = known[rows[at]]
         posterior[label >= 0] = label[label >= 0, None] == np.arange(n_classes)
         right = posterior[np.arange(len(at)), answer[at]]

@@ -4,6 +4,7 @@ Tables are kept only for the answers that each annotator gave, so the cost follo
 annotators × classes².
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from lalo.methods.geometry import sum_by
+from lalo.methods.geometry import one_hot, sum_by, thinned
 from lalo.votes import Votes
 from lalo.wording import listing
 
@@ -94,43 +95,65 @@ class Crowd:
         return bool(given[is_rule].sum() > given.sum() / 2)
 
     @cached_property
-    def _row_weights(self) -> NDArray:
+    def _counted(self) -> sparse.csr_array:
         """A lone answer only confirms itself, so it counts as far as there is nothing better."""
         lone, answered = self.lone(), self.counts.any(axis=1)
-        return np.where(lone, (lone & answered).sum() / max(answered.sum(), 1), 1)[:, None]
+        weights = np.where(lone, (lone & answered).sum() / max(answered.sum(), 1), 1)
+        return sparse.diags_array(weights) @ self.by_row
 
     def log_likelihood(self, posterior: NDArray) -> NDArray:
         """Of each row's votes under each class, by the tables that ``posterior`` implies."""
-        return self.by_row @ self.evidence(posterior)
+        weigh, (n_rows, n_pairs) = self.weighing(posterior), self.by_row.shape
+        if n_rows < n_pairs:
+            return weigh(self.by_row)
+        return self.by_row @ weigh(sparse.eye_array(n_pairs, format="csr"))
 
-    def evidence(self, posterior: NDArray) -> NDArray:
-        """What one vote adds to the log-likelihood of each class, pairs × classes."""
-        n_classes, pairs = len(np.unique(self.answer)), np.arange(len(self.answer))
-        seen = self.by_row.T @ (posterior * self._row_weights)  # pairs × true classes
-        totals = sum_by(self.annotator, seen, self.annotator.max(initial=0) + 1)
-        right = np.bincount(self.annotator, seen[pairs, self.answer], len(totals))
+    def weighing(self, posterior: NDArray) -> Callable[[sparse.csr_array], NDArray]:
+        """A function from any votes, by pair, to their log-likelihood under each class.
+
+        A table's cell is (seen + prior) / (total + the prior's weight), and the prior is the
+        annotator's error rate times the crowd's usual errors. With many classes, nothing was seen
+        of most cells. Those do not depend on the answer, so only the others are held by pair.
+        """
+        who, answer, pairs = self.annotator, self.answer, np.arange(len(self.answer))
+        by_annotator, by_answer = (
+            one_hot(who, who.max(initial=0) + 1),
+            one_hot(answer, posterior.shape[1]),
+        )
+        counted = self._counted.T
+        seen = sparse.csr_array(counted @ thinned(posterior))  # pairs × true classes
+        totals = (by_annotator.T @ counted) @ posterior
+        right = by_annotator.T @ (seen * by_answer).sum(axis=1)
         usual = (right.sum() + USUAL_PRIOR * USUAL_ACCURACY) / (totals.sum() + USUAL_PRIOR)
         accuracy = (right + ACCURACY_PRIOR * usual) / (totals.sum(axis=1) + ACCURACY_PRIOR)
-        accuracy = accuracy[self.annotator]
-
-        expected = (1 - accuracy[:, None]) * self.usual_errors(seen)[self.answer]
-        expected[pairs, self.answer] = accuracy
+        odds = accuracy * max(len(np.unique(answer)) - 1, 1) / (1 - accuracy)
         plain = PLAIN_SHARE_OF_RULES if self.are_rules else PLAIN_SHARE
+        by_accuracy = by_answer * plain * np.log(odds)[who, None]
         if self.ordered:
-            evidence = self._on_a_scale(seen, totals, expected)
-        else:
-            table = (seen + TABLE_PRIOR * expected) / (totals[self.annotator] + TABLE_PRIOR)
-            evidence = (1 - plain) * np.log(table)
-        odds = accuracy * max(n_classes - 1, 1) / (1 - accuracy)
-        evidence[pairs, self.answer] += plain * np.log(odds)
-        return evidence
+            expected = (1 - accuracy[who, None]) * self.usual_errors(seen)[answer]
+            expected[pairs, answer] = accuracy[who]
+            evidence = self._on_a_scale(seen.toarray(), totals, expected) + by_accuracy
+            return lambda votes: votes @ evidence
+        (mistakes, least), wrong = self._mistakes(seen), TABLE_PRIOR * (1 - accuracy[:, None])
+        # How far each cell lies above that of a mistake which nobody was seen to make.
+        own = (seen + by_answer * (TABLE_PRIOR - wrong[who])) / wrong[who] / least
+        excess = own - by_answer + by_answer @ mistakes / ERROR_PRIOR
+        rare = sparse.csr_array((1 - plain) * excess.log1p() + by_accuracy)
+        unseen = (1 - plain) * np.log(wrong * least / (totals + TABLE_PRIOR))
+        return lambda votes: (votes @ by_annotator) @ unseen + votes @ rare
 
-    def usual_errors(self, seen: NDArray) -> NDArray:
+    def _mistakes(self, seen: sparse.csr_array) -> tuple[sparse.csr_array, NDArray]:
+        """Answers × true classes, and for each class the chance of a mistake that was not seen."""
+        mistakes = one_hot(self.answer, seen.shape[1]).T @ seen
+        mistakes = mistakes - sparse.diags_array(mistakes.diagonal())
+        is_answer = np.isin(range(seen.shape[1]), self.answer)
+        totals = mistakes.sum(axis=0) / ERROR_PRIOR + is_answer.sum() - is_answer
+        return mistakes, 1 / np.maximum(totals, 1)
+
+    def usual_errors(self, seen: sparse.csr_array) -> NDArray:
         """Answers × true classes: where the crowd's wrong answers about each class go."""
-        errors = sum_by(self.answer, seen, seen.shape[1])
-        errors[np.unique(self.answer)] += ERROR_PRIOR
-        np.fill_diagonal(errors, 0)
-        return errors / np.maximum(errors.sum(axis=0), ERROR_PRIOR)
+        mistakes, least = self._mistakes(seen)
+        return (mistakes.toarray() / ERROR_PRIOR + 1 - np.eye(len(least))) * least
 
     def _on_a_scale(self, seen: NDArray, totals: NDArray, expected: NDArray) -> NDArray:
         """For ordered classes: habits carry over to near classes, and far misses are unlikely."""

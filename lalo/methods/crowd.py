@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax, logsumexp, softmax
+from scipy.special import log_softmax, softmax
 
 from lalo.methods import checks, listing, scores
 from lalo.methods.annotators import Crowd
 from lalo.methods.ensemble import MANY_UNLABELLED, Ensemble, TrainingSet
+from lalo.methods.geometry import fill
 from lalo.methods.learners.blend import MIN_GAIN, MIN_GUESSING, Blend, fit_weights
 from lalo.methods.listing import TINY, with_guessing
 from lalo.methods.result import Result
@@ -82,12 +83,15 @@ def _weigh(work: Workspace, sets: NDArray | None) -> tuple[Stage, Stage, NDArray
     # A vote helps to make the posterior that judges it, so with few answers to a row, one of
     # several equal annotators would soon seem perfect. The fewer, the more the vote shares count.
     plain = (~has_set * np.maximum(answers, 1) ** -ANSWERS_POWER)[:, None]
+    own_shares = plain * shares
 
     def by_annotators(posterior: NDArray) -> NDArray:
-        targets = posterior + plain * (shares - posterior)
+        targets = (1 - plain) * posterior + own_shares
         # How often a rule fires shows its breadth, not its class's size. A prior that was learned
         # from that would hand every conflict to the broadest rule.
-        prior = work.log_shares(targets * (not crowd.are_rules)) if sets is None else sets
+        prior = (
+            work.log_shares(targets[:0] if crowd.are_rules else targets) if sets is None else sets
+        )
         return crowd.log_likelihood(targets) + prior
 
     work.recorder.begin(1, work.start, "Weighing the annotators")
@@ -126,16 +130,22 @@ def _maximise(
     possible, undecided = _possible(work), posterior
     for _ in range(work.settings.max_iter):
         joint = log_joint(undecided)
-        undecided = softmax(joint, axis=1)
-        logs = np.where(possible, joint, -np.inf)
-        totals = logsumexp(logs, axis=1, keepdims=True)
-        logs -= totals
-        previous, posterior, values = posterior, np.exp(logs), work.posterior(logs)
+        logs, previous = joint if possible.all() else np.where(possible, joint, -np.inf), posterior
+        posterior = _softmax(logs)
+        undecided = posterior if logs is joint else _softmax(joint)
+        totals = logs.max(axis=1) - np.log(posterior.max(axis=1))
+        is_whole = work.may_leave and work.rules is None
+        values = work.support.gather(posterior) if is_whole else work.posterior(logs)
         change = work.recorder.record(values, -totals.sum())
         # With one candidate to a row, P cannot move while the posterior still does.
         if converged := max(change, float(np.linalg.norm(posterior - previous))) < work.tolerance:
             break
-    return Stage(values, TARGET_SCALE * work.support.gather(logs), converged), posterior, joint
+    target = TARGET_SCALE * work.support.gather(logs - totals[:, None])
+    return Stage(values, target, converged), posterior, joint
+
+
+def _softmax(logs: NDArray) -> NDArray:
+    return fill(np.empty(logs.shape), lambda rows: softmax(logs[rows], axis=1))
 
 
 class _WithFeatures:

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.preprocessing import normalize
 
-from lalo.methods.geometry import sum_by
+from lalo.methods.geometry import fill, sum_by
 from lalo.methods.learners import Predictor
 from lalo.methods.learners.blend import Blend, Calibration, as_logits
 from lalo.methods.learners.forest import TREES, Forest
@@ -68,6 +68,8 @@ class TrainingSet:
 
     def means(self, P: NDArray) -> NDArray:
         """Each training row's distribution: the mean of its own and its twins'."""
+        if len(self.rows) == len(P):
+            return P
         places = self.of_row[self.of_row >= 0]
         return sum_by(places, P[self.of_row >= 0], len(self.rows)) / np.bincount(places)[:, None]
 
@@ -85,19 +87,24 @@ class Ensemble:
         order = np.argsort(training.rank)
         self.forest = Forest(work.X, training.rows, order, training.means(start), work.seed, trees)
         self.unlabelled = training.of_row < 0
-        near = normalize(work.graph.affinity, "l1").tocoo()  # the weighted mean of the neighbours
-        apart = training.of_row[near.row] != training.of_row[near.col]
-        self.near = sparse.csr_array((near.data * apart, near.coords), near.shape)
+        self.near = normalize(work.graph.affinity, "l1")  # the weighted mean of the neighbours
+        of_row = training.of_row.astype(np.int32)
+        self.near.data *= np.repeat(of_row, np.diff(self.near.indptr)) != of_row[self.near.indices]
 
     def logits(self, P: NDArray) -> NDArray:
         targets, of_row, mu = self.training.means(P), self.training.of_row, self.work.settings.mu
         shares, kernel = targets.mean(axis=0), self.kernel.held_out(targets)[of_row]
         if self.unlabelled.any():
             kernel[self.unlabelled] = self.kernel.fit(targets).predict(self.work.X[self.unlabelled])
-        near = shares + self.near @ np.where(self.unlabelled[:, None], 0, P - shares)
+        surplus = P - shares
+        surplus[self.unlabelled] = 0
+
+        def with_neighbours(block: slice) -> NDArray:
+            return (kernel[block] + mu * (shares + self.near[block] @ surplus)) / (1 + mu)
+
         forest = self.forest.held_out(targets)
         forest[~self.unlabelled] = forest[self.training.rows[of_row[~self.unlabelled]]]
-        scores = [(kernel + mu * near) / (1 + mu), forest]
+        scores = [fill(kernel, with_neighbours), forest]
         logits = as_logits([*scores, self._spread(P)] if self.training.spreads else scores, shares)
         if (featureless := self.work.problem.featureless) is not None:
             logits[:, featureless] = 0  # they lie on one point, and would confirm each other

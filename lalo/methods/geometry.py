@@ -1,19 +1,32 @@
 """Distances and the Gaussian kernel, computed in blocks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-BLOCK_CELLS = 2**20
+from lalo.methods.threads import in_threads
+
+BLOCK_CELLS, CACHE_CELLS = 2**20, 2**18  # the latter stay in the processor's cache
+MANY_CLASSES, LEAST_SHARE = 100, 1e-3
 
 
 def blocks(n_rows: int, width: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
     """Runs of rows that hold about ``cells`` numbers each."""
-    size = max(64, cells // max(width, 1))
+    size = max(32, cells // max(width, 1))
     return (slice(at, min(at + size, n_rows)) for at in range(0, n_rows, size))
+
+
+def fill(out: NDArray, function: Callable[[slice], NDArray], width: int = 0) -> NDArray:
+    """Set each block of rows to its ``function``, so that nothing else has the size of ``out``."""
+
+    def write(block: slice) -> None:
+        out[block] = function(block)
+
+    in_threads(write, blocks(len(out), width or out.shape[1], CACHE_CELLS))
+    return out
 
 
 def sample_rows(n_rows: int, size: int, seed: int) -> NDArray:
@@ -83,7 +96,18 @@ def k_means(X: NDArray, n_centres: int, seed: int) -> NDArray:
     return centres.astype(float)
 
 
+def one_hot(keys: NDArray, size: int) -> sparse.csr_array:
+    return sparse.eye_array(size, format="csr", dtype=np.float32)[keys]
+
+
 def sum_by(keys: NDArray, values: NDArray, size: int) -> NDArray:
     """The sum of the rows of ``values`` that have each key."""
-    ones = np.ones(len(keys), values.dtype)
-    return sparse.csr_array((ones, (keys, np.arange(len(keys)))), (size, len(keys))) @ values
+    return one_hot(keys, size).T @ values
+
+
+def thinned(P: NDArray, many: int = MANY_CLASSES) -> NDArray | sparse.csr_array:
+    """With many classes, only the shares that count, so that products with P stay small."""
+    if P.shape[1] < many:
+        return P
+    rows, columns = np.nonzero(P >= LEAST_SHARE)
+    return sparse.csr_array((P[rows, columns], (rows, columns)), P.shape)

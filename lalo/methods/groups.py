@@ -17,7 +17,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from lalo.methods.support import Support, informative
 
 NO_GROUP = -1
-ACCURACY = 1e-7  # of a cell's total
+ACCURACY = 1e-7  # of a share, and of a cell's total
 MOST_STEPS, STEP_ACCURACY = 500, 0.002  # of Newton's method, which usually needs a few steps
 LEAST_DAMPING, MOST_DAMPING = 0.1, 1e9
 ROUNDING = 1e-12  # for each entry: a dual that falls by less has not fallen
@@ -103,8 +103,10 @@ class RuledProjection:
     successive targets differ little. A group whose step fails is damped more, and tries again.
     """
 
-    def __init__(self, rules: Rules, stiffness: NDArray | float = 1.0) -> None:
-        self.rules, self.prices = rules, np.zeros(len(rules.low))
+    def __init__(
+        self, rules: Rules, stiffness: NDArray | float = 1, within: float = ACCURACY
+    ) -> None:
+        self.rules, self.prices, self.accuracy = rules, np.zeros(len(rules.low)), within
         self.give = np.broadcast_to(np.mean(stiffness) / stiffness, rules.cell.shape)
         self.damping, self.noise = np.ones(len(rules.low)), ROUNDING * np.bincount(rules.cell)
 
@@ -115,7 +117,7 @@ class RuledProjection:
         values, lack, dual = self._at(self.prices, target, near)
         for _ in range(MOST_STEPS):
             free = np.where(lack < 0, self.prices > floor, self.prices < ceiling)
-            if np.abs(lack * free).max() <= ACCURACY:
+            if np.abs(lack * free).max() <= self.accuracy:
                 break
             trial = np.clip(self.prices + self._step(values, lack * free, free), floor, ceiling)
             new_values, new_lack, new_dual = self._at(trial, target, values)
@@ -153,10 +155,13 @@ class RuledProjection:
 
 
 def projection(
-    support: Support, rules: Rules | None, stiffness: NDArray | float = 1.0
+    support: Support,
+    rules: Rules | None,
+    stiffness: NDArray | float = 1.0,
+    within: float = ACCURACY,
 ) -> Callable[[NDArray, NDArray], NDArray]:
     """Gives the nearest distributions on the support that obey the rules, if there are any."""
-    return support.project if rules is None else RuledProjection(rules, stiffness)
+    return support.project if rules is None else RuledProjection(rules, stiffness, within)
 
 
 def posterior_on(support: Support, rules: Rules | None, logs: NDArray) -> NDArray:
@@ -173,7 +178,7 @@ def posterior_on(support: Support, rules: Rules | None, logs: NDArray) -> NDArra
         scaled = support.normalised(values * factors[rules.cell], values)
         unscaled = np.bincount(rules.cell, scaled, len(factors)) / factors
         factors = np.clip(unscaled, rules.low, rules.high) / unscaled
-    return RuledProjection(rules)(scaled, scaled)
+    return projection(support, rules)(scaled, scaled)
 
 
 def _crowded(links: sparse.csr_array) -> NDArray:

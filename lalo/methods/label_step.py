@@ -23,13 +23,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.errors import LaloError
-from lalo.methods.groups import Rules, projection
+from lalo.methods.groups import ACCURACY, Rules, projection
 from lalo.methods.support import Support
 
 # Takes the target T and the previous P, and gives the new P, all as flat vectors on the support.
 LabelStep = Callable[[NDArray, NDArray], NDArray]
 
-ACCURACY = 1e-7
 # Up to these numbers of candidates in all, a fit by cvxpy takes about a second or less.
 MOST_FOR_OSQP, MOST_FOR_SCS = 3_000, 500
 OSQP_OPTIONS = {
@@ -67,6 +66,7 @@ class Program:
     mu: float
     stiffness: NDArray | float = 1.0
     rules: Rules | None = None
+    accuracy: float = ACCURACY  # of the projection solver
 
 
 class ProjectionStep:
@@ -78,9 +78,8 @@ class ProjectionStep:
 
     def __init__(self, program: Program) -> None:
         self.affinity, self.mu = program.affinity, program.mu / program.stiffness
-        self.project = projection(
-            program.support, program.rules, program.stiffness + 2 * program.mu
-        )
+        self.accuracy, curvature = program.accuracy, program.stiffness + 2 * program.mu
+        self.project = projection(program.support, program.rules, curvature, self.accuracy)
 
     def __call__(self, target: NDArray, previous: NDArray) -> NDArray:
         mu, most = self.mu, np.max(self.mu)
@@ -90,7 +89,7 @@ class ProjectionStep:
         for _ in range(int(50 * root)):
             pulled = (target + mu * (ahead + self.affinity @ ahead)) / (1 + 2 * mu)
             current = self.project(pulled, previous)
-            if 2 * most * np.abs(current - ahead).max() <= ACCURACY:
+            if 2 * most * np.abs(current - ahead).max() <= self.accuracy:
                 break
             ahead, previous = current + momentum * (current - previous), current
         return current

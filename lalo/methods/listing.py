@@ -51,8 +51,7 @@ class Listing:
         cls, listed: NDArray, logits: NDArray, P: NDArray, used: NDArray, weights: NDArray
     ) -> "Listing":
         """No slope passes its learner's weight, or that would count against a candidate."""
-        rows = sample_rows(len(P), max(SAMPLE_CELLS // used.sum(), 1_000), seed=0)
-        listed, logits, false = listed[rows], logits[:, rows], (1 - P[rows]) * used
+        false = (1 - P) * used
         if _are_nested(listed):  # as in a taxonomy, where no class is listed by mistake
             return cls.neutral(used, len(logits))
         rates = ((listed * false).sum(axis=0) + 1) / (false.sum(axis=0) + 2)
@@ -75,6 +74,10 @@ class Listing:
         known = listed.sum(axis=1, where=self.used, keepdims=True)
         likelihood = self.used * np.where(known % self.used.sum(), listed / expit(odds), 1)
         return likelihood / likelihood.sum(axis=1, keepdims=True)
+
+
+def enough_rows(n_rows: int, used: NDArray) -> NDArray:
+    return sample_rows(n_rows, max(SAMPLE_CELLS // used.sum(), 1_000), seed=0)
 
 
 def with_guessing(likelihood: NDArray, guessing: NDArray | float, used: NDArray) -> NDArray:

@@ -5,6 +5,7 @@ out alone, a row still looks surer than it is, since the other rows' P has seen 
 judged by fits on random halves of the rows, which know too little, and the two are averaged.
 """
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -22,14 +23,16 @@ from lalo.methods.learners.blend import (
     fit_weights,
 )
 from lalo.methods.learners.forest import TREES
-from lalo.methods.listing import TINY, Listing
+from lalo.methods.listing import TINY, Listing, enough_rows
 from lalo.methods.result import Result
-from lalo.methods.workspace import Workspace
+from lalo.methods.threads import in_threads
+from lalo.methods.workspace import ROUGH_ROWS, Workspace
 from lalo.progress import CALIBRATING, report
 
-ROUNDS = 3  # of expectation–maximisation, damped by half
+ROUNDS = 3  # of expectation–maximisation, damped by half; very many rows need only one
 # More rows get fewer splits, and none above SPLIT_ROWS, where one row hardly moves the others.
 SPLITS, SPLIT_ROWS, FEWEST_TO_SPLIT = 3, 12_000, 20
+HALF_TOLERANCE = 10.0  # times the usual one: the mean of several fits needs none to be exact
 RECIPE_SHARE = 0.4  # of the recipe's own P in the average, where only its kernel proves useful
 MAX_GUESSING_OF_SETS = 0.6  # a set that says nothing lists the truth by chance often enough
 MUCH_DOUBT = 0.8  # that the features say anything, from which the user is warned
@@ -41,26 +44,30 @@ def calibrated(work: Workspace, result: Result) -> Result:
     if work.problem.is_ordered:
         return _on_a_scale(work, result)
     problem, labelled = work.problem, work.problem.labelled()
-    uniform = work.support.dense(work.uniform)
+    uniform = work.support.sparse(work.uniform)
     if not labelled.any() or len((training := TrainingSet.among(work, labelled)).rows) < 2:
-        logs, blend = np.log(uniform + TINY), Blend.constant(uniform.mean(axis=0))
+        logs, blend = np.log(uniform.toarray() + TINY), Blend.constant(uniform.mean(axis=0))
         return work.with_posterior(*crowd.beside_sets(work, result, logs, blend))
+
+    def damped(P: NDArray, logs: NDArray) -> NDArray:
+        return (P + work.support.dense(work.posterior(logs))) / 2
+
     rows, P = training.rows, result.P.toarray()
     if len(rows) < MOST_ROWS_TRAIN * len(P):
         P = _refitted(work, training)
-    ensemble, start = Ensemble(work, training, P), P
-    for _ in range(ROUNDS):
+    ensemble, start, logs = Ensemble(work, training, P), P, None
+    for _ in range(ROUNDS if len(rows) <= ROUGH_ROWS else 1):
         report(work.callback, CALIBRATING)
+        P = P if logs is None else damped(P, logs)
         logits = ensemble.logits(P)
         fitted = _fit_calibration(work, rows, logits[:, rows], P[rows])
         logs = fitted.log_joint(logits, problem.listed)
-        source, P = P, (P + work.support.dense(work.posterior(logs))) / 2
 
     weights, held_out, mean = fitted.weights, fitted, softmax(logs, axis=1)
     # Only an ambiguous row's P can have learned from the row that it judges.
     share = (problem.candidates[rows].sum(axis=1) > 1).mean() / 2
     if share and FEWEST_TO_SPLIT <= len(rows) <= SPLIT_ROWS:
-        by_halves, held_out = _by_halves(work, training, P)
+        by_halves, held_out = _by_halves(work, training, damped(P, logs))
         mean += share * (by_halves - mean)
         weights = weights + share * (held_out.weights - weights)
         # A checked row's start is its decision, which must not show in what the checks judge.
@@ -76,9 +83,10 @@ def calibrated(work: Workspace, result: Result) -> Result:
     doubt = expit(MIN_GAIN / 2 - gain)
     even = Listing.neutral(fitted.listing.used, len(logits), fitted.listing.guessing)
     blind = Calibration(0 * weights, work.log_shares(uniform[rows]), even)
-    mean += doubt * (softmax(blind.log_joint(logits, problem.listed), axis=1) - mean)
+    if doubt:
+        mean += doubt * (softmax(blind.log_joint(logits, problem.listed), axis=1) - mean)
     intercepts = fitted.intercepts + doubt * (blind.intercepts - fitted.intercepts)
-    blend = ensemble.blend(source, Calibration((1 - doubt) * weights, intercepts, fitted.listing))
+    blend = ensemble.blend(P, Calibration((1 - doubt) * weights, intercepts, fitted.listing))
     result, logs, blend = crowd.beside_sets(work, result, np.log(mean + TINY), blend)
     logs = checks.recalibrated(logs, problem, work.unchecked)
     unproven = 0.0 if doubt > MUCH_DOUBT else None
@@ -91,8 +99,14 @@ def calibrated(work: Workspace, result: Result) -> Result:
 def _fit_calibration(work: Workspace, rows: NDArray, logits: NDArray, P: NDArray) -> Calibration:
     """The likelihood and the prior in turn. ``logits`` and ``P`` hold just these rows."""
     listed, used = work.problem.listed[rows], np.asarray(work.problem.listed.any(axis=0))
-    intercepts, lone = work.log_shares(P), np.full(len(rows), work.may_leave)
     most = MAX_GUESSING if listed.sum(axis=1).max() == 1 else MAX_GUESSING_OF_SETS
+    intercepts, some = work.log_shares(P), enough_rows(len(rows), used)
+    listed, logits, P, lone = (
+        listed[some],
+        logits[:, some],
+        P[some],
+        np.full(len(some), work.may_leave),
+    )
     weights = np.zeros(len(logits))
     for _ in range(2):
         listing = Listing.fit(listed, logits, P, used, weights)
@@ -102,13 +116,15 @@ def _fit_calibration(work: Workspace, rows: NDArray, logits: NDArray, P: NDArray
     return fitted
 
 
-def _refitted(work: Workspace, training: TrainingSet) -> NDArray:
+def _refitted(work: Workspace, training: TrainingSet, looser: float = 1.0) -> NDArray:
     """The recipe's P for the training rows alone, given to their twins too."""
     groups, rows, of_row = work.problem.groups, training.rows, training.of_row
     if groups is not None:  # a group's rule holds only for all of its rows
         rows = np.union1d(rows, np.flatnonzero(np.isin(groups, groups[rows]) & (groups >= 0)))
     P = work.support.dense(work.uniform)
-    P[rows] = recipe.fit(work.among(rows)).P.toarray()
+    own = work.among(rows)
+    own.tolerance *= looser
+    P[rows] = recipe.fit(own).P.toarray()
     P[of_row >= 0] = P[training.rows[of_row[of_row >= 0]]]
     return P
 
@@ -122,13 +138,15 @@ def _by_halves(work: Workspace, training: TrainingSet, P: NDArray) -> tuple[NDAr
     units = np.unique(units, return_inverse=True)[1]
     if units.max() < FEWEST_TO_SPLIT // 2:
         units = training.rank
-    halves = []
-    for _ in range(min(SPLIT_ROWS // len(rows), SPLITS)):
-        side = rng.permutation(units.max() + 1)[units] % 2 == 0
-        for half in (training.only(side), training.only(~side)):
-            own = _refitted(work, half)
-            ensemble = Ensemble(work, half, own, TREES // SPLITS)
-            halves.append((half.of_row < 0, ensemble.logits(own)))
+    splits = range(min(SPLIT_ROWS // len(rows), SPLITS))
+    sides = [rng.permutation(units.max() + 1)[units] % 2 == 0 for _ in splits]
+
+    def fitted_on(side: NDArray) -> tuple[NDArray, NDArray]:
+        own = _refitted(work, half := training.only(side), HALF_TOLERANCE)
+        return half.of_row < 0, Ensemble(work, half, own, TREES // SPLITS).logits(own)
+
+    with warnings.catch_warnings():  # the forests change the filters, and threads mix those up
+        halves = in_threads(fitted_on, [*sides, *np.logical_not(sides)])
     tested = np.concatenate([rows[unseen[rows]] for unseen, _ in halves])
     logits = np.hstack([own[:, rows[unseen[rows]]] for unseen, own in halves])
     fitted, total = _fit_calibration(work, tested, logits, P[tested]), np.zeros_like(P)

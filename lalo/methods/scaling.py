@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lalo.errors import LaloError
+from lalo.methods.geometry import fill
 from lalo.settings import SCALINGS
 
 LIFT = 4.0
@@ -44,6 +45,10 @@ class Scaling:
     def apply(self, X: NDArray) -> NDArray:
         if self.kind == "none":
             return X
+        width = X.shape[1] + (self.kind == "recommended")
+        return fill(np.empty((len(X), width)), lambda block: self._scaled(X[block]))
+
+    def _scaled(self, X: NDArray) -> NDArray:
         with np.errstate(over="ignore"):
             Z = np.clip((X / 2 - self.centre / 2) / self.spread, -1e100, 1e100)
         if self.kind == "standard":

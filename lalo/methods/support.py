@@ -63,7 +63,7 @@ class Support:
         return np.repeat(1.0 / self.sizes, self.sizes)
 
     def gather(self, matrix: NDArray) -> NDArray:
-        return matrix[self.rows, self.cols]
+        return matrix.flatten() if self.n_entries == matrix.size else matrix[self.rows, self.cols]
 
     def sparse(self, values: NDArray) -> sparse.csr_array:
         return sparse.csr_array((values, self.cols, self.indptr), shape=self.shape)

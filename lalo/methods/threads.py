@@ -1,12 +1,15 @@
-"""Limits on threads that are safe when several fits share a process, as browser tabs do."""
+"""Threads, and limits on them that are safe when several browser tabs share a process."""
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
+
+from lalo.progress import Callback, report
 
 
 @lru_cache(maxsize=1)
@@ -43,3 +46,16 @@ def one_thread() -> Iterator[None]:
     """For OpenMP too, whose setting belongs to the calling thread."""
     with ONE_BLAS_THREAD, ThreadpoolController().select(user_api="openmp").limit(limits=1):
         yield
+
+
+def in_threads(
+    function: Callable, tasks: Iterable, callback: Callback | None = None, phase: str = ""
+) -> list:
+    """``map``, on as many threads as BLAS would take. Each then gives BLAS only one."""
+    threads = max((own["num_threads"] for own in _blas(len(sys.modules)).info()), default=1)
+    tasks, results = list(tasks), []
+    with ONE_BLAS_THREAD, ThreadPoolExecutor(threads) as pool:
+        for result in (pool.map if min(threads, len(tasks)) > 1 else map)(function, tasks):
+            results.append(result)
+            report(callback, phase, len(results), len(tasks))
+    return results

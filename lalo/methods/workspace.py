@@ -16,7 +16,7 @@ from lalo.methods.cache import Cache, T, digest
 from lalo.methods.geometry import Axes, mean_distance, sample_rows
 from lalo.methods.graph import Graph, is_approximate
 from lalo.methods.groups import Rules, posterior_on
-from lalo.methods.label_step import SOLVERS, LabelStep, Program, choose_solver, solver_gap
+from lalo.methods.label_step import ACCURACY, SOLVERS, LabelStep, Program, choose_solver, solver_gap
 from lalo.methods.learners import Predictor
 from lalo.methods.learners.kernel import ExactKernel, Kernel
 from lalo.methods.learners.low_rank import Basis, LowRankKernel, unexplained
@@ -33,6 +33,8 @@ from lalo.wording import Remarks
 
 TARGET_SCALE = 0.1  # brings log-odds to the scale of shares, where they rank the surest rows
 WIDTH_SAMPLE = 3_000
+# Auxiliary and very large fits solve a label step only to about the default tolerance of a row.
+ROUGH, ROUGH_ROWS = 1e-3, 100_000
 RAISE_RANK_ABOVE, WARN_RANK_ABOVE = 0.02, 0.15  # shares of the kernel that a rank misses
 
 
@@ -56,7 +58,7 @@ class Workspace:
         self.cache, self.seed, self.undecided = cache, seed, undecided
         self.ranks = affordable_ranks(problem, settings, cache.nbytes)
         self.rank: int | None = None
-        self.remarks = Remarks()
+        self.remarks, self.is_rough = Remarks(), len(problem) > ROUGH_ROWS and not settings.verify
         self.tolerance = settings.tolerance(len(problem))
         self.scaling = Scaling.fit(problem.X, settings.scaling if problem.has_features else "none")
         self.X = self.scaling.apply(problem.X)
@@ -88,7 +90,9 @@ class Workspace:
         def hear(_: Progress) -> None:
             report(self.callback, CALIBRATING)
 
-        return Workspace(problem, settings, self.cache, hear, self.seed)
+        work = Workspace(problem, settings, self.cache, hear, self.seed)
+        work.is_rough = True
+        return work
 
     def _cached(self, key: Hashable, build: Callable[[], T]) -> T:
         return self.cache.get((self.key, key), build)
@@ -119,12 +123,14 @@ class Workspace:
 
     def kernel(self, lam: float) -> Kernel:
         report(self.callback, "Building the kernel")
-        X, rank, seed = self.points, self.ranks[0], self.seed
-        width = self.settings.bandwidth * self._mean_distance(None if rank is None else seed)
-        if rank is None:
-            return self._cached(
-                ("exact", width, lam), lambda: ExactKernel(X, self.axes, width, lam)
-            )
+        if self.ranks[0] is not None:
+            return LowRankKernel(self._basis, self.axes, lam)
+        X, width = self.points, self._width
+        return self._cached(("exact", width, lam), lambda: ExactKernel(X, self.axes, width, lam))
+
+    @cached_property
+    def _basis(self) -> Basis:
+        X, width, rank, seed = self.points, self._width, self.ranks[0] or 0, self.seed
         if len(self.ranks) > 1:
             missed = self._cached(("probe", width, seed), lambda: unexplained(X, width, seed))
             rank = HIGH_RANK if missed > RAISE_RANK_ABOVE else rank
@@ -137,16 +143,18 @@ class Workspace:
             f"The kernel is approximated at rank {rank:,}, which captures "
             f"{1 - basis.unexplained:.1%} of it."
         )
-        if basis.unexplained > min(WARN_RANK_ABOVE, max(0.03, 2 * lam)) or rank < min(len(X), 20):
+        most = min(WARN_RANK_ABOVE, max(0.03, 2 * self.settings.lam))
+        if basis.unexplained > most or rank < min(len(X), 20):
             self.remarks.warn(
                 f"The rank, {rank:,}, looks too low for this data, so labels may differ from the "
                 "exact method's. Raise the rank or the bandwidth."
             )
-        return LowRankKernel(basis, self.axes, lam)
+        return basis
 
-    def _mean_distance(self, seed: int | None) -> float:
-        """σ′ from all rows or, with a seed, from a sample."""
-        X = self.points
+    @cached_property
+    def _width(self) -> float:
+        """The bandwidth times σ′, which is from a sample where the kernel is approximated."""
+        X, seed = self.points, None if self.ranks[0] is None else self.seed
         rows = slice(None) if seed is None else sample_rows(len(X), WIDTH_SAMPLE, seed)
         spread = float(self._cached(("width", seed), lambda: mean_distance(X[rows])))
         typical = np.median(np.abs(X[:: max(1, len(X) // 500)]).sum(axis=1))
@@ -157,13 +165,14 @@ class Workspace:
                 + " Or use the recommended scaling."
                 * (self.scaling.kind != "recommended")
             )
-        return spread
+        return self.settings.bandwidth * spread
 
     def label_step(self, stiffness: NDArray | float = 1.0) -> LabelStep:
         return SOLVERS[self.solver](self._program(stiffness))
 
     def _program(self, stiffness: NDArray | float) -> Program:
-        return Program(self.support, self.affinity, self.settings.mu, stiffness, self.rules)
+        mu, accuracy = self.settings.mu, ROUGH if self.is_rough else ACCURACY
+        return Program(self.support, self.affinity, mu, stiffness, self.rules, accuracy)
 
     def log_shares(self, P: NDArray) -> NDArray:
         """The classes' prior, from these rows of P. A class that no row lists is impossible."""

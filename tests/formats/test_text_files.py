@@ -3,13 +3,19 @@
 import csv
 import gzip
 import re
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import lalo
+from lalo.errors import LaloError
+from lalo.formats import delimited
 from lalo.formats.source import Source
+from lalo.options import ReadOptions
 from lalo.wording import Remarks
 from tests.formats.writers import saved
 from tests.helpers import assert_same, blob_frame, read, read_table, sets
@@ -195,3 +201,42 @@ def test_a_bound_is_read_as_its_number():
 def test_a_column_of_only_bounds_holds_categories():
     data = read(lines("income,candidates", *["<=50K,a|b", ">50K,b"] * 6))
     assert data.preparation.kinds == {"income": "category"}
+
+
+ODD_CELLS = [
+    "a",
+    "é",
+    " b ",
+    "",
+    "id",
+    '"c"',
+    '" d"',
+    ' "e"',
+    '""',
+    '"f,g"',
+    '"h\ni"',
+    'j"k',
+    '"l"m',
+]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(
+    st.lists(st.lists(st.sampled_from(ODD_CELLS), min_size=3, max_size=3), min_size=1, max_size=4),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["", "A title\n\n"]),
+)
+def test_the_quick_reader_gives_what_the_careful_one_does(rows, end, title):
+    lines = ["id,x,candidates", *(f"r{n},{n},a|b" for n in range(5)), *map(",".join, rows)]
+    source = Source("rows.csv", (title + end.join(lines) + end).encode())
+
+    def outcome():
+        try:
+            table, _ = delimited.read(source, ReadOptions(separator=","), Remarks())
+        except LaloError as error:
+            return str(error)
+        return table.lines.tolist(), {name: list(own) for name, own in table.columns.items()}
+
+    quick = outcome()
+    with mock.patch.object(delimited, "_by_arrow", return_value=None):
+        assert quick == outcome()

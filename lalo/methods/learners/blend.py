@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from lalo.methods.geometry import sample_rows
+from lalo.methods.geometry import fill
 from lalo.methods.learners import Predictor
 from lalo.methods.learners.kernel import KernelPredictor
-from lalo.methods.listing import SAMPLE_CELLS, TINY, Listing, with_guessing
+from lalo.methods.listing import TINY, Listing, enough_rows, with_guessing
 
 KERNEL_SCALE = 5.0  # brings the kernel's scores near log-odds, so that one prior suits every β
 SMOOTHING = 0.02  # no learner rules a class out
@@ -37,8 +37,11 @@ def as_logits(scores: list[NDArray], shares: NDArray) -> NDArray:
     Logits are 0 where their learner predicts just the classes' ``shares``.
     """
     floor = SMOOTHING * (shares + 1 / max(int((shares > 1e-12).sum()), 1))
-    logs = [np.log((np.maximum(own, 0) + floor) / (shares + floor)) for own in scores[1:]]
-    return np.array([KERNEL_SCALE * (scores[0] - shares), *logs])
+    logits = np.array(scores)
+    shares, floor = shares.astype(logits.dtype), floor.astype(logits.dtype)
+    logits[0] = KERNEL_SCALE * (logits[0] - shares)
+    logits[1:] = np.log((np.maximum(logits[1:], 0) + floor) / (shares + floor))
+    return logits
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +62,13 @@ class Calibration:
     def log_joint(self, logits: NDArray, listed: NDArray) -> NDArray:
         """The prior of each class times the likelihood of the row's candidates."""
         listing = self.listing
-        likelihood = with_guessing(
-            listing.likelihood(listed, logits), listing.guessing, listing.used
-        )
-        return self.log_prior(logits) + np.log(likelihood + TINY)
+
+        def of(rows: slice) -> NDArray:
+            likelihood = listing.likelihood(listed[rows], logits[:, rows])
+            likelihood = with_guessing(likelihood, listing.guessing, listing.used)
+            return self.log_prior(logits[:, rows]) + np.log(likelihood + TINY)
+
+        return fill(np.empty(listed.shape), of)
 
 
 def _log_prior(logits: NDArray, weights: NDArray, intercepts: NDArray) -> NDArray:
@@ -101,7 +107,7 @@ def fit_weights(
     """``lone`` marks the rows whose answer may be a guess, which only features can contradict."""
     used = intercepts > np.log(TINY) / 2
     n_classes = used.sum()
-    rows = sample_rows(len(likelihood), max(SAMPLE_CELLS // n_classes, 1_000), seed=0)
+    rows = enough_rows(len(likelihood), used)
     likelihood, logits = likelihood[rows], logits[:, rows]
     alone = np.zeros(len(rows), dtype=bool) if lone is None else lone[rows]
 

@@ -6,21 +6,21 @@ is held out by asking only the trees whose bootstrap sample left it out.
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.methods.geometry import Axes
+from lalo.methods.geometry import Axes, fill, thinned
 from lalo.methods.learners.kernel import dense
+from lalo.methods.threads import in_threads
 
 TREES, FEWEST_TREES = 100, 20
 LEAF_ROWS = 2
 # These bound the time and the stored size: the rows and columns that one tree learns from, and
 # rows × trees.
 TREE_ROWS, SPLIT_COLUMNS, MOST_LEAF_VISITS = 5_000, 40, 10_000_000
-LEAST_SHARE = 1e-3  # smaller shares are not stored in a leaf
-MANY_CLASSES = 100  # from here on, dense leaves would take most of a fit's memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +62,9 @@ class ForestPredictor:
         return total / len(self.roots)
 
 
-def _thinned(P: NDArray) -> sparse.csr_array:
-    return sparse.csr_array(np.where(P < LEAST_SHARE, 0, P))
-
-
 def _single(axes: Axes, X: NDArray) -> NDArray:
     """Trees split in single precision."""
-    return np.clip(axes.apply(X), -1e30, 1e30).astype(np.float32)
+    return fill(np.empty(X.shape, np.float32), lambda rows: axes.apply(X[rows]).clip(-1e30, 1e30))
 
 
 class Forest:
@@ -83,45 +79,50 @@ class Forest:
         from sklearn.tree import ExtraTreeClassifier
 
         self.axes, rng = Axes.of(X), np.random.default_rng(seed)
-        X, cumulative, n = _single(self.axes, X), P.cumsum(axis=1), len(training)
+        X, n = _single(self.axes, X), len(training)
         trees = min(trees, max(MOST_LEAF_VISITS // len(X), FEWEST_TREES))
         columns = min(-(-X.shape[1] // 3), SPLIT_COLUMNS)
-        self.trees, members, visits = [], [], []
-        for number in range(trees):
+        draws = []
+        for _ in range(trees):
             drawn, times = np.unique(rng.integers(n, size=min(n, TREE_ROWS)), return_counts=True)
-            drawn = order[drawn]
-            labels = (cumulative[drawn, :-1] < rng.random((len(drawn), 1))).sum(axis=1)
+            labels = (P[order[drawn]].cumsum(axis=1)[:, :-1] < rng.random((len(drawn), 1))).sum(1)
+            draws.append((order[drawn], times, labels))
+        leaves, unseen = np.empty((len(X), trees), np.int32), np.ones((len(X), trees), np.float32)
+
+        def grow(number: int) -> tuple[Any, sparse.csr_array]:
+            drawn, times, labels = draws[number]
             tree = ExtraTreeClassifier(
                 max_features=columns, min_samples_leaf=LEAF_ROWS, random_state=number
             )
-            with warnings.catch_warnings(action="ignore"):  # it takes many classes for a regression
-                tree.fit(X[training[drawn]], labels, times)
-            leaf, nodes = tree.apply(X, check_input=False), tree.tree_.node_count
-            own = leaf[training[drawn]]
+            tree.fit(X[training[drawn]], labels, times, check_input=False)
+            leaves[:, number], unseen[training[drawn], number] = tree.tree_.apply(X), 0
+            own, nodes = leaves[training[drawn], number], tree.tree_.node_count
             weights = times / np.bincount(own, times)[own]
-            members.append(sparse.csr_array((weights, (own, drawn)), (nodes, n)))
-            unseen = np.ones(len(X), dtype=np.float32)
-            unseen[training[drawn]] = 0
-            visits.append(sparse.csr_array((unseen, leaf, np.arange(len(X) + 1)), (len(X), nodes)))
-            self.trees.append(tree.tree_)
+            return tree.tree_, sparse.csr_array((weights, (own, drawn)), (nodes, n))
+
+        with warnings.catch_warnings(action="ignore"):  # it takes many classes for a regression
+            self.trees, members = zip(*in_threads(grow, range(trees)), strict=True)
+        self.roots = np.cumsum([0, *(tree.node_count for tree in self.trees[:-1])])
         self.members = sparse.csr_array(sparse.vstack(members))  # nodes × training rows
-        self.visits = sparse.csr_array(sparse.hstack(visits))  # rows × nodes
+        leaves += self.roots
+        unseen /= np.maximum(unseen.sum(axis=1, keepdims=True), 1)
+        parts = unseen.ravel(), leaves.ravel(), np.arange(len(X) + 1, dtype=np.int32) * trees
+        self.visits = sparse.csr_array(parts, (len(X), self.members.shape[0]))  # rows × nodes
 
     def held_out(self, P: NDArray) -> NDArray:
         """Scores for every row of X, from the training rows' P."""
-        leaves = self.members @ (P if P.shape[1] < MANY_CLASSES else _thinned(P))
-        return dense(self.visits @ leaves) / np.maximum(self.visits.sum(axis=1), 1)[:, None]
+        leaves = (self.members @ thinned(P)).astype(np.float32)
+        scores = np.empty((self.visits.shape[0], P.shape[1]), dtype=np.float32)
+        return fill(scores, lambda block: dense(self.visits[block] @ leaves))
 
     def fit(self, P: NDArray) -> ForestPredictor:
-        sizes = [tree.node_count for tree in self.trees]
-        roots = np.cumsum([0, *sizes[:-1]])
         column, threshold, left, right = (
             np.concatenate([getattr(tree, name) for tree in self.trees])
             for name in ("feature", "threshold", "children_left", "children_right")
         )
-        offsets = np.repeat(roots, sizes)
+        offsets = np.repeat(self.roots, [tree.node_count for tree in self.trees])
         left, right = (np.where(c < 0, -1, c + offsets).astype(np.int32) for c in (left, right))
-        nodes = roots, column.astype(np.int32), threshold, left, right
-        shares = (self.members @ _thinned(P)).astype(np.float32)
+        nodes = self.roots, column.astype(np.int32), threshold, left, right
+        shares = (self.members @ thinned(P, many=0)).astype(np.float32)
         leaves = shares.data, shares.indices, shares.indptr
         return ForestPredictor(*self.axes, *nodes, *leaves, classes=P.shape[1])

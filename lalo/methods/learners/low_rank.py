@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
-from lalo.methods.geometry import Axes, blocks, gaussian, k_means, sample_rows
+from lalo.methods.geometry import CACHE_CELLS, Axes, blocks, fill, gaussian, k_means, sample_rows
 from lalo.methods.learners import Matrix
 from lalo.methods.learners.kernel import Kernel, KernelPredictor, ModelStep, invert
 from lalo.methods.support import Support
-from lalo.methods.threads import ONE_BLAS_THREAD
+from lalo.methods.threads import ONE_BLAS_THREAD, in_threads
 from lalo.progress import Callback, report
 
 # Keeps the landmarks' kernel invertible, and its inverse root tame enough for single precision.
@@ -71,17 +71,18 @@ class Basis:
         # In units of the width, single precision stays clear of underflow.
         landmarks = (self.landmarks / width).astype(np.float32)
         self.features = np.empty((len(X), rank), dtype=np.float32)
-        parts = list(blocks(len(X), rank, CHUNK_CELLS))
-        for at, block in enumerate(parts):
-            report(callback, "Building the kernel", at, 2 * len(parts))
+
+        def whiten(block: slice) -> None:
             kernel = gaussian((X[block] / width).astype(np.float32), landmarks, 1.0)
-            for band in blocks(rank, 1, 256):  # the whitening is triangular: skip its zeros
+            for band in blocks(rank, 1, 128):  # the whitening is triangular: skip its zeros
                 self.features[block, band] = kernel[:, : band.stop] @ whitening[: band.stop, band]
+
+        in_threads(whiten, blocks(len(X), rank, 2 * CACHE_CELLS), callback, "Building the kernel")
         self.mean = self.features.mean(axis=0, dtype=float).astype(np.float32)
         self.features -= self.mean
         self.gram = np.zeros((rank, rank))
-        for at, block in enumerate(parts, len(parts)):
-            report(callback, "Building the kernel", at, 2 * len(parts))
+        for block in blocks(len(X), rank, CHUNK_CELLS):
+            report(callback, "Building the kernel", block.start, len(X))
             self.gram += self.features[block].T @ self.features[block]
         explained = np.trace(self.gram) / len(X) + self.mean @ self.mean
         self.unexplained = max(0.0, 1 - float(explained))
@@ -103,12 +104,15 @@ class LowRankKernel(Kernel):
 
     def _weights(self, P: Matrix) -> tuple[NDArray, NDArray]:
         features = self.basis.features
-        moments = np.zeros((P.shape[1], features.shape[1]))
-        for block in blocks(*features.shape, 8 * CHUNK_CELLS):
+
+        def moment(block: slice) -> NDArray:
             part: Any = P[block].astype(np.float32)
             if sparse.issparse(part) and DENSE_SPEED * part.nnz > np.prod(part.shape):
                 part = part.toarray()
-            moments += part.T @ features[block]
+            return part.T @ features[block]
+
+        parts = blocks(len(features), 1, max(CHUNK_CELLS // features.shape[1], 8 * P.shape[1]))
+        moments = np.sum(in_threads(moment, parts), axis=0, dtype=float)
         return self.inverse @ moments.T, np.asarray(P.sum(axis=0)) / len(features)
 
     def model_step(self, support: Support) -> ModelStep:
@@ -130,10 +134,9 @@ class LowRankKernel(Kernel):
         return step
 
     def smooth(self, P: Matrix) -> NDArray:
-        weights, means = self._weights(P)
-        result = self.basis.features @ weights.astype(np.float32)
-        result += means.astype(np.float32)
-        return result
+        weights, means = (part.astype(np.float32) for part in self._weights(P))
+        features, result = self.basis.features, np.empty(P.shape, dtype=np.float32)
+        return fill(result, lambda rows: (weights.T @ features[rows].T).T + means)
 
     def fit(self, P: Matrix) -> KernelPredictor:
         weights, means = self._weights(P)
