@@ -70,13 +70,13 @@ def speed() -> None:
     photos = data_path("media/cifar10n/photos.csv")
     load = partial(lalo.load, pd.read_csv(photos)[:SPEED_ROWS], media=photos.parent)
     model = Model(DEFAULTS["image"], "image")
-    network = Pictures(model.folder() or model.download(None), Recipe())
-    batch = torch.randn(network.batch_size, 3, network.side, network.side)
+    network = Pictures(model.folder() or model.download(None), Recipe(), "auto")
+    batch = torch.randn(network.batch_size, 3, network.side, network.side).to(network.model.device)
 
     def bare() -> None:
         with torch.inference_mode():
             for _ in range(SPEED_ROWS // network.batch_size):
-                network.model(pixel_values=batch)
+                network.model(pixel_values=batch).last_hidden_state.cpu()  # which waits for a GPU
 
     times = {name: np.zeros(2) for name in ("bare model", "first load", "second load")}
     for _ in range(SPEED_ROUNDS):  # in turns, so that other work on the machine hits all alike

@@ -122,6 +122,12 @@ class ReadOptions:
         for_batches=False,
     )
 
+    device: str | None = _option(
+        MEDIA, "Where models run. Auto takes any GPU.", choices=("auto", "cpu", "cuda", "mps")
+    )
+    scheduler: str | None = _option(
+        MEDIA, "Of a Dask cluster, to encode, tune or compare on.", "ADDRESS"
+    )
     votes_id: str | None = _option(
         VOTES,
         "The column of the items that were answered. With 'none', each line stays a row.",

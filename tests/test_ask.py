@@ -215,7 +215,7 @@ def test_a_local_model_compares_rows_with_descriptions(monkeypatch, tmp_path):
     for module in (media_use, embedding):
         monkeypatch.setattr(module, "has_extra", lambda: True)
     monkeypatch.setattr(hub.Model, "folder", lambda self: tmp_path)
-    monkeypatch.setattr(embedding, "load_network", lambda *_: BagOfWords())
+    monkeypatch.setattr("lalo.features.batches.load_network", lambda *_: BagOfWords())
     rows = ROWS.assign(text=["", *TEXTS[1:]])
     data = lalo.load(rows, ask="default", classes=WORDS)
     assert data.votes.models == (hub.DEFAULTS["text"],) and 0 not in data.votes.rows

@@ -10,8 +10,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import lalo
-from lalo.evaluation.workers import Workers
-from lalo.methods.threads import ONE_BLAS_THREAD, one_thread
+from lalo.threads import ONE_BLAS_THREAD, one_thread
+from lalo.workers import Workers
 from tests.helpers import EXAMPLE, ROOT
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")

@@ -53,11 +53,11 @@ def _model(data: Dataset, options: ReadOptions, rows: NDArray) -> Embedding:
         )
     (column, kind), some = _subject(data), data.take(rows)
     state = {"model": options.ask, "classes": classes, "server": options.ask_server}
-    if options.ask_server is not None:
-        return Chat(FittedColumn(column, kind, state), some.table, some.media, data.remarks)
-    pooling = JOINT if kind == "image" else None
-    state |= {"model": model_name(str(options.ask), pooling or kind), "pooling": pooling}
-    return Similarity(FittedColumn(column, kind, state), some.table, some.media, data.remarks)
+    if options.ask_server is None:
+        pooling = JOINT if kind == "image" else None
+        state |= {"model": model_name(str(options.ask), pooling or kind), "pooling": pooling}
+    ask = Similarity if options.ask_server is None else Chat
+    return ask(FittedColumn(column, kind, state), some.table, some.media, data.remarks, options)
 
 
 def _subject(data: Dataset) -> tuple[str, str]:

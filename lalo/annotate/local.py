@@ -22,7 +22,9 @@ class Similarity(Embedding):
         named = state["classes"].items()
         texts = [own or WORDING[kind].format(name.replace("_", " ")) for name, own in named]
         table = Table.of({"classes": pd.Series(texts)}, len(texts))
-        classes = Embedding(FittedColumn("classes", "text", state), table, None, self.remarks)
+        classes = Embedding(
+            FittedColumn("classes", "text", state), table, None, self.remarks, self.options
+        )
         rows = super().vectors(watcher)
         cosines = 1 - cdist(rows, classes.vectors(watcher), "cosine")
         return softmax(SCALES[kind] * cosines, axis=1)

@@ -83,7 +83,7 @@ class Chat(Embedding):
             ]
             reply = client.chat.completions.create(model=self.model.name, messages=messages)
             answer = reply.choices[0].message.content or ""
-            self._keep([digest], scores_in(answer, list(self.step.state["classes"]))[None])
+            self._keep({digest: scores_in(answer, list(self.step.state["classes"]))})
         except Exception as error:  # a server can send anything
             return type(error).__name__
         return ""

@@ -125,6 +125,7 @@ def _add_settings(parser: Parser) -> None:
     add = partial(_flag, group)
     add("--preset", "default: recommended", choices=list(PRESETS))
     add("--tune", "search for better settings, without true labels")
+    add("--jobs N", "local processes for that search")
     add("--leave-out NAME", "ignore this annotator's votes", repeatable=True, dest="left_out")
     for setting in SETTINGS:
         about = f"{setting.label}. {setting.about}".translate(PLAIN_SYMBOLS)
@@ -135,12 +136,6 @@ def _add_settings(parser: Parser) -> None:
         else:
             value = "|".join(["N" if setting.kind is int else "X", *setting.words])
             add(f"{setting.flag} {value}", about, type=_number_or(setting.kind, *setting.words))
-
-
-def _add_workers(parser: Parser) -> None:
-    add = _section(parser, "parallel work")
-    add("--jobs N", "local processes")
-    add("--scheduler ADDRESS", "a Dask scheduler to use instead, such as tcp://127.0.0.1:8786")
 
 
 def _add_files(parser: Parser, output: str, **inputs: str) -> None:
@@ -182,7 +177,6 @@ def _run(parser: Parser) -> None:
     add("--min-confidence X", "below this, leave a label blank, or give its sure ancestor")
     about = "write each iteration's change and objective, and whether decisions were in force"
     add("--history FILE", about)
-    _add_workers(parser)
 
 
 def _predict(parser: Parser) -> None:
@@ -224,7 +218,7 @@ def _compare(parser: Parser) -> None:
     about = "default: by the output's extension, else markdown"
     add("--format", about, choices=["markdown", "csv", "latex"])
     add("--checkpoint FILE", "keep finished fits here, and resume from them")
-    _add_workers(parser)
+    add("--jobs N", "local processes (default: one for each core)")
     _add_reading(parser)
 
 

@@ -10,9 +10,9 @@ from lalo.data.structure import in_order
 from lalo.errors import LaloError
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.checkpoint import Checkpoint
-from lalo.evaluation.workers import Workers
 from lalo.formats.names import separated
 from lalo.wording import listing
+from lalo.workers import Workers
 
 FORMS = {".csv": "csv", ".tex": "latex", ".md": "markdown", ".txt": "markdown", "": "markdown"}
 

@@ -10,13 +10,13 @@ from lalo.cli.opening import given, is_project, open_input
 from lalo.cli.outputs import as_file, check_formats, check_outputs, holding, protect, write
 from lalo.errors import LaloError
 from lalo.evaluation.tuning import tune
-from lalo.evaluation.workers import Workers
 from lalo.formats.names import separated
 from lalo.formats.source import EXTENSIONS
 from lalo.project import label_studio, tables
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions
 from lalo.settings import Settings, as_value
+from lalo.workers import Workers
 
 
 def run(args: Namespace) -> None:

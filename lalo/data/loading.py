@@ -51,7 +51,10 @@ class Unencoded:
     def _embeddings(self, remarks: Remarks) -> list[Embedding]:
         uses = [use for use in self.data.schema.media if use.model is not None]
         steps = [FittedColumn(use.column, use.kind, {"model": use.model}) for use in uses]
-        return [Embedding(step, self.data.table, self.data.media, remarks) for step in steps]
+        return [
+            Embedding(step, self.data.table, self.data.media, remarks, self.options)
+            for step in steps
+        ]
 
 
 def load(source: Input, *, votes: Input | None = None, **options: Any) -> Dataset:

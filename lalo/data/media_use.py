@@ -1,7 +1,8 @@
 """Which columns are shown as pictures or sound, and which a pretrained model encodes."""
 
 from lalo.errors import LaloError
-from lalo.features.embedding import NOUNS, none_usable
+from lalo.features.batches import NOUNS
+from lalo.features.embedding import none_usable
 from lalo.features.encoders import matrix_in
 from lalo.features.hub import DEFAULT_MODEL, HOW_TO_INSTALL, has_extra, model_name
 from lalo.features.media.columns import MediaColumn

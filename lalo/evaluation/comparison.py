@@ -16,7 +16,6 @@ from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.evaluation.checkpoint import Cell, Checkpoint, Outcome, wanted
 from lalo.evaluation.splits import divided, halves
-from lalo.evaluation.workers import Workers
 from lalo.methods.fitting import fit
 from lalo.methods.majority import dawid_skene, majority_vote
 from lalo.methods.problem import Problem
@@ -24,6 +23,7 @@ from lalo.progress import Callback, report
 from lalo.schema.classes import places
 from lalo.settings import Settings
 from lalo.wording import listing
+from lalo.workers import Workers
 
 PAPER, RECOMMENDED = "LALO", "LALO recommended"
 BASELINES = {

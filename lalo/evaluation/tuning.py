@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.evaluation.splits import divided, folds
-from lalo.evaluation.workers import Workers
 from lalo.methods.cache import Cache
 from lalo.methods.fitting import fit
 from lalo.methods.method import settings_used
@@ -22,6 +21,7 @@ from lalo.methods.problem import Problem
 from lalo.methods.result import Result
 from lalo.progress import Callback, report
 from lalo.settings import Settings
+from lalo.workers import Workers
 
 FOLDS = 3
 MAX_ITER = 50  # later iterations hardly change which setting is best

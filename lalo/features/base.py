@@ -1,11 +1,10 @@
 """What an encoder is given, and what it learns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-from numpy.typing import NDArray
 
 from lalo.formats.table import Table
 from lalo.options import ReadOptions
@@ -53,8 +52,3 @@ class Recipe:
     levels: Sequence[float] | None = None  # black and white in 16-bit pictures
     rate: int = 0  # the clips' highest sample rate
     pooling: str | None = None  # of a text's tokens, or JOINT
-
-
-# Turns one kind of column into finite numbers, rows × width. Given an empty state, it learns one
-# from the column. Given that state again, it encodes new rows in the same way.
-Encoder = Callable[[Feature, State], tuple[State, NDArray]]

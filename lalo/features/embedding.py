@@ -5,8 +5,8 @@ import json
 import os
 import sqlite3
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,17 @@ from platformdirs import user_cache_path
 
 from lalo.errors import LaloError
 from lalo.features.base import FittedColumn, Recipe
+from lalo.features.batches import NOUNS, Encoder
 from lalo.features.encoders import filled
 from lalo.features.hub import HOW_TO_INSTALL, MEGABYTES, Model, has_extra
 from lalo.features.media import pictures, sound
 from lalo.features.media.columns import Media, MediaColumn
 from lalo.features.media.faults import BadFile, Fault, Unusable, tell_of
 from lalo.formats.table import Table
+from lalo.options import ReadOptions
 from lalo.progress import Callback, report
 from lalo.wording import Remarks, count, duration, quote
 
-NOUNS = {"image": "picture", "audio": "clip", "text": "text"}
 # Measured with the default models on one core. Progress reports give the real pace.
 SECONDS_EACH = {"image": 0.25, "audio": 0.7, "text": 0.01}
 REPORT_EVERY = 200  # rows
@@ -90,8 +91,14 @@ class Embedding:
     """
 
     def __init__(
-        self, step: FittedColumn, table: Table, media: Media | None, remarks: Remarks
+        self,
+        step: FittedColumn,
+        table: Table,
+        media: Media | None,
+        remarks: Remarks,
+        options: ReadOptions,
     ) -> None:
+        self.options = options
         self.step, self.table, self.remarks, self.noun = step, table, remarks, NOUNS[step.kind]
         self.model = Model(step.state["model"], step.kind, step.state.get("version"))
         self.files = {c.name: c for c in media.columns}.get(step.column) if media else None
@@ -155,7 +162,7 @@ class Embedding:
         return filled(vectors, self.step.state)
 
     def _use(self, folder: Path) -> None:
-        self._folder, self._recipe = folder, self._recipe_for(folder)
+        self._recipe = self._recipe_for(folder)
         self._recall(version=self.model.version_in(folder), recipe=asdict(self._recipe))
 
     def _recall(self, **origin: Any) -> None:
@@ -180,8 +187,8 @@ class Embedding:
         key = hashlib.sha256(json.dumps(self._origin).encode()).hexdigest()[:32]
         return diskcache.Cache(cache_folder() / f"{self.model.kind}-{key}", eviction_policy="none")
 
-    def _keep(self, digests: Iterable[str], vectors: NDArray) -> None:
-        found = dict(zip(digests, vectors.astype("<f4"), strict=True))
+    def _keep(self, vectors: dict[str, NDArray]) -> None:
+        found = {digest: vector.astype("<f4") for digest, vector in vectors.items()}
         self._vectors |= found
         try:
             with self._cache() as cache, cache.transact(retry=True):
@@ -207,37 +214,22 @@ class Embedding:
 
     def _encode(self, digests: list[str], callback: Callback | None) -> None:
         report(callback, "Loading the model")
-        with self._explaining():
-            network = load_network(self.model.kind, self._folder, self._recipe)
-        for start in range(0, len(digests), network.batch_size):
-            report(callback, f"Encoding the {self.noun}s", start, len(digests))
-            batch = {}
-            for digest in digests[start : start + network.batch_size]:
-                try:
-                    batch[digest] = network.prepare(self._content(self._rows[digest][0]))
-                except Unusable as error:
-                    self._faults |= dict.fromkeys(self._rows[digest], error.fault)
-            if batch:
-                with self._explaining():
-                    self._keep(batch, network.embed(list(batch.values())))
+        model = replace(self.model, version=self._origin["version"])
+        encoder = Encoder(model, self._recipe, self.options.device or "auto")
+        items, done = ((digest, self._readable(digest)) for digest in digests), 0
+        with closing(encoder.batches(items, self.options.scheduler)) as batches:
+            for vectors, faults in batches:
+                self._keep(vectors)
+                for digest, fault in faults.items():
+                    self._faults |= dict.fromkeys(self._rows[digest], fault)
+                done += len(vectors) + len(faults)
+                report(callback, f"Encoding the {self.noun}s", done, len(digests))
 
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except MemoryError:
-            raise
-        except Exception as error:  # a model of another kind fails in any way
-            raise LaloError(
-                f"The model {quote(self.model.name)} cannot encode {self.noun}s: "
-                f"{quote(error)}. Choose a whole one, made for them, with no code of its own."
-            ) from error
-
-
-def load_network(kind: str, folder: Path, recipe: Recipe) -> Any:
-    from lalo.features.networks import NETWORKS
-
-    return NETWORKS[kind](folder, recipe)
+    def _readable(self, digest: str) -> bytes:
+        """A file that has gone meanwhile counts as damaged."""
+        with suppress(Unusable):
+            return self._content(self._rows[digest][0])
+        return b""
 
 
 def none_usable(column: MediaColumn) -> LaloError:

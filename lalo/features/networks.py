@@ -13,9 +13,11 @@ import transformers
 from numpy.typing import NDArray
 from PIL import Image
 
+from lalo.errors import LaloError
 from lalo.features.base import JOINT, Recipe
 from lalo.features.hub import POOLING, PREPROCESSOR, settings_in
 from lalo.features.media import pictures, sound
+from lalo.options import how_to_set
 
 USUAL_SIDE = 224
 WINDOW_SECONDS = 30  # all that Whisper hears at once; a longer clip is the mean of its windows
@@ -26,7 +28,15 @@ SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 UNUSED_WEIGHTS = ("pooler", "mask")  # only heads and training need these, so files may lack them
 
 
-def load_model(folder: Path) -> Any:
+def load_model(folder: Path, device: str) -> Any:
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    device = next(filter(present.get, present)) if device == "auto" else device
+    if not present[device]:
+        raise LaloError(f"torch finds no {device} device here. Leave out {how_to_set('device')}.")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     model, loaded = transformers.AutoModel.from_pretrained(
@@ -36,16 +46,15 @@ def load_model(folder: Path) -> Any:
     missing = [key for key in loaded["missing_keys"] if not any(w in key for w in UNUSED_WEIGHTS)]
     if missing:
         raise ValueError(f"its weights do not fit its config: {len(missing)} are missing")
-    return model.eval()
+    return model.to(device).eval()
 
 
 class Pictures:
     """The whole picture is squeezed into the model's square: a crop could cut off its subject."""
 
-    batch_size = 8
-
-    def __init__(self, folder: Path, recipe: Recipe) -> None:
-        self.model, self.recipe = load_model(folder), recipe
+    def __init__(self, folder: Path, recipe: Recipe, device: str) -> None:
+        self.model, self.recipe = load_model(folder, device), recipe
+        self.batch_size = 8 if self.model.device.type == "cpu" else 64
         about = settings_in(folder, PREPROCESSOR)
         size = about.get("crop_size") or about.get("size") or USUAL_SIDE
         self.side = min(size.values()) if isinstance(size, dict) else size
@@ -59,11 +68,13 @@ class Pictures:
 
     def embed(self, batch: list[NDArray]) -> NDArray:
         with torch.inference_mode():
-            pixels = torch.from_numpy(np.ascontiguousarray(batch))
+            pixels = torch.from_numpy(np.ascontiguousarray(batch)).to(self.model.device)
             if self.recipe.pooling == JOINT:
-                return self.model.get_image_features(pixel_values=pixels).pooler_output.numpy()
+                return (
+                    self.model.get_image_features(pixel_values=pixels).pooler_output.cpu().numpy()
+                )
             vision = getattr(self.model, "vision_model", self.model)
-            states = vision(pixel_values=pixels).last_hidden_state.numpy()
+            states = vision(pixel_values=pixels).last_hidden_state.cpu().numpy()
         if states.ndim == 4:  # a convolutional network's channels, over the picture
             return states.mean(axis=(2, 3))
         return np.hstack([states[:, 0], states[:, 1:].mean(axis=1)])
@@ -77,8 +88,8 @@ class Sounds:
 
     batch_size = 1  # a window is already long enough to keep the processor busy
 
-    def __init__(self, folder: Path, recipe: Recipe) -> None:
-        model = load_model(folder)
+    def __init__(self, folder: Path, recipe: Recipe, device: str) -> None:
+        model = load_model(folder, device)
         self.is_whisper = model.config.model_type == "whisper"
         self.model = model.encoder if self.is_whisper else model
         if self.is_whisper:
@@ -104,20 +115,21 @@ class Sounds:
     def _window(self, samples: NDArray) -> NDArray:
         inputs = self.extractor(samples, sampling_rate=self.rate, return_tensors="pt")
         with torch.inference_mode():
-            layers = self.model(**inputs, output_hidden_states=True).hidden_states
+            layers = self.model(
+                **inputs.to(self.model.device), output_hidden_states=True
+            ).hidden_states
         if not self.is_whisper:
-            return layers[len(layers) // 2][0].numpy().mean(axis=0)
-        frames = layers[self.layer][0].numpy()
+            return layers[len(layers) // 2][0].cpu().numpy().mean(axis=0)
+        frames = layers[self.layer][0].cpu().numpy()
         # Whisper pads every clip to a full window, and the padding says nothing.
         heard = round(len(frames) * len(samples) / (WINDOW_SECONDS * self.rate))
         return frames[:heard].mean(axis=0)
 
 
 class Sentences:
-    batch_size = 32
-
-    def __init__(self, folder: Path, recipe: Recipe) -> None:
-        self.model = load_model(folder)
+    def __init__(self, folder: Path, recipe: Recipe, device: str) -> None:
+        self.model = load_model(folder, device)
+        self.batch_size = 32 if self.model.device.type == "cpu" else 256
         self.tokeniser = transformers.AutoTokenizer.from_pretrained(folder, **SAFELY)
         # Without its files, a tokeniser knows only the special tokens, and every word is unknown.
         if not 0.5 < len(self.tokeniser) / self.model.config.get_text_config().vocab_size <= 1:
@@ -134,14 +146,14 @@ class Sentences:
         padding = "max_length" if self.is_joint else "longest"  # SigLIP reads its last position
         inputs = self.tokeniser(
             batch, padding=padding, truncation=True, max_length=longest, return_tensors="pt"
-        )
+        ).to(self.model.device)
         with torch.inference_mode():
             if self.is_joint:
-                return self.model.get_text_features(**inputs).pooler_output.numpy()
-            states = self.model(**inputs).last_hidden_state.numpy()
+                return self.model.get_text_features(**inputs).pooler_output.cpu().numpy()
+            states = self.model(**inputs).last_hidden_state.cpu().numpy()
         if self.by_first_token:
             return states[:, 0]
-        mask = inputs["attention_mask"].numpy()[:, :, None]
+        mask = inputs["attention_mask"].cpu().numpy()[:, :, None]
         return (states * mask).sum(axis=1) / mask.sum(axis=1)
 
 

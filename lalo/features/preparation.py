@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from lalo.errors import LaloError
 from lalo.features import encoders
-from lalo.features.base import Encoder, Feature, FittedColumn
+from lalo.features.base import Feature, FittedColumn
 from lalo.features.embedding import Embedding, Watcher
 from lalo.features.media.columns import Media
 from lalo.features.media.files import Files
@@ -25,7 +25,9 @@ from lalo.formats.table import Table
 from lalo.options import ReadOptions
 from lalo.wording import Remarks, listing, quote
 
-ENCODERS: dict[str, Encoder] = {
+# Each turns one kind of column into finite numbers, rows × width. Given an empty state, it learns
+# one from the column. Given that state again, it encodes new rows in the same way.
+ENCODERS = {
     "number": encoders.encode_numbers,
     "boolean": encoders.encode_booleans,
     "category": encoders.encode_categories,
@@ -74,7 +76,7 @@ class Preparation:
         blocks = [_encoded(steps, table, options, remarks)[1]]
         for step in _under_their_names(self.embeddings, [*blobs_of(table), *table.plain_names()]):
             found = None if step.kind == "text" else column_of(table, step.column, files, step.kind)
-            embedding = Embedding(step, table, Media((found,)) if found else None, remarks)
+            embedding = Embedding(step, table, Media((found,)) if found else None, remarks, options)
             blocks.append(embedding.run(watcher or Watcher()))
         return self.joined(blocks)
 

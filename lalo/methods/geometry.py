@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.methods.threads import in_threads
+from lalo.threads import in_threads
 
 BLOCK_CELLS, CACHE_CELLS = 2**20, 2**18  # the latter stay in the processor's cache
 MANY_CLASSES, LEAST_SHARE = 100, 1e-3

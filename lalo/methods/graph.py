@@ -11,8 +11,8 @@ from sklearn.neighbors import KDTree
 
 from lalo.methods.geometry import CACHE_CELLS, blocks, fill, k_means
 from lalo.methods.support import Support
-from lalo.methods.threads import in_threads
 from lalo.progress import Callback
+from lalo.threads import in_threads
 
 TREE_MAX_FEATURES = 5  # up to here, a k-d tree is quick at any size
 EXACT_MAX_WORK = 4e11

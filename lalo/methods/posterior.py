@@ -25,14 +25,13 @@ from lalo.methods.learners.blend import (
 from lalo.methods.learners.forest import TREES
 from lalo.methods.listing import TINY, Listing, enough_rows
 from lalo.methods.result import Result
-from lalo.methods.threads import in_threads
 from lalo.methods.workspace import ROUGH_ROWS, Workspace
 from lalo.progress import CALIBRATING, report
+from lalo.threads import in_threads
 
 ROUNDS = 3  # of expectation–maximisation, damped by half; very many rows need only one
 # More rows get fewer splits, and none above SPLIT_ROWS, where one row hardly moves the others.
 SPLITS, SPLIT_ROWS, FEWEST_TO_SPLIT = 3, 12_000, 20
-HALF_TOLERANCE = 10.0  # times the usual one: the mean of several fits needs none to be exact
 RECIPE_SHARE = 0.4  # of the recipe's own P in the average, where only its kernel proves useful
 MAX_GUESSING_OF_SETS = 0.6  # a set that says nothing lists the truth by chance often enough
 MUCH_DOUBT = 0.8  # that the features say anything, from which the user is warned
@@ -116,15 +115,13 @@ def _fit_calibration(work: Workspace, rows: NDArray, logits: NDArray, P: NDArray
     return fitted
 
 
-def _refitted(work: Workspace, training: TrainingSet, looser: float = 1.0) -> NDArray:
+def _refitted(work: Workspace, training: TrainingSet) -> NDArray:
     """The recipe's P for the training rows alone, given to their twins too."""
     groups, rows, of_row = work.problem.groups, training.rows, training.of_row
     if groups is not None:  # a group's rule holds only for all of its rows
         rows = np.union1d(rows, np.flatnonzero(np.isin(groups, groups[rows]) & (groups >= 0)))
     P = work.support.dense(work.uniform)
-    own = work.among(rows)
-    own.tolerance *= looser
-    P[rows] = recipe.fit(own).P.toarray()
+    P[rows] = recipe.fit(work.among(rows)).P.toarray()
     P[of_row >= 0] = P[training.rows[of_row[of_row >= 0]]]
     return P
 
@@ -142,7 +139,7 @@ def _by_halves(work: Workspace, training: TrainingSet, P: NDArray) -> tuple[NDAr
     sides = [rng.permutation(units.max() + 1)[units] % 2 == 0 for _ in splits]
 
     def fitted_on(side: NDArray) -> tuple[NDArray, NDArray]:
-        own = _refitted(work, half := training.only(side), HALF_TOLERANCE)
+        own = _refitted(work, half := training.only(side))
         return half.of_row < 0, Ensemble(work, half, own, TREES // SPLITS).logits(own)
 
     with warnings.catch_warnings():  # the forests change the filters, and threads mix those up

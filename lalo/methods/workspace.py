@@ -33,8 +33,8 @@ from lalo.wording import Remarks
 
 TARGET_SCALE = 0.1  # brings log-odds to the scale of shares, where they rank the surest rows
 WIDTH_SAMPLE = 3_000
-# Auxiliary and very large fits solve a label step only to about the default tolerance of a row.
-ROUGH, ROUGH_ROWS = 1e-3, 100_000
+# Auxiliary and very large fits solve a label step only to a tenth of a row's default tolerance.
+ROUGH, ROUGH_ROWS = 1e-4, 100_000
 RAISE_RANK_ABOVE, WARN_RANK_ABOVE = 0.02, 0.15  # shares of the kernel that a rank misses
 
 

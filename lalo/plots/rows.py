@@ -13,10 +13,10 @@ from lalo.dataset import Dataset
 from lalo.methods.geometry import Axes, sample_rows
 from lalo.methods.result import Result
 from lalo.methods.scaling import Scaling
-from lalo.methods.threads import ONE_BLAS_THREAD
 from lalo.methods.trace import FINAL_STAGE, Trace
 from lalo.plots.runs import by_stage, mark_turns
 from lalo.plots.style import MOST_COLOURED, MUTED, SYMBOLS, colour, inks_for, plain, styled, symbol
+from lalo.threads import ONE_BLAS_THREAD
 
 MOST_CANDIDATES = 12  # as many as the palette has colours
 NARROWEST_AXIS = 0.02  # a narrower range of shares would magnify rounding

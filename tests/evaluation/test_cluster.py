@@ -5,14 +5,20 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import lalo
+from lalo.data.origin import Origin
 from lalo.evaluation.comparison import METHODS, compare, plan_cells
 from lalo.evaluation.tuning import tune
-from lalo.evaluation.workers import Workers
+from lalo.features.hub import has_extra
+from lalo.formats.source import Source
+from lalo.options import ReadOptions
+from lalo.workers import Workers
 from tests.helpers import EXAMPLE, ROOT, free_port, missing
 
 
@@ -75,6 +81,28 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(blobs, c
     assert without_times(remote) == without_times(compare(blobs, cells, Workers(jobs=2)))
 
 
+def test_a_cluster_encodes_the_local_vectors_even_when_a_worker_is_killed(
+    cluster, monkeypatch, tmp_path
+):
+    if not has_extra():
+        missing('the real encoders need the extra: pip install -e ".[media]"')
+    address, (_, *workers) = cluster
+    texts = [f"This is sentence number {n} of many" for n in range(1_000)]
+    source = Source("t.csv", pd.DataFrame({"text": texts, "candidates": "a|b"}).to_csv().encode())
+
+    def kill_one(progress):
+        if progress.phase.startswith("Encoding"):
+            workers[0].kill()
+
+    options = ReadOptions(encoders={"text": "default"})
+    with monkeypatch.context() as here:
+        here.setattr("lalo.features.batches.load_network", None)
+        remote = Origin(source, replace(options, scheduler=address)).read(kill_one)
+    monkeypatch.setenv("LALO_HOME", str(tmp_path / "other"))  # so that no cache answers
+    assert workers[0].wait(5) != 0
+    np.testing.assert_allclose(remote.X, Origin(source, options).read().X, atol=1e-4)
+
+
 def test_a_lost_scheduler_is_one_message(cluster, tmp_path):
     address, (scheduler, *_) = cluster
     done = tmp_path / "done.jsonl"
@@ -91,7 +119,7 @@ def test_a_lost_scheduler_is_one_message(cluster, tmp_path):
 
 def test_a_cluster_without_workers_is_one_message(cluster, monkeypatch):
     address, (_, *workers) = cluster
-    monkeypatch.setattr("lalo.evaluation.workers.WORKER_PATIENCE", 1)
+    monkeypatch.setattr("lalo.workers.WORKER_PATIENCE", 1)
     for worker in workers:
         worker.kill()
     with (

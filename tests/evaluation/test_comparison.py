@@ -9,7 +9,7 @@ from lalo.evaluation import comparison, tables
 from lalo.evaluation.checkpoint import Checkpoint
 from lalo.evaluation.comparison import PAPER, Cell, Outcome, compare, plan_cells
 from lalo.evaluation.tuning import tune
-from lalo.evaluation.workers import Workers
+from lalo.workers import Workers
 
 HERE = Workers(jobs=1)
 

@@ -7,8 +7,8 @@ import pytest
 
 from lalo.evaluation import tables
 from lalo.evaluation.comparison import compare, methods_for, plan_cells
-from lalo.evaluation.workers import Workers
 from lalo.methods.majority import dawid_skene, majority_accuracy, majority_vote
+from lalo.workers import Workers
 from tests.test_votes import crowd
 
 

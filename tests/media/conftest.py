@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from lalo.data import media_use
-from lalo.features import embedding, hub
+from lalo.features import batches, embedding, hub
 from lalo.features.media import pictures
 
 COLOURS = {"red": (200, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 200)}
@@ -41,8 +41,8 @@ class MeanColour:
 
     batch_size, encoded = 4, 0
 
-    def load(self, kind, folder, recipe):
-        self.recipe = recipe
+    def load(self, kind, folder, recipe, device):
+        self.recipe, self.device = recipe, device
         return self
 
     def prepare(self, content):
@@ -60,7 +60,7 @@ def network(monkeypatch, tmp_path):
     for module in (media_use, embedding):
         monkeypatch.setattr(module, "has_extra", lambda: True)
     monkeypatch.setattr(hub.Model, "folder", lambda self: tmp_path / "commit")
-    monkeypatch.setattr(embedding, "load_network", stand_in.load)
+    monkeypatch.setattr(batches, "load_network", stand_in.load)
     return stand_in
 
 

@@ -1,5 +1,6 @@
 import io
 import shutil
+import threading
 import zipfile
 
 import numpy as np
@@ -202,3 +203,40 @@ def test_an_earlier_project_encodes_new_rows_as_it_did_its_own(network, tmp_path
     assert lalo.load(frame, media=tmp_path).X[0, 0] < 130
     project.add(frame.assign(id=["n1", "n2"], candidates="wren"), media=tmp_path)
     assert np.array_equal(project.data.X, np.vstack([X, np.full((2, 3), 255)]))
+
+
+def test_batches_shrink_when_memory_runs_out(photos, network, monkeypatch):
+    embed, sizes = network.embed, []
+
+    def cramped(batch):
+        sizes.append(len(batch))
+        if len(batch) > room:
+            raise RuntimeError("CUDA out of memory. Tried to allocate 2 GiB")
+        return embed(batch)
+
+    monkeypatch.setattr(network, "embed", cramped)
+    room = 0
+    with pytest.raises(lalo.LaloError, match="does not fit in memory"):
+        lalo.load(photos / "photos.csv")
+    room, network.batch_size, sizes = 3, 8, []
+    data = lalo.load(photos / "photos.csv")
+    assert sizes == [8, 4] + [2] * 15
+    assert (data.classes[data.truth] == np.array(["red", "green", "blue"])[data.X.argmax(1)]).all()
+
+
+def test_the_next_batch_is_decoded_while_the_network_works(photos, network, monkeypatch):
+    prepare, embed, decoded = network.prepare, network.embed, threading.Semaphore(0)
+
+    def waiting(batch):
+        if not network.encoded:
+            assert all(decoded.acquire(timeout=30) for _ in range(2 * network.batch_size))
+        return embed(batch)
+
+    monkeypatch.setattr(network, "prepare", lambda content: decoded.release() or prepare(content))
+    monkeypatch.setattr(network, "embed", waiting)
+    assert len(lalo.load(photos / "photos.csv")) == network.encoded == 30
+
+
+def test_a_project_keeps_no_device_and_no_scheduler(photos, network, run):
+    run("run set/photos.csv --device cpu --project work.lalo")
+    assert network.device == "cpu" and lalo.Project.open("work.lalo").origin.options.device is None

@@ -120,3 +120,20 @@ def test_the_default_models_answer_from_the_names_alone(photos):
     texts = lalo.load(frame, classes=["refund", "lost_card"], ask="default")
     for data in (pictures, texts):
         assert data.accuracy(data.votes.counts(data.candidates.shape).argmax(axis=1)) == 1
+
+
+@pytest.mark.parametrize("device", ["cuda", "mps"])
+def test_a_device_gives_the_processor_s_vectors_or_is_refused(device, photos, monkeypatch):
+    import torch
+
+    def vectors(device):
+        monkeypatch.setenv("LALO_HOME", str(photos / device))  # so that no cache answers
+        return lalo.load(pd.read_csv(photos / "photos.csv")[:3], media=photos, device=device).X
+
+    if not {"cuda": torch.cuda, "mps": torch.backends.mps}[device].is_available():
+        with pytest.raises(lalo.LaloError, match=f"no {device} device"):
+            vectors(device)
+        return
+    exact = vectors("cpu")
+    errors = np.linalg.norm(vectors(device) - exact, axis=1)
+    assert (errors < 0.01 * np.linalg.norm(exact, axis=1)).all()

@@ -13,10 +13,10 @@ from streamlit.testing.v1 import AppTest
 
 import lalo
 from lalo.evaluation import comparison
-from lalo.evaluation.workers import Workers
 from lalo.options import ReadOptions
 from lalo.ui import room
 from lalo.ui.views import controls, export, roles
+from lalo.workers import Workers
 from tests.helpers import ROOT, blob_frame
 from tests.ui.test_pages import App
 

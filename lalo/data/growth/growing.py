@@ -39,6 +39,7 @@ class Growth:
     replaced: int = 0
     relisted: int = 0
     remarks: Remarks = field(default_factory=Remarks)
+    options: ReadOptions = field(default_factory=ReadOptions)  # the latest file's
 
     @property
     def new_rows(self) -> int:
@@ -142,6 +143,7 @@ class Growth:
             added_votes=self.added_votes + labels.added,
             replaced=self.replaced + labels.replaced,
             relisted=self.relisted + labels.relisted,
+            options=new.draft.options,
         )
 
     def _to_encode(self) -> NDArray:
@@ -151,7 +153,7 @@ class Growth:
         rows, data = self._to_encode(), self.data
         table, media = data.table.take(rows), data.media and data.media.take(rows)
         steps = data.preparation.embeddings if rows.size else ()
-        return [Embedding(step, table, media, self.remarks) for step in steps]
+        return [Embedding(step, table, media, self.remarks, self.options) for step in steps]
 
     def jobs(self) -> list[Workload]:
         """What ``finish`` would download and encode."""

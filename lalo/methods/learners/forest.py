@@ -14,7 +14,7 @@ from scipy import sparse
 
 from lalo.methods.geometry import Axes, fill, thinned
 from lalo.methods.learners.kernel import dense
-from lalo.methods.threads import in_threads
+from lalo.threads import in_threads
 
 TREES, FEWEST_TREES = 100, 20
 LEAF_ROWS = 2

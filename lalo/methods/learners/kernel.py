@@ -13,7 +13,7 @@ from lalo.errors import LaloError
 from lalo.methods.geometry import Axes, blocks, gaussian
 from lalo.methods.learners import Matrix
 from lalo.methods.support import Support
-from lalo.methods.threads import ONE_BLAS_THREAD
+from lalo.threads import ONE_BLAS_THREAD
 
 ModelStep = Callable[[NDArray], NDArray]
 

@@ -10,8 +10,8 @@ from lalo.methods.geometry import CACHE_CELLS, Axes, blocks, fill, gaussian, k_m
 from lalo.methods.learners import Matrix
 from lalo.methods.learners.kernel import Kernel, KernelPredictor, ModelStep, invert
 from lalo.methods.support import Support
-from lalo.methods.threads import ONE_BLAS_THREAD, in_threads
 from lalo.progress import Callback, report
+from lalo.threads import ONE_BLAS_THREAD, in_threads
 
 # Keeps the landmarks' kernel invertible, and its inverse root tame enough for single precision.
 JITTER = 1e-5

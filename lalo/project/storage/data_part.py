@@ -82,7 +82,7 @@ def _cells(data: Dataset) -> set[str]:
 
 def _stored_options(options: Document) -> Document:
     """An upload must bring no path to follow, and no server. An empty one must be named again."""
-    plain = OPTIONS.keys() - {"media", "taxonomy", "classes"}
+    plain = OPTIONS.keys() - {"media", "taxonomy", "classes", "device", "scheduler"}
     if options.get("ask_server"):
         options = options | {"ask_server": ""}
     return {name: value for name, value in options.items() if name in plain}

@@ -1,7 +1,7 @@
 """Run independent pieces of work on this machine's cores, or on a Dask cluster."""
 
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -13,19 +13,20 @@ from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from lalo.errors import LaloError
-from lalo.methods.threads import one_thread
+from lalo.threads import one_thread
 
 # Given a function and tasks, it yields each task with ``function(shared, task)``, as they finish.
-Runner = Callable[[Callable, Sequence], Iterator[tuple[Any, Any]]]
+Runner = Callable[[Callable, Iterable], Iterator[tuple[Any, Any]]]
 WORKER_PATIENCE = 120  # seconds for a cluster to replace its workers
+LEAST_QUEUED = 32  # tasks, so that workers which join later have some
 SINGLE_THREADED = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _IN_WORKER: dict[str, Any] = {}  # what a local worker process was started with
 
 
-def _run_task(shared: Any, function: Callable, task: Any) -> tuple[Any, Any]:
+def _run_task(shared: Any, function: Callable, task: Any) -> Any:
     # One thread to a task: no oversubscription, and the same rounding wherever it runs.
     with one_thread():
-        return task, function(shared, task)
+        return function(shared, task)
 
 
 def _start_worker(shared: Any) -> None:
@@ -33,24 +34,24 @@ def _start_worker(shared: Any) -> None:
     _IN_WORKER["shared"] = shared
 
 
-def _run_in_worker(function: Callable, task: Any) -> tuple[Any, Any]:
+def _run_in_worker(function: Callable, task: Any) -> Any:
     return _run_task(_IN_WORKER["shared"], function, task)
 
 
 def _as_completed(
     submit: Callable[[Callable, Any], futures.Future],
     function: Callable,
-    tasks: Sequence,
-    at_once: int | None = None,
+    tasks: Iterable,
+    at_once: int,
     check_workers: Callable[[], None] | None = None,
 ) -> Iterator[tuple[Any, Any]]:
-    waiting = (submit(function, task) for task in tasks)
-    running = set(islice(waiting, at_once))
+    waiting = ((submit(function, task), task) for task in tasks)
+    running = dict(islice(waiting, at_once))
     while running:
-        done, running = futures.wait(running, timeout=2, return_when=futures.FIRST_COMPLETED)
+        done, _ = futures.wait(running, timeout=2, return_when=futures.FIRST_COMPLETED)
         if check_workers and not done:
             check_workers()
-        yield from (future.result() for future in done)
+        yield from ((running.pop(future), future.result()) for future in done)
         running.update(islice(waiting, len(done)))
 
 
@@ -70,7 +71,7 @@ class Workers:
     def _local(self, shared: Any) -> Iterator[Runner]:
         jobs = self.jobs or cpu_count(only_physical_cores=True)
         if jobs == 1:
-            yield lambda function, tasks: (_run_task(shared, function, task) for task in tasks)
+            yield lambda function, tasks: ((own, _run_task(shared, function, own)) for own in tasks)
             return
         # A pool of its own, since ending a shared one would end another tab's work too.
         pool = ProcessPoolExecutor(
@@ -109,7 +110,8 @@ class Workers:
                 data = client.submit(lambda value: value, shared, pure=False)
                 submit = partial(client.get_executor(pure=False).submit, _run_task, data)
                 check = partial(client.wait_for_workers, 1, WORKER_PATIENCE)
-                yield partial(_as_completed, submit, check_workers=check)
+                at_once = max(2 * sum(client.nthreads().values()), LEAST_QUEUED)
+                yield partial(_as_completed, submit, at_once=at_once, check_workers=check)
         except KilledWorker as error:
             raise LaloError("One task killed several workers. Give them more memory.") from error
         except WorkerStartTimeoutError as error:
