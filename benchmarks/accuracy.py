@@ -14,7 +14,7 @@ from joblib import Parallel, delayed
 import lalo
 from lalo.data.generate import Noise, with_generated
 from lalo.dataset import Dataset
-from lalo.evaluation.splits import halves
+from lalo.evaluation.splits import divided
 from lalo.evaluation.tuning import tune
 from lalo.methods.fitting import fit
 from lalo.methods.problem import Problem
@@ -40,7 +40,7 @@ parallel = Parallel(n_jobs=-1)
 
 def one_split(data: Dataset, settings: Settings, repeat: int) -> list[float]:
     """Test accuracy, training-row accuracy, and test accuracy within 3 and within 5."""
-    train, test = data.split(*halves(len(data), repeat))
+    train, test = data.split(*divided(len(data), len(data) // 2, repeat, None))
     result = fit(Problem.of(train), settings)
     off = np.abs(result.scores(test.X).argmax(axis=1) - truth_of(test))
     return [

@@ -1,6 +1,6 @@
-"""The paper's Tables 2 and 3.
+"""The paper's Tables 2 and 3, and PRODEN on PLENCH's split.
 
-python benchmarks/comparison.py [table3] [scalings] [table2]
+python benchmarks/comparison.py [table3] [scalings] [table2] [plench]
 """
 
 import sys
@@ -17,14 +17,14 @@ from lalo.evaluation.comparison import (
     PAPER,
     RECOMMENDED,
     TOLERANCES,
-    compare,
-    halves,
     plan_cells,
+    run_cells,
 )
+from lalo.evaluation.splits import divided
 from lalo.methods.scaling import SCALINGS
 
 UCI_ROWS, UCI_REPEATS = 2_000, 10
-PUBLISHED_METHODS = [method for method in METHODS if method != RECOMMENDED]
+PUBLISHED_METHODS = [method for method in METHODS if method not in (RECOMMENDED, "PRODEN")]
 PUBLISHED = {
     ("Lost", "test"): ".693 .332 .670 .576 .639 .591",
     ("MSRCv2", "test"): ".465 .417 .375 .476 .417 .431",
@@ -38,7 +38,9 @@ def table3() -> None:
     summaries = {}
     for name in REAL:
         data = real(name)
-        outcomes = compare(data, plan_cells(data, ["table"], METHODS, 10))
+        outcomes = run_cells(
+            data, plan_cells(data, ["table"], [*PUBLISHED_METHODS, RECOMMENDED], 10)
+        )
         assert not tables.failures(outcomes)
         summaries[name] = tables.summary(outcomes, within=TOLERANCES).set_index("Method")
 
@@ -67,14 +69,14 @@ def scalings() -> None:
     def accuracy(method: str, scaling: str, data: Dataset) -> str:
         scores = []
         for repeat in range(10):
-            train, test = data.split(*halves(len(data), repeat))
+            train, test = data.split(*divided(len(data), len(data) // 2, repeat, None))
             model = BASELINES[method](scaling=scaling).fit(train.X, train.candidates)
             scores.append(test.accuracy(model.predict(test.X)))
         return f"{np.mean(scores):.3f}"[1:]
 
     rows = [
         {"Method": m, **{s: " / ".join(accuracy(m, s, d) for d in sets) for s in SCALINGS[::-1]}}
-        for m in BASELINES
+        for m in PUBLISHED_METHODS[1:]
     ]
     show(f"Test accuracy by scaling: {' / '.join(REAL)}", rows)
 
@@ -83,10 +85,9 @@ def table2() -> None:
     runs = []
     for name in UCI:
         data = labelled(name, UCI_ROWS)
-        runs.append(compare(data, plan_cells(data, GENERATED, METHODS, UCI_REPEATS)))
+        runs.append(run_cells(data, plan_cells(data, GENERATED, PUBLISHED_METHODS, UCI_REPEATS)))
         assert not tables.failures(runs[-1])
-    for method in (PAPER, RECOMMENDED):
-        show("Table 2", tables.win_tie_loss(*runs, against=method).to_dict("records"))
+    show("Table 2", tables.win_tie_loss(*runs).to_dict("records"))
     show(
         "Table 2 by set",
         [
@@ -96,7 +97,16 @@ def table2() -> None:
     )
 
 
+def plench() -> None:
+    """A tenth of the rows for testing, ten times."""
+    for name in REAL:
+        data, methods = real(name), [RECOMMENDED, PAPER, "PRODEN"]
+        outcomes = run_cells(data, plan_cells(data, ["table"], methods, 10, test_size=0.1))
+        assert not tables.failures(outcomes)
+        show(name, tables.summary(outcomes).to_dict("records"))
+
+
 if __name__ == "__main__":
-    parts = {"table3": table3, "scalings": scalings, "table2": table2}
+    parts = {"table3": table3, "scalings": scalings, "table2": table2, "plench": plench}
     for part in sys.argv[1:] or parts:
         parts[part]()

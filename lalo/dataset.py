@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from lalo.errors import LaloError
 from lalo.features.media.columns import Media
 from lalo.features.preparation import Preparation
 from lalo.formats.table import Table
@@ -64,6 +65,7 @@ class Dataset:
     remarks: Remarks = field(default_factory=Remarks)
     media: Media | None = None
     is_reindexed: bool = False  # it came from a DataFrame whose index is not 0, 1, 2 and so on
+    withheld: int = 0  # in a model, the rows that it was fitted on; one blank row stands for them
 
     def __post_init__(self) -> None:
         if self.votes is not None:
@@ -87,6 +89,13 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name!r}: {self.summary()}>"
+
+    def require_rows(self) -> None:
+        if self.withheld:
+            raise LaloError(
+                "This is a model without its data. It only labels new rows by their features "
+                "(lalo predict). For anything else, such as weighing votes, open the project."
+            )
 
     def summary(self) -> str:
         return (

@@ -117,7 +117,7 @@ def test_the_equivalent_command_is_equivalent(run, tmp_path):
         lalo.Settings.of("paper", mu=0, rank=None, allow_outside=True, tol=0.0),
         ExportOptions(True, True, True, 0.5),
     )
-    run(run_command(origin, settings, export).removeprefix("lalo "))
+    run(run_command(lalo.Project(origin.read(), settings, origin), export).removeprefix("lalo "))
     assert (tmp_path / "labels.csv").read_bytes() == to_csv(
         lalo.Project(origin.read(), settings).labels(**vars(export))
     )
@@ -170,3 +170,9 @@ def test_help_imports_nothing_heavy():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True, cwd=ROOT
     ).stdout.split()
     assert "lalo.cli" in loaded and not {"numpy", "pandas", "sklearn", "streamlit"} & set(loaded)
+
+
+def test_help_shows_the_common_options_and_the_rest_on_request(run):
+    short, whole = (run(f"run {flag}")[0].decode() for flag in ("--help", "--help-all"))
+    assert "--votes FILE" in short and "examples:" in short and "--help-all" in short
+    assert "--bandwidth" in whole and short.count("\n  -") <= 12

@@ -1,4 +1,4 @@
-"""The five methods that the LALO paper compares with, as scikit-learn estimators.
+"""The five methods that the LALO paper compares with, and PRODEN, as scikit-learn estimators.
 
 Each takes ``y`` as ``LALO`` does, and has ``fit``, ``predict`` and ``transduction_``.
 """
@@ -8,5 +8,6 @@ from lalo.baselines.ipal import IPAL
 from lalo.baselines.lsbcmm import LSBCMM
 from lalo.baselines.plknn import PLKNN
 from lalo.baselines.plsvm import PLSVM
+from lalo.baselines.proden import PRODEN
 
-__all__ = ["CLPL", "IPAL", "LSBCMM", "PLKNN", "PLSVM"]
+__all__ = ["CLPL", "IPAL", "LSBCMM", "PLKNN", "PLSVM", "PRODEN"]

@@ -26,12 +26,33 @@ EXAMPLES = """examples:
   lalo run photos.csv --project work.lalo    keep the model, then:
   lalo predict work.lalo new-photos.csv      label new rows
   lalo add work.lalo week2.csv               let the project grow
-  lalo compare lost.mat                      LALO against five other methods"""
+  lalo report work.lalo -o report.html       a page to hand on
+  lalo compare lost.mat                      LALO against six other methods"""
+RUN_EXAMPLES = """examples:
+  lalo run photos.csv -o labels.csv
+  lalo run songs.csv --votes answers.csv --project songs.lalo --queue check.xlsx
+  lalo run songs.lalo --decisions check.xlsx --project songs.lalo -o labels.csv
+
+--help-all shows the other options: for reading, media, votes, the method and the output."""
+COMMON = (
+    *("file", "more", "output", "candidates", "id", "truth", "votes", "ask", "classes"),
+    *("preset", "queue", "decisions", "project", "model"),
+)
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"lalo: error: {message}. See `{self.prog} --help`.\n")
+
+
+class Help(argparse.Action):
+    """For a command that has too many options to show them all unasked."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
+        for action in parser._actions if flag != "--help-all" else ():  # noqa: SLF001
+            action.help = action.help if action.dest in COMMON else argparse.SUPPRESS
+        parser.print_help()
+        parser.exit()
 
 
 class Once(argparse.Action):
@@ -154,6 +175,8 @@ def _app(parser: Parser) -> None:
 
 
 def _run(parser: Parser) -> None:
+    parser.add_argument("-h", "--help", "--help-all", action=Help, nargs=0, help="show this help")
+    parser.epilog, parser.formatter_class = RUN_EXAMPLES, argparse.RawDescriptionHelpFormatter
     _add_files(parser, TABLE, file=DATA)
     parser.add_argument("more", nargs="*", type=Path, metavar="FILE", help="further answers")
     _add_reading(parser)
@@ -166,6 +189,7 @@ def _run(parser: Parser) -> None:
     add("--queue FILE", "write the rows to check, most useful first, to fill in")
     add("--split NAMES", "deal the queue into one file each for ann,bo")
     add("--project FILE.lalo", "write the data, settings, model and decisions")
+    add("--model FILE.lalo", "write the model without the data, for lalo predict")
     add("--with-media", "put the pictures and clips inside the project")
     add = _section(parser, "output")
     about = "write the rows and the queue as .json tasks, with their configuration as .xml"
@@ -177,10 +201,19 @@ def _run(parser: Parser) -> None:
     add("--min-confidence X", "below this, leave a label blank, or give its sure ancestor")
     about = "write each iteration's change and objective, and whether decisions were in force"
     add("--history FILE", about)
+    add("--annotator-table FILE", "write each annotator's figures")
+
+
+def _report(parser: Parser) -> None:
+    _add_files(parser, "an .html file; default: standard output", file=DATA)
+    _flag(parser, "--with-rows", "also show the 100 rows that are most worth checking")
+    _add_reading(parser)
 
 
 def _predict(parser: Parser) -> None:
-    _add_files(parser, TABLE, project="a .lalo file", file="rows with the same feature columns")
+    _add_files(
+        parser, TABLE, project="a project or a model", file="rows with the same feature columns"
+    )
     _add_reading(parser, fitting=False)
 
 
@@ -200,9 +233,11 @@ def _add(parser: Parser) -> None:
 def _compare(parser: Parser) -> None:
     _add_files(parser, "default: standard output", file=DATA)
     add = _section(parser, "protocol")
-    about = "some of lalo, recommended, plknn, clpl, ipal, plsvm, lsbcmm"
+    about = "some of paper, recommended, plknn, clpl, ipal, plsvm, lsbcmm, proden, module:Class"
     add("--methods LIST", f"{about}; with votes also majority, dawidskene")
-    add("--repeats N", "random 50/50 splits (default: 10)", default=10)
+    add("--repeats N", "random splits (default: 10)", default=10)
+    add("--test-size X", "the share of rows that each holds out (default: 0.5)", default=0.5)
+    add("--leave-out NAME", "ignore this annotator's votes", repeatable=True, dest="left_out")
     add("--own-splits", "use the file's own splits")
     about = "for ordered classes, the errors that still count as right (default: 3,5)"
     add("--within LIST", about, type=_numbers)
@@ -225,6 +260,7 @@ def _compare(parser: Parser) -> None:
 COMMANDS = {
     "app": ("Open the dashboard.", _app),
     "run": ("Give each row one label.", _run),
+    "report": ("Write one HTML page on the labels and how good they are.", _report),
     "predict": ("Label new rows with a project's model.", _predict),
     "add": ("Add new rows or votes to a project, and refit it.", _add),
     "compare": ("Compare LALO with other methods, by the paper's protocol.", _compare),
@@ -242,5 +278,6 @@ def build_parser() -> Parser:
     parser.add_argument("--version", action="version", version=f"lalo {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (summary, declare) in COMMANDS.items():
-        declare(commands.add_parser(name, help=summary, description=summary, allow_abbrev=False))
+        how: dict = {"help": summary, "description": summary, "add_help": name != "run"}
+        declare(commands.add_parser(name, allow_abbrev=False, **how))
     return parser

@@ -10,6 +10,7 @@ from lalo.data.growth.batch import Batch
 from lalo.project import adding
 from lalo.project import predict as prediction
 from lalo.project.project import Project
+from lalo.project.tables import ExportOptions
 from lalo.wording import count, quote
 
 CHANGES_SHOWN = 10
@@ -20,9 +21,9 @@ def predict(args: Namespace) -> None:
     check_formats(args.output)
     protect([] if args.force else [args.output])
     with Console(args.quiet) as console:
-        project = Project.open(args.project).fit(callback=console.progress)
+        project = Project.open(args.project)
         batch = Batch.of(args.file, args.votes or None, reading(args))
-        new = prediction.predict(project, batch, None, console.watcher())
+        new = prediction.predict(project, batch, ExportOptions(), console.watcher())
         console.say(f"{args.file.name}: {count(len(new.table), 'row')} labelled.")
         console.say(*new.remarks.notes)
         console.warn(*new.remarks.warnings)

@@ -1,7 +1,12 @@
 """``lalo compare``."""
 
 import argparse
-import re
+import os
+import pkgutil
+import sys
+from typing import Any
+
+from sklearn.base import clone
 
 from lalo.cli.console import Console
 from lalo.cli.opening import open_input
@@ -11,24 +16,30 @@ from lalo.errors import LaloError
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.checkpoint import Checkpoint
 from lalo.formats.names import separated
-from lalo.wording import listing
+from lalo.wording import quote
 from lalo.workers import Workers
 
 FORMS = {".csv": "csv", ".tex": "latex", ".md": "markdown", ".txt": "markdown", "": "markdown"}
 
 
-def _method_key(name: str) -> str:
-    """“PL-KNN” is plknn, “LALO recommended” is recommended, and “Majority vote” is majority."""
-    return re.sub(r"^lalo(?=.)|vote$", "", re.sub(r"\W", "", name.lower()))
+def _estimator(name: str) -> Any:
+    """From ``module:Class``. As under ``python -m``, the module may lie in the working folder."""
+    sys.path.append(os.getcwd())
+    try:
+        return clone(pkgutil.resolve_name(name)())
+    except Exception as error:  # the user's code can fail in any way
+        raise LaloError(
+            f"{quote(name)} gives no estimator: {error}. Name a scikit-learn class, or a function "
+            "that returns an estimator, which needs no arguments."
+        ) from error
 
 
 def compare(args: argparse.Namespace) -> None:
     check_outputs([args.output, args.checkpoint], [args.file, *args.votes])
     protect([] if args.force else [args.output])
-    known = {_method_key(name): name for name in comparison.ALL_METHODS}
-    wanted = [_method_key(name) for name in args.methods.split(",")] if args.methods else []
-    if unknown := [name for name in wanted if name not in known]:
-        raise LaloError(f"There is no method {listing(unknown)}. Choose from {', '.join(known)}.")
+    names = separated(args.methods or "")
+    own = {name: _estimator(name) for name in names if ":" in name}
+    wanted = [name if name in own else comparison.known_method(name) for name in names]
     form = args.format or FORMS.get(args.output.suffix.lower() if args.output else "")
     if form is None:
         raise LaloError(f"End the name {args.output} in .csv, .md or .tex, or add --format.")
@@ -41,18 +52,18 @@ def compare(args: argparse.Namespace) -> None:
         if not (order is True and data.ordered):
             data = in_order(data, order)
         within = args.within or (comparison.TOLERANCES if data.ordered else ())
-        data = comparison.at_most(data, args.max_rows)
-        studies = list(dict.fromkeys(args.study or ["table"]))
-        cells = comparison.plan_cells(
-            data,
-            studies,
-            [known[name] for name in dict.fromkeys(wanted)] or comparison.methods_for(data),
-            args.repeats,
-            args.own_splits,
+        data = comparison.compared(
+            data, (*project.settings.left_out, *args.left_out), args.max_rows
         )
+        studies = list(dict.fromkeys(args.study or ["table"]))
+        methods = {name: own.get(name, name) for name in wanted or comparison.methods_for(data)}
+        protocol = args.repeats, args.own_splits, args.test_size
+        cells = comparison.plan_cells(data, studies, methods, *protocol)
         checkpoint = args.checkpoint and Checkpoint(args.checkpoint, data, rule)
         workers = Workers(args.jobs, args.scheduler)
-        outcomes = comparison.compare(data, cells, workers, console.progress, checkpoint, rule)
+        outcomes = comparison.run_cells(
+            data, cells, workers, console.progress, checkpoint, rule, own
+        )
         console.warn(*tables.failures(outcomes))
         if not (found := tables.all_tables(outcomes, within)):
             raise LaloError("Every fit failed, for the reasons above.")

@@ -55,6 +55,7 @@ def open_input(args: argparse.Namespace, console: Console) -> Project:
                 "further files. Leave them out, or use lalo add."
             )
         project = Project.open(args.file)
+        project.data.require_rows()
         if args.media:
             project.locate_media(args.media)
     else:
@@ -62,8 +63,9 @@ def open_input(args: argparse.Namespace, console: Console) -> Project:
         noise = args.generate and Noise(**args.generate)
         origin = Origin(together([args.file, *more]), ReadOptions(**reading(args)), votes, noise)
         data = origin.prepare().finish(console.watcher())
-        # The file's bytes are only worth their memory if a project is to hold them.
-        project = Project(data, origin=origin if getattr(args, "project", None) else None)
+        # The files are only worth their memory if a project holds them, or a report names them.
+        is_kept = args.command == "report" or getattr(args, "project", None)
+        project = Project(data, origin=origin if is_kept else None)
     console.say(f"{project.data.name}: {project.data.summary()}")
     console.describe(project.data.report)
     return project

@@ -13,7 +13,9 @@ from lalo.evaluation.tuning import tune
 from lalo.formats.names import separated
 from lalo.formats.source import EXTENSIONS
 from lalo.project import label_studio, tables
+from lalo.project.predict import MODEL_HOLDS
 from lalo.project.project import Project
+from lalo.project.storage.files import project_file
 from lalo.project.tables import ExportOptions
 from lalo.settings import Settings, as_value
 from lalo.workers import Workers
@@ -23,7 +25,14 @@ def run(args: Namespace) -> None:
     is_stored = is_project(args.file)
     updating = is_stored and args.project and args.project.resolve() == args.file.resolve()
     queues, options = _queues(args), ExportOptions(**given(args, ExportOptions))
-    outputs = [args.output, *queues, args.history, *_configurations(args)]
+    outputs = [
+        args.output,
+        *queues,
+        args.history,
+        args.annotator_table,
+        args.model,
+        *_configurations(args),
+    ]
     outputs += [] if updating else [args.project]
     check_outputs(outputs, [args.file, *args.more, *args.votes, args.taxonomy, *args.decisions])
     _check_names(args)
@@ -39,6 +48,7 @@ def run(args: Namespace) -> None:
             console.say(*(f"{file.name}: {note}" for note in remarks.notes))
             console.warn(*(f"{file.name}: {warning}" for warning in remarks.warnings))
         protect(protected, project)
+        protect([] if args.force else [args.model])  # a model can stand in for no project
         if args.tune:
             workers = Workers(args.jobs or 1, args.scheduler)
             tuning = tune(project.data, project.settings, workers, console.progress)
@@ -91,10 +101,13 @@ def _check_names(args: Namespace) -> None:
     if args.format and not (_holds_tasks(args, args.output) or _configurations(args)):
         raise LaloError("Label Studio's tasks are JSON. Give -o or --queue a name in .json.")
     check_formats(
-        args.history, *(p for p in (args.output, args.queue) if not _holds_tasks(args, p))
+        args.history,
+        args.annotator_table,
+        *(p for p in (args.output, args.queue) if not _holds_tasks(args, p)),
     )
-    if args.project and not is_project(args.project):
-        raise LaloError(f"A project's name must end in .lalo, unlike {args.project.name}.")
+    for path in filter(None, (args.project, args.model)):
+        if not is_project(path):
+            raise LaloError(f"A project's or a model's name must end in .lalo, unlike {path.name}.")
     if args.with_media and not args.project:
         raise LaloError("--with-media puts the files inside a project. Add --project FILE.lalo.")
 
@@ -117,6 +130,11 @@ def _contents(
     if args.history:
         history = tables.history_table(project.latest_result())
         found[args.history] = as_file(history, args.history, console)
+    if path := args.annotator_table:
+        found[path] = as_file(project.annotators(), path, console)
+    if args.model:
+        found[args.model] = project_file(project.model())
+        console.say(MODEL_HOLDS)
     if _holds_tasks(args, args.output):
         found[args.output] = label_studio.tasks(project, options=options)
     else:

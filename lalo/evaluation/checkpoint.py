@@ -24,6 +24,7 @@ class Cell:
     method: str
     repeat: int
     own: bool = False
+    test_size: float = 0.5
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def fingerprint(data: Dataset) -> str:
 def wanted(done: dict[Cell, Outcome], cells: list[Cell]) -> dict[Cell, Outcome]:
     """The finished ones of ``cells``, and then the same cells as earlier releases ran them."""
     earlier = [
-        replace(cell, method=f"{cell.method} ({release})")
+        replace(cell, method=f"{cell.method} in {release}")
         for release in RELEASES.values()
         for cell in cells
     ]
@@ -103,6 +104,7 @@ class Checkpoint:
 
     def _append(self, entry: dict, before: str) -> None:
         try:
+            self.path.parent.mkdir(exist_ok=True)
             with self.path.open("a", encoding="utf-8") as stream:
                 stream.write(before + json.dumps(entry))
         except OSError as error:

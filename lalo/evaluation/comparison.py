@@ -1,37 +1,42 @@
-"""The paper's protocol: methods × conditions × repeated 50/50 splits, one cell at a time."""
+"""The paper's protocol: methods × conditions × repeated random splits, one cell at a time."""
 
+import math
+import re
 import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 from lalo import baselines
 from lalo.data.generate import Noise, with_generated
 from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.evaluation.checkpoint import Cell, Checkpoint, Outcome, wanted
-from lalo.evaluation.splits import divided, halves
-from lalo.methods.fitting import fit
+from lalo.evaluation.splits import divided
+from lalo.methods.fitting import counted_votes, fit
 from lalo.methods.majority import dawid_skene, majority_vote
 from lalo.methods.problem import Problem
 from lalo.progress import Callback, report
 from lalo.schema.classes import places
 from lalo.settings import Settings
-from lalo.wording import listing
+from lalo.wording import listing, quote
 from lalo.workers import Workers
 
-PAPER, RECOMMENDED = "LALO", "LALO recommended"
+PAPER, RECOMMENDED = "LALO (paper)", "LALO (recommended)"
 BASELINES = {
     "PL-KNN": baselines.PLKNN,
     "CLPL": baselines.CLPL,
     "IPAL": baselines.IPAL,
     "PL-SVM": baselines.PLSVM,
     "LSB-CMM": baselines.LSBCMM,
+    "PRODEN": baselines.PRODEN,
 }
 VOTE_BASELINES = {"Majority vote": majority_vote, "Dawid–Skene": dawid_skene}
 METHODS = (PAPER, RECOMMENDED, *BASELINES)
@@ -49,6 +54,9 @@ AGREEMENT_ROWS = 2_000
 MIN_ROWS = 4
 TOLERANCES = (3, 5)  # the paper's, in years of age
 
+# The training rows' labels, and a way to predict new rows if the method has one.
+Fitted = tuple[NDArray, Callable[[NDArray], NDArray] | None]
+
 
 def _noise(cell: Cell) -> Noise:
     """How a study in ``GENERATED`` makes its candidates."""
@@ -57,8 +65,22 @@ def _noise(cell: Cell) -> Noise:
     return Noise(cell.value, int(cell.study[1]), None, cell.repeat)
 
 
-def at_most(data: Dataset, n_rows: int | None) -> Dataset:
-    """A seeded sample of the rows, if there are more than that."""
+def known_method(name: str) -> str:
+    """“PL-KNN” may be written plknn, “LALO (paper)” paper or lalo, and “Majority vote” majority."""
+
+    def key(name: str) -> str:
+        return re.sub(r"^lalo|vote$", "", re.sub(r"\W", "", name.lower())) or "paper"
+
+    known = {key(method): method for method in ALL_METHODS}
+    if key(name) not in known or not name.strip():
+        raise LaloError(f"There is no method {quote(name)}. Choose from {', '.join(known)}.")
+    return known[key(name)]
+
+
+def compared(data: Dataset, left_out: tuple[str, ...], n_rows: int | None = None) -> Dataset:
+    """The data without those annotators' votes, or a seeded sample of it if it has more rows."""
+    data.require_rows()
+    data = replace(data, votes=counted_votes(Problem.of(data), left_out))
     if n_rows is None or n_rows >= len(data):
         return data
     return data.take(np.sort(divided(len(data), max(n_rows, 1), 0, data.groups)[0]))
@@ -80,13 +102,27 @@ def studies_for(data: Dataset) -> tuple[str, ...]:
 
 
 def plan_cells(
-    data: Dataset, studies: Iterable[str], methods: Sequence[str], repeats: int, own: bool = False
+    data: Dataset,
+    studies: Iterable[str],
+    methods: Collection[str],
+    repeats: int,
+    own: bool = False,
+    test_size: float = 0.5,
 ) -> list[Cell]:
+    """``methods`` are built-in ones, or map the user's names to those or to estimators."""
+    if not 0 < test_size <= 1 - 2 / max(len(data), MIN_ROWS):
+        raise LaloError(
+            f"The test size is a share that leaves rows to train on, unlike {test_size}."
+        )
     if own and not own_splits(data):
         raise LaloError(f"{data.name} has no splits of its own. Use random splits.")
     if repeats < 1 or not methods or len(data) < MIN_ROWS:
         raise LaloError(f"A comparison needs at least one method, one repeat and {MIN_ROWS} rows.")
-    if unfit := [method for method in methods if method not in methods_for(data)]:
+    meant = methods.items() if isinstance(methods, Mapping) else zip(methods, methods, strict=True)
+    # An estimator needs features, as the paper's method does.
+    if unfit := [
+        n for n, m in meant if (m if isinstance(m, str) else PAPER) not in methods_for(data)
+    ]:
         lack = "votes" if data.X.shape[1] else "features"
         raise LaloError(f"{data.name} has no {lack}, so leave out {listing(unfit)}.")
     cells = []
@@ -103,32 +139,45 @@ def plan_cells(
             chosen = [method for method in methods if method not in VOTE_BASELINES]
         for repeat in range(min(repeats, own_splits(data)) if own else repeats):
             cells += [
-                Cell(study, value, method, repeat, own) for value in values for method in chosen
+                Cell(study, value, method, repeat, own, test_size)
+                for value in values
+                for method in chosen
             ]
     return cells
 
 
-def run_cell(data: Dataset, cell: Cell, group_rule: str = "cover") -> Outcome:
+def run_cell(
+    data: Dataset, cell: Cell, group_rule: str = "cover", own: Mapping | None = None
+) -> Outcome:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _measure(data, cell, group_rule)
+            return _measure(data, cell, group_rule, (own or {}).get(cell.method, cell.method))
     except Exception as error:  # one failing method must not lose the others
         return Outcome(error=f"{type(error).__name__}: {error}"[:300])
 
 
-def _measure(data: Dataset, cell: Cell, group_rule: str) -> Outcome:
+def _measure(data: Dataset, cell: Cell, group_rule: str, method: Any) -> Outcome:
     if cell.study in GENERATED:
         data = with_generated(data, _noise(cell))
     truth: NDArray | None
     if cell.own and data.holdout is not None:
         train, test_candidates, (test_X, truth) = data, None, data.holdout
     else:
-        rows = data.folds[cell.repeat] if cell.own else halves(len(data), cell.repeat, data.groups)
+        size = len(data) - math.ceil(round(cell.test_size * len(data), 9))
+        rows = (
+            data.folds[cell.repeat]
+            if cell.own
+            else divided(len(data), size, cell.repeat, data.groups)
+        )
         train, test = data.split(*rows)
         test_X, test_candidates, truth = test.X, test.candidates, test.truth
 
     began = time.perf_counter()
-    labels, predict = _fit(train, cell, group_rule, np.flatnonzero(data.candidates.any(axis=0)))
+    if isinstance(method, str) and method not in BASELINES:
+        labels, predict = _fit(train, replace(cell, method=method), group_rule)
+    else:
+        model = BASELINES[method]() if isinstance(method, str) else clone(method)
+        labels, predict = _fit_estimator(model, train, np.flatnonzero(data.candidates.any(axis=0)))
     scores = {
         "seconds": time.perf_counter() - began,
         "train": train.accuracy(labels),
@@ -155,15 +204,27 @@ def _measure(data: Dataset, cell: Cell, group_rule: str) -> Outcome:
     return Outcome(measured, compared[:AGREEMENT_ROWS].tolist(), misses=misses)
 
 
-def _fit(
-    train: Dataset, cell: Cell, group_rule: str, listed: NDArray
-) -> tuple[NDArray, Callable[[NDArray], NDArray] | None]:
-    """The training rows' labels, and a way to predict new rows if the method has one."""
+def _fit_estimator(model: Any, train: Dataset, listed: NDArray) -> Fitted:
+    """It gets the ``listed`` classes' columns of the candidate matrix."""
+    candidates = train.candidates[:, listed]
+    model.fit(train.X, candidates)
+
+    def scores(X: NDArray) -> NDArray:
+        for method in filter(partial(hasattr, model), ("decision_function", "predict_proba")):
+            if getattr(found := getattr(model, method)(X), "shape", ()) == (len(X), len(listed)):
+                return found
+        said = np.asarray(model.predict(X))
+        return said if said.ndim == 2 else said[:, None] == np.arange(len(listed))
+
+    labels = getattr(model[-1] if isinstance(model, Pipeline) else model, "transduction_", None)
+    if labels is None:
+        labels = np.where(candidates, scores(train.X), -np.inf).argmax(axis=1)
+    return listed[labels], lambda X: listed[scores(X).argmax(axis=1)]
+
+
+def _fit(train: Dataset, cell: Cell, group_rule: str) -> Fitted:
     if cell.method in VOTE_BASELINES and train.votes is not None:
         return VOTE_BASELINES[cell.method](train.votes, train.candidates), None
-    if cell.method in BASELINES:
-        model = BASELINES[cell.method]().fit(train.X, train.candidates[:, listed])
-        return listed[model.transduction_], lambda X: listed[model.predict(X)]
     change: dict[str, Any] = {cell.study: cell.value} if cell.study in SENSITIVITY else {}
     problem, settings = Problem.of(train), Settings.of("recommended", group_rule=group_rule)
     if cell.method == PAPER:  # which knows neither groups nor an order
@@ -174,22 +235,26 @@ def _fit(
     return result.labels, lambda X: result.scores(X).argmax(axis=1)
 
 
-def compare(
+def run_cells(
     data: Dataset,
     cells: Sequence[Cell],
     workers: Workers | None = None,
     callback: Callback | None = None,
     checkpoint: Checkpoint | None = None,
     group_rule: str = "cover",
+    own: Mapping[str, Any] | None = None,
 ) -> dict[Cell, Outcome]:
-    """Run the cells that the checkpoint lacks or that failed, adding each as it finishes."""
+    """Run those that the checkpoint lacks or that failed, adding each as it finishes.
+
+    ``own`` gives the user's names of methods an estimator each, or a built-in method's name.
+    """
     done = {} if checkpoint is None else checkpoint.read()
     missing = [cell for cell in cells if cell not in done or done[cell].error]
     finished = len(cells) - len(missing)
     report(callback, "Comparing", finished, len(cells))
     if missing:
         with (workers or Workers()).sharing(replace(data, images=None)) as run:
-            for cell, outcome in run(partial(run_cell, group_rule=group_rule), missing):
+            for cell, outcome in run(partial(run_cell, group_rule=group_rule, own=own), missing):
                 done[cell] = outcome
                 if checkpoint is not None:
                     checkpoint.add(cell, outcome)

@@ -1,4 +1,4 @@
-"""Seeded samples, halves and folds of the rows, which keep each group whole."""
+"""Seeded samples, splits and folds of the rows, which keep each group whole."""
 
 import numpy as np
 import pandas as pd
@@ -22,10 +22,6 @@ def divided(n_rows: int, size: int, seed: int, groups: NDArray | None) -> tuple[
             raise LaloError("All rows are in one group, so none can be held out. Remove that role.")
         size = cuts[np.abs(cuts - size).argmin()]
     return order[:size], order[size:]
-
-
-def halves(n_rows: int, repeat: int, groups: NDArray | None = None) -> tuple[NDArray, NDArray]:
-    return divided(n_rows, n_rows // 2, repeat, groups)
 
 
 def folds(n_rows: int, n_folds: int, groups: NDArray | None) -> NDArray:

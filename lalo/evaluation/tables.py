@@ -174,7 +174,7 @@ def all_tables(outcomes: Outcomes, within: Sequence[float] = ()) -> dict[str, pd
 def legend(outcomes: Outcomes) -> str:
     return (
         f"Mean ± standard deviation. ● means that {reference(outcomes)} is significantly better, "
-        "○ significantly worse (t-test, 0.05). LALO (the paper's method), PL-KNN and IPAL use the "
+        "○ significantly worse (t-test, 0.05). LALO (paper), PL-KNN and IPAL use the "
         "features unscaled, so they suffer where columns have different units."
     )
 

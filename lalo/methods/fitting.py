@@ -36,7 +36,7 @@ def fit(
     the trace always runs from the uniform start. A search for settings need not ``calibrate``.
     """
     began = time.perf_counter()
-    problem = replace(problem, votes=_counted(problem, settings.left_out))
+    problem = replace(problem, votes=counted_votes(problem, settings.left_out))
     pins, undecided = pins or Pins(), None
     if pins.key:
         cache = cache or Cache(UNLIMITED_BYTES)  # the two parts share their graph and kernel
@@ -72,7 +72,7 @@ def _first_stage(problem: Problem, settings: Settings) -> tuple[Problem, Setting
     return problem, settings
 
 
-def _counted(problem: Problem, left_out: tuple[str, ...]) -> Votes | None:
+def counted_votes(problem: Problem, left_out: tuple[str, ...]) -> Votes | None:
     votes = problem.votes
     names = set(() if votes is None else votes.names)
     if unknown := [name for name in left_out if name not in names]:

@@ -193,7 +193,12 @@ class Result(Labelling):
         return self.predictor.predict(self.scaling.apply(X))
 
     def label_new(
-        self, X: NDArray, listed: NDArray, classes: NDArray, groups: NDArray | None = None
+        self,
+        X: NDArray,
+        listed: NDArray,
+        classes: NDArray,
+        groups: NDArray | None = None,
+        n_fitted: int = 1,
     ) -> "Result":
         """With new rows in place of the fitted ones. A row of ``listed`` may be empty.
 
@@ -209,7 +214,7 @@ class Result(Labelling):
             scores = np.pad(np.exp(blend.log_prior(logits)), padding)
             logs = blend.log_joint(logits, listed[:, : len(self.classes)])
             # Nothing is known of a class that the fit never saw, so it is as likely as a rare one.
-            logs = np.where(~trained & listed, -np.log(self.P.shape[0]), np.pad(logs, padding))
+            logs = np.where(~trained & listed, -np.log(n_fitted), np.pad(logs, padding))
             values = targets = posterior_on(support, rules, logs)
         else:
             scores = np.pad(self.scores(X), padding)

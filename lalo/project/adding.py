@@ -48,6 +48,7 @@ def options_used(project: Project) -> ReadOptions:
 
 
 def planned(project: Project, batch: Batch, force: bool = False) -> Growth:
+    project.data.require_rows()
     return batch.growth(project.data, options_used(project), force)
 
 

@@ -2,14 +2,17 @@
 
 import shlex
 from dataclasses import asdict
-from typing import Any
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
 
-from lalo.data.origin import Origin
 from lalo.formats.bundle import given_names
 from lalo.formats.names import joined
 from lalo.options import ReadOptions
 from lalo.project.tables import ExportOptions
-from lalo.settings import Settings, as_shown
+from lalo.settings import as_shown
+
+if TYPE_CHECKING:
+    from lalo.project.project import Project
 
 
 def _flag(name: str, value: object) -> list[str]:
@@ -25,17 +28,26 @@ def _flag(name: str, value: object) -> list[str]:
     return [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
 
 
-def run_command(
-    origin: Origin | str, settings: Settings, export: ExportOptions, decisions: bool = False
-) -> str:
-    """``origin`` can be the name of a project file, which holds the settings and decisions too."""
-    files = [origin] if isinstance(origin, str) else given_names(origin.source)
-    flags: dict[str, Any] = {}
-    if isinstance(origin, Origin):
-        usual = asdict(ReadOptions())
+def file_stem(project: "Project") -> str:
+    return PurePath(project.data.name.removesuffix(".gz")).stem
+
+
+def run_command(project: "Project", export: ExportOptions) -> str:
+    """It starts from the project's own file where only that holds all the work.
+
+    That is so with later batches, ruled-out candidates, an audit, or classes that were typed in.
+    """
+    origin, settings, decisions = project.origin, project.settings, project.decisions
+    files, flags = [f"{file_stem(project)}.lalo"], dict[str, Any]()
+    is_repeatable = not (project.audit or decisions.pins.ruled_out)
+    if (
+        origin
+        and is_repeatable
+        and not origin.batches
+        and not isinstance(origin.options.classes, dict)
+    ):
+        files, usual = given_names(origin.source), asdict(ReadOptions())
         flags |= {name: v for name, v in vars(origin.options).items() if v != usual[name]}
-        if isinstance(flags.get("classes"), dict):
-            flags["classes"] = "classes.txt"
         if isinstance(flags.get("ordered"), tuple):
             flags["order"] = joined(flags.pop("ordered"))
         flags |= {"votes": origin.votes and (*given_names(origin.votes),), "generate": origin.noise}
@@ -43,7 +55,7 @@ def run_command(
         if "rank" in flags:
             flags["rank"] = as_shown(settings.rank)
         flags["leave_out"] = flags.pop("left_out", None)
-        flags |= {"decisions": "decisions.csv" if decisions else None}
+        flags |= {"decisions": "decisions.csv" if decisions.verdicts else None}
     flags |= {name: value for name, value in asdict(export).items() if value}
     words = [word for name, value in flags.items() for word in _flag(name, value)]
     paths = [f"./{file}" if file.startswith("-") else file for file in files]

@@ -19,6 +19,7 @@ from lalo.features.embedding import Watcher
 from lalo.formats.atomic import atomic_write
 from lalo.formats.frames import is_reindexed
 from lalo.formats.inputs import Input
+from lalo.methods.agreement import coefficients
 from lalo.methods.cache import Cache
 from lalo.methods.fitting import fit
 from lalo.methods.method import may_leave
@@ -26,9 +27,9 @@ from lalo.methods.problem import Pins, Problem
 from lalo.methods.result import Result
 from lalo.progress import Bar, Callback
 from lalo.project.adding import Addition, planned, preview, refitted, take_in
-from lalo.project.display import as_html
 from lalo.project.losses import loss_of_project, refuse_loss
-from lalo.project.predict import predict
+from lalo.project.predict import predict, without_data
+from lalo.project.report import summary
 from lalo.project.storage.files import from_document, read_document, write_project
 from lalo.project.tables import (
     ExportOptions,
@@ -130,6 +131,7 @@ class Project:
 
     def update_result(self, cache: Cache | None = None, callback: Callback | None = None) -> Result:
         """As ``fit``, but with no progress bar, and it returns the result."""
+        self.data.require_rows()
         if self.result is None or not self.is_current:
             problem, pins = Problem.of(self.data), self.decisions.pins
             self.result = fit(problem, self.settings, pins, self.result, cache, callback)
@@ -160,7 +162,9 @@ class Project:
     def predict(self, source: Input, *, votes: Input | None = None, **options: Any) -> pd.DataFrame:
         """Label new rows, and leave the project as it is. The arguments are ``lalo.load``'s."""
         with Bar() as bar:
-            table = predict(self.fit(), Batch.of(source, votes, options), None, Watcher(bar)).table
+            table = predict(
+                self, Batch.of(source, votes, options), ExportOptions(), Watcher(bar)
+            ).table
         if is_reindexed(source, len(table)):
             warnings.warn(f"{MISALIGNED}.", LaloWarning, stacklevel=2)
         return table
@@ -202,7 +206,7 @@ class Project:
         return f"<Project {self.data.name!r}: {self.data.summary()}>"
 
     def _repr_html_(self) -> str:
-        return as_html(self)
+        return summary(self)
 
     def expected_accuracy(self) -> float:
         """The mean confidence of the unchecked rows. It cannot see a mistake that everybody shares.
@@ -218,9 +222,21 @@ class Project:
         Of their ``answers``, ``judged`` can be set against other annotators or checked rows. Those
         give ``agreement`` and ``likely_spammer``. ``known`` answers are on checked rows, or rows
         with a truth. Only they give an ``accuracy``, with a 95% interval from ``low`` to ``high``.
-        ``left_out`` follows the setting of that name.
+        ``left_out`` follows the setting of that name. ``coverage`` is the share of all rows that
+        they answered, and ``conflicts`` the share of those whose answers have no class in common.
         """
         return annotators_table(self.fit(), judgement(self))
+
+    def agreement(self) -> dict[str, float]:
+        """``krippendorff_alpha``, ordinal where the classes are, and ``fleiss_kappa``."""
+        if (votes := self.data.votes) is None:
+            raise LaloError("Agreement needs votes, and this data has only candidates.")
+        counted = votes.without(self.settings.left_out).plain()
+        return coefficients(counted, self.data.candidates.shape, self.data.ordered)
+
+    def model(self) -> "Project":
+        """The model without the data, which can only ``predict`` and be saved."""
+        return without_data(self.fit())
 
     @property
     def checked(self) -> Pins:

@@ -17,6 +17,7 @@ from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.formats.names import matching
 from lalo.formats.outputs import format_of
+from lalo.methods.agreement import coverage
 from lalo.methods.annotator_accuracy import Judgement, judge
 from lalo.methods.majority import majority
 from lalo.methods.result import Result
@@ -132,7 +133,6 @@ def labels_table(
 
 
 def _mark_checked(project: Project, rows: NDArray, columns: dict[str, NDArray]) -> None:
-    """A person's word stands, even where the model has not been refitted with it."""
     data, pins = project.data, project.checked
     for at in np.flatnonzero(np.isin(rows, list(pins.labels))):
         label = pins.labels[rows[at]]
@@ -240,11 +240,24 @@ def decisions_table(project: Project) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=["id", "label", REVIEWER, WHEN])
 
 
+def final_labels(project: Project) -> NDArray:
+    """A person's word stands, even where the model has not been refitted with it."""
+    result, checked = project.latest_result(), project.checked.labels
+    labels = result.classes[result.labels]
+    labels[list(checked)] = list(checked.values())
+    return labels
+
+
 def totals_table(project: Project) -> pd.DataFrame:
     """Each class's labels, and the sum of its shares, which counts the unsure rows fairly."""
-    result = project.latest_result()
-    labels = np.bincount(result.labels, minlength=len(result.classes))
-    return pd.DataFrame({"class": result.classes, "labels": labels, "expected": result.P.sum(0)})
+    result, labels = project.latest_result(), pd.Series(final_labels(project))
+    is_open = ~labels.index.isin(project.checked.labels)
+    classes = pd.Index([*dict.fromkeys([*result.classes, *labels[~is_open]])], name="class")
+    counts, checked = (
+        own.value_counts().reindex(classes, fill_value=0) for own in (labels, labels[~is_open])
+    )
+    expected = checked + np.pad(is_open @ result.P, (0, len(classes) - len(result.classes)))
+    return pd.DataFrame({"labels": counts, "expected": expected}).reset_index()
 
 
 def history_table(result: Result) -> pd.DataFrame:
@@ -268,6 +281,7 @@ def judgement(project: Project) -> Judgement:
 
 
 def annotators_table(project: Project, found: Judgement) -> pd.DataFrame:
-    table, models = found.table(), _votes(project.data).models
-    who = table["annotator"]
-    return table.assign(left_out=who.isin(project.settings.left_out), model=who.isin(models))
+    table, votes = found.table(), _votes(project.data)
+    who, left_out = table["annotator"], project.settings.left_out
+    table = table.assign(left_out=who.isin(left_out), model=who.isin(votes.models))
+    return table.join(coverage(votes.plain(), len(project.data)).round(3), on="annotator")

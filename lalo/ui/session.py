@@ -227,6 +227,7 @@ class Session:
         self.drop_draft()
         if source.name.lower().endswith(".lalo"):
             project, warnings = with_warnings(lambda: Project.open(source.data))
+            project.data.require_rows()
             self.open(project, save=save)
             self.notices += warnings
         else:

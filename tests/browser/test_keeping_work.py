@@ -71,11 +71,11 @@ def test_a_role_applies_although_the_page_is_left_at_once(new_tab, table):
 
 
 def test_the_method_clicked_first_is_the_reference(new_tab, table):
-    tab = new_tab().open().upload(table).go("Compare").sees("LALO was chosen first")
+    tab = new_tab().open().upload(table).go("Compare").sees("LALO (paper) was chosen first")
     for _ in range(2):
-        tab.page.get_by_text("LALO", exact=True).click()
+        tab.page.get_by_text("LALO (paper)", exact=True).click()
         tab.idle()
-    tab.sees("70 fits to do").sees("LALO recommended was chosen first")
+    tab.sees("80 fits to do").sees("LALO (recommended) was chosen first")
 
 
 def test_on_a_shared_server_visitors_see_only_their_own_projects(new_tab, table):

@@ -13,7 +13,7 @@ import pytest
 
 import lalo
 from lalo.data.origin import Origin
-from lalo.evaluation.comparison import METHODS, compare, plan_cells
+from lalo.evaluation.comparison import METHODS, plan_cells, run_cells
 from lalo.evaluation.tuning import tune
 from lalo.features.hub import has_extra
 from lalo.formats.source import Source
@@ -75,10 +75,10 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(blobs, c
         if progress.done == 3:
             workers[0].kill()
 
-    cells = plan_cells(blobs, ["table"], METHODS, 4)
-    remote = compare(blobs, cells, Workers(scheduler=address), kill_one)
+    cells = plan_cells(blobs, ["table"], METHODS[:-1], 4)
+    remote = run_cells(blobs, cells, Workers(scheduler=address), kill_one)
     assert workers[0].wait(5) != 0 and not any(outcome.error for outcome in remote.values())
-    assert without_times(remote) == without_times(compare(blobs, cells, Workers(jobs=2)))
+    assert without_times(remote) == without_times(run_cells(blobs, cells, Workers(jobs=2)))
 
 
 def test_a_cluster_encodes_the_local_vectors_even_when_a_worker_is_killed(

@@ -7,7 +7,7 @@ import pytest
 import lalo
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.checkpoint import Checkpoint
-from lalo.evaluation.comparison import PAPER, Cell, Outcome, compare, plan_cells
+from lalo.evaluation.comparison import PAPER, Cell, Outcome, plan_cells, run_cells
 from lalo.evaluation.tuning import tune
 from lalo.workers import Workers
 
@@ -27,7 +27,7 @@ def test_a_cell_is_the_documented_split(blobs):
 
 def test_the_file_s_own_split(real):
     data = lalo.load(real / "mat-layouts" / "presplit.mat")
-    outcomes = compare(
+    outcomes = run_cells(
         data, plan_cells(data, ["table"], [PAPER, "LSB-CMM"], 10, own=True), workers=HERE
     )
     assert [o.scores["test"] for o in outcomes.values()] == pytest.approx(
@@ -38,16 +38,16 @@ def test_the_file_s_own_split(real):
 def test_a_cancelled_run_resumes_without_redoing_cells(blobs, tmp_path, monkeypatch):
     cells, path = plan_cells(blobs, ["table"], [PAPER, "PL-KNN"], 3), tmp_path / "cells.jsonl"
     with pytest.raises(lalo.Cancelled):
-        compare(blobs, cells, HERE, lambda p: p.done == 4, Checkpoint(path, blobs))
+        run_cells(blobs, cells, HERE, lambda p: p.done == 4, Checkpoint(path, blobs))
     with path.open("a") as file:
         file.write('\n{"cell": {"stu')
     ran, original = [], comparison.run_cell
     monkeypatch.setattr(
         comparison,
         "run_cell",
-        lambda data, cell, group_rule: ran.append(cell) or original(data, cell),
+        lambda data, cell, **_: ran.append(cell) or original(data, cell),
     )
-    assert len(compare(blobs, cells, HERE, None, Checkpoint(path, blobs))) == 6
+    assert len(run_cells(blobs, cells, HERE, None, Checkpoint(path, blobs))) == 6
     assert ran == cells[4:]
     with pytest.raises(lalo.LaloError, match="not a checkpoint of this data"):
         Checkpoint(path, replace(blobs, X=blobs.X + 1)).read()
@@ -55,7 +55,7 @@ def test_a_cancelled_run_resumes_without_redoing_cells(blobs, tmp_path, monkeypa
 
 def test_one_failing_method_does_not_lose_the_others(blobs, monkeypatch):
     monkeypatch.setitem(comparison.BASELINES, "CLPL", lambda: 1 / 0)
-    outcomes = compare(blobs, plan_cells(blobs, ["table"], [PAPER, "CLPL"], 2), workers=HERE)
+    outcomes = run_cells(blobs, plan_cells(blobs, ["table"], [PAPER, "CLPL"], 2), workers=HERE)
     assert tables.summary(outcomes)["Method"].tolist() == [PAPER, "Random candidate"]
     assert "CLPL failed" in tables.failures(outcomes)[0]
 
@@ -81,7 +81,7 @@ def test_marks_and_counts_follow_the_t_test():
 
 
 def test_studies_vary_what_they_name(blobs):
-    outcomes = compare(blobs, plan_cells(blobs, ["p2", "lam"], [PAPER], 1), workers=HERE)
+    outcomes = run_cells(blobs, plan_cells(blobs, ["p2", "lam"], [PAPER], 1), workers=HERE)
     floors = [o.scores["random pick"] for c, o in outcomes.items() if c.study == "p2"]
     assert floors == pytest.approx([1 - 2 * p / 3 for p in comparison.STEPS], abs=0.06)
     assert tables.curves(outcomes, "lam")["mean"].nunique() > 2
@@ -100,7 +100,7 @@ def test_tables_are_not_written_under_another_format_s_name(run):
 def test_without_truth_there_is_covering_and_agreement(blobs):
     blind = replace(blobs, truth=None)
     found = tables.all_tables(
-        compare(blind, plan_cells(blind, ["table"], [PAPER, "PL-KNN"], 2), workers=HERE)
+        run_cells(blind, plan_cells(blind, ["table"], [PAPER, "PL-KNN"], 2), workers=HERE)
     )
     assert "Covering rate" in found["Results"] and "Test accuracy" not in found["Results"]
     assert 0.5 < float(found["Agreement"].iloc[0, 2]) < 1

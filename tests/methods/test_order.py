@@ -118,7 +118,7 @@ def test_the_equivalent_command_repeats_an_order_with_commas(run):
     with open("g.csv", "w") as file:
         file.write(text)
     origin = Origin(Source("g.csv", text.encode()), ReadOptions(ordered=order))
-    command = shlex.split(run_command(origin, lalo.Settings.of(), ExportOptions()))
+    command = shlex.split(run_command(lalo.Project(origin.read(), origin=origin), ExportOptions()))
     run(shlex.join([*command[1:], "--project", "p.lalo"]))
     assert list(lalo.Project.open("p.lalo").origin.read().classes) == order
 

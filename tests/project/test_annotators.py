@@ -67,7 +67,7 @@ def test_leaving_out_is_stored_repeatable_and_reversible(run, tmp_path, preset):
     after = project.labels()
     assert not after.equals(before) and after["candidates"].equals(before["candidates"])
     assert by_name(project).loc["good", "left_out"] and by_name(project).loc["good", "judged"]
-    command = run_command(origin, project.settings, ExportOptions())
+    command = run_command(project, ExportOptions())
     run(shlex.join(shlex.split(command)[1:]))
     assert (tmp_path / "labels.csv").read_bytes() == to_csv(after)
     project.save("work.lalo")

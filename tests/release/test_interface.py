@@ -269,7 +269,15 @@ def test_compared_methods(capsys):
     arguments = ["--methods", methods, "--repeats", "1", "--jobs", "1", "--format", "csv"]
     assert main(["compare", str(V1 / "checkpoint" / "birds.csv"), *arguments]) == 0
     names = {line.partition(",")[0] for line in capsys.readouterr().out.splitlines()}
-    assert {"LALO", "LALO recommended", "PL-KNN", "CLPL", "IPAL", "PL-SVM", "LSB-CMM"} <= names
+    assert {
+        "LALO (paper)",
+        "LALO (recommended)",
+        "PL-KNN",
+        "CLPL",
+        "IPAL",
+        "PL-SVM",
+        "LSB-CMM",
+    } <= names
 
 
 def test_page_routes():

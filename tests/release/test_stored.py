@@ -271,13 +271,13 @@ def compare(folder):
 def test_the_checkpoint_resumes_to_the_same_table(tmp_path):
     folder = shutil.copytree(V1 / "checkpoint", tmp_path / "checkpoint")
     table = compare(folder)
-    then = read_cells(folder / "finished.csv").set_index("Method")
+    then = read_cells(folder / "finished.csv").replace("LALO", "LALO (paper)").set_index("Method")
     now = table.set_index("Method")
-    for method in ("LALO", "PL-KNN"):
+    for method in ("LALO (paper)", "PL-KNN"):
         assert now.loc[method, "Test accuracy"] == then.loc[method, "Test accuracy"]
         assert now.loc[method, "Training-row accuracy"] == then.loc[method, "Training-row accuracy"]
-    assert now.loc["LALO recommended", "Splits"] == "3"
-    assert now.loc["LALO recommended (0.1.0)", "Test accuracy"].startswith("0.652 ± 0.246")
+    assert now.loc["LALO (recommended)", "Splits"] == "3"
+    assert now.loc["LALO (recommended) in 0.1.0", "Test accuracy"].startswith("0.652 ± 0.246")
     finished = (folder / "checkpoint.jsonl").read_bytes()
     assert finished != (V1 / "checkpoint" / "checkpoint.jsonl").read_bytes()
     assert compare(folder).equals(table)

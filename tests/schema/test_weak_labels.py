@@ -88,7 +88,7 @@ def test_the_equivalent_command_names_every_file(files, run):
     Path("tree.csv").write_text("\n".join(f"{tree},tree" for tree in TREES))
     run(f"run {' '.join(files)} --taxonomy tree.csv --project p.lalo")
     project = lalo.Project.open("p.lalo")
-    command = run_command(project.origin, project.settings, ExportOptions())
+    command = run_command(project, ExportOptions())
     assert command.startswith("lalo run ann.csv bo.csv cy.csv --taxonomy tree.csv ")
 
 

@@ -152,7 +152,7 @@ def test_a_comparison_outlasts_a_reload_and_a_restart(tab, monkeypatch):
     monkeypatch.setattr(comparison, "run_cell", third_waits)
     monkeypatch.setattr(comparison, "Workers", lambda: Workers(1))
     page = tab.show("pages/compare.py")
-    page.button_group[0].set_value(["PL-KNN", "LALO"])
+    page.button_group[0].set_value(["PL-KNN", "LALO (paper)"])
     page.number_input[0].set_value(3).run()
     tab.button("Run").click().run()
     assert waiting.wait(60)
@@ -166,13 +166,13 @@ def test_a_comparison_outlasts_a_reload_and_a_restart(tab, monkeypatch):
     restarted = Tab(tab)
     restarted.session.set(replace(restarted.session.project.settings, k=4))  # a save tidies up
     page = restarted.show("pages/compare.py")
-    page.button_group[0].set_value(["PL-KNN", "LALO"])
+    page.button_group[0].set_value(["PL-KNN", "LALO (paper)"])
     page.number_input[0].set_value(3).run()
     assert "3 fits to do" in restarted.said()
     results, wins = restarted.press("Resume").dataframe
     assert len(ran) == len(set(ran)) == 6
-    assert list(results.value["Method"][:2]) == ["PL-KNN", "LALO"]
-    assert list(wins.value.columns) == ["PL-KNN against", "LALO"]
+    assert list(results.value["Method"][:2]) == ["PL-KNN", "LALO (paper)"]
+    assert list(wins.value.columns) == ["PL-KNN against", "LALO (paper)"]
     restarted.session.delete(tab.session.slot.key)
     assert not list(tab.session.store.root.iterdir())
 

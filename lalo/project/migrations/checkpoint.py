@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 RELEASES = {1: "0.1.0", 2: "0.2.0"}
+RENAMED = {"LALO": "LALO (paper)", "LALO recommended": "LALO (recommended)"}
 Entry = dict[str, Any]  # one line of the file
 
 
@@ -17,10 +18,10 @@ def upgraded(header: Entry, entries: list[Entry], ordered: bool) -> tuple[Entry,
     lacks_distances = ordered and header["version"] == 1
     named = []
     for entry in entries:
-        cell = entry["cell"]
-        if lacks_distances or cell["method"] == "LALO recommended":
-            cell = cell | {"method": f"{cell['method']} ({release})"}
-        named.append(entry | {"cell": cell})
+        method = RENAMED.get(old := entry["cell"]["method"], old)
+        if lacks_distances or old == "LALO recommended":
+            method += f" in {release}"
+        named.append(entry | {"cell": entry["cell"] | {"method": method}})
     return {"ordered": ordered, "group_rule": None} | header | {"version": 3}, named
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import warnings
 from contextlib import suppress
 from dataclasses import replace
@@ -71,6 +72,11 @@ def write_project(stream: BinaryIO, project: Project, media: bool = False) -> No
     for part in large_parts(project).values():
         document |= part
     write_archive(stream, document)
+
+
+def project_file(project: Project, media: bool = False) -> bytes:
+    write_project(stream := io.BytesIO(), project, media)
+    return stream.getvalue()
 
 
 def read_document(file: Path | bytes, name: str) -> Document:

@@ -42,6 +42,9 @@ def show(session: Session) -> None:
             who = f"{count(len(spammers), 'likely spammer')}: {listing(spammers, 4)}"
             text.warning(f"{who}. Their answers hardly depend on the class.")
             _toggle(session, "Leave them out", spammers)
+    alpha = session.remember("alpha", project.agreement, project.settings)["krippendorff_alpha"]
+    if not np.isnan(alpha):
+        st.caption(f"Krippendorff's α is {alpha:.2f}: 1 is full agreement, and 0 is chance.")
     left, right = st.columns([4, 3], gap="medium")
     with left:
         _table(session, lines)

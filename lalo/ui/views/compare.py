@@ -89,9 +89,7 @@ def _choose(session: Session, job: Job | None) -> Choices:
         )
 
     methods = several("Methods", comparison.methods_for(data), last.methods)
-    words = (
-        "LALO is the paper's method. Both modes run with their presets, whatever you set or tuned."
-    )
+    words = "LALO runs with its presets, whatever you set or tuned."
     if len(methods) > 1:
         words += f" {methods[0]} was chosen first, so it is tested against the others."
     st.caption(words)
@@ -118,11 +116,10 @@ def _start(session: Session, choices: Choices, data: Dataset, cells: list[Cell])
     slot, settings = session.saved_slot(), session.project.settings
     if session.room.is_running("compare"):  # begun in another tab, and now shown here
         return
-    (slot.folder / COMPARISONS).mkdir(exist_ok=True)
     checkpoint = checkpoint_of(slot, data, settings)
 
     def run(room: Room, callback: Callback) -> None:
-        comparison.compare(data, cells, None, callback, checkpoint, settings.group_rule)
+        comparison.run_cells(data, cells, None, callback, checkpoint, settings.group_rule)
 
     session.room.start("compare", choices, run)
 
@@ -136,7 +133,8 @@ def compare(session: Session) -> None:
     if not choices.methods or not choices.studies:
         st.info("Choose at least one method, and what to compare them on.")
         return
-    data = session.remember("sample", lambda: comparison.at_most(full, choices.rows), choices.rows)
+    sample = session.project.settings.left_out, choices.rows
+    data = session.remember("sample", lambda: comparison.compared(full, *sample), *sample)
     checkpoint = None
     if slot is not None:
         inputs = (slot, data, session.project.settings)

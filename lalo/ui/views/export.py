@@ -1,6 +1,5 @@
 """The Export page: labels, the record of the run, the project, and new rows."""
 
-import io
 from functools import partial
 from pathlib import PurePath
 
@@ -15,10 +14,11 @@ from lalo.features.embedding import Watcher, Workload
 from lalo.formats.outputs import apostrophe_note
 from lalo.methods.result import Result
 from lalo.project import label_studio
-from lalo.project.command import run_command
-from lalo.project.predict import Prediction, predict
+from lalo.project.command import file_stem, run_command
+from lalo.project.predict import MODEL_HOLDS, Prediction, predict
 from lalo.project.project import Project
-from lalo.project.storage.files import write_project
+from lalo.project.report import report
+from lalo.project.storage.files import project_file
 from lalo.project.tables import ExportOptions, history_table, labels_table
 from lalo.schema.ids import unpadded
 from lalo.ui import text
@@ -31,10 +31,6 @@ DETAILS = (
     "Ties, the class that the model prefers outside the candidates, the majority vote, and who "
     "decided when."
 )
-
-
-def _stem(project: Project) -> str:
-    return PurePath(project.data.name.removesuffix(".gz")).stem
 
 
 def _on_csv(data: Dataset) -> str:
@@ -78,7 +74,7 @@ def labels(session: Session, result: Result) -> ExportOptions:
     table(labels_table(project, options, np.arange(min(PAGE_ROWS, n_rows))))
     with line():
         first = st.container(width="content")
-        name = f"{_stem(project)}-labels{FORMATS[switch('Format of the labels', FORMATS)]}"
+        name = f"{file_stem(project)}-labels{FORMATS[switch('Format of the labels', FORMATS)]}"
     with first:
         if name.endswith(".json"):
             tasks = partial(label_studio.tasks, project, options=options)
@@ -101,17 +97,12 @@ def labels(session: Session, result: Result) -> ExportOptions:
 
 
 def _project_and_input(project: Project) -> None:
-    def project_file(media: bool = False) -> bytes:
-        stream = io.BytesIO()
-        write_project(stream, project, media)
-        return stream.getvalue()
-
-    name = f"{_stem(project)}.lalo"
+    name = f"{file_stem(project)}.lalo"
     about = "The data, roles, settings, model, decisions and audit in one file."
-    download("Project", project_file, name, help=about)
+    download("Project", partial(project_file, project), name, help=about)
     if (media := project.data.media) is not None and media.location is not None:
         about = "Also holds the pictures or clips, which otherwise stay in their folder."
-        download("Project with its media", lambda: project_file(media=True), name, help=about)
+        download("Project with its media", partial(project_file, project, True), name, help=about)
     if (origin := project.origin) is not None:
         download("Input file", lambda: origin.source.data, origin.source.name)
 
@@ -125,19 +116,23 @@ def unfitted(session: Session) -> None:
 
 
 def record(session: Session, result: Result, options: ExportOptions) -> None:
-    project, origin, stem = session.project, session.project.origin, _stem(session.project)
-    decided, words = bool(project.decisions.verdicts), "The same table from the command line"
-    # Only the project file carries later batches, ruled-out candidates and an audit.
-    if origin is None or origin.batches or project.audit or project.decisions.pins.ruled_out:
-        command = run_command(f"{stem}.lalo", result.settings, options, decided)
-    else:
-        command = run_command(origin, result.settings, options, decided)
-        words += ", with `decisions.csv` from the Review page" if decided else ""
+    project, stem = session.project, file_stem(session.project)
+    text.heading("Hand it on")
+    with line():
+        about = "One page for a manager or an appendix. It holds no row's id or content."
+        download("Report", partial(report, project), f"{stem}-report.html", help=about)
+        if session.has_features:
+            name, about = f"{stem}-model.lalo", f"For `lalo predict` and Python. {MODEL_HOLDS}"
+            download(
+                "Model without the data", lambda: project_file(project.model()), name, help=about
+            )
     text.heading("Keep and repeat")
     with line():
         _project_and_input(session.room.project)  # with the steps that the last fit lacks
         download_table("Convergence history", lambda: history_table(result), f"{stem}-history.csv")
-    st.caption(f"{words}:")
+    command = run_command(project, options)
+    decided = ", with `decisions.csv` from the Review page" * ("--decisions" in command)
+    st.caption(f"The same table from the command line{decided}:")
     st.code(command, language="bash", wrap_lines=True)
 
 

@@ -1,9 +1,9 @@
-"""One call from a DataFrame to its labels, in the frame's own terms."""
+"""The library's single calls: from a DataFrame to its labels, and a comparison of methods."""
 
 import json
 import re
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -14,18 +14,52 @@ from numpy.typing import NDArray
 from lalo.data.loading import load
 from lalo.dataset import Dataset
 from lalo.errors import LaloError, LaloWarning
+from lalo.evaluation import comparison
+from lalo.evaluation.tables import failures
 from lalo.formats.frames import read_frame
 from lalo.formats.inputs import Input
 from lalo.formats.table import cell_text
 from lalo.options import ReadOptions
+from lalo.progress import Bar
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.schema.schema import Form
 from lalo.settings import Settings
 from lalo.wording import listing
+from lalo.workers import Workers
 
 LABEL_COLUMNS = ("label", "runner_up", "model_prefers", "majority_vote")
 NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")  # as Python would write it
+
+
+def compare(
+    data: Dataset | Project,
+    methods: Mapping[str, Any] | None = None,
+    repeats: int = 10,
+    test_size: float = 0.5,
+    jobs: int | None = 1,
+) -> pd.DataFrame:
+    """Each ``method``'s accuracy on the ``train`` and ``test`` rows of each ``repeat``.
+
+    ``methods`` maps your names to those of ``lalo compare --methods``, or to scikit-learn
+    estimators whose ``fit`` takes a 0/1 matrix of candidates. One that fails warns, and has NaN.
+    """
+    project = data if isinstance(data, Project) else Project(data)
+    rows, rule = (
+        comparison.compared(project.data, project.settings.left_out),
+        project.settings.group_rule,
+    )
+    given = methods or {name: name for name in comparison.methods_for(rows)}
+    own = {n: comparison.known_method(m) if isinstance(m, str) else m for n, m in given.items()}
+    cells = comparison.plan_cells(rows, ["table"], own, repeats, test_size=test_size)
+    with Bar() as bar:
+        outcomes = comparison.run_cells(rows, cells, Workers(jobs), bar, None, rule, own)
+    for failure in failures(outcomes):
+        warnings.warn(failure, LaloWarning, stacklevel=2)
+    first = {"train": np.nan, "test": np.nan}
+    return pd.DataFrame(
+        {"method": c.method, "repeat": c.repeat} | first | o.scores for c, o in outcomes.items()
+    )
 
 
 def disambiguate(source: Input, *, votes: Input | None = None, **options: Any) -> pd.DataFrame:
