@@ -1,5 +1,6 @@
 """The data as the solver needs it, together with where it came from."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -55,9 +56,7 @@ class Dataset:
     table: Table
     preparation: Preparation
     votes: Votes | None = None
-    report: Report = field(default_factory=Report)
     name: str = "data"
-    id_name: str = "row"
     images: NDArray | None = None
     folds: tuple[tuple[NDArray, NDArray], ...] = ()
     holdout: tuple[NDArray, NDArray] | None = None
@@ -74,6 +73,14 @@ class Dataset:
     @property
     def ordered(self) -> bool:
         return self.schema.ordered
+
+    @property
+    def id_name(self) -> str:
+        return self.schema.id_name
+
+    @cached_property
+    def report(self) -> Report:
+        return worded(self.schema, _with_remarks_on_candidates(self))
 
     @cached_property
     def groups(self) -> NDArray | None:
@@ -156,17 +163,9 @@ class Dataset:
         )
 
 
-def described(data: Dataset, schema: Schema) -> Dataset:
-    """The data with this schema, and with the report that is worded from it."""
-    data = replace(data, schema=schema, id_name=schema.id_name)
-    own, derived = data.remarks, _remarks_on_candidates(data)
-    remarks = Remarks(own.notes + derived.notes, own.warnings + derived.warnings)
-    return replace(data, report=worded(schema, remarks))
-
-
-def _remarks_on_candidates(data: Dataset) -> Remarks:
+def _with_remarks_on_candidates(data: Dataset) -> Remarks:
     """These follow the candidates, which can be generated after the file is read."""
-    remarks = Remarks()
+    remarks = deepcopy(data.remarks)
     if (gaps := data.schema.gaps) is not None and not (data.votes and data.votes.beside_sets):
         remarks.warn(
             f"Empty candidates in {count(gaps.rows, 'row')} (first on {gaps.first}): any class is "

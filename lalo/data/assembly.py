@@ -7,7 +7,7 @@ import numpy as np
 from lalo.data.beside import warn_if_unrelated
 from lalo.data.media_use import choose_uses, find_media, name_rows_by_file
 from lalo.data.rows import Rows
-from lalo.dataset import Dataset, described
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.features.media.columns import Media
 from lalo.features.preparation import Preparation
@@ -69,12 +69,12 @@ def assemble(rows: Rows) -> Dataset:
     )
     names = strings(classes.names)
     table = replace(table, blobs={})  # the media hold them now
-    data = Dataset(
-        X, mask, names, ids, truth, table, preparation, candidates.votes, remarks=remarks
+    data = Dataset(X, mask, names, ids, truth, table, preparation, candidates.votes)
+    data = replace(
+        data, schema=schema, remarks=remarks, media=Media(tuple(media)) if media else None
     )
-    data = replace(data, schema=schema, media=Media(tuple(media)) if media else None)
     if (arrays := rows.arrays) is not None:
         holdout = arrays.holdout and (preparation.transform(arrays.holdout[0]), arrays.holdout[1])
         data = replace(data, holdout=holdout, folds=tuple(arrays.folds))
     warn_if_unrelated(data)
-    return described(data, schema)
+    return data

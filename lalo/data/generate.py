@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.dataset import Dataset, described
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.schema.classes import UNKNOWN
 
@@ -72,4 +72,4 @@ def with_generated(data: Dataset, noise: Noise) -> Dataset:
         )
     candidates = false_candidates(truth, len(data.classes), noise)
     schema = replace(data.schema, generated=str(noise), gaps=None)
-    return described(replace(data, candidates=candidates, truth=truth, votes=None), schema)
+    return replace(data, candidates=candidates, truth=truth, votes=None, schema=schema)

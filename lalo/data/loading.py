@@ -9,7 +9,7 @@ from lalo.data.assembly import assemble
 from lalo.data.beside import rows_beside
 from lalo.data.rows import content_of, rows_of, with_any_candidates
 from lalo.data.structure import in_order
-from lalo.dataset import Dataset, described
+from lalo.dataset import Dataset
 from lalo.features.base import FittedColumn
 from lalo.features.embedding import Embedding, Watcher, Workload
 from lalo.features.media.files import Files
@@ -45,8 +45,7 @@ class Unencoded:
             if X.shape[1] > sum(block.shape[1] for block in (data.X, *blocks)):
                 remarks.note("The narrower features are repeated, to count as much as the widest.")
             data = replace(data, X=X, preparation=preparation)
-        data = asked(data, self.options, watcher) if self.options.ask else data
-        return described(data, data.schema)
+        return asked(data, self.options, watcher) if self.options.ask else data
 
     def _embeddings(self, remarks: Remarks) -> list[Embedding]:
         uses = [use for use in self.data.schema.media if use.model is not None]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lalo.data.origin import Origin
-from lalo.dataset import Dataset, described
+from lalo.dataset import Dataset
 from lalo.formats.source import Source
 from lalo.paths import ASSETS
 
@@ -35,4 +35,4 @@ def digits() -> tuple[Origin, Dataset]:
     data = origin.read()
     schema = replace(data.schema, generated="look-alike digits")
     images = (255 - X.reshape(-1, 8, 8) * 255 / 16).astype(np.uint8)
-    return origin, described(replace(data, images=images), schema)
+    return origin, replace(data, images=images, schema=schema)

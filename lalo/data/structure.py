@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.dataset import Dataset, described
+from lalo.dataset import Dataset
 from lalo.schema.classes import UNKNOWN, ranking
 from lalo.schema.ids import numbered
 
@@ -22,8 +22,8 @@ def in_order(data: Dataset, order: bool | Sequence[str]) -> Dataset:
     """The data with its classes from lowest to highest, if there is an ``order``."""
     if not order:
         return data
-    data = arranged(data, ranking(data.classes, order))
-    return described(data, replace(data.schema, ordered=True))
+    ordered = replace(data, schema=replace(data.schema, ordered=True))
+    return arranged(ordered, ranking(data.classes, order))
 
 
 def arranged(data: Dataset, old: NDArray) -> Dataset:

@@ -81,9 +81,8 @@ def _prepared(new: Rows, data: Dataset, trained: NDArray, watcher: Watcher) -> D
         rows, columns = np.nonzero(new.candidates.mask)
         candidates[rows, positions[columns]] = True
     ids, names = row_ids(new.table, draft), strings(classes.names)
-    prepared = Dataset(X, candidates, names, ids, None, new.table, data.preparation)
     schema = replace(data.schema, columns=draft.schema().columns)
-    return replace(prepared, schema=schema, id_name=schema.id_name)
+    return Dataset(X, candidates, names, ids, None, new.table, data.preparation, schema=schema)
 
 
 def _fitted_together(

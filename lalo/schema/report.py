@@ -1,6 +1,6 @@
 """A ``Schema`` in words."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 from lalo.errors import LaloError, Question
 from lalo.schema.schema import Column, Form, Schema
@@ -17,22 +17,14 @@ SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "spa
 
 
 @dataclass(frozen=True)
-class ReportedColumn:
-    name: str
-    role: str
-    kind: str = ""
-    reason: str = ""
-
-
-@dataclass(frozen=True)
 class Report:
     """What the reader decided, and why. ``warnings`` need a look; ``notes`` only inform."""
 
-    decided: dict[str, str] = field(default_factory=dict)
-    columns: list[ReportedColumn] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    sheets: list[str] = field(default_factory=list)
+    decided: dict[str, str]
+    columns: list[Column]
+    notes: list[str]
+    warnings: list[str]
+    sheets: list[str]
 
     def named(self, role: str) -> list[str]:
         return [column.name for column in self.columns if column.role == role]
@@ -53,11 +45,9 @@ class ReadError(LaloError):
 
 
 def worded(schema: Schema, remarks: Remarks) -> Report:
-    columns = [
-        ReportedColumn(c.name, c.role, kind_or_shape(c), c.why.words) for c in schema.columns
-    ]
-    notes, warnings = list(remarks.notes), list(remarks.warnings)
-    return Report(_decided(schema), columns, notes, warnings, list(schema.layout.sheets))
+    columns = [replace(column, kind=kind_or_shape(column)) for column in schema.columns]
+    notes, sheets = remarks.notes, list(schema.layout.sheets)
+    return Report(_decided(schema), columns, notes, remarks.warnings, sheets)
 
 
 def kind_or_shape(column: Column) -> str:

@@ -72,6 +72,10 @@ class Column:
     kind: str = ""
     shape: tuple[int, ...] | None = None
 
+    @property
+    def reason(self) -> str:
+        return self.why.words
+
 
 class Form(StrEnum):
     """How a file writes its candidates. The values are part of the stored format."""

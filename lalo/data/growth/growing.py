@@ -11,7 +11,7 @@ from lalo.data.growth import matching
 from lalo.data.growth.cells import files_beside, merged_files, stacked
 from lalo.data.growth.labels import merged_labels, with_labels
 from lalo.data.rows import Rows
-from lalo.dataset import Dataset, described
+from lalo.dataset import Dataset
 from lalo.errors import LaloError
 from lalo.features.embedding import Embedding, Watcher, Workload
 from lalo.features.preparation import Preparation
@@ -179,4 +179,4 @@ class Growth:
         remarks = replace(data.remarks, notes=[*data.remarks.notes, note])
         data = replace(data, X=X, preparation=preparation, remarks=remarks, folds=(), holdout=None)
         images = None if self.new_rows else data.images
-        return described(replace(data, images=images), data.schema)
+        return replace(data, images=images)

@@ -10,7 +10,7 @@ import pandas as pd
 from lalo.data.generate import Noise
 from lalo.data.growth.batch import Batch
 from lalo.data.origin import Origin
-from lalo.dataset import Dataset, described
+from lalo.dataset import Dataset
 from lalo.features.media.columns import Media, MediaColumn
 from lalo.features.media.files import Archive, Files, Folder
 from lalo.formats.bundle import tables_in
@@ -21,8 +21,7 @@ from lalo.project.storage.records import Document, as_matrix, fields_of, require
 from lalo.schema.schema import Schema
 from lalo.schema.tools.personal import without_personal
 
-# These fields of a Dataset are stored apart, or follow from the others.
-NOT_IN_DATA = ("schema", "media", "report", "id_name", "is_reindexed")
+NOT_IN_DATA = ("schema", "media", "is_reindexed")  # fields that are stored apart, or not at all
 
 
 def write(data: Dataset, origin: Origin | None) -> Document:
@@ -40,7 +39,7 @@ def write(data: Dataset, origin: Origin | None) -> Document:
 
 
 def read(document: Document, follow: bool) -> tuple[Dataset, Origin | None]:
-    data = described(_data(document["data"]), restored(Schema, document["schema"]))
+    data = replace(_data(document["data"]), schema=restored(Schema, document["schema"]))
     origin = _origin(document["inputs"], data.schema)
     if (media := read_media(document.get("media"), origin, len(data), follow)) is None:
         return data, origin
