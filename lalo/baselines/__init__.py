@@ -9,5 +9,3 @@ from lalo.baselines.lsbcmm import LSBCMM
 from lalo.baselines.plknn import PLKNN
 from lalo.baselines.plsvm import PLSVM
 from lalo.baselines.proden import PRODEN
-
-__all__ = ["CLPL", "IPAL", "LSBCMM", "PLKNN", "PLSVM", "PRODEN"]

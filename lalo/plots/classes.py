@@ -7,7 +7,7 @@ from scipy import sparse
 
 from lalo.errors import LaloError
 from lalo.methods.annotator_accuracy import Judgement
-from lalo.plots.style import ACCENT, HEAT, MUTED, class_axis, colour, plain, styled
+from lalo.plots.style import ACCENT, HEAT, MUTED, class_axis, plain, styled
 from lalo.project.project import Project
 from lalo.project.tables import judgement
 from lalo.wording import quote
@@ -97,8 +97,7 @@ def distractors(project: Project) -> go.Figure:
     order = np.sort(order[:MOST_IN_ORDER]) if project.data.ordered else order[:MOST_CLASSES]
     bars = go.Bar(
         y=rates[order],
-        marker_color=[colour(c) if c in found else MUTED for c in order],
-        marker_opacity=[1 if c in found else 0.4 for c in order],
+        marker_color=[ACCENT if c in found else MUTED for c in order],
         customdata=[plain(name) for name in classes[order]],
         hovertemplate="%{customdata}: %{y:.1%}<extra></extra>",
     )

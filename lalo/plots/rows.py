@@ -15,7 +15,7 @@ from lalo.methods.result import Result
 from lalo.methods.scaling import Scaling
 from lalo.methods.trace import FINAL_STAGE, Trace
 from lalo.plots.runs import by_stage, mark_turns
-from lalo.plots.style import MOST_COLOURED, MUTED, SYMBOLS, colour, inks_for, plain, styled, symbol
+from lalo.plots.style import MUTED, SYMBOLS, inks_for, plain, styled
 from lalo.threads import ONE_BLAS_THREAD
 
 MOST_CANDIDATES = 12  # as many as the palette has colours
@@ -37,14 +37,13 @@ def _leading(history: Trace, row: int, is_label: NDArray) -> tuple[NDArray, NDAr
     return classes[kept], shares[:, kept]
 
 
-def candidate_inks(result: Result, row: int) -> dict[int, str]:
-    """The colours that this row's chart gives to its classes."""
-    if result.trace.frames:
-        is_label = np.arange(len(result.classes)) == result.labels[row]
-        classes = _leading(result.trace, row, is_label)[0].tolist()
-    else:
-        classes = list(result.shares(row))[:MOST_CANDIDATES]
-    return inks_for(classes, len(result.classes))
+def _coloured(result: Result, row: int | None) -> list[int]:
+    """All classes if they are few. Otherwise those of the row's own chart, or the largest."""
+    classes = np.arange(len(result.classes))
+    if row is None or len(classes) <= MOST_CANDIDATES or not result.trace.frames:
+        sizes = np.bincount(result.labels, minlength=len(classes))
+        return sorted(np.argsort(-sizes, kind="stable")[:MOST_CANDIDATES].tolist())
+    return _leading(result.trace, row, classes == result.labels[row])[0].tolist()
 
 
 def _spread(heights: NDArray, low: float, high: float) -> NDArray:
@@ -128,7 +127,7 @@ class Map:
         """
         scatter = go.Scattergl if len(self.rows) >= WEBGL_FROM else go.Scatter
         classes, labels, bright = result.classes, result.labels[self.rows], keep[self.rows]
-        inks = {} if row is None else candidate_inks(result, row)
+        inks = inks_for(_coloured(result, row), len(classes))
         figure = go.Figure()
 
         def add(which: NDArray, marker: dict, name: str = "", **options: object) -> None:
@@ -144,15 +143,11 @@ class Map:
                 figure.add_trace(scatter(x=x, y=y, mode="markers", marker=marker, **options))
 
         add(~bright, {"color": MUTED, "size": 4, "opacity": 0.15})
-        if len(classes) <= MOST_COLOURED:
-            shapes = {c: symbol(c) for c in range(len(classes))}
-        else:
-            shapes = {c: SYMBOLS[at % len(SYMBOLS)] for at, c in enumerate(inks)}
-            others = bright & ~np.isin(labels, list(inks))
-            # Listed last in the key, though drawn first, beneath the coloured points.
-            add(others, {"color": MUTED, "opacity": 0.4}, "other classes", legendrank=2000)
-        for c, shape in shapes.items():
-            marker = {"color": inks.get(c, colour(c)), "symbol": shape}
+        others = bright & ~np.isin(labels, list(inks))
+        # Listed last in the key, though drawn first, beneath the coloured points.
+        add(others, {"color": MUTED, "opacity": 0.4}, "other classes", legendrank=2000)
+        for at, (c, ink) in enumerate(inks.items()):
+            marker = {"color": ink, "symbol": SYMBOLS[at % len(SYMBOLS)]}
             add(bright & (labels == c), marker, plain(classes[c], 16))
         if row is not None:  # which need not be in the sample
             distances = np.linalg.norm(self.features - result.scaling.apply(data.X[[row]]), axis=1)

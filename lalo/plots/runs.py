@@ -13,7 +13,7 @@ from lalo.evaluation.comparison import METHODS
 from lalo.methods.majority import majority_accuracy
 from lalo.methods.result import Result
 from lalo.methods.trace import FINAL_STAGE, Frame
-from lalo.plots.style import ACCENT, MUTED, SYMBOLS, colour, styled
+from lalo.plots.style import ACCENT, MUTED, PALETTE, SYMBOLS, styled
 from lalo.progress import Step
 from lalo.project.project import Project
 
@@ -84,7 +84,7 @@ def convergence(
         figure.update_yaxes(type="log", exponentformat="power", dtick=1)
         if tolerance > 0 and steps:
             end = max([len(steps), *(len(run) for _, run in earlier)])
-            _level(figure, "Stops below", tolerance, end, color=colour(2), width=1)
+            _level(figure, "Stops below", tolerance, end, color=PALETTE[2], width=1)
     return mark_turns(figure, steps, turns).update_layout(showlegend=True)
 
 
@@ -138,7 +138,7 @@ def study(curves: pd.DataFrame, x: str, y: str, logarithmic: bool) -> go.Figure:
                 x=own["value"],
                 y=own["mean"],
                 name=method,
-                line={"color": colour(at)},
+                line={"color": PALETTE[at % len(PALETTE)]},
                 marker={"symbol": SYMBOLS[at % len(SYMBOLS)], "size": 7},
                 error_y={"array": own["std"], "thickness": 0.7, "width": 2},
             )

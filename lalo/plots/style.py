@@ -1,57 +1,29 @@
 """One look for all figures, and one colour for each class."""
 
-import colorsys
 import html
 import math
 from collections.abc import Iterable, Sequence
 
 import plotly.graph_objects as go
-from plotly.colors import hex_to_rgb
 
 # Okabe and Ito's colours, then Paul Tol's: distinct for colour-blind readers, on light and dark.
+# Grey comes last, since it also stands for all other classes.
 PALETTE = (
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00",
-    "#999933", "#7a68c9", "#ddcc77", "#8c8c8c", "#aa4499", "#44aa99",
+    "#999933", "#7a68c9", "#ddcc77", "#aa4499", "#44aa99", "#8c8c8c",
 )  # fmt: skip
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "star")
 ACCENT, MUTED = "#2f86c5", "#8c8c8c"
-MOST_COLOURED = 24  # with more classes, a key is too long and its colours too alike
 MOST_TICKS = 30  # more names along an axis overlap
 # Steep at the start, so that a few mistakes show beside a large diagonal.
 HEAT = [[0, "rgba(47,134,197,0.04)"], [0.02, "rgba(47,134,197,0.22)"], [1, "rgba(47,134,197,1)"]]
 
 
-def colour(index: int) -> str:
-    if index < len(PALETTE):
-        return PALETTE[index]
-    rgb = colorsys.hls_to_rgb(index * 0.381966 % 1, 0.42 + 0.09 * (index % 3), 0.6)
-    return "#" + "".join(f"{round(255 * part):02x}" for part in rgb)
-
-
 def inks_for(classes: Sequence[int], n_classes: int) -> dict[int, str]:
-    """Colours that tell up to a dozen classes apart, such as one row's candidates.
-
-    Where classes are few enough to have colours of their own, those in the palette keep them.
-    """
-    if n_classes > MOST_COLOURED:
-        grey_last = sorted(PALETTE, key=lambda ink: ink == MUTED)  # it stands for other classes
-        return dict(zip(classes, grey_last, strict=False))
-    inks = {c: PALETTE[c] for c in classes if c < len(PALETTE)}
-
-    def distance(ink: str) -> float:
-        """From the nearest colour in use. Grey counts, so that it is chosen last."""
-        used = [*inks.values(), MUTED]
-        return min(math.dist(hex_to_rgb(ink), hex_to_rgb(other)) for other in used)
-
-    for c in classes:
-        if c not in inks:
-            inks[c] = max((ink for ink in PALETTE if ink not in inks.values()), key=distance)
-    return {c: inks[c] for c in classes}
-
-
-def symbol(index: int) -> str:
-    """Beyond a dozen classes colour alone cannot tell them apart, so the shape changes too."""
-    return SYMBOLS[index // len(PALETTE) % len(SYMBOLS)]
+    """Colours for up to a dozen classes. Where all have room, each keeps its own in every chart."""
+    if n_classes <= len(PALETTE):
+        return {c: PALETTE[c] for c in classes}
+    return dict(zip(classes, PALETTE, strict=False))
 
 
 def plain(name: object, longest: int = 28) -> str:

@@ -39,7 +39,7 @@ def test_a_rows_candidates_never_share_a_colour(n_classes):
 
 
 def test_classes_keep_their_own_colours_where_they_are_few():
-    assert inks_for([4, 13, 1], 16).items() >= {1: PALETTE[1], 4: PALETTE[4]}.items()
+    assert inks_for([4, 1], 12) == {1: PALETTE[1], 4: PALETTE[4]}
 
 
 def test_close_shares_fill_the_axis_in_colours_far_apart():

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 
 from lalo.methods.result import Result
 from lalo.plots.rows import MOST_CANDIDATES, Map, distribution_lines
-from lalo.plots.style import MOST_COLOURED
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.ui import text
 from lalo.ui.session import Session
@@ -64,7 +63,7 @@ def _map(session: Session, result: Result, keep: NDArray) -> None:
     X, scaling = session.project.data.X, result.scaling
     layout = session.remember("map", lambda: Map.of(X, scaling), scaling.kind)
     key, words = session.key(f"map-{session.selected}"), "Click a point."
-    if len(result.classes) > MOST_COLOURED:
+    if len(result.classes) > MOST_CANDIDATES and result.trace.frames:
         words += " Colours are this row's candidates."
     if len(layout.rows) < len(keep):
         words += f" This is a sample of {len(layout.rows):,} rows."
