@@ -1,6 +1,7 @@
 """The five methods that the LALO paper compares with, and PRODEN, as scikit-learn estimators.
 
-Each takes ``y`` as ``LALO`` does, and has ``fit``, ``predict`` and ``transduction_``.
+Each takes ``y`` as ``LALO`` does, and has ``fit``, ``predict`` and ``transduction_``. Its
+``scaling`` is "none", "standard" or "recommended".
 """
 
 from lalo.baselines.clpl import CLPL

@@ -9,18 +9,8 @@ from lalo.baselines.common import Baseline, minimised, require_positive, with_in
 class CLPL(Baseline):
     """Linear scores, with a squared hinge on the candidates' mean and on each non-candidate.
 
-    Parameters
-    ----------
-    C : float, default=1.0
-        The weight of the loss against ½‖W‖².
-    scaling : {"none", "standard", "recommended"}, default="recommended"
-        Rows of length 1 are what C = 1 suits.
-    max_iter : int, default=500
-
-    Attributes
-    ----------
-    coef_ : ndarray of shape (1 + scaled features, classes)
-        The first row is the intercept.
+    ``C`` weighs the loss against ½‖W‖², and 1 suits the default scaling's rows of length 1.
+    ``coef_`` is (1 + scaled features) × classes, with the intercept first.
     """
 
     def __init__(

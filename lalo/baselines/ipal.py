@@ -12,18 +12,8 @@ from lalo.errors import LaloError
 class IPAL(Baseline):
     """Rebuild each row from its neighbours, and propagate labels along those weights.
 
-    Parameters
-    ----------
-    k : int, default=10
-    alpha : float, default=0.95
-        The share of a row's distribution that comes from its neighbours at each step.
-    n_steps : int, default=100
-    scaling : {"none", "standard", "recommended"}, default="none"
-
-    Attributes
-    ----------
-    label_distributions_ : ndarray of shape (rows, classes)
-        After propagation, before the classes' mass is restored.
+    At each step, the share ``alpha`` of a row's distribution comes from its neighbours.
+    ``label_distributions_`` is the outcome, before the classes' mass is restored.
     """
 
     def __init__(

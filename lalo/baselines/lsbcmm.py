@@ -10,24 +10,9 @@ from lalo.baselines.common import Baseline, minimised, require_positive, with_in
 class LSBCMM(Baseline):
     """Logistic gates send each row to a mixture component, and each component has its own labels.
 
-    Parameters
-    ----------
-    n_components : int or None, default=None
-        None is one for each class.
-    variance : float, default=1.0
-        σ² of the gates' Gaussian prior.
-    alpha : float, default=0.05
-        The components' Dirichlet prior.
-    scaling : {"none", "standard", "recommended"}, default="recommended"
-        The recommended scaling's unit rows are stretched to a mean square of 1 in each column,
-        as standardised features have.
-    max_iter : int, default=30
-        Rounds of variational EM.
-
-    Attributes
-    ----------
-    bound_ : ndarray of shape (n_iter_,)
-        The variational bound in each round. It never falls.
+    By default there is a component for each class. ``variance`` is σ² of the gates' prior, and
+    ``alpha`` the components' Dirichlet prior. The recommended scaling is stretched to a mean square
+    of 1 in each column. ``bound_`` holds the variational bound of each round, which never falls.
     """
 
     def __init__(

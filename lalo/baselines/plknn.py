@@ -7,13 +7,7 @@ from lalo.baselines.common import Baseline, neighbours
 
 
 class PLKNN(Baseline):
-    """Each of the k nearest rows votes for all its candidates, with weight 1 − d/Σd.
-
-    Parameters
-    ----------
-    k : int, default=10
-    scaling : {"none", "standard", "recommended"}, default="none"
-    """
+    """Each of the k nearest rows votes for all its candidates, with weight 1 − d/Σd."""
 
     def __init__(self, k: int = 10, *, scaling: str = "none") -> None:
         self.k = k

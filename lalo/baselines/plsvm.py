@@ -13,19 +13,8 @@ FOLDS = 3
 class PLSVM(Baseline):
     """A linear max-margin model: the best candidate must beat the best non-candidate.
 
-    Parameters
-    ----------
-    lam : float or "auto", default="auto"
-        "auto" takes the value among 10⁻³ … 10³ whose held-out predictions most often lie in
-        their rows' candidates.
-    scaling : {"none", "standard", "recommended"}, default="standard"
-    max_iter : int, default=200
-        Projected subgradient steps, each over all rows.
-
-    Attributes
-    ----------
-    coef_ : ndarray of shape (1 + scaled features, classes)
-    lam_ : float
+    With "auto", ``lam_`` is the value among 10⁻³ … 10³ whose held-out predictions most often lie in
+    their rows' candidates. ``coef_`` comes from ``max_iter`` projected subgradient steps.
     """
 
     def __init__(

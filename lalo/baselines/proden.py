@@ -11,16 +11,7 @@ MOMENTUM, SQUARE_MOMENTUM = 0.9, 0.999  # Adam's
 
 
 class PRODEN(Baseline):
-    """One hidden layer of ReLUs, whose targets are its own outputs among each row's candidates.
-
-    Parameters
-    ----------
-    width : int, default=500
-    steps : int, default=2500
-        Of Adam, each on a batch of 128 rows.
-    scaling : {"none", "standard", "recommended"}, default="standard"
-    random_state : int, default=0
-    """
+    """One hidden layer of ReLUs, whose targets are its own outputs among each row's candidates."""
 
     def __init__(
         self, width: int = 500, steps: int = 2500, scaling: str = "standard", random_state: int = 0
