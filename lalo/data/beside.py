@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 from lalo.data.media_use import will_encode
 from lalo.data.rows import Content, Rows, content_of, rows_of_items, with_scores
@@ -15,6 +13,8 @@ from lalo.formats.inputs import name_of
 from lalo.formats.names import hinted, matching, suggests
 from lalo.formats.source import Source
 from lalo.formats.table import Answers, Table
+from lalo.methods.graph import nearest
+from lalo.methods.scaling import Scaling
 from lalo.options import ABOUT_VOTES, ReadOptions
 from lalo.schema.arrays.matrices import as_table
 from lalo.schema.candidates import Candidates, from_columns
@@ -170,7 +170,8 @@ def warn_if_unrelated(data: Dataset) -> None:
         sign = "they agree with the truth about as often as chance would"
     elif data.X.shape[1] and len(rows) >= MIN_ROWS and _is_numbered(data.table, join.column):
         ours, margin = majority[rows].repeat(NEIGHBOURS), WITH_NEIGHBOURS
-        theirs = majority[rows][_nearest(data.X[rows])].ravel()
+        scaled = Scaling.fit(data.X[rows], "standard").apply(data.X[rows])
+        theirs = majority[rows][nearest(scaled, NEIGHBOURS)[1]].ravel()
         sign = "rows with like features get like votes no more often than chance would have it"
     else:
         return
@@ -188,10 +189,3 @@ def _is_numbered(table: Table, key: str | None) -> bool:
     if key is None or key not in table.columns:
         return True
     return bool(table.text(key)[:SAMPLE_ROWS].str.fullmatch(SHORT_NUMBER).all())
-
-
-def _nearest(X: NDArray) -> NDArray:
-    X = X / np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
-    distances = cdist(X, X, "sqeuclidean")
-    np.fill_diagonal(distances, np.inf)
-    return np.argpartition(distances, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]

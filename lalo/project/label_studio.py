@@ -5,7 +5,6 @@ import json
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
-from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,15 +15,14 @@ from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import Unusable
 from lalo.features.media.files import LOCAL_FILES, Archive, Folder
 from lalo.project.project import Project
+from lalo.project.report import TEMPLATES
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.review.queue import evidence_columns
 from lalo.review.verdicts import in_words
 from lalo.schema.tools.export import CONTROL_SIGNS, OUR_DISAGREEMENT, OUR_ID, OUR_QUESTION
 
 SHOWN = "text"  # the part of a task that the question is about
-TAGS = {"image": "Image", "audio": "Audio"}
 FORMS = {"image": "image/jpeg", "audio": "audio/mpeg"}
-MOST_BUTTONS = 12  # more classes are quicker to find in a list that can be searched
 IMPORT_BYTES = 250 * 2**20  # the most that Label Studio imports at once
 OWN_ADDRESSES = (LOCAL_FILES, "/data/upload/")
 IN_XML = CONTROL_SIGNS | {0xFFFE: 0xFFFD, 0xFFFF: 0xFFFD}
@@ -107,24 +105,13 @@ def set_up(project: Project) -> str:
 
 def configuration(project: Project) -> bytes:
     """XML to paste into the project's labelling interface."""
-    view, add = ElementTree.Element("View"), ElementTree.SubElement
-    for kind, column in _media(project).items():
-        tag = add(view, TAGS[kind], name=kind, value=f"${kind}")
-        if kind == "audio" and (isinstance(column.files, Archive) or column.added):
-            # To draw a waveform it adds a query to the address, which breaks an embedded clip.
-            tag.attrib |= {"decoder": "none", "player": "html5"}
-    add(view, "Text", name=SHOWN, value=f"${SHOWN}")
-    add(view, "Header", value="Candidates: $candidates")
-    add(view, "Header", value=f"${OUR_DISAGREEMENT}", size="5")
     listed = set(project.data.classes[project.data.candidates.any(axis=0)])
     listed |= set(project.checked.labels.values())
-    layout = {"layout": "select"} if len(listed) > MOST_BUTTONS else {}
-    choices = add(view, "Choices", layout, name=OUR_QUESTION, toName=SHOWN, choice="single")
-    for name in dict.fromkeys([*project.latest_result().classes, *sorted(listed)]):
-        if name in listed and "$" in name:  # which would stand for a part of the task
-            add(choices, "Choice", value=name.replace("$", "＄"), alias=name)
-        elif name in listed:
-            add(choices, "Choice", value=name)
-    ElementTree.indent(view)
-    text = ElementTree.tostring(view, encoding="unicode").translate(IN_XML)
-    return f"{text}\n".encode(errors="replace")
+    ordered = dict.fromkeys([*project.latest_result().classes, *sorted(listed)])
+    clips = _media(project).get("audio")
+    text = TEMPLATES.get_template("label_studio.xml").render(
+        media=_media(project),
+        embeds_clips=clips and (isinstance(clips.files, Archive) or clips.added),
+        classes=[name for name in ordered if name in listed],
+    )
+    return f"{text.translate(IN_XML)}\n".encode(errors="replace")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader
 from scipy import sparse
 
 from lalo import __version__
@@ -22,9 +22,9 @@ from lalo.wording import count
 if TYPE_CHECKING:
     from lalo.project.project import Project
 
-FIRST_ROWS, MOST_PAIRS, MOST_ROWS = 5, 10, 100
-PAGES = Environment(loader=FileSystemLoader(ASSETS), autoescape=True, undefined=StrictUndefined)
-PAGES.globals |= {"count": count, "version": __version__, "blind_spot": BLIND_SPOT}
+FIRST_ROWS, MOST_ROWS = 5, 100
+TEMPLATES = Environment(loader=FileSystemLoader(ASSETS), autoescape=True)
+TEMPLATES.globals |= {"count": count, "version": __version__, "blind_spot": BLIND_SPOT}
 
 
 def summary(project: "Project") -> str:
@@ -32,7 +32,7 @@ def summary(project: "Project") -> str:
     first, rows = None, np.arange(min(FIRST_ROWS, len(project.data)))
     if project.is_current and not project.data.withheld:
         first = tables.labels_table(project, tables.ExportOptions(), rows)
-    return PAGES.get_template("summary.html").render(project=project, first=first)
+    return TEMPLATES.get_template("summary.html").render(project=project, first=first)
 
 
 def report(project: "Project", with_rows: bool = False) -> bytes:
@@ -41,13 +41,12 @@ def report(project: "Project", with_rows: bool = False) -> bytes:
     used = settings_used(Problem.of(project.data), project.settings)
     settings = vars(project.settings) | {"allow_outside": result.may_leave}
     curve = tables.history_table(result)
-    page = PAGES.get_template("report.html").render(
+    page = TEMPLATES.get_template("report.html").render(
         project=project,
         remarks=result.remarks(),
         totals=tables.totals_table(project),
-        confused=_confused(result).head(MOST_PAIRS),
+        confused=_confused(result),
         changes=_changes(project),
-        most_pairs=MOST_PAIRS,
         rows=tables.queue_table(project, project.open_rows()[:MOST_ROWS]) if with_rows else None,
         settings={name: as_shown(value) for name, value in settings.items() if name in used},
         command=run_command(project, tables.ExportOptions()),
