@@ -4,7 +4,7 @@ import streamlit as st
 
 from lalo.ui import text
 from lalo.ui.shell import page
-from lalo.ui.views import encoding, files, overview, reading, roles
+from lalo.ui.views import encoding, files, overview, reading
 from lalo.ui.widgets import link
 
 with page(
@@ -14,7 +14,7 @@ with page(
     files.choose(session)
     if session.draft is not None:
         reading.options(session)
-        roles.roles(session)
+        reading.roles(session)
     else:
         overview.summary(session)
         encoding.offers(session)
@@ -23,7 +23,7 @@ with page(
         left, right = st.columns([4, 3], gap="medium")
         with left:
             text.heading("Columns and their roles")
-            roles.roles(session)
+            reading.roles(session)
         with right:
             text.heading("Rows as they were read")
             st.fragment(overview.preview)(session)

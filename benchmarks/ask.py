@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import lalo
 from lalo.dataset import Dataset
-from lalo.methods.majority import majority
+from lalo.methods.classical import majority
 from lalo.votes import Votes
 
 SEEDS = range(3)

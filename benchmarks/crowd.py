@@ -20,7 +20,7 @@ from speed import fresh, peak_gb
 import lalo
 from lalo.cli import main
 from lalo.dataset import Dataset
-from lalo.methods.majority import majority_accuracy, majority_vote
+from lalo.methods.classical import majority_accuracy, majority_vote
 from lalo.votes import Votes
 
 BARE = "duck product dog face relevance rte web weather-cf polarity zencrowd fact-eval leaves16"

@@ -26,7 +26,7 @@ import lalo
 from lalo.dataset import Dataset
 from lalo.features.base import Recipe
 from lalo.features.hub import DEFAULTS, Model
-from lalo.methods.majority import majority_accuracy
+from lalo.methods.classical import majority_accuracy
 
 SPEED_ROWS, SPEED_ROUNDS = 32, 3
 MANY = 20_000

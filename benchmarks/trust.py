@@ -20,8 +20,8 @@ from sklearn.preprocessing import StandardScaler
 
 import lalo
 from lalo.dataset import Dataset
+from lalo.methods.classical import majority
 from lalo.methods.fitting import fit
-from lalo.methods.majority import majority
 from lalo.methods.problem import Problem
 
 DEFAULT = lalo.Settings.of(solver="projection")

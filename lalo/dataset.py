@@ -7,17 +7,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError
 from lalo.features.media.columns import Media
 from lalo.features.preparation import Preparation
 from lalo.formats.table import Table
+from lalo.messages import LaloError, Remarks, count, listing
 from lalo.options import ReadOptions
 from lalo.schema.classes import UNKNOWN, places
 from lalo.schema.ids import group_numbers
 from lalo.schema.report import Report, worded
 from lalo.schema.schema import Schema
 from lalo.votes import Votes
-from lalo.wording import Remarks, count, listing
 
 
 @dataclass(frozen=True, eq=False, repr=False)

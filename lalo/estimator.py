@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from lalo.errors import LaloError, LaloWarning
+from lalo.messages import LaloError, LaloWarning
 from lalo.methods.base import PartialLabelClassifier, dense_features
 from lalo.methods.cache import Cache
 from lalo.methods.fitting import fit

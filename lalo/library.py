@@ -13,19 +13,18 @@ from numpy.typing import NDArray
 
 from lalo.data.loading import load
 from lalo.dataset import Dataset
-from lalo.errors import LaloError, LaloWarning
 from lalo.evaluation import comparison
 from lalo.evaluation.tables import failures
 from lalo.formats.frames import read_frame
 from lalo.formats.inputs import Input
 from lalo.formats.table import cell_text
+from lalo.messages import LaloError, LaloWarning, listing
 from lalo.options import ReadOptions
 from lalo.progress import Bar
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.schema.schema import Form
 from lalo.settings import Settings
-from lalo.wording import listing
 from lalo.workers import Workers
 
 LABEL_COLUMNS = ("label", "runner_up", "model_prefers", "majority_vote")

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from lalo.errors import LaloError, Question
-from lalo.wording import listing, quote
+from lalo.messages import LaloError, Question, listing, quote
 
 ROLES = ("feature", "candidates", "annotator", "id", "truth", "group", "ignored")
 SINGLE_ROLES = ("id", "truth", "group")  # each has an option of the same name

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from tqdm import tqdm
 
-from lalo.errors import Cancelled
+from lalo.messages import Cancelled
 
 CALIBRATING = "Estimating the confidence"  # a fit's last phase, once its curve is complete
 PATIENCE = 2.0  # seconds; in a library, shorter work shows nothing

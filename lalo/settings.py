@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, get_args
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 
 EXACT = "exact"  # how people write the rank None
 TOL_PER_ROW = 1e-3  # the default tolerance, as each row's movement in root mean square

@@ -12,7 +12,7 @@ from typing import Any
 from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 from lalo.threads import one_thread
 
 # Given a function and tasks, it yields each task with ``function(shared, task)``, as they finish.

@@ -12,9 +12,9 @@ from sklearn.pipeline import make_pipeline
 import lalo
 from lalo.data.generate import Noise, false_candidates
 from lalo.data.loading import load
-from lalo.errors import LaloError
 from lalo.formats.inputs import read_content
 from lalo.formats.source import Source
+from lalo.messages import LaloError
 from lalo.options import ReadOptions
 
 ROOT = Path(__file__).parents[1]

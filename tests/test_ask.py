@@ -16,10 +16,10 @@ from PIL import Image
 import lalo
 from lalo.annotate import server
 from lalo.data import media_use
-from lalo.data.origin import Origin
-from lalo.errors import Cancelled
+from lalo.data.loading import Origin
 from lalo.features import embedding, hub
 from lalo.formats.source import Source
+from lalo.messages import Cancelled
 from lalo.options import ReadOptions
 from tests.ui.test_what_is_shown import Tab
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import lalo
-from lalo.formats.atomic import atomic_write
+from lalo.formats.outputs import atomic_write
 from lalo.project.tables import OWN_COLUMNS
 from tests.helpers import ROOT, blob_frame, csv_rows
 
@@ -120,7 +120,7 @@ def test_stripped_zeros_are_matched_only_where_one_row_can_be_meant():
 
 def test_what_a_killed_save_left_is_removed_by_the_next(tmp_path):
     code = (
-        "import os, sys; from lalo.formats.atomic import atomic_write\n"
+        "import os, sys; from lalo.formats.outputs import atomic_write\n"
         "with atomic_write(sys.argv[1]): os._exit(9)"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path / "a"], cwd=ROOT)

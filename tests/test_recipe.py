@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 import lalo
+from lalo.methods.classical import majority_accuracy
 from lalo.methods.fitting import fit
-from lalo.methods.majority import majority_accuracy
 from lalo.methods.problem import Problem
 from tests.helpers import blob_arrays, blob_frame
 

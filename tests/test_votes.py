@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lalo
+from lalo.methods.classical import majority_accuracy
 from lalo.methods.fitting import fit
-from lalo.methods.majority import majority_accuracy
 from lalo.methods.problem import Problem
 from lalo.votes import Votes
 from tests.helpers import blob_arrays, blob_frame, csv_rows

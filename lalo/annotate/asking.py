@@ -4,25 +4,47 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
 from sklearn.preprocessing import scale
 
-from lalo.annotate.local import Similarity
 from lalo.annotate.server import Chat
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
 from lalo.features.base import JOINT, FittedColumn
 from lalo.features.embedding import Embedding, Watcher, Workload
 from lalo.features.hub import model_name
 from lalo.formats.inputs import file_of
 from lalo.formats.source import encoding_of, lines_of
+from lalo.formats.table import Table
+from lalo.messages import LaloError, Remarks, count, listing
 from lalo.methods.fitting import fit
 from lalo.methods.problem import Problem
 from lalo.options import ReadOptions
 from lalo.schema.classes import loose
 from lalo.settings import Settings
 from lalo.votes import Votes
-from lalo.wording import Remarks, count, listing
+
+# Cosines times this are about log-odds: it is the scale at which such models are trained.
+SCALES = {"text": 20.0, "image": 100.0}
+# For a class without a description. Image–text models have learned from captions, not from names.
+WORDING = {"text": "{}", "image": "a photo of a {}."}
+
+
+class Similarity(Embedding):
+    def vectors(self, watcher: Watcher) -> NDArray:
+        """Each row's scores for the classes."""
+        kind, state = self.step.kind, self.step.state
+        named = state["classes"].items()
+        texts = [own or WORDING[kind].format(name.replace("_", " ")) for name, own in named]
+        table = Table.of({"classes": pd.Series(texts)}, len(texts))
+        classes = Embedding(
+            FittedColumn("classes", "text", state), table, None, self.remarks, self.options
+        )
+        rows = super().vectors(watcher)
+        cosines = 1 - cdist(rows, classes.vectors(watcher), "cosine")
+        return softmax(SCALES[kind] * cosines, axis=1)
 
 
 def descriptions_in(given: Any) -> dict[str, str]:

@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError
 from lalo.features.embedding import Embedding, Workload
+from lalo.messages import LaloError, count
 from lalo.progress import Callback, report
 from lalo.schema.classes import loose
-from lalo.wording import count
 
 AT_ONCE, RETRIES, TIMEOUT_SECONDS = 8, 3, 60.0
 MOST_FAILURES = 16  # one after another, which shows that the fault is the server's and no row's

@@ -4,9 +4,7 @@ Each takes ``y`` as ``LALO`` does, and has ``fit``, ``predict`` and ``transducti
 ``scaling`` is "none", "standard" or "recommended".
 """
 
-from lalo.baselines.clpl import CLPL
-from lalo.baselines.ipal import IPAL
+from lalo.baselines.by_neighbours import IPAL, PLKNN
+from lalo.baselines.linear import CLPL, PLSVM
 from lalo.baselines.lsbcmm import LSBCMM
-from lalo.baselines.plknn import PLKNN
-from lalo.baselines.plsvm import PLSVM
 from lalo.baselines.proden import PRODEN

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
 from sklearn.neighbors import NearestNeighbors
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 from lalo.methods.base import PartialLabelClassifier
 from lalo.methods.scaling import Scaling
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from lalo.cli.arguments import build_parser
-from lalo.errors import LaloError, LaloWarning
+from lalo.messages import LaloError, LaloWarning
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(action="always", category=LaloWarning):
             warnings.showwarning = _show_warning
-            module = "batches" if args.command in ("predict", "add") else args.command
+            module = "projects" if args.command in ("predict", "add", "report") else args.command
             return getattr(import_module(f"lalo.cli.{module}"), args.command)(args) or 0
     except LaloError as error:
         return _fail(str(error))

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 from lalo.paths import APP_ROOT
 
 

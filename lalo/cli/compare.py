@@ -12,11 +12,10 @@ from lalo.cli.console import Console
 from lalo.cli.opening import open_input
 from lalo.cli.outputs import check_outputs, protect, write
 from lalo.data.structure import in_order
-from lalo.errors import LaloError
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.checkpoint import Checkpoint
 from lalo.formats.names import separated
-from lalo.wording import quote
+from lalo.messages import LaloError, quote
 from lalo.workers import Workers
 
 FORMS = {".csv": "csv", ".tex": "latex", ".md": "markdown", ".txt": "markdown", "": "markdown"}

@@ -6,16 +6,15 @@ from contextlib import AbstractContextManager
 from lalo.data.structure import likely_group
 from lalo.dataset import Dataset
 from lalo.features.embedding import Watcher
-from lalo.methods.majority import majority_accuracy
-from lalo.methods.method import settings_used
-from lalo.methods.problem import Problem
+from lalo.messages import count, listing, quote
+from lalo.methods.classical import majority_accuracy
+from lalo.methods.problem import Problem, settings_used
 from lalo.methods.result import BLIND_SPOT, Result
 from lalo.progress import Bar
 from lalo.project.project import Project
 from lalo.project.tables import has_annotators, totals_table
 from lalo.schema.report import Report
 from lalo.settings import SETTINGS, Settings
-from lalo.wording import count, listing, quote
 
 
 class Console(AbstractContextManager["Console"]):

@@ -7,13 +7,12 @@ from typing import Any
 
 from lalo.cli.console import Console
 from lalo.data.generate import Noise
-from lalo.data.origin import Origin
-from lalo.errors import LaloError
+from lalo.data.loading import Origin
 from lalo.formats.inputs import together
 from lalo.formats.names import separated
+from lalo.messages import LaloError, quote
 from lalo.options import OPTIONS, ReadOptions
 from lalo.project.project import Project
-from lalo.wording import quote
 
 
 def given(args: argparse.Namespace, record: type) -> dict[str, Any]:

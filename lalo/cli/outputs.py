@@ -13,9 +13,8 @@ from filelock import FileLock, Timeout
 
 from lalo.cli.console import Console
 from lalo.cli.opening import is_project
-from lalo.errors import LaloError
-from lalo.formats.atomic import atomic_write
-from lalo.formats.outputs import apostrophe_note, table_file
+from lalo.formats.outputs import apostrophe_note, atomic_write, table_file
+from lalo.messages import LaloError
 from lalo.project.autosave import home
 from lalo.project.losses import loss_of_project, loss_of_table, refuse_loss
 from lalo.project.project import Project

@@ -8,10 +8,10 @@ from pathlib import Path
 from lalo.cli.console import Console, suggest, summarise
 from lalo.cli.opening import given, is_project, open_input
 from lalo.cli.outputs import as_file, check_formats, check_outputs, holding, protect, write
-from lalo.errors import LaloError
 from lalo.evaluation.tuning import tune
 from lalo.formats.names import separated
 from lalo.formats.source import EXTENSIONS
+from lalo.messages import LaloError
 from lalo.project import label_studio, tables
 from lalo.project.predict import MODEL_HOLDS
 from lalo.project.project import Project

@@ -8,10 +8,10 @@ from lalo.data.beside import warn_if_unrelated
 from lalo.data.media_use import choose_uses, find_media, name_rows_by_file
 from lalo.data.rows import Rows
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
 from lalo.features.media.columns import Media
 from lalo.features.preparation import Preparation
 from lalo.formats import limits
+from lalo.messages import LaloError
 from lalo.schema.classes import strings
 from lalo.schema.ids import read_truth, row_ids
 from lalo.schema.kinds import detect_kinds

@@ -8,11 +8,11 @@ import pandas as pd
 from lalo.data.media_use import will_encode
 from lalo.data.rows import Content, Rows, content_of, rows_of_items, with_scores
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
 from lalo.formats.inputs import name_of
 from lalo.formats.names import hinted, matching, suggests
 from lalo.formats.source import Source
 from lalo.formats.table import Answers, Table
+from lalo.messages import LaloError, count
 from lalo.methods.graph import nearest
 from lalo.methods.scaling import Scaling
 from lalo.options import ABOUT_VOTES, ReadOptions
@@ -28,7 +28,6 @@ from lalo.schema.meanings import understood
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Join, Why
 from lalo.schema.vote_table import count_column, from_answers, with_votes
-from lalo.wording import count
 
 MIN_ROWS = 30  # fewer rows prove nothing
 SAMPLE_ROWS = 1000  # enough to tell agreement from chance, and quick

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 from lalo.schema.classes import UNKNOWN
 
 

@@ -1,12 +1,14 @@
-"""The one way in for the dashboard, the CLI and the library."""
+"""The one way in for the dashboard, the CLI and the library, and what it takes to read again."""
 
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lalo.annotate.asking import asked, descriptions_in, job_of
 from lalo.data.assembly import assemble
 from lalo.data.beside import rows_beside
+from lalo.data.generate import Noise, with_generated
+from lalo.data.growth.growing import Batch
 from lalo.data.rows import content_of, rows_of, with_any_candidates
 from lalo.data.structure import in_order
 from lalo.dataset import Dataset
@@ -15,11 +17,12 @@ from lalo.features.embedding import Embedding, Watcher, Workload
 from lalo.features.media.files import Files
 from lalo.formats.frames import is_reindexed
 from lalo.formats.inputs import Input, name_of, opened
-from lalo.options import ReadOptions, as_docstring
-from lalo.progress import Bar
+from lalo.formats.source import Source
+from lalo.messages import Remarks
+from lalo.options import NOT_GROUPED, ReadOptions, as_docstring
+from lalo.progress import Bar, Callback
 from lalo.schema.draft import Draft
 from lalo.schema.taxonomy import Taxonomy
-from lalo.wording import Remarks
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,3 +110,39 @@ def read_unencoded(
             rows = rows_beside(content, name_of(source), opened(votes), draft)
         data = in_order(assemble(with_any_candidates(rows, generating)), options.ordered)
     return replace(data, name=name_of(source), is_reindexed=is_reindexed(source, len(data)))
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """``files`` are the media of a reopened project, which no longer lie beside ``source``.
+
+    ``batches`` were added later, and are added again.
+    """
+
+    source: Source
+    options: ReadOptions = field(default_factory=ReadOptions)
+    votes: Source | None = None
+    noise: Noise | None = None
+    files: Files | None = None
+    batches: tuple[Batch, ...] = ()
+
+    def read(self, callback: Callback | None = None) -> Dataset:
+        return self.prepare().finish(Watcher(callback))
+
+    def prepare(self) -> Unencoded:
+        """The quick part of ``read``, after which one can ask what the rest would take."""
+        generating = self.noise is not None
+        data = read_unencoded(self.source, self.options, self.votes, self.files, generating)
+        for batch in self.batches:
+            # It was accepted once, so nothing about it is asked again.
+            settled = {"repeated_votes": batch.options.get("repeated_votes") or "same"}
+            batch = replace(batch, options=batch.options | settled)
+            data = batch.growth(data, self.options, force=True).finish()
+        if self.noise is None:
+            return Unencoded(data, self.options)
+        answers = data.schema.vote_table
+        if self.votes is None and data.truth is None and answers and answers.lines == len(data):
+            # A labelled table that also says who labelled each row.
+            by_line = replace(self.options, votes_id=NOT_GROUPED)
+            data = read_unencoded(self.source, by_line, None, self.files, generating)
+        return Unencoded(with_generated(data, self.noise), self.options)

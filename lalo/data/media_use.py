@@ -1,19 +1,17 @@
 """Which columns are shown as pictures or sound, and which a pretrained model encodes."""
 
-from lalo.errors import LaloError
 from lalo.features.batches import NOUNS
 from lalo.features.embedding import none_usable
 from lalo.features.encoders import matrix_in
 from lalo.features.hub import DEFAULT_MODEL, HOW_TO_INSTALL, has_extra, model_name
-from lalo.features.media.columns import MediaColumn
+from lalo.features.media.columns import MediaColumn, blobs_of, column_of
 from lalo.features.media.faults import tell_of
-from lalo.features.media.recognise import blobs_of, column_of
 from lalo.formats.names import find_one, matching
 from lalo.formats.table import Table
+from lalo.messages import LaloError, quote
 from lalo.options import MEDIA_KINDS
 from lalo.schema.draft import Draft
 from lalo.schema.schema import MediaUse, Why
-from lalo.wording import quote
 
 NO_MODEL = "none"
 LABEL_ROLES = ("candidates", "annotator", "truth")

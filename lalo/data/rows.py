@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lalo.errors import LaloError, Question
 from lalo.features.media.files import table_and_files
-from lalo.formats.bundle import is_bundled, tables_in, which_table
 from lalo.formats.inputs import name_of, read_content
 from lalo.formats.names import matching, suggests
-from lalo.formats.source import Source
+from lalo.formats.source import Source, is_bundled, tables_in, which_table
 from lalo.formats.table import Answers, Layout, Table
+from lalo.messages import LaloError, Question, listing, quote
 from lalo.options import NOT_GROUPED, ReadOptions, how_to_set
 from lalo.schema import applying, pooling
 from lalo.schema.arrays.matrices import as_table, normalised
@@ -23,14 +22,18 @@ from lalo.schema.draft import Draft
 from lalo.schema.find_answers import find_answers
 from lalo.schema.lines import Items, grouped, preview
 from lalo.schema.meanings import understood
+from lalo.schema.pooling import turned
 from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Form, Why
-from lalo.schema.scores import from_scores, score_columns
 from lalo.schema.tools import read_export
 from lalo.schema.tools.export import answers_from
-from lalo.schema.turned import turned
-from lalo.schema.vote_table import count_column, from_answers, with_votes
-from lalo.wording import listing, quote
+from lalo.schema.vote_table import (
+    count_column,
+    from_answers,
+    from_scores,
+    score_columns,
+    with_votes,
+)
 
 SEVERAL = "several files"  # in place of a format
 Content = Answers | Table | dict[str, Any]

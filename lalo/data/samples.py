@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lalo.data.origin import Origin
+from lalo.data.loading import Origin
 from lalo.dataset import Dataset
 from lalo.formats.source import Source
 from lalo.paths import ASSETS

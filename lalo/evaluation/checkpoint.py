@@ -7,8 +7,8 @@ from itertools import chain
 from pathlib import Path
 
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
-from lalo.formats.atomic import atomic_write
+from lalo.formats.outputs import atomic_write
+from lalo.messages import LaloError
 from lalo.methods.cache import digest
 from lalo.project.migrations.checkpoint import RELEASES, upgraded
 

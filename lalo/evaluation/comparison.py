@@ -17,16 +17,15 @@ from sklearn.pipeline import Pipeline
 from lalo import baselines
 from lalo.data.generate import Noise, with_generated
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
 from lalo.evaluation.checkpoint import Cell, Checkpoint, Outcome, wanted
 from lalo.evaluation.splits import divided
+from lalo.messages import LaloError, listing, quote
+from lalo.methods.classical import dawid_skene, majority_vote
 from lalo.methods.fitting import counted_votes, fit
-from lalo.methods.majority import dawid_skene, majority_vote
 from lalo.methods.problem import Problem
 from lalo.progress import Callback, report
 from lalo.schema.classes import places
 from lalo.settings import Settings
-from lalo.wording import listing, quote
 from lalo.workers import Workers
 
 PAPER, RECOMMENDED = "LALO (paper)", "LALO (recommended)"

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 
 
 def _units(groups: NDArray) -> NDArray:

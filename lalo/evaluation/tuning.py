@@ -12,12 +12,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
 from lalo.evaluation.splits import divided, folds
+from lalo.messages import LaloError
 from lalo.methods.cache import Cache
 from lalo.methods.fitting import fit
-from lalo.methods.method import settings_used
-from lalo.methods.problem import Problem
+from lalo.methods.problem import Problem, settings_used
 from lalo.methods.result import Result
 from lalo.progress import Callback, report
 from lalo.settings import Settings

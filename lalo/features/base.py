@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from lalo.formats.table import Table
+from lalo.messages import Remarks
 from lalo.options import ReadOptions
-from lalo.wording import Remarks
 
 # What an encoder learned. It is stored as it is, so it holds only JSON values and arrays, and its
 # keys are part of the stored format.

@@ -10,11 +10,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError
 from lalo.features.base import Recipe
 from lalo.features.hub import Model
 from lalo.features.media.faults import Fault, Unusable
-from lalo.wording import quote
+from lalo.messages import LaloError, quote
 from lalo.workers import Workers
 
 NOUNS = {"image": "picture", "audio": "clip", "text": "text"}

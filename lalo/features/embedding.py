@@ -16,7 +16,6 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from lalo.errors import LaloError
 from lalo.features.base import FittedColumn, Recipe
 from lalo.features.batches import NOUNS, Encoder
 from lalo.features.encoders import filled
@@ -25,9 +24,9 @@ from lalo.features.media import pictures, sound
 from lalo.features.media.columns import Media, MediaColumn
 from lalo.features.media.faults import BadFile, Fault, Unusable, tell_of
 from lalo.formats.table import Table
+from lalo.messages import LaloError, Remarks, count, duration, quote
 from lalo.options import ReadOptions
 from lalo.progress import Callback, report
-from lalo.wording import Remarks, count, duration, quote
 
 # Measured with the default models on one core. Progress reports give the real pace.
 SECONDS_EACH = {"image": 0.25, "audio": 0.7, "text": 0.01}

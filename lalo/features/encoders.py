@@ -8,13 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.errors import LaloError
 from lalo.features.base import Feature, State
-from lalo.formats import limits, numbers
-from lalo.formats.dates import parse_dates
+from lalo.formats import limits, parsing
+from lalo.formats.parsing import parse_dates, parse_vectors
 from lalo.formats.table import Table
-from lalo.formats.vectors import parse_vectors
-from lalo.wording import count, listing, quote
+from lalo.messages import LaloError, count, listing, quote
 
 MAX_CATEGORIES = 50
 SAMPLE_ROWS = 50_000  # enough for a median
@@ -34,24 +32,24 @@ TERM = rf"[{UNSPACED}]|[^\W{UNSPACED}]+"
 def encode_numbers(feature: Feature, state: State) -> tuple[State, NDArray]:
     table, name = feature.table, feature.name
     decimal = feature.decimal or state.get("decimal")
-    if unit := state.get("unit") or numbers.usual_unit(table.columns[name]):
+    if unit := state.get("unit") or parsing.usual_unit(table.columns[name]):
         feature.remarks.note(f"Column {quote(name)} holds numbers in {quote(unit)}.")
-        bare = numbers.looks_numeric(feature.cells) & (feature.cells != "").to_numpy()
+        bare = parsing.looks_numeric(feature.cells) & (feature.cells != "").to_numpy()
         if bare.any():
             feature.remarks.warn(
                 f"Column {quote(name)} has {count(bare.sum(), 'number')} without the unit "
                 f"(first on {table.place(bare.argmax())}), taken to be in {quote(unit)} too. "
                 "If that is wrong, mend the cells."
             )
-        table = replace(table, columns={name: numbers.without_unit(feature.cells, unit)})
-    parsed = numbers.parse_numbers(table, name, feature.options.decimal, decimal)
+        table = replace(table, columns={name: parsing.without_unit(feature.cells, unit)})
+    parsed = parsing.parse_numbers(table, name, feature.options.decimal, decimal)
     values = _checked(feature, "number", parsed)
     state = state or {"fill": medians(values), "decimal": decimal, "unit": unit}
     return state, filled(values, state)
 
 
 def encode_booleans(feature: Feature, state: State) -> tuple[State, NDArray]:
-    values = _checked(feature, "boolean", numbers.parse_booleans(feature.cells))
+    values = _checked(feature, "boolean", parsing.parse_booleans(feature.cells))
     state = state or {"fill": medians(values)}
     return state, filled(values, state)
 
@@ -102,7 +100,7 @@ def _checked(feature: Feature, kind: str, values: NDArray) -> NDArray:
     if not gaps.size:
         return values[:, None]
     name, place, cells = quote(feature.name), feature.table.place, feature.cells.iloc[gaps]
-    stray = ~numbers.is_missing(cells) & np.isnan(values[gaps])
+    stray = ~parsing.is_missing(cells) & np.isnan(values[gaps])
     if stray.all() and len(gaps) == len(values):
         raise LaloError(
             f"Column {name} should hold {kind}s, but {place(0)} has {quote(cells.iloc[0])} and no "

@@ -9,10 +9,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from lalo.errors import LaloError
 from lalo.features.base import JOINT
+from lalo.messages import LaloError, listing, quote
 from lalo.progress import Callback, report
-from lalo.wording import listing, quote
 
 DEFAULTS = {
     "image": "facebook/dinov2-small",

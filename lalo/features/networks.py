@@ -13,10 +13,10 @@ import transformers
 from numpy.typing import NDArray
 from PIL import Image
 
-from lalo.errors import LaloError
 from lalo.features.base import JOINT, Recipe
 from lalo.features.hub import POOLING, PREPROCESSOR, settings_in
 from lalo.features.media import pictures, sound
+from lalo.messages import LaloError
 from lalo.options import how_to_set
 
 USUAL_SIDE = 224

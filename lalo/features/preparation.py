@@ -11,19 +11,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError
 from lalo.features import encoders
 from lalo.features.base import Feature, FittedColumn
 from lalo.features.embedding import Embedding, Watcher
-from lalo.features.media.columns import Media
+from lalo.features.media.columns import Media, blobs_of, column_of
 from lalo.features.media.files import Files
-from lalo.features.media.recognise import blobs_of, column_of
-from lalo.formats import limits, numbers
+from lalo.formats import limits, parsing
 from lalo.formats.frames import read_frame
 from lalo.formats.names import matching
 from lalo.formats.table import Table
+from lalo.messages import LaloError, Remarks, listing, quote
 from lalo.options import ReadOptions
-from lalo.wording import Remarks, listing, quote
 
 # Each turns one kind of column into finite numbers, rows × width. Given an empty state, it learns
 # one from the column. Given that state again, it encodes new rows in the same way.
@@ -159,11 +157,11 @@ def _decimal_mark(table: Table, steps: list[FittedColumn]) -> str | None:
     """A column of cells such as 1,234 proves nothing, but the columns beside it may."""
     starts = [table.columns[own.column][:DECIMAL_SAMPLE] for own in steps if own.kind == "number"]
     written = [
-        numbers.without_unit(cells, numbers.usual_unit(cells))
+        parsing.without_unit(cells, parsing.usual_unit(cells))
         for cells in starts
         if cells.dtype.kind not in "iuf"
     ]
-    return numbers.decimal_mark(pd.concat(written, ignore_index=True)) if written else None
+    return parsing.decimal_mark(pd.concat(written, ignore_index=True)) if written else None
 
 
 def _join(parts: list[NDArray], n_rows: int) -> NDArray:

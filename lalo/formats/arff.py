@@ -5,12 +5,11 @@ import re
 import arff
 import pandas as pd
 
-from lalo.errors import LaloError
 from lalo.formats import limits
 from lalo.formats.source import Source, encoding_of, lines_of
 from lalo.formats.table import Layout, Table, cells_text, header_names
+from lalo.messages import LaloError, Remarks, count
 from lalo.options import ReadOptions
-from lalo.wording import Remarks, count
 
 QUOTED = r"""(?P<quoted>'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")"""
 # A % that touches a digit is left alone: 50% and a%20b are often written without quotes.

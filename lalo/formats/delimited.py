@@ -13,13 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from lalo.errors import LaloError
 from lalo.formats import limits
 from lalo.formats.grid import AtOnce, Row, table_from_grid
 from lalo.formats.source import Source, encoding_of, lines_of
 from lalo.formats.table import Layout, Table
+from lalo.messages import LaloError, Remarks, quote
 from lalo.options import ReadOptions, how_to_set
-from lalo.wording import Remarks, quote
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar"}
 CODE_FENCE = re.compile(r"```\w*\s*")  # around a table copied from Markdown

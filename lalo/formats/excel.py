@@ -13,14 +13,13 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from lalo.errors import LaloError, Question
 from lalo.formats.grid import TOTAL, Row, table_from_grid
 from lalo.formats.names import matching, suggests
 from lalo.formats.outputs import CHOICES_SHEET
 from lalo.formats.source import Source, open_zip
 from lalo.formats.table import Layout, LayoutError, Table, cell_text
+from lalo.messages import LaloError, Question, Remarks, count, listing, quote
 from lalo.options import ReadOptions, how_to_set
-from lalo.wording import Remarks, count, listing, quote
 
 Texts = tuple[int, dict[int, str]]  # a row's number, and its texts by column
 

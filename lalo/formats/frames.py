@@ -10,7 +10,7 @@ import pandas as pd
 from lalo.formats import limits
 from lalo.formats.names import suggests
 from lalo.formats.table import LABEL_KEYS, Table, annotators_of, cells_text, header_names
-from lalo.wording import Remarks, quote
+from lalo.messages import Remarks, quote
 
 LONGEST_LABEL_LIST = 15  # rows that all list more whole numbers than this are embeddings
 LABEL_HINTS = ("candidates", "maybe candidates", "label", "truth", "annotator")

@@ -10,13 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lalo.errors import LaloError
 from lalo.formats import limits
 from lalo.formats.names import suggests
-from lalo.formats.numbers import MISSING, NUMBER
+from lalo.formats.parsing import MISSING, NUMBER
 from lalo.formats.table import Table, header_names
+from lalo.messages import LaloError, Remarks, count, quote
 from lalo.options import how_to_set
-from lalo.wording import Remarks, count, quote
 
 Row = tuple[int, list[str]]
 # A quick way to the same cells, if there is one: given their first line and how many columns.

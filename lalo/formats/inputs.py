@@ -7,13 +7,11 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from lalo.errors import LaloError
-from lalo.formats import arff, delimited, excel, frames, jsonl, matlab, npz, parquet
-from lalo.formats.bundle import bundled, likely_tables
-from lalo.formats.source import Source
+from lalo.formats import arff, arrays, delimited, excel, frames, jsonl, parquet
+from lalo.formats.source import Source, bundled, likely_tables
 from lalo.formats.table import Layout, Table
+from lalo.messages import LaloError, Remarks, quote
 from lalo.options import ReadOptions
-from lalo.wording import Remarks, quote
 
 Input: TypeAlias = str | os.PathLike | pd.DataFrame | Source | Sequence[str | os.PathLike | Source]
 
@@ -66,9 +64,9 @@ def read_content(
         kind = source.format()
         try:
             if kind == "MATLAB":
-                return matlab.read(source.unpacked()), Layout(kind)
+                return arrays.read_matlab(source.unpacked()), Layout(kind)
             if kind == "npz":
-                return npz.read(source.unpacked()), Layout(kind)
+                return arrays.read_npz(source.unpacked()), Layout(kind)
             table, layout = TABLE_READERS[kind](source, options, remarks)
         except LaloError:
             raise

@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lalo.errors import LaloError
 from lalo.formats import limits
 from lalo.formats.grid import table_from_grid
 from lalo.formats.names import suggests
-from lalo.formats.numbers import NUMBER
+from lalo.formats.parsing import NUMBER
 from lalo.formats.source import Source, encoding_of, lines_of
 from lalo.formats.table import Layout, Table, annotators_of, cell_text, header_names
+from lalo.messages import LaloError, Remarks, listing, quote
 from lalo.options import ReadOptions
-from lalo.wording import Remarks, listing, quote
 
 CHUNK = 10_000
 # A whole object on the first line, and more after it.

@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 
 LIMITS = {
     "bytes": 2 * 1024**3,

@@ -7,9 +7,8 @@ from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError, listing, quote
 from lalo.options import ReadOptions
-from lalo.wording import listing, quote
 
 _LABEL = r"(label|class|answer|name|categor(y|ie)|specie|target|tag)e?s?"
 _ABOUT = r"(id|age|conf|confidence|certainty|score|time|seconds|duration|date|comments?|notes?)"

@@ -1,20 +1,24 @@
-"""A table as the bytes of a file, in the format that the file's name asks for."""
+"""Writing files: a table in the format that its name asks for, and whole or not at all."""
 
 import codecs
 import io
+import os
 import re
+import stat
+import uuid
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import islice
-from pathlib import PurePath
-from typing import Any
+from pathlib import Path, PurePath
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
+import psutil
 
-from lalo.errors import LaloError
 from lalo.formats.source import EXTENSIONS
-from lalo.wording import listing, quote
+from lalo.messages import LaloError, listing, quote
 
 _FORMULA = "[\\s\u00a0]*[-+=@＝＋－＠]|[\t\r]"
 _GAP = "[ \u00a0\u202f]"
@@ -162,3 +166,43 @@ def _offer(
         source = f"='{CHOICES_SHEET}'!$A${line + 1}:${last}${line + 1}"
         rule = {"validate": "list", "source": source, "show_error": False}
         sheet.data_validation(cells[0], rule | {"multi_range": " ".join(cells)})
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike) -> Iterator[BinaryIO]:
+    """Write beside ``path``, flush to disk, then rename.
+
+    A failure leaves the old file as it was.
+    """
+    given = Path(path)
+    target = given.resolve()
+    scratch = target.with_name(f".lalo-{os.getpid()}-{uuid.uuid4().hex}.tmp")
+    try:
+        if given.exists() and not given.is_file():  # a device or a pipe cannot be replaced
+            with given.open("wb") as stream:
+                yield stream
+            return
+        _sweep(target.parent)
+        with scratch.open("xb") as stream:
+            if target.exists():
+                scratch.chmod(stat.S_IMODE(target.stat().st_mode))
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        scratch.replace(target)
+    except OSError as error:
+        raise LaloError(
+            f"Cannot write {given.name}: {error.strerror}. Check the folder and the free disk "
+            "space. Nothing was overwritten."
+        ) from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def _sweep(folder: Path) -> None:
+    """Remove what writers that were killed have left."""
+    for path in folder.glob(".lalo-*-*.tmp"):
+        with suppress(OSError, ValueError):
+            if not psutil.pid_exists(int(path.name.split("-")[1])):
+                path.unlink()

@@ -12,8 +12,8 @@ from lalo.formats import limits
 from lalo.formats.frames import read_frame
 from lalo.formats.source import Source
 from lalo.formats.table import Layout, Table
+from lalo.messages import Remarks
 from lalo.options import ReadOptions
-from lalo.wording import Remarks
 
 BATCH_ROWS = 256
 

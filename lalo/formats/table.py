@@ -11,9 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.errors import LaloError
 from lalo.formats.names import hinted
-from lalo.wording import quote
+from lalo.messages import LaloError, quote
 
 LABEL_KEYS = ("label", "class", "name")  # under which a record in a list names its class
 

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from lalo.messages import listing
 from lalo.methods.geometry import one_hot, sum_by, thinned
 from lalo.votes import Votes
-from lalo.wording import listing
 
 # An annotator's accuracy starts from the crowd's with the weight of this many answers, and each
 # line of their table from that accuracy with this many.

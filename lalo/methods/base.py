@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 from lalo.methods.memory import free_memory
 
 

@@ -3,17 +3,15 @@
 import time
 from dataclasses import replace
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError, listing
 from lalo.methods import crowd, paper, posterior, recipe
 from lalo.methods.cache import Cache
-from lalo.methods.method import CROWD, PAPER, RECIPE, choose_method
-from lalo.methods.problem import Pins, Problem
+from lalo.methods.problem import CROWD, PAPER, RECIPE, Pins, Problem, choose_method
 from lalo.methods.result import Result
 from lalo.methods.workspace import Workspace
 from lalo.progress import Callback, report
 from lalo.settings import Settings
 from lalo.votes import Votes
-from lalo.wording import listing
 
 UNLIMITED_BYTES = 2**40  # for a cache that lives only as long as one fit
 FITS = {PAPER: paper.fit, RECIPE: recipe.fit, CROWD: crowd.fit}

@@ -22,7 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 from lalo.methods.groups import ACCURACY, Rules, projection
 from lalo.methods.support import Support
 

@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 from lalo.methods.geometry import MANY_CLASSES
-from lalo.methods.method import CROWD, PAPER, choose_method, may_leave
-from lalo.methods.problem import Problem
+from lalo.methods.problem import CROWD, PAPER, Problem, choose_method, may_leave
 from lalo.methods.trace import MAX_BYTES
 from lalo.settings import Settings
 

@@ -11,8 +11,8 @@ from scipy.special import softmax
 from lalo.methods import listing
 from lalo.methods.annotators import Crowd
 from lalo.methods.learners.kernel import Kernel, ModelStep
-from lalo.methods.method import outside_pull
 from lalo.methods.order import Scatter, best_blur
+from lalo.methods.problem import outside_pull
 from lalo.methods.result import Result
 from lalo.methods.support import Support
 from lalo.methods.trace import Stage

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from lalo.messages import count, listing
 from lalo.methods.groups import Rules, posterior_on, projection
 from lalo.methods.learners import Predictor
 from lalo.methods.learners.blend import Blend
-from lalo.methods.method import CROWD, Method, outside_pull
+from lalo.methods.problem import CROWD, Method, outside_pull
 from lalo.methods.scaling import Scaling
 from lalo.methods.support import Support
 from lalo.methods.trace import Frame, Trace
 from lalo.schema.ids import group_names
 from lalo.settings import Settings
-from lalo.wording import count, listing
 
 if TYPE_CHECKING:
     from lalo.dataset import Dataset

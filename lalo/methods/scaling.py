@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 from lalo.methods.geometry import fill
 from lalo.settings import SCALINGS
 

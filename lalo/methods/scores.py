@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from lalo.messages import quote
 from lalo.methods.learners.blend import MIN_GAIN, fit_weights
 from lalo.methods.listing import TINY
 from lalo.methods.workspace import Workspace
 from lalo.votes import Votes
-from lalo.wording import quote
 
 FLOOR = 0.05  # of each answer is spread over all classes, so that no model rules one out
 LEAST_GAIN = 2.0  # in log-likelihood, which one random model in forty reaches

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from lalo.messages import Remarks
 from lalo.methods import listing
 from lalo.methods.cache import Cache, T, digest
 from lalo.methods.geometry import Axes, mean_distance, sample_rows
@@ -21,15 +22,13 @@ from lalo.methods.learners import Predictor
 from lalo.methods.learners.kernel import ExactKernel, Kernel
 from lalo.methods.learners.low_rank import Basis, LowRankKernel, unexplained
 from lalo.methods.memory import HIGH_RANK, affordable_ranks
-from lalo.methods.method import choose_method, may_leave
-from lalo.methods.problem import Problem
+from lalo.methods.problem import Problem, choose_method, may_leave
 from lalo.methods.result import Labelling, Result
 from lalo.methods.scaling import Scaling
 from lalo.methods.support import Support
 from lalo.methods.trace import FINAL_STAGE, Recorder, Stage, Trace
 from lalo.progress import CALIBRATING, Callback, Progress, report
 from lalo.settings import Settings
-from lalo.wording import Remarks
 
 TARGET_SCALE = 0.1  # brings log-odds to the scale of shares, where they rank the surest rows
 WIDTH_SAMPLE = 3_000

@@ -3,7 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 from lalo.methods.result import Result
 from lalo.plots import rows, runs
 from lalo.plots.classes import annotator, co_occurrence, confusion, distractors, set_sizes, truth_of

@@ -5,12 +5,11 @@ import plotly.graph_objects as go
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError, quote
 from lalo.methods.annotator_accuracy import Judgement
 from lalo.plots.style import ACCENT, HEAT, MUTED, class_axis, plain, styled
 from lalo.project.project import Project
 from lalo.project.tables import judgement
-from lalo.wording import quote
 
 MOST_CLASSES = 30
 MOST_IN_ORDER = 120  # a scale is shown whole, since a gap in it would mislead

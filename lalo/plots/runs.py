@@ -8,9 +8,9 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
 from lalo.evaluation.comparison import METHODS
-from lalo.methods.majority import majority_accuracy
+from lalo.messages import LaloError
+from lalo.methods.classical import majority_accuracy
 from lalo.methods.result import Result
 from lalo.methods.trace import FINAL_STAGE, Frame
 from lalo.plots.style import ACCENT, MUTED, PALETTE, SYMBOLS, styled

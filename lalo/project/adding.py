@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from lalo.data.growth.batch import Batch
-from lalo.data.growth.growing import Growth
+from lalo.data.growth.growing import Batch, Growth
 from lalo.dataset import Dataset
 from lalo.features.embedding import Watcher
 from lalo.formats.source import Source
+from lalo.messages import count
 from lalo.methods.cache import Cache
 from lalo.methods.result import Result
 from lalo.options import ReadOptions
 from lalo.project.tables import with_id
-from lalo.wording import count
 
 if TYPE_CHECKING:
     from lalo.project.project import Project

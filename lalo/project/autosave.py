@@ -15,12 +15,12 @@ from pathlib import Path
 from msgspec import ValidationError
 from platformdirs import user_data_path
 
-from lalo.errors import LaloError
-from lalo.formats.atomic import atomic_write
+from lalo.formats.outputs import atomic_write
+from lalo.messages import LaloError
 from lalo.project.project import Project
 from lalo.project.storage import database, old_folders
+from lalo.project.storage.archive import Document, restored
 from lalo.project.storage.files import choices, from_document, large_parts
-from lalo.project.storage.records import Document, restored
 
 DATABASE = "project.sqlite"
 ABOUT = "about.json"  # lets the list of projects be shown without opening them

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
-from lalo.formats.bundle import given_names
 from lalo.formats.names import joined
+from lalo.formats.source import given_names
 from lalo.options import ReadOptions
 from lalo.project.tables import ExportOptions
 from lalo.settings import as_shown

@@ -4,11 +4,10 @@ import hashlib
 import secrets
 from dataclasses import dataclass
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError, quote
 from lalo.project.autosave import KEY, Slot, home, new_key
 from lalo.project.project import Project
 from lalo.review.verdicts import now, same_person
-from lalo.wording import quote
 
 INVALID = "This invitation is not valid, or no longer. Ask the project's owner for a new link."
 

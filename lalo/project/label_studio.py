@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lalo import __version__
-from lalo.errors import LaloError
 from lalo.features.media.columns import MediaColumn
 from lalo.features.media.faults import Unusable
 from lalo.features.media.files import LOCAL_FILES, Archive, Folder
+from lalo.messages import LaloError
 from lalo.project.project import Project
 from lalo.project.report import TEMPLATES
 from lalo.project.tables import ExportOptions, labels_table

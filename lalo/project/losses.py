@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from lalo.errors import LaloError
 from lalo.formats.inputs import read_content
 from lalo.formats.outputs import CHOICES_SHEET, as_typed
 from lalo.formats.source import Source
 from lalo.formats.table import Table
+from lalo.messages import LaloError, Remarks, count, quote
 from lalo.options import ReadOptions
 from lalo.project.tables import OWN_COLUMNS
 from lalo.review.decision_files import CHECK, REVIEWER, label_check, read_decisions
-from lalo.wording import Remarks, count, quote
 
 if TYPE_CHECKING:
     from lalo.project.project import Project

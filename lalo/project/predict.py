@@ -10,21 +10,19 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.data.growth.batch import Batch
-from lalo.data.growth.growing import Growth
+from lalo.data.growth.growing import Batch, Growth
 from lalo.data.growth.labels import known_positions
 from lalo.data.rows import Rows
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
 from lalo.features.embedding import Watcher
 from lalo.formats.table import Layout, Table
+from lalo.messages import LaloError, Remarks, listing
 from lalo.methods.result import Result
 from lalo.project.adding import options_used
 from lalo.project.tables import ExportOptions, labels_table
 from lalo.review.decisions import Decisions
 from lalo.schema.classes import Classes, strings
 from lalo.schema.ids import row_ids
-from lalo.wording import Remarks, listing
 
 if TYPE_CHECKING:
     from lalo.project.project import Project

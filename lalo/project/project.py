@@ -11,19 +11,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.data.growth.batch import Batch
-from lalo.data.origin import Origin
+from lalo.data.growth.growing import Batch
+from lalo.data.loading import Origin
 from lalo.dataset import Dataset
-from lalo.errors import LaloError, LaloWarning
 from lalo.features.embedding import Watcher
-from lalo.formats.atomic import atomic_write
 from lalo.formats.frames import is_reindexed
 from lalo.formats.inputs import Input
-from lalo.methods.agreement import coefficients
+from lalo.formats.outputs import atomic_write
+from lalo.messages import LaloError, LaloWarning, Remarks, quote
 from lalo.methods.cache import Cache
+from lalo.methods.classical import coefficients
 from lalo.methods.fitting import fit
-from lalo.methods.method import may_leave
-from lalo.methods.problem import Pins, Problem
+from lalo.methods.problem import Pins, Problem, may_leave
 from lalo.methods.result import Result
 from lalo.progress import Bar, Callback
 from lalo.project.adding import Addition, planned, preview, refitted, take_in
@@ -46,7 +45,6 @@ from lalo.review.team import reviewers_table
 from lalo.review.verdicts import Verdict, contested
 from lalo.schema.classes import Classes
 from lalo.settings import Settings
-from lalo.wording import Remarks, quote
 
 MISALIGNED = (
     "This table is indexed 0, 1, 2 and so on, and your DataFrame is not, so assigning one of its "

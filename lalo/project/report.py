@@ -8,16 +8,15 @@ from jinja2 import Environment, FileSystemLoader
 from scipy import sparse
 
 from lalo import __version__
+from lalo.messages import count
+from lalo.methods.classical import majority
 from lalo.methods.geometry import one_hot
-from lalo.methods.majority import majority
-from lalo.methods.method import settings_used
-from lalo.methods.problem import Problem
+from lalo.methods.problem import Problem, settings_used
 from lalo.methods.result import BLIND_SPOT, Result
 from lalo.paths import ASSETS
 from lalo.project import tables
 from lalo.project.command import run_command
 from lalo.settings import as_shown
-from lalo.wording import count
 
 if TYPE_CHECKING:
     from lalo.project.project import Project

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lalo.data.origin import Origin
+from lalo.data.loading import Origin
 from lalo.dataset import Dataset
 from lalo.project.project import Project
 from lalo.review.decision_files import class_name

@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
 from lalo.formats.names import matching
 from lalo.formats.outputs import format_of
-from lalo.methods.agreement import coverage
+from lalo.messages import LaloError
 from lalo.methods.annotator_accuracy import Judgement, judge
-from lalo.methods.majority import majority
+from lalo.methods.classical import coverage, majority
 from lalo.methods.result import Result
 from lalo.review.decision_files import CHECK, DISAGREEMENT, REVIEWER, WHEN, label_check
 from lalo.review.queue import evidence_columns

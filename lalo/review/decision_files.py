@@ -9,11 +9,11 @@ from typing import NamedTuple
 import pandas as pd
 
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
 from lalo.formats.inputs import Input, name_of, opened
 from lalo.formats.names import matching
 from lalo.formats.outputs import as_typed
 from lalo.formats.table import Answers, Table, texts, unmasked
+from lalo.messages import LaloError, Remarks, count, listing, quote
 from lalo.options import ReadOptions
 from lalo.review.decisions import Action, Decisions
 from lalo.review.verdicts import Verdict, in_words, now
@@ -24,7 +24,6 @@ from lalo.schema.ids import unpadded
 from lalo.schema.tools import read_export
 from lalo.schema.tools.export import Export
 from lalo.schema.tools.records import parsed
-from lalo.wording import Remarks, count, listing, quote
 
 MODEL_SOURCES = ("model", "given")
 REVIEWER, WHEN, DISAGREEMENT = "reviewer", "decided_at", "disagreement"  # optional columns

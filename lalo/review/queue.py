@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lalo.dataset import Dataset
-from lalo.methods.method import CROWD
+from lalo.methods.problem import CROWD
 from lalo.methods.result import Result
 from lalo.schema.schema import Why
 from lalo.votes import Votes

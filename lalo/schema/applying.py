@@ -4,13 +4,12 @@ import string
 from contextlib import suppress
 from dataclasses import replace
 
-from lalo.errors import LaloError
 from lalo.formats.names import matching, suggests
 from lalo.formats.table import Answers, Table
+from lalo.messages import LaloError, Remarks
 from lalo.options import NOT_GROUPED, ReadOptions
 from lalo.schema.schema import Form, Schema
 from lalo.schema.tools.export import OUR_ID, Export, answers_from
-from lalo.wording import Remarks
 
 # These can also be part of a name, so a few new rows might not prove what the project's did.
 DOUBTFUL_SEPARATORS = (",", "#")

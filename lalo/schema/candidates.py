@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError
 from lalo.formats import limits
 from lalo.formats.names import suggests
 from lalo.formats.table import Table
+from lalo.messages import LaloError, listing, quote
 from lalo.schema.class_columns import (
     chosen_counts,
     class_names,
@@ -27,7 +27,6 @@ from lalo.schema.label_lists import Cells, answer_lists, guess_lists, label_list
 from lalo.schema.schema import Form, Why
 from lalo.schema.voters import REPEATING_SHARE
 from lalo.votes import UNNAMED, Votes, number_answers
-from lalo.wording import listing, quote
 
 COUNTED = r"""\{\s*["'][^"']*["']\s*:"""  # as in {"cat": 2}
 STRAY_SHARE = 0.05  # fewer cells than this beside 0 and 1 are typing errors, and not classes

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError, Question
 from lalo.formats.names import hinted, plain, suggests
-from lalo.formats.numbers import BOOLEANS, is_missing, parse_numbers
+from lalo.formats.parsing import BOOLEANS, is_missing, parse_numbers
 from lalo.formats.table import Table
+from lalo.messages import LaloError, Question, Remarks, listing, quote
 from lalo.options import ReadOptions, ask, how_to_set
 from lalo.schema.label_lists import guess_lists
-from lalo.wording import Remarks, listing, quote
 
 MARKS = {**BOOLEANS, "": 0.0, "na": 0.0, "x": 1.0, "✓": 1.0, "-1": 0.0, "-1.0": 0.0}
 AMOUNT = re.compile(r"[0-9]{1,9}(\.[0-9]*)?")

@@ -8,9 +8,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError
 from lalo.formats import limits
-from lalo.wording import listing
+from lalo.messages import LaloError, listing
 
 UNKNOWN = -1  # in place of a class's position
 # A minus sign counts only where it cannot be a hyphen, as in grade-2.

@@ -5,14 +5,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from lalo.errors import LaloError, Question
 from lalo.features.media.files import Files
 from lalo.formats.names import find, find_one, suggests
 from lalo.formats.table import Layout, LayoutError
+from lalo.messages import LaloError, Question, Remarks, listing, quote
 from lalo.options import ROLES, SINGLE_ROLES, ReadOptions
 from lalo.schema.report import ReadError
 from lalo.schema.schema import Column, Schema, Why
-from lalo.wording import Remarks, listing, quote
 
 
 class Draft:

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from lalo.formats.names import joined, separated
-from lalo.formats.numbers import MISSING
+from lalo.formats.parsing import MISSING
+from lalo.messages import listing
 from lalo.options import ask
 from lalo.schema.draft import Draft
 from lalo.schema.label_lists import Cells
 from lalo.schema.schema import Form
-from lalo.wording import listing
 
 ONLY_EMPTY = "empty"  # as ``no_answer``: every cell that holds anything is an answer
 MINUS_ONE = frozenset({"-1", "-1.0"})

@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 
-from lalo.errors import Question
 from lalo.formats.names import given, hinted, suggests
-from lalo.formats.numbers import is_fractional
+from lalo.formats.parsing import is_fractional
 from lalo.formats.table import Answers, Table
+from lalo.messages import Question, count, quote
 from lalo.options import NOT_GROUPED, ReadOptions, ask
-from lalo.schema.answer_columns import (
+from lalo.schema.draft import Draft
+from lalo.schema.find_candidates import find_candidates
+from lalo.schema.join import Link, link
+from lalo.schema.lines import (
+    Lines,
     annotator_column,
     label_column,
     lengthened,
@@ -16,14 +20,10 @@ from lalo.schema.answer_columns import (
     only,
     open_columns,
     possible_labels,
+    preview,
     with_joined_item,
 )
-from lalo.schema.draft import Draft
-from lalo.schema.find_candidates import find_candidates
-from lalo.schema.join import Link, link
-from lalo.schema.lines import Lines, preview
 from lalo.schema.schema import Why
-from lalo.wording import count, quote
 
 MIN_REPEATS = 0.2  # with no annotator in sight, fewer repeated ids than this are mistakes
 # An annotator seldom gives one item the same answer twice, but often does so within a batch.

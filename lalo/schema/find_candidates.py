@@ -11,11 +11,10 @@ from itertools import chain, groupby, takewhile
 import numpy as np
 import pandas as pd
 
-from lalo.errors import LaloError, Question
 from lalo.formats.names import hinted, plain, suggests
-from lalo.formats.numbers import as_floats, is_fractional, looks_numeric
+from lalo.formats.parsing import as_floats, is_fractional, looks_like_vectors, looks_numeric
 from lalo.formats.table import Table
-from lalo.formats.vectors import looks_like_vectors
+from lalo.messages import LaloError, Question, listing
 from lalo.options import ask, how_to_set
 from lalo.schema import voters
 from lalo.schema.class_columns import (
@@ -32,7 +31,6 @@ from lalo.schema.kinds import detect_kind
 from lalo.schema.label_lists import LIST_SIGN, guess_lists
 from lalo.schema.lines import preview
 from lalo.schema.schema import Why
-from lalo.wording import listing
 
 MIN_ROWS_FOR_CONSTANT = 5  # fewer rows have the same labels by chance
 MAX_RATINGS = 11  # a scale from 0 to 10

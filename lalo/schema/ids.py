@@ -4,16 +4,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from lalo.errors import LaloError
-from lalo.features.media.recognise import DATA_URI, name_by_content
-from lalo.formats.numbers import MISSING
+from lalo.features.media.columns import DATA_URI, name_by_content
+from lalo.formats.parsing import MISSING
 from lalo.formats.table import Table
+from lalo.messages import LaloError, Remarks, listing, quote
 from lalo.schema.classes import UNKNOWN, Classes, strings
 from lalo.schema.draft import Draft
 from lalo.schema.fillers import MINUS_ONE, spellings
 from lalo.schema.label_lists import guess_lists
 from lalo.schema.schema import Schema
-from lalo.wording import Remarks, listing, quote
 
 
 def unpadded(name: str) -> str:

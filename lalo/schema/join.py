@@ -6,14 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError
 from lalo.formats.names import plain, suggests, unprefixed
-from lalo.formats.numbers import is_fractional
+from lalo.formats.parsing import is_fractional
 from lalo.formats.table import Table, unmasked
+from lalo.messages import LaloError, count, listing, quote
 from lalo.options import ask, how_to_set
-from lalo.schema.answer_columns import only
-from lalo.schema.lines import preview
-from lalo.wording import count, listing, quote
+from lalo.schema.lines import only, preview
 
 SHORT_NUMBER = r"-?[0-9]{1,6}"  # such values meet by chance, so the names must agree too
 NEARLY_BEST = 0.9  # a pair of columns that matches this well, beside the best, is a rival

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lalo.features.encoders import MAX_CATEGORIES, UNSPACED
-from lalo.formats import dates, numbers, vectors
+from lalo.formats import parsing
 from lalo.formats.names import find_one
 from lalo.formats.table import Table
 from lalo.options import MEDIA_KINDS
@@ -23,18 +23,18 @@ def detect_kind(values: Any) -> str:
     """One of the kinds in ``options.KINDS``, or "identifier" for text that never repeats."""
     if not isinstance(values, pd.Series):
         return "vector"
-    if values.dtype.kind in "iuf" or numbers.as_floats(values) is not None:
+    if values.dtype.kind in "iuf" or parsing.as_floats(values) is not None:
         return "number"
-    cells = values[~numbers.is_missing(values)].reset_index(drop=True)
+    cells = values[~parsing.is_missing(values)].reset_index(drop=True)
     if cells.empty:
         return "number"
-    if numbers.looks_numeric(numbers.without_unit(cells, numbers.usual_unit(cells))).mean() > 0.5:
+    if parsing.looks_numeric(parsing.without_unit(cells, parsing.usual_unit(cells))).mean() > 0.5:
         return "number"
-    if not np.isnan(numbers.parse_booleans(cells)).any():
+    if not np.isnan(parsing.parse_booleans(cells)).any():
         return "boolean"
-    if numbers.matches(cells, dates.DATE).mean() > 0.5:
+    if parsing.matches(cells, parsing.DATE).mean() > 0.5:
         return "date"
-    if vectors.looks_like_vectors(cells):
+    if parsing.looks_like_vectors(cells):
         return "vector"
     distinct = cells.nunique()
     words = cells.str.count(rf"\s+|[{UNSPACED}]{{2}}") + 1

@@ -12,12 +12,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError, Question
 from lalo.formats.table import Table
+from lalo.messages import LaloError, Question, Remarks, listing, quote
 from lalo.options import ask, how_to_set
 from lalo.schema.classes import Classes, strings
 from lalo.schema.tools.records import choices_in
-from lalo.wording import Remarks, listing, quote
 
 SEPARATORS = "|;；,，、\n#"
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""

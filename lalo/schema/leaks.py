@@ -6,12 +6,12 @@ from numpy.typing import NDArray
 
 from lalo.formats.names import plain
 from lalo.formats.table import Table
+from lalo.messages import listing, quote
 from lalo.schema.candidates import Candidates
 from lalo.schema.class_columns import is_marks, marked
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
 from lalo.schema.schema import Why
-from lalo.wording import listing, quote
 
 SAMPLE_ROWS = 5_000  # enough to see a leak, and quick on any file
 MIN_ROWS = 12  # fewer rows agree by chance

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.errors import LaloError
 from lalo.formats import limits
+from lalo.messages import LaloError, listing, quote
 from lalo.options import ask, how_to_set
 from lalo.schema.candidates import Candidates
 from lalo.schema.classes import NOT, Classes, loose
@@ -17,7 +17,6 @@ from lalo.schema.draft import Draft
 from lalo.schema.taxonomy import Taxonomy
 from lalo.schema.voters import NEGATION, kappa
 from lalo.votes import UNNAMED, Votes
-from lalo.wording import listing, quote
 
 NO_PREFIX = "none"  # as ``against``: every answer is for its class
 COARSE = re.compile(r".* spp?\.?", re.I)

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from lalo.errors import LaloError, Question
+from lalo.messages import LaloError, Question, Remarks, count, quote
 from lalo.schema.schema import Column, Form, Schema
-from lalo.wording import Remarks, count, quote
 
 FORMS = {
     Form.CELL: "one cell",

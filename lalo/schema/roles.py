@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from lalo.formats.names import plain, suggests
-from lalo.formats.numbers import is_fractional
+from lalo.formats.parsing import is_fractional
 from lalo.formats.table import Table
 from lalo.options import ReadOptions
 from lalo.schema.draft import Draft
 from lalo.schema.find_candidates import find_candidates
 from lalo.schema.kinds import detect_kind
 from lalo.schema.schema import Column, Why
-from lalo.schema.scores import score_columns
+from lalo.schema.vote_table import score_columns
 
 # In fewer rows than these, a feature's values all differ, or only rise, by chance.
 MIN_ROWS_FOR_UNIQUE = 5

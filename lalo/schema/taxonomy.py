@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.errors import LaloError
 from lalo.formats.inputs import file_of, read_content
 from lalo.formats.source import Source, encoding_of, lines_of
 from lalo.formats.table import Table
+from lalo.messages import LaloError, Remarks, quote
 from lalo.options import ReadOptions
-from lalo.wording import Remarks, quote
 
 
 @dataclass(frozen=True)

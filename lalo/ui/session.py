@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from lalo.data import samples
-from lalo.data.origin import Origin
+from lalo.data.loading import Origin
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
 from lalo.features.embedding import Watcher
 from lalo.formats.source import Source
+from lalo.messages import LaloError
 from lalo.methods.result import Result
 from lalo.progress import Step
 from lalo.project.adding import refitted, take_in
@@ -29,8 +29,7 @@ from lalo.project.project import Project
 from lalo.project.rereading import carried_over
 from lalo.settings import Settings
 from lalo.ui.access import WRONG_KEY, store_of, visitor_key
-from lalo.ui.jobs import Job, explain
-from lalo.ui.room import CACHE, Room, with_warnings
+from lalo.ui.room import CACHE, Job, Room, explain, with_warnings
 from lalo.ui.uploads import Draft, Pending, read_or_draft
 
 T = TypeVar("T")

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 from lalo.paths import ASSETS
 from lalo.project.tables import has_annotators
 from lalo.ui import text
-from lalo.ui.jobs import explain
+from lalo.ui.room import explain
 from lalo.ui.session import Session, current_session
 from lalo.ui.views.deciding import mind_the_audit
 from lalo.ui.widgets import LOOK_SECONDS, PAGES, button, link, redraw, watch

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-from lalo.data.growth.batch import Batch
-from lalo.data.growth.growing import Growth
-from lalo.data.growth.matching import OtherRows
-from lalo.data.loading import Unencoded
-from lalo.data.origin import Origin
+from lalo.data.growth.cells import OtherRows
+from lalo.data.growth.growing import Batch, Growth
+from lalo.data.loading import Origin, Unencoded
 from lalo.dataset import Dataset
-from lalo.errors import LaloError, Question
 from lalo.features.embedding import Workload
+from lalo.messages import LaloError, Question
 from lalo.project import adding
 from lalo.project.project import Project
 from lalo.schema.report import ReadError

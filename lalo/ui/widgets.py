@@ -11,14 +11,13 @@ import streamlit as st
 from streamlit import runtime
 from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
-from lalo.errors import LaloError, Question
-from lalo.formats.bundle import bundled
 from lalo.formats.outputs import table_file
-from lalo.formats.source import Source
+from lalo.formats.source import Source, bundled
+from lalo.messages import LaloError, Question
 from lalo.methods.result import Result
 from lalo.options import NOT_GROUPED
 from lalo.ui import text
-from lalo.ui.jobs import Job, explain
+from lalo.ui.room import Job, explain
 from lalo.ui.session import Session, current_session
 
 PAGES = {

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import lalo
-from lalo.data.origin import Origin
+from lalo.data.loading import Origin
 from lalo.evaluation.comparison import METHODS, plan_cells, run_cells
 from lalo.evaluation.tuning import tune
 from lalo.features.hub import has_extra

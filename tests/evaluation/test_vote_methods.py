@@ -7,7 +7,7 @@ import pytest
 
 from lalo.evaluation import tables
 from lalo.evaluation.comparison import methods_for, plan_cells, run_cells
-from lalo.methods.majority import dawid_skene, majority_accuracy, majority_vote
+from lalo.methods.classical import dawid_skene, majority_accuracy, majority_vote
 from lalo.workers import Workers
 from tests.test_votes import crowd
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import lalo
-from lalo.formats.dates import parse_dates
+from lalo.formats.parsing import parse_dates
 from lalo.formats.source import Source
-from lalo.wording import Remarks
+from lalo.messages import Remarks
 from tests.helpers import read_table
 
 HEADER = "@relation r\n@attribute x real\n@attribute note string\n@attribute c {a,b}\n@data\n"

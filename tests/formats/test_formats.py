@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import lalo
 from lalo.formats.outputs import as_typed, to_csv
 from lalo.formats.source import Source
+from lalo.messages import Remarks
 from lalo.schema.label_lists import JSON_PIECE
-from lalo.wording import Remarks
 from tests.formats.writers import WRITERS, mat4, mat5, mat73, npz, saved, xlsx
 from tests.helpers import assert_same, blob_arrays, blob_frame, csv_rows, read, read_table, sets
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import lalo
-from lalo.formats import limits, matlab
+from lalo.formats import arrays, limits
 from tests.formats.writers import mat4, mat5, mat73
 from tests.helpers import blob_arrays, read
 
@@ -41,7 +41,7 @@ def text_variable(kind, codec, lines):
 @pytest.mark.parametrize("kind", [4, 17])
 def test_text_in_utf16(kind):
     content = mat5(X=X) + text_variable(kind, "utf-16-le", ["é猫", "ab"])
-    assert matlab.read(content)["names"].tolist() == ["é猫", "ab"]
+    assert arrays.read(content)["names"].tolist() == ["é猫", "ab"]
 
 
 @pytest.mark.parametrize("kind, codec", [(4, "utf-16-le"), (17, "utf-16-le"), (16, "utf-8")])
@@ -54,7 +54,7 @@ def test_cell_arrays_read_alike_in_both_containers():
     cells = np.empty((3, 1), dtype=object)
     cells[:, 0] = [np.array([[1, 2]]), np.array([[3]]), np.array([[2, 3]])]
     for write in (mat5, mat73):
-        found = matlab.read(write(s={"sets": cells}))["s.sets"]
+        found = arrays.read(write(s={"sets": cells}))["s.sets"]
         assert [cell.tolist() for cell in found] == [[[1, 2]], [[3]], [[2, 3]]]
 
 
@@ -67,7 +67,7 @@ def test_a_file_that_crashes_scipy_is_refused():
 
 def test_compressed_variables_are_measured_before_they_are_read(monkeypatch):
     monkeypatch.setitem(limits.LIMITS, "bytes", 20_000)
-    monkeypatch.delattr(matlab, "WORKER")
+    monkeypatch.delattr(arrays, "WORKER")
     with pytest.raises(lalo.LaloError, match="limit of 20,000 bytes"):
         read(mat5(True, X=np.zeros((40, 40)), Y=np.zeros((40, 40))), "a.mat")
 

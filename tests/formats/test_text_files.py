@@ -12,11 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lalo
-from lalo.errors import LaloError
 from lalo.formats import delimited
 from lalo.formats.source import Source
+from lalo.messages import LaloError, Remarks
 from lalo.options import ReadOptions
-from lalo.wording import Remarks
 from tests.formats.writers import saved
 from tests.helpers import assert_same, blob_frame, read, read_table, sets
 

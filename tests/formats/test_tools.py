@@ -12,16 +12,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lalo.errors import LaloError, Question
 from lalo.formats import limits
 from lalo.formats.source import Source
 from lalo.formats.table import Table
+from lalo.messages import LaloError, Question, Remarks
 from lalo.options import ReadOptions
 from lalo.schema.tools import read_export
 from lalo.schema.tools.export import answers_from
 from lalo.schema.tools.personal import without_personal
 from lalo.schema.tools.records import choices_in
-from lalo.wording import Remarks
 
 BOTH = '["elm", "oak"]'
 

@@ -11,7 +11,7 @@ import xlsxwriter
 import lalo
 from lalo.formats.outputs import table_file
 from lalo.formats.source import Source
-from lalo.wording import Remarks
+from lalo.messages import Remarks
 from tests.formats.writers import saved, xlsx
 from tests.helpers import assert_same, blob_frame, read, read_table, sets
 

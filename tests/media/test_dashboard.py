@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 import lalo
-from lalo.data.origin import Origin
+from lalo.data.loading import Origin
 from lalo.features import embedding, hub
 from lalo.features.media.files import zipped
 from lalo.formats.source import Source

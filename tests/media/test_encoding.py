@@ -10,12 +10,12 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 import lalo
-from lalo.data.origin import Origin
-from lalo.errors import Cancelled
+from lalo.data.loading import Origin
 from lalo.features import hub
 from lalo.features.embedding import cache_folder
 from lalo.features.media.faults import Fault
 from lalo.formats.source import Source
+from lalo.messages import Cancelled
 from lalo.project.autosave import Store
 from tests.helpers import ROOT
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import lalo
-from lalo.data.origin import Origin
+from lalo.data.loading import Origin
 from lalo.features.media.faults import Fault, Unusable
 from lalo.features.media.files import Archive, Folder, files_at, zipped
 from lalo.formats.source import Source

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lalo
-from lalo.data.growth.batch import Batch
+from lalo.data.growth.growing import Batch
 from lalo.features.embedding import Watcher
 from lalo.formats.source import Source
 from lalo.project.predict import predict

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import lalo
 from lalo.formats.outputs import table_file
 from lalo.formats.source import Source
-from lalo.wording import Remarks
+from lalo.messages import Remarks
 from tests.helpers import blob_frame, missing, read_table
 
 NAMES = ["007", "Möwe, junge", "=1+1", "1e3"]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import lalo
-from lalo.data.origin import Origin
+from lalo.data.loading import Origin
 from lalo.formats.outputs import to_csv
 from lalo.formats.source import Source
 from lalo.options import ReadOptions

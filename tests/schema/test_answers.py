@@ -8,7 +8,7 @@ import pytest
 
 import lalo
 from lalo.data.generate import Noise
-from lalo.data.origin import Origin
+from lalo.data.loading import Origin
 from lalo.formats.source import Source
 from lalo.schema.schema import Join
 from tests.helpers import assert_same, question, read, sets

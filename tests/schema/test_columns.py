@@ -9,7 +9,7 @@ from scipy import sparse
 
 import lalo
 from lalo.data.generate import Noise, false_candidates
-from lalo.methods.majority import majority_accuracy
+from lalo.methods.classical import majority_accuracy
 from tests.formats.writers import mat5
 from tests.helpers import ANIMALS, assert_same, blob_arrays, blob_frame, read, sets
 

@@ -5,7 +5,7 @@ import pytest
 
 import lalo
 from lalo.data.generate import Noise
-from lalo.data.origin import Origin
+from lalo.data.loading import Origin
 from lalo.formats.source import Source
 from lalo.options import ReadOptions
 from tests.helpers import blob_frame, question, read, sets

@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import lalo
-from lalo.ui.views.row_table import Sort
+from lalo.ui.views.inspect import Sort
 from tests.helpers import ROOT, blob_frame
 
 BIRDS = ["great tit", "robin", "wren"]

@@ -15,7 +15,7 @@ import lalo
 from lalo.evaluation import comparison
 from lalo.options import ReadOptions
 from lalo.ui import room
-from lalo.ui.views import controls, export, roles
+from lalo.ui.views import controls, export, reading
 from lalo.workers import Workers
 from tests.helpers import ROOT, blob_frame
 from tests.ui.test_pages import App
@@ -74,7 +74,7 @@ def test_edited_roles_apply_without_a_button(tab):
 def test_a_second_id_or_truth_replaces_the_first(tab):
     tab.edit("code", "id")
     assert not tab.test.error and tab.named("id") == ["code"] and "id" in tab.named("ignored")
-    options = roles.edited(
+    options = reading.edited(
         ReadOptions(truth="a"), {"a": "truth", "b": "feature"}, {"b": "truth"}, {}
     )
     assert options == ReadOptions(roles={"a": "ignored", "b": "truth"})

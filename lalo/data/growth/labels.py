@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 from lalo.data.rows import Rows
 from lalo.data.structure import arranged
 from lalo.dataset import Dataset
-from lalo.errors import LaloError, Question
 from lalo.formats import limits
+from lalo.messages import LaloError, Question, Remarks, count
 from lalo.options import how_to_set
 from lalo.schema.classes import UNKNOWN, Classes, natural_key, ranking, strings
 from lalo.schema.ids import read_truth
 from lalo.schema.schema import Column, Gaps, Schema
 from lalo.votes import Votes, number_answers
-from lalo.wording import Remarks, count
 
 ROUNDING = 1e-9
 MIN_SPLIT_ROWS = 10  # on fewer rows, two crowds give the same votes by chance

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from lalo.errors import LaloError
 from lalo.formats.table import Table
-from lalo.wording import Remarks, count, quote
+from lalo.messages import LaloError, Remarks, count, quote
 
 MAX_FILE_BYTES = 256 * 1024**2  # a file is read whole
 MAX_PIXELS = 64_000_000  # a quarter of a gigabyte when decoded

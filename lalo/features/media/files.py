@@ -19,10 +19,9 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from lalo.errors import LaloError
 from lalo.features.media.faults import MAX_FILE_BYTES, Fault, Unusable
-from lalo.formats.bundle import members, table_in
-from lalo.formats.source import EXTENSIONS, Source
+from lalo.formats.source import EXTENSIONS, Source, members, table_in
+from lalo.messages import LaloError
 from lalo.options import ReadOptions
 
 ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:/|/")  # a URL, or a path from some machine's root

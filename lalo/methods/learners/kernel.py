@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 from lalo.methods.geometry import Axes, blocks, gaussian
 from lalo.methods.learners import Matrix
 from lalo.methods.support import Support

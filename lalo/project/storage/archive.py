@@ -9,18 +9,18 @@ import json
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar, get_origin, get_type_hints
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
 from lalo import __version__
-from lalo.errors import LaloError
-from lalo.project.storage.records import Document, fields_of
+from lalo.messages import LaloError
 
 FORMAT, VERSION = "lalo-project", 3
 # Additions that a reader must understand. A file lists those that it uses in "needs".
@@ -30,6 +30,8 @@ MAX_BYTES = 8 * 1024**3
 # A small file must not take gigabytes to refuse. Real projects unpack to a few times their size,
 # and the allowance covers the largest matrix of candidates, which packs far better.
 MAX_EXPANSION, ALLOWANCE, MANIFEST_ALLOWANCE = 20, 512 * 1024**2, 32 * 1024**2
+Document = dict[str, Any]
+Record = TypeVar("Record")
 
 
 def write_archive(stream: BinaryIO, document: Document) -> None:
@@ -156,3 +158,42 @@ def with_members(value: Any, read: Callable[[str], Any]) -> Any:
     if str(value.get(MEMBER)).endswith((".npy", ".arrow", ".bin")):  # and no user's column
         return read(value[MEMBER])
     return {key: with_members(item, read) for key, item in value.items()}
+
+
+def fields_of(record: Any, *omitted: str) -> Document:
+    return {f.name: getattr(record, f.name) for f in fields(record) if f.name not in omitted}
+
+
+def restored(kind: type[Record], stored: Document, **ready: Any) -> Record:
+    """The record, with each field that is not ``ready`` checked against its annotation.
+
+    An absent key keeps its default and an unknown one is passed over, so releases can add some.
+    """
+    values = {
+        name: msgspec.convert(stored[name], annotation, strict=False, dec_hook=_as_annotated)
+        for name, annotation in get_type_hints(kind).items()
+        if name in stored and name not in ready
+    }
+    return kind(**values, **ready)
+
+
+def _as_annotated(kind: type, value: Any) -> Any:
+    if kind is sparse.csr_array:
+        return as_matrix(value)
+    if kind is pd.DataFrame:
+        return pd.DataFrame(value)
+    if get_origin(kind) is np.ndarray and isinstance(value, list | pd.Series):
+        return np.array(pd.Series(value))  # which holds text as Python's strings
+    return value
+
+
+def as_matrix(stored: Document) -> sparse.csr_array:
+    parts = stored["data"], stored["indices"], stored["indptr"]
+    matrix = sparse.csr_array(parts, tuple(stored["shape"]))
+    matrix.check_format(full_check=True)
+    return matrix
+
+
+def require(*conditions: object) -> None:
+    if not all(conditions):
+        raise ValueError("the stored values do not belong together")

@@ -8,16 +8,15 @@ from typing import Any
 import pandas as pd
 
 from lalo.data.generate import Noise
-from lalo.data.growth.batch import Batch
-from lalo.data.origin import Origin
+from lalo.data.growth.growing import Batch
+from lalo.data.loading import Origin
 from lalo.dataset import Dataset
 from lalo.features.media.columns import Media, MediaColumn
 from lalo.features.media.files import Archive, Files, Folder
-from lalo.formats.bundle import tables_in
-from lalo.formats.source import Source
+from lalo.formats.source import Source, tables_in
 from lalo.formats.table import Table
 from lalo.options import OPTIONS, ReadOptions
-from lalo.project.storage.records import Document, as_matrix, fields_of, require, restored
+from lalo.project.storage.archive import Document, as_matrix, fields_of, require, restored
 from lalo.schema.schema import Schema
 from lalo.schema.tools.personal import without_personal
 

@@ -7,10 +7,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from lalo.errors import LaloError
-from lalo.project.storage.archive import write_archive
+from lalo.messages import LaloError
+from lalo.project.storage.archive import Document, write_archive
 from lalo.project.storage.files import UNREADABLE, read_document
-from lalo.project.storage.records import Document
 from lalo.review.verdicts import now
 
 TABLES = (

@@ -13,24 +13,27 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 
 from lalo.dataset import Dataset
-from lalo.errors import LaloError, LaloWarning
+from lalo.messages import LaloError, LaloWarning
 from lalo.methods.learners import Predictor
 from lalo.methods.learners.blend import Blend
 from lalo.methods.learners.forest import ForestPredictor
 from lalo.methods.learners.kernel import KernelPredictor
-from lalo.methods.method import METHODS
+from lalo.methods.problem import METHODS
 from lalo.methods.result import Result
 from lalo.project.adding import Addition
 from lalo.project.migrations import project_1, project_2
 from lalo.project.storage import data_part
 from lalo.project.storage.archive import (
+    Document,
+    fields_of,
     open_archive,
     read_member,
     refusing_damage,
+    require,
+    restored,
     with_members,
     write_archive,
 )
-from lalo.project.storage.records import Document, fields_of, require, restored
 from lalo.review.audit import Audit
 from lalo.review.decisions import Decisions
 from lalo.settings import Settings

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
+from lalo.project.storage.archive import Document
 from lalo.project.storage.files import UNREADABLE, read_document
-from lalo.project.storage.records import Document
 
 WORK = "work.lalo"
 

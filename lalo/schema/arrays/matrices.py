@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.errors import LaloError
 from lalo.formats import limits
 from lalo.formats.names import given, suggests
 from lalo.formats.table import Table, cell_text, cells_text
+from lalo.messages import LaloError, Remarks, listing, quote
 from lalo.options import ReadOptions
-from lalo.wording import Remarks, listing, quote
 
 MOSTLY_FILLED = 0.9  # lists of class numbers begin in the first column, bar some empty rows
 MAX_FOLDS = 100

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lalo.errors import LaloError
 from lalo.formats import limits
 from lalo.formats.names import find
 from lalo.formats.table import Table
+from lalo.messages import LaloError, Remarks, count, listing, quote
 from lalo.options import ReadOptions, how_to_set
 from lalo.schema.arrays.matrices import (
     as_column,
@@ -29,7 +29,6 @@ from lalo.schema.arrays.matrices import (
 from lalo.schema.draft import Draft
 from lalo.schema.report import kind_or_shape
 from lalo.schema.schema import Column, Why
-from lalo.wording import Remarks, count, listing, quote
 
 # Of the way from the hits that chance gives to all hits. Crowds often miss the truth.
 BEYOND_CHANCE = 0.35

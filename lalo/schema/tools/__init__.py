@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from lalo.errors import LaloError
 from lalo.formats.inputs import read_content
 from lalo.formats.source import Source
 from lalo.formats.table import Layout, Table
+from lalo.messages import LaloError, Remarks
 from lalo.options import ReadOptions
 from lalo.schema.tools import (
     argilla,
@@ -26,7 +26,6 @@ from lalo.schema.tools import (
 )
 from lalo.schema.tools.export import Export
 from lalo.schema.tools.records import first_record, read_records
-from lalo.wording import Remarks
 
 TABLE_TOOLS = (mturk, toloka, crowdflower, zooniverse, label_studio_flat)
 RECORD_TOOLS = (label_studio, argilla, prodigy, label_studio_flat)

@@ -7,14 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lalo.errors import LaloError
 from lalo.formats import limits
 from lalo.formats.names import find_one, plain, suggests
 from lalo.formats.table import Answers, Table
+from lalo.messages import LaloError, Remarks, listing, quote
 from lalo.options import ReadOptions, ask, how_to_set
 from lalo.schema.tools.columns import find_name, likely_questions, short_name, spelled
 from lalo.schema.tools.records import Records, columns_of, mapped, plain_answer
-from lalo.wording import Remarks, listing, quote
 
 # In the tasks that LALO writes: the row's id, what reviewers said, and the name of the question.
 OUR_ID, OUR_DISAGREEMENT, OUR_QUESTION = "lalo_id", "disagreement", "label"

@@ -6,13 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from lalo.errors import LaloError
 from lalo.formats.table import Table, cell_text
+from lalo.messages import LaloError, quote
 from lalo.schema.tools.columns import cells_of, is_choice, letters, split_columns
 from lalo.schema.tools.export import Export, Work, from_records
 from lalo.schema.tools.label_studio import NAME
 from lalo.schema.tools.records import Records, is_true, mapped, parsed, plain_answer
-from lalo.wording import quote
 
 IDS = {"id", "annotator", "annotationid"}
 HOUSEKEEPING = IDS | {

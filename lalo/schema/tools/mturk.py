@@ -5,8 +5,8 @@ from itertools import compress
 
 import pandas as pd
 
-from lalo.errors import LaloError
 from lalo.formats.table import Table, texts
+from lalo.messages import LaloError
 from lalo.schema.tools.columns import cells_of, prefixed, short_name, spelled
 from lalo.schema.tools.export import Export
 from lalo.schema.tools.records import answer_cell, columns_of, flat, is_true, mapped, parsed

@@ -6,15 +6,14 @@ from contextlib import suppress
 
 import pandas as pd
 
-from lalo.errors import LaloError
 from lalo.formats.inputs import read_content
 from lalo.formats.source import Source, open_zip
 from lalo.formats.table import Layout, Table
+from lalo.messages import LaloError, Remarks
 from lalo.options import NOT_GROUPED, ReadOptions
 from lalo.schema.tools import crowdflower, label_studio, zooniverse
 from lalo.schema.tools.columns import find_name
 from lalo.schema.tools.records import ascii_of, first_record
-from lalo.wording import Remarks
 
 HEADER_BYTES = 100_000  # holds the tool's own names even before thousands of questions
 WORDS = re.compile(r'[^\s",;|<>][^\t\r\n",;|<>]*')

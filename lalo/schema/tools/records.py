@@ -15,8 +15,8 @@ import pyarrow as pa
 from lalo.formats import jsonl, limits, parquet
 from lalo.formats.source import CHUNK, Source, damaged
 from lalo.formats.table import Layout, cell_text
+from lalo.messages import Remarks
 from lalo.options import ReadOptions
-from lalo.wording import Remarks
 
 FIRST_OBJECT = re.compile(r"\s*\[?\s*(?=\{)")
 PATH_MARK = " > "

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from lalo.errors import LaloError
 from lalo.formats.table import Table, cell_text
+from lalo.messages import LaloError
 from lalo.schema.tools.columns import cells_of, letters, spelled
 from lalo.schema.tools.export import Export
 from lalo.schema.tools.records import answer_cell, columns_of, flat, parsed

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from lalo.messages import count, listing
 from lalo.methods.annotator_accuracy import MIN_FOR_SPAM, Judgement
 from lalo.methods.result import Result
 from lalo.plots.classes import answers_by_class
@@ -13,7 +14,6 @@ from lalo.project.tables import annotators_table, has_annotators, judgement
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.widgets import button, chart, current_result, download_table, line, table
-from lalo.wording import count, listing
 
 COLUMNS = {
     "annotator": st.column_config.TextColumn(width=110),

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from lalo.messages import count
 from lalo.plots.runs import reliability
 from lalo.project.project import Project
 from lalo.review.audit import MIN_FOR_CALIBRATION, Audit
@@ -11,7 +12,6 @@ from lalo.ui.session import Session
 from lalo.ui.views import row as one_row
 from lalo.ui.views.deciding import NUMBER_KEYS, label_buttons, once, other_class
 from lalo.ui.widgets import button, chart, line, metric, share_slider
-from lalo.wording import count
 
 
 def audit(session: Session) -> None:

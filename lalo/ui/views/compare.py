@@ -11,10 +11,10 @@ import streamlit as st
 
 from lalo.data.generate import is_labelled
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
 from lalo.evaluation import comparison, tables
 from lalo.evaluation.checkpoint import Checkpoint, fingerprint, wanted
 from lalo.evaluation.comparison import ALL_METHODS, GENERATED, STUDIES, Cell, Outcome
+from lalo.messages import LaloError, count
 from lalo.methods.cache import digest
 from lalo.plots.runs import study as study_figure
 from lalo.progress import Callback
@@ -22,11 +22,9 @@ from lalo.project.autosave import COMPARISONS, Slot
 from lalo.project.migrations.checkpoint import adopt
 from lalo.settings import Settings
 from lalo.ui import text
-from lalo.ui.jobs import Job
-from lalo.ui.room import Room
+from lalo.ui.room import Job, Room
 from lalo.ui.session import Session
 from lalo.ui.widgets import button, chart, download, line, table, watch
-from lalo.wording import count
 
 USUAL_ROWS = 4_000  # more would make the default comparison take hours
 MIN_SAMPLE, MAX_REPEATS = 100, 100

@@ -6,8 +6,7 @@ from typing import Any
 import streamlit as st
 
 from lalo.evaluation.tuning import Tuning, tune
-from lalo.methods.method import may_leave, settings_used
-from lalo.methods.problem import Problem
+from lalo.methods.problem import Problem, may_leave, settings_used
 from lalo.progress import Callback
 from lalo.project.project import Project
 from lalo.settings import SETTINGS, Setting, Settings, as_shown, as_value

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError, count, quote
 from lalo.project import invitations
 from lalo.project.project import Project
 from lalo.review.decisions import Action
@@ -13,7 +13,6 @@ from lalo.schema.classes import Classes
 from lalo.ui import text
 from lalo.ui.session import Session, keeps_rows
 from lalo.ui.widgets import button
-from lalo.wording import count, quote
 
 NUMBER_KEYS = 9
 MOST_BUTTONS = 30  # further classes are quicker to find in a list that can be searched

@@ -1,4 +1,4 @@
-"""The Data page's part for media: asking before a long encoding, and finding the files again."""
+"""The Data page's part for models: asking one, agreeing to its work, and finding its files."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,16 +6,17 @@ from typing import Any
 
 import streamlit as st
 
-from lalo.data.origin import Origin
+from lalo.data.loading import Origin
 from lalo.features.media.faults import BadFile, Fault
 from lalo.features.media.files import files_at
 from lalo.formats.source import Source
+from lalo.messages import count, quote
+from lalo.options import OPTIONS
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.uploads import Draft
 from lalo.ui.views.media import columns_of
 from lalo.ui.widgets import button, guarded, line, uploaded, watch
-from lalo.wording import count, quote
 
 
 def uploader(
@@ -119,3 +120,26 @@ def _locate(session: Session, lost: list[BadFile]) -> None:
                 "Or their folder on this machine", key=session.key("media-folder")
             )
             button("Look there", supply, session, folder, disabled=not folder)
+
+
+def form(session: Session, origin: Origin) -> None:
+    now = origin.options
+    st.caption("A model reads the texts or sees the pictures, and counts as one more annotator.")
+    listed = now.classes.items() if isinstance(now.classes, dict) else ()
+    lines = st.text_area(
+        "The classes that your labels do not name, one to a line",
+        "\n".join(f"{name}: {own}" if own else name for name, own in listed),
+        placeholder="lost card\nrefund: wants their money back",
+    )
+    parts = (line.partition(": ") for line in lines.splitlines() if line.strip())
+    model, server, limit = None, None, None
+    if session.visitor is None:  # a visitor must never name a server, nor a folder on this one
+        left, middle, right = st.columns(3)
+        model = left.text_input("Model", now.ask, help=OPTIONS["ask"].help, placeholder="default")
+        server = middle.text_input("Server", now.ask_server, help=OPTIONS["ask_server"].help)
+        limit = right.number_input("Most rows", 1, None, now.ask_limit, placeholder="all")
+    if st.form_submit_button("Ask", type="primary"):
+        now = replace(now, classes={name.strip(): own for name, _, own in parts} or None)
+        now = replace(now, ask=model or "default", ask_server=server or None, ask_limit=limit)
+        session.read(replace(origin, options=now))
+        st.rerun()

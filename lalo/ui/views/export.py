@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from lalo.data.growth.batch import Batch
+from lalo.data.growth.growing import Batch
 from lalo.dataset import Dataset
-from lalo.errors import LaloError
 from lalo.features.embedding import Watcher, Workload
 from lalo.formats.outputs import apostrophe_note
+from lalo.messages import LaloError, count
 from lalo.methods.result import Result
 from lalo.project import label_studio
 from lalo.project.command import file_stem, run_command
@@ -24,7 +24,6 @@ from lalo.schema.ids import unpadded
 from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.widgets import PAGE_ROWS, download, download_table, line, switch, table, uploaded
-from lalo.wording import count
 
 FORMATS = {"CSV": ".csv", "Excel": ".xlsx", "Parquet": ".parquet", "Label Studio": ".json"}
 DETAILS = (

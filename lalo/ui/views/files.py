@@ -6,10 +6,11 @@ from typing import Any
 
 import streamlit as st
 
-from lalo.data.origin import Origin
+from lalo.data.loading import Origin
 from lalo.data.samples import EXAMPLE
 from lalo.features.media.files import files_at, holds_only_media
 from lalo.formats.source import Source
+from lalo.messages import count
 from lalo.options import OPTIONS
 from lalo.project.autosave import Entry
 from lalo.schema.taxonomy import Taxonomy
@@ -17,9 +18,8 @@ from lalo.ui import text
 from lalo.ui.session import Session
 from lalo.ui.uploads import Draft
 from lalo.ui.views import adding, encoding
-from lalo.ui.views.ask import form
+from lalo.ui.views.encoding import form
 from lalo.ui.widgets import ask, button, line
-from lalo.wording import count
 
 RECENT_SHOWN = 30
 EARLIER_SHOWN = 3

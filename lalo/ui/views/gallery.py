@@ -4,6 +4,7 @@ import numpy as np
 import streamlit as st
 from numpy.typing import NDArray
 
+from lalo.messages import count
 from lalo.methods.result import Result
 from lalo.project.project import Project
 from lalo.review.queue import sureness
@@ -12,7 +13,6 @@ from lalo.ui.session import Session
 from lalo.ui.views import media
 from lalo.ui.views.deciding import once, undo_and_redo
 from lalo.ui.widgets import button, line, paged
-from lalo.wording import count
 
 PAGE_PICTURES, SIDE = 18, 104  # two lines on a laptop's screen, with the button in sight
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from lalo.data.structure import likely_group
 from lalo.dataset import Dataset
+from lalo.messages import quote
 from lalo.plots import classes as figures
 from lalo.project.tables import add_column
 from lalo.schema.classes import names_of, numbers_in
@@ -21,7 +22,6 @@ from lalo.ui.views import media
 from lalo.ui.views.files import in_hand
 from lalo.ui.views.row import tallies
 from lalo.ui.widgets import button, figure, line, metric, ordered_table, paged
-from lalo.wording import quote
 
 PREVIEW_COLUMNS = 30
 PROMINENT = ("answers left out", "join")  # of the reader's decisions, those that can lose votes

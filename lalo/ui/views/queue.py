@@ -6,7 +6,7 @@ from itertools import takewhile
 import numpy as np
 import streamlit as st
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError, count
 from lalo.methods.result import Result
 from lalo.project.project import Project
 from lalo.review.team import second_opinions
@@ -17,7 +17,6 @@ from lalo.ui.views import deciding, filters
 from lalo.ui.views import row as one_row
 from lalo.ui.views.deciding import once, undo_and_redo
 from lalo.ui.widgets import LOOK_SECONDS, button, line, metric, redraw, switch
-from lalo.wording import count
 
 USEFUL, SUSPECT = "Most useful first", "Model prefers another class"
 WAIT = "Accepting needs a model that is up to date with everybody's decisions."

@@ -1,21 +1,22 @@
-"""Overruling the reader: reading options, and generated candidates."""
+"""Overruling the reader: roles and kinds, reading options, and generated candidates."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from lalo.data.generate import Noise, is_labelled
-from lalo.data.origin import Origin
+from lalo.data.loading import Origin
 from lalo.formats.names import matching
-from lalo.options import OPTIONS, Option
+from lalo.messages import Remarks
+from lalo.options import KINDS, OPTIONS, ROLES, SINGLE_ROLES, Option, ReadOptions
 from lalo.schema.report import worded
 from lalo.schema.schema import Schema
 from lalo.ui.session import Session
 from lalo.ui.views.files import in_hand
-from lalo.ui.widgets import line
-from lalo.wording import Remarks
+from lalo.ui.widgets import guarded, line
 
 FOR_ARRAYS: tuple[str, ...] = ("transpose",)
 FOR_TABLES = (
@@ -23,6 +24,13 @@ FOR_TABLES = (
     *("votes_annotator", "header_row", "decimal", "date_order", "numbers", "sheet", "merge_case"),
     *("annotators_in_rows", "against", "votes_score", "scores"),
 )
+ROLE_OF_OPTION = {
+    "candidates": "candidates",
+    "id": "id",
+    "truth": "truth",
+    "group": "group",
+    "annotators": "annotator",
+}
 
 
 def schema_in_hand(session: Session) -> Schema:
@@ -115,3 +123,74 @@ def generator(session: Session) -> None:
             undo = st.form_submit_button("Use the file's own", disabled=origin.noise is None)
         if generate or undo:
             read_now(session, replace(origin, noise=Noise(p, r, eps, seed) if generate else None))
+
+
+def edited(
+    options: ReadOptions, shown: dict[str, str], roles: dict[str, str], kinds: dict[str, str]
+) -> ReadOptions:
+    """The options after an edit of the ``shown`` roles. What is on screen is what applies."""
+    after = dict(shown)
+    for name, role in roles.items():
+        if role in SINGLE_ROLES:  # the column that had it would mislead as a feature
+            after |= {other: "ignored" for other in after if after[other] == role}
+        after[name] = role
+    changed = [name for name in after if after[name] != shown[name]]
+    touched = {role for name in changed for role in (shown[name], after[name])}
+    touched -= {"feature", "ignored", ""}
+    chosen = {name: role for name, role in after.items() if name in changed or role in touched}
+    cleared: dict[str, Any] = {
+        option: None for option, role in ROLE_OF_OPTION.items() if role in touched
+    }
+    return replace(options, roles=options.roles | chosen, kinds=options.kinds | kinds, **cleared)
+
+
+def roles(session: Session) -> None:
+    origin, schema = in_hand(session), schema_in_hand(session)
+    if not (columns := worded(schema, Remarks()).columns):
+        return
+    ordered = sorted(columns, key=lambda column: column.role in ("feature", ""))
+    shown = {column.name: column.role for column in ordered}
+    key = session.key("roles")
+
+    def apply() -> None:
+        if origin is None:
+            return
+        edits = st.session_state[key]["edited_rows"]
+
+        def entered(field: str) -> dict[str, str]:
+            return {
+                ordered[int(at)].name: row[field] for at, row in edits.items() if row.get(field)
+            }
+
+        options = edited(origin.options, shown, entered("Role"), entered("Kind"))
+        session.read(replace(origin, options=options))
+
+    is_table = not schema.layout.holds_arrays
+    st.data_editor(
+        pd.DataFrame(
+            {
+                "Column": c.name,
+                "Role": c.role or None,
+                "Kind": c.kind or None,
+                "Why": c.reason,
+            }
+            for c in ordered
+        ),
+        key=key,
+        on_change=guarded(session, apply),
+        hide_index=True,
+        disabled=True if origin is None else ["Column", "Why"] + ([] if is_table else ["Kind"]),
+        column_config={
+            "Role": st.column_config.SelectboxColumn(options=ROLES, width=95),
+            "Kind": (
+                st.column_config.SelectboxColumn(options=KINDS, width=80) if is_table else "Shape"
+            ),
+            "Why": st.column_config.TextColumn(width=210),
+        },
+        height=min(318, 35 * len(shown) + 38),
+        placeholder="",
+    )
+    st.caption(
+        "Double-click a role or a kind to change it. The truth and ignored columns never reach "
+        "the fit."
+    )

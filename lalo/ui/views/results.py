@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from lalo.methods.majority import majority, majority_accuracy
-from lalo.methods.method import choose_method
-from lalo.methods.problem import Problem
+from lalo.messages import count, listing
+from lalo.methods.classical import majority, majority_accuracy
+from lalo.methods.problem import Problem, choose_method
 from lalo.methods.result import BLIND_SPOT, Result
 from lalo.plots import classes, runs
 from lalo.progress import Step
@@ -17,7 +17,6 @@ from lalo.settings import SETTINGS, as_shown
 from lalo.ui import text
 from lalo.ui.session import Run, Session
 from lalo.ui.widgets import button, chart, figure, fit_status, line, link, metric, switch, table
-from lalo.wording import count, listing
 
 SLOW_SECONDS = 1
 EARLIER_SHOWN = 3

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from lalo.formats.outputs import table_file
+from lalo.messages import Remarks
 from lalo.project import label_studio
 from lalo.project.project import Project
 from lalo.project.tables import decisions_table, queue_choices, queue_table
@@ -11,7 +12,6 @@ from lalo.ui.session import Session
 from lalo.ui.views.deciding import once, undo_and_redo
 from lalo.ui.views.export import FORMATS, format_help
 from lalo.ui.widgets import download, download_table, line, switch, uploaded
-from lalo.wording import Remarks
 
 
 def _queue(project: Project, name: str) -> bytes:

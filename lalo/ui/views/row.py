@@ -8,7 +8,8 @@ import streamlit as st
 from numpy.typing import NDArray
 
 from lalo.dataset import Dataset
-from lalo.methods.majority import majority
+from lalo.messages import count, quote
+from lalo.methods.classical import majority
 from lalo.project.project import Project
 from lalo.project.tables import ExportOptions, add_column, labels_table
 from lalo.review.queue import evidence_columns
@@ -19,7 +20,6 @@ from lalo.ui import text
 from lalo.ui.views import media
 from lalo.ui.widgets import PAGE_ROWS, ordered_table
 from lalo.votes import Votes
-from lalo.wording import count, quote
 
 LONGEST_TEXT, GLIMPSE_TEXT = 3_000, 200
 RULE_WORDS = {

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
-from lalo.errors import LaloError
+from lalo.messages import LaloError
 from lalo.project import invitations
 from lalo.review.verdicts import same_person
 from lalo.ui import text

@@ -1,17 +1,18 @@
-"""``lalo predict`` and ``lalo add``."""
+"""``lalo predict``, ``lalo add`` and ``lalo report``, which each go on from a project."""
 
 from argparse import Namespace
 from functools import partial
 
 from lalo.cli.console import Console, summarise
-from lalo.cli.opening import reading
+from lalo.cli.opening import open_input, reading
 from lalo.cli.outputs import as_file, check_formats, check_outputs, holding, protect, write
-from lalo.data.growth.batch import Batch
+from lalo.data.growth.growing import Batch
+from lalo.messages import LaloError, count, quote
 from lalo.project import adding
 from lalo.project import predict as prediction
 from lalo.project.project import Project
+from lalo.project.report import report as as_page
 from lalo.project.tables import ExportOptions
-from lalo.wording import count, quote
 
 CHANGES_SHOWN = 10
 
@@ -55,3 +56,13 @@ def add(args: Namespace) -> None:
         contents = {path: as_file(table, path, console) for path, table in tables.items() if path}
         protect([] if args.force else outputs, project)  # again, since the fit takes time
         write(contents, None if growth.changes_nothing else partial(project.save, args.project))
+
+
+def report(args: Namespace) -> None:
+    check_outputs([args.output], [args.file, *args.votes])
+    if args.output and args.output.suffix.lower() not in (".html", ".htm"):
+        raise LaloError(f"The report is HTML, so end the name {args.output} in .html.")
+    protect([] if args.force else [args.output])
+    with Console(args.quiet) as console:
+        project = open_input(args, console).fit(callback=console.progress)
+        write({args.output: as_page(project, args.with_rows)})

@@ -1,4 +1,4 @@
-"""MATLAB files: v4 to v7 through SciPy, and v7.3 through h5py.
+"""Files of named arrays: NumPy's, MATLAB's v4 to v7 through SciPy, and its v7.3 through h5py.
 
 A variable comes back as an array, a sparse matrix, or a list of arrays (a cell array). The
 fields of a struct become variables named ``struct.field``.
@@ -20,16 +20,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from lalo.errors import LaloError
 from lalo.formats import limits
-from lalo.formats.npz import sound
+from lalo.formats.source import NPY, open_zip
+from lalo.messages import LaloError
 
 WORKER = Path(__file__).with_name("matlab_worker.py")
 HEADER_BYTES, COMPRESSED = 128, 15  # the latter is the type of a compressed variable
 CHUNK = 2**14  # expands to 17 MB at most
 
 
-def read(data: bytes) -> dict[str, Any]:
+def read_matlab(data: bytes) -> dict[str, Any]:
     from scipy.io.matlab import loadmat, matfile_version
 
     version, _ = matfile_version(io.BytesIO(data))  # 0 is v4, 1 is v5 to v7, and 2 is v7.3
@@ -131,3 +131,39 @@ class _Hdf5:
             for at, reference in np.ndenumerate(values):
                 values[at] = self._value(self.file[reference])
         return values
+
+
+def read_npz(data: bytes) -> dict[str, Any]:
+    if data.startswith(NPY):
+        return {"array": np.load(io.BytesIO(data), allow_pickle=False)}
+    open_zip(data)  # checks the size
+    try:
+        variables = dict(np.load(io.BytesIO(data), allow_pickle=False))
+    except ValueError as error:
+        raise LaloError(
+            "An array is damaged, or holds pickled objects, which can run code and are never "
+            "opened. Save it as numbers or strings, such as a 0/1 matrix."
+        ) from error
+    # A sparse matrix is stored as its parts: X_data, X_indices, X_indptr and X_shape.
+    for stem in [name.removesuffix("indptr") for name in variables if name.endswith("indptr")]:
+        if all(stem + part in variables for part in ("data", "indices", "shape")):
+            *parts, shape = (
+                variables.pop(stem + p) for p in ("data", "indices", "indptr", "shape")
+            )
+            by_column = "csc" in str(variables.pop(stem + "format", ""))
+            build = sparse.csc_array if by_column else sparse.csr_array
+            variables[stem.rstrip("_.") or "matrix"] = sound(build(tuple(parts), tuple(shape)))
+    return variables
+
+
+def sound(matrix: Any) -> sparse.csr_array:
+    """A sparse matrix from a file. SciPy trusts its indices, and crashes on wrong ones."""
+    height, width = matrix.shape
+    limits.check("rows", height)
+    if width > limits.LIMITS["rows"]:  # otherwise it may be rows, in a matrix that lies sideways
+        limits.check("sparse columns", width)
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+        if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # not checked above if it ends in 0
+            raise ValueError("the parts of a sparse matrix do not fit")
+    return sparse.csr_array(matrix)
