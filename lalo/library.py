@@ -44,10 +44,8 @@ def compare(
     estimators whose ``fit`` takes a 0/1 matrix of candidates. One that fails warns, and has NaN.
     """
     project = data if isinstance(data, Project) else Project(data)
-    rows, rule = (
-        comparison.compared(project.data, project.settings.left_out),
-        project.settings.group_rule,
-    )
+    rows = comparison.compared(project.data, project.settings.left_out)
+    rule = project.settings.group_rule
     given = methods or {name: name for name in comparison.methods_for(rows)}
     own = {n: comparison.known_method(m) if isinstance(m, str) else m for n, m in given.items()}
     cells = comparison.plan_cells(rows, ["table"], own, repeats, test_size=test_size)

@@ -3,8 +3,8 @@
 import sys
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Self
 
 from tqdm import tqdm
 
@@ -49,13 +49,16 @@ def report(
         raise Cancelled(f"Cancelled during: {phase}")
 
 
-class Bar(AbstractContextManager["Bar"]):
+class Bar:
     """A callback. As a context manager, it takes its line away at the end."""
 
     def __init__(self, hidden: bool = False, patience: float = PATIENCE) -> None:
         is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self.hidden, self.due = hidden or not is_watched, time.monotonic() + patience
         self._line: tqdm | None = None
+
+    def __enter__(self) -> Self:
+        return self
 
     def __exit__(self, *exception: object) -> None:
         self.clear()

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+ENTRIES = ("rows", "classes", "weights", "annotators", "answers")  # the parallel arrays
 UNNAMED = -1  # in place of an annotator's index
 # A model's answer keeps this many of its best classes, if they have this share of the best's score.
 MOST_SCORES, LEAST_SCORE = 10, 0.01
@@ -92,14 +93,7 @@ class Votes:
 
     def where(self, keep: NDArray) -> "Votes":
         """Only these entries. Rows, annotators and answers keep their numbers."""
-        return replace(
-            self,
-            rows=self.rows[keep],
-            classes=self.classes[keep],
-            weights=self.weights[keep],
-            annotators=self.annotators[keep],
-            answers=self.answers[keep],
-        )
+        return replace(self, **{name: getattr(self, name)[keep] for name in ENTRIES})
 
     def without(self, names: Collection[str]) -> "Votes":
         """The votes of all other annotators, who keep their indices."""

@@ -1,5 +1,7 @@
 """The methods that ask a row's nearest neighbours."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
@@ -9,12 +11,13 @@ from lalo.baselines.common import Baseline, neighbours
 from lalo.messages import LaloError
 
 
+@dataclass(repr=False, eq=False)
 class PLKNN(Baseline):
     """Each of the k nearest rows votes for all its candidates, with weight 1 − d/Σd."""
 
-    def __init__(self, k: int = 10, *, scaling: str = "none") -> None:
-        self.k = k
-        self.scaling = scaling
+    k: int = 10
+    _: KW_ONLY
+    scaling: str = "none"
 
     def _learn(self, X: NDArray, candidates: NDArray) -> NDArray:
         self._search, self._candidates = neighbours(X, self.k), candidates
@@ -30,6 +33,7 @@ class PLKNN(Baseline):
         return np.einsum("ik,ikc->ic", weights, self._candidates[rows])
 
 
+@dataclass(repr=False, eq=False)
 class IPAL(Baseline):
     """Rebuild each row from its neighbours, and propagate labels along those weights.
 
@@ -37,13 +41,11 @@ class IPAL(Baseline):
     ``label_distributions_`` is the outcome, before the classes' mass is restored.
     """
 
-    def __init__(
-        self, k: int = 10, alpha: float = 0.95, n_steps: int = 100, *, scaling: str = "none"
-    ) -> None:
-        self.k = k
-        self.alpha = alpha
-        self.n_steps = n_steps
-        self.scaling = scaling
+    k: int = 10
+    alpha: float = 0.95
+    n_steps: int = 100
+    _: KW_ONLY
+    scaling: str = "none"
 
     def _weights(self, x: NDArray, near: NDArray) -> NDArray:
         return nnls(self._X[near].T, x, maxiter=50 * len(near))[0]

@@ -1,5 +1,7 @@
 """The linear methods."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.preprocessing import normalize
@@ -10,6 +12,7 @@ POOL = tuple(10.0**power for power in range(-3, 4))
 FOLDS = 3
 
 
+@dataclass(repr=False, eq=False)
 class CLPL(Baseline):
     """Linear scores, with a squared hinge on the candidates' mean and on each non-candidate.
 
@@ -17,12 +20,10 @@ class CLPL(Baseline):
     ``coef_`` is (1 + scaled features) × classes, with the intercept first.
     """
 
-    def __init__(
-        self, C: float = 1.0, *, scaling: str = "recommended", max_iter: int = 500
-    ) -> None:
-        self.C = C
-        self.scaling = scaling
-        self.max_iter = max_iter
+    C: float = 1.0
+    _: KW_ONLY
+    scaling: str = "recommended"
+    max_iter: int = 500
 
     def _learn(self, X: NDArray, candidates: NDArray) -> NDArray:
         require_positive(C=self.C, max_iter=self.max_iter)
@@ -44,6 +45,7 @@ class CLPL(Baseline):
         return with_intercept(X) @ self.coef_
 
 
+@dataclass(repr=False, eq=False)
 class PLSVM(Baseline):
     """A linear max-margin model: the best candidate must beat the best non-candidate.
 
@@ -51,12 +53,10 @@ class PLSVM(Baseline):
     their rows' candidates. ``coef_`` comes from ``max_iter`` projected subgradient steps.
     """
 
-    def __init__(
-        self, lam: float | str = "auto", *, scaling: str = "standard", max_iter: int = 200
-    ) -> None:
-        self.lam = lam
-        self.scaling = scaling
-        self.max_iter = max_iter
+    lam: float | str = "auto"
+    _: KW_ONLY
+    scaling: str = "standard"
+    max_iter: int = 200
 
     def _learn(self, X: NDArray, candidates: NDArray) -> NDArray:
         require_positive(whole=True, max_iter=self.max_iter)

@@ -1,5 +1,7 @@
 """LSB-CMM, the logistic stick-breaking conditional multinomial model (Liu and Dietterich, 2012)."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import digamma, expit, gammaln, softplus
@@ -7,6 +9,7 @@ from scipy.special import digamma, expit, gammaln, softplus
 from lalo.baselines.common import Baseline, minimised, require_positive, with_intercept
 
 
+@dataclass(repr=False, eq=False)
 class LSBCMM(Baseline):
     """Logistic gates send each row to a mixture component, and each component has its own labels.
 
@@ -15,20 +18,12 @@ class LSBCMM(Baseline):
     of 1 in each column. ``bound_`` holds the variational bound of each round, which never falls.
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        variance: float = 1.0,
-        alpha: float = 0.05,
-        *,
-        scaling: str = "recommended",
-        max_iter: int = 30,
-    ) -> None:
-        self.n_components = n_components
-        self.variance = variance
-        self.alpha = alpha
-        self.scaling = scaling
-        self.max_iter = max_iter
+    n_components: int | None = None
+    variance: float = 1.0
+    alpha: float = 0.05
+    _: KW_ONLY
+    scaling: str = "recommended"
+    max_iter: int = 30
 
     def _learn(self, X: NDArray, candidates: NDArray) -> NDArray:
         n_classes = candidates.shape[1]

@@ -1,5 +1,7 @@
 """PRODEN, progressive identification (Lv and others, 2020), with PLENCH's defaults for tables."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
@@ -10,16 +12,14 @@ BATCH, RATE, WEIGHT_DECAY = 128, 1e-3, 1e-5
 MOMENTUM, SQUARE_MOMENTUM = 0.9, 0.999  # Adam's
 
 
+@dataclass(repr=False, eq=False)
 class PRODEN(Baseline):
     """One hidden layer of ReLUs, whose targets are its own outputs among each row's candidates."""
 
-    def __init__(
-        self, width: int = 500, steps: int = 2500, scaling: str = "standard", random_state: int = 0
-    ) -> None:
-        self.width = width
-        self.steps = steps
-        self.scaling = scaling
-        self.random_state = random_state
+    width: int = 500
+    steps: int = 2500
+    scaling: str = "standard"
+    random_state: int = 0
 
     def _learn(self, X: NDArray, candidates: NDArray) -> NDArray:
         require_positive(whole=True, width=self.width, steps=self.steps)

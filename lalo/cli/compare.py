@@ -60,9 +60,7 @@ def compare(args: argparse.Namespace) -> None:
         cells = comparison.plan_cells(data, studies, methods, *protocol)
         checkpoint = args.checkpoint and Checkpoint(args.checkpoint, data, rule)
         workers = Workers(args.jobs, args.scheduler)
-        outcomes = comparison.run_cells(
-            data, cells, workers, console.progress, checkpoint, rule, own
-        )
+        outcomes = comparison.run_cells(data, cells, workers, console, checkpoint, rule, own)
         console.warn(*tables.failures(outcomes))
         if not (found := tables.all_tables(outcomes, within)):
             raise LaloError("Every fit failed, for the reasons above.")

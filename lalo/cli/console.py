@@ -1,7 +1,6 @@
 """Progress, notes and what a command says about a fit. All go to standard error."""
 
 import sys
-from contextlib import AbstractContextManager
 
 from lalo.data.structure import likely_group
 from lalo.dataset import Dataset
@@ -17,20 +16,19 @@ from lalo.schema.report import Report
 from lalo.settings import SETTINGS, Settings
 
 
-class Console(AbstractContextManager["Console"]):
-    def __init__(self, quiet: bool) -> None:
-        self.quiet = quiet
-        self.progress = Bar(hidden=quiet, patience=0)
+class Console(Bar):
+    """A progress bar that makes way for what is said."""
 
-    def __exit__(self, *exception: object) -> None:
-        self.progress.clear()
+    def __init__(self, quiet: bool) -> None:
+        super().__init__(hidden=quiet, patience=0)
+        self.quiet = quiet
 
     def watcher(self) -> Watcher:
         """What goes online is told of even when quiet."""
-        return Watcher(self.progress, lambda job: self.say(str(job), always=job.goes_online))
+        return Watcher(self, lambda job: self.say(str(job), always=job.goes_online))
 
     def say(self, *lines: str, always: bool = False) -> None:
-        self.progress.clear()
+        self.clear()
         for line in lines if always or not self.quiet else ():
             print(line, file=sys.stderr)
 

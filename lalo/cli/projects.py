@@ -64,5 +64,5 @@ def report(args: Namespace) -> None:
         raise LaloError(f"The report is HTML, so end the name {args.output} in .html.")
     protect([] if args.force else [args.output])
     with Console(args.quiet) as console:
-        project = open_input(args, console).fit(callback=console.progress)
+        project = open_input(args, console).fit(callback=console)
         write({args.output: as_page(project, args.with_rows)})

@@ -51,10 +51,10 @@ def run(args: Namespace) -> None:
         protect([] if args.force else [args.model])  # a model can stand in for no project
         if args.tune:
             workers = Workers(args.jobs or 1, args.scheduler)
-            tuning = tune(project.data, project.settings, workers, console.progress)
+            tuning = tune(project.data, project.settings, workers, console)
             project.settings = tuning.chosen or project.settings
             console.say(tuning.table().round(3).to_string(index=False), tuning.verdict())
-        summarise(project, project.update_result(callback=console.progress), console)
+        summarise(project, project.update_result(callback=console), console)
         contents = _contents(args, project, options, console)
         protect(protected, project)  # somebody may have saved one of them during the fit
         save = partial(project.save, args.project, args.with_media, force=not updating)

@@ -13,7 +13,7 @@ from lalo.formats.source import Source, is_bundled, tables_in, which_table
 from lalo.formats.table import Answers, Layout, Table
 from lalo.messages import LaloError, Question, listing, quote
 from lalo.options import NOT_GROUPED, ReadOptions, how_to_set
-from lalo.schema import applying, pooling
+from lalo.schema import applying, pooling, vote_table
 from lalo.schema.arrays.matrices import as_table, normalised
 from lalo.schema.arrays.recognise import Arrays, Recogniser
 from lalo.schema.candidates import Candidates, from_columns
@@ -27,13 +27,6 @@ from lalo.schema.roles import detect_roles
 from lalo.schema.schema import Column, Form, Why
 from lalo.schema.tools import read_export
 from lalo.schema.tools.export import answers_from
-from lalo.schema.vote_table import (
-    count_column,
-    from_answers,
-    from_scores,
-    score_columns,
-    with_votes,
-)
 
 SEVERAL = "several files"  # in place of a format
 Content = Answers | Table | dict[str, Any]
@@ -135,7 +128,7 @@ def rows_of(content: Content, draft: Draft) -> Rows:
         if asked.votes_id != NOT_GROUPED:
             content = find_answers(content, asked) or content
     if isinstance(content, Answers):
-        count = count_column(content, has_features=not (known and known.join))
+        count = vote_table.count_column(content, has_features=not (known and known.join))
         draft.begin(map(Column, content.table.columns), ReadOptions())
         return rows_of_items(grouped(content, count, options, draft.remarks), content, count, draft)
 
@@ -148,9 +141,9 @@ def rows_of(content: Content, draft: Draft) -> Rows:
 
 
 def with_scores(table: Table, found: Candidates | None, draft: Draft) -> Rows:
-    if names := score_columns(table, draft):
-        scored = understood(from_scores(table, names, draft), draft)
-        found = scored if found is None else with_votes(found, scored)
+    if names := vote_table.score_columns(table, draft):
+        scored = understood(vote_table.from_scores(table, names, draft), draft)
+        found = scored if found is None else vote_table.with_votes(found, scored)
     return Rows(table, found, draft)
 
 
@@ -170,7 +163,7 @@ def rows_of_items(items: Items, answers: Answers, count: str | None, draft: Draf
     options = replace(options, id=own_id, candidates=None, annotators=None, roles=chosen)
     detect_roles(table, draft, options, votes=True, settled=items.settled)
     draft.add(apart, order=list(answers.table.columns))
-    voted = from_answers(answers, count, items.rows, len(table), draft)
+    voted = vote_table.from_answers(answers, count, items.rows, len(table), draft)
     return with_scores(table, understood(voted, draft), draft)
 
 

@@ -116,10 +116,8 @@ class Crowd:
         of most cells. Those do not depend on the answer, so only the others are held by pair.
         """
         who, answer, pairs = self.annotator, self.answer, np.arange(len(self.answer))
-        by_annotator, by_answer = (
-            one_hot(who, who.max(initial=0) + 1),
-            one_hot(answer, posterior.shape[1]),
-        )
+        by_annotator = one_hot(who, who.max(initial=0) + 1)
+        by_answer = one_hot(answer, posterior.shape[1])
         counted = self._counted.T
         seen = sparse.csr_array(counted @ thinned(posterior))  # pairs × true classes
         totals = (by_annotator.T @ counted) @ posterior

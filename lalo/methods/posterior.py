@@ -14,14 +14,7 @@ from scipy.special import expit, softmax
 
 from lalo.methods import checks, crowd, order, recipe
 from lalo.methods.ensemble import Ensemble, TrainingSet
-from lalo.methods.learners.blend import (
-    MAX_GUESSING,
-    MIN_GAIN,
-    Blend,
-    Calibration,
-    as_logits,
-    fit_weights,
-)
+from lalo.methods.learners.blend import MIN_GAIN, Blend, Calibration, as_logits, fit_weights
 from lalo.methods.learners.forest import TREES
 from lalo.methods.listing import TINY, Listing, enough_rows
 from lalo.methods.result import Result
@@ -33,7 +26,6 @@ ROUNDS = 3  # of expectation–maximisation, damped by half; very many rows need
 # More rows get fewer splits, and none above SPLIT_ROWS, where one row hardly moves the others.
 SPLITS, SPLIT_ROWS, FEWEST_TO_SPLIT = 3, 12_000, 20
 RECIPE_SHARE = 0.4  # of the recipe's own P in the average, where only its kernel proves useful
-MAX_GUESSING_OF_SETS = 0.6  # a set that says nothing lists the truth by chance often enough
 MUCH_DOUBT = 0.8  # that the features say anything, from which the user is warned
 MOST_ROWS_TRAIN = 0.9  # below this share, twins or unlabelled rows may have misled the recipe's P
 
@@ -98,18 +90,13 @@ def calibrated(work: Workspace, result: Result) -> Result:
 def _fit_calibration(work: Workspace, rows: NDArray, logits: NDArray, P: NDArray) -> Calibration:
     """The likelihood and the prior in turn. ``logits`` and ``P`` hold just these rows."""
     listed, used = work.problem.listed[rows], np.asarray(work.problem.listed.any(axis=0))
-    most = MAX_GUESSING if listed.sum(axis=1).max() == 1 else MAX_GUESSING_OF_SETS
+    has_sets = bool(listed.sum(axis=1).max() > 1)
     intercepts, some = work.log_shares(P), enough_rows(len(rows), used)
-    listed, logits, P, lone = (
-        listed[some],
-        logits[:, some],
-        P[some],
-        np.full(len(some), work.may_leave),
-    )
-    weights = np.zeros(len(logits))
+    listed, logits, P = listed[some], logits[:, some], P[some]
+    lone, weights = np.full(len(some), work.may_leave), np.zeros(len(logits))
     for _ in range(2):
         listing = Listing.fit(listed, logits, P, used, weights)
-        prior = fit_weights(listing.likelihood(listed, logits), intercepts, logits, lone, most)
+        prior = fit_weights(listing.likelihood(listed, logits), intercepts, logits, lone, has_sets)
         fitted = replace(prior, listing=replace(listing, guessing=prior.listing.guessing))
         P, weights = softmax(fitted.log_joint(logits, listed), axis=1), fitted.weights
     return fitted

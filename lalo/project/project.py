@@ -25,18 +25,13 @@ from lalo.methods.fitting import fit
 from lalo.methods.problem import Pins, Problem, may_leave
 from lalo.methods.result import Result
 from lalo.progress import Bar, Callback
+from lalo.project import tables
 from lalo.project.adding import Addition, planned, preview, refitted, take_in
 from lalo.project.losses import loss_of_project, refuse_loss
 from lalo.project.predict import predict, without_data
 from lalo.project.report import summary
 from lalo.project.storage.files import from_document, read_document, write_project
-from lalo.project.tables import (
-    ExportOptions,
-    annotators_table,
-    judgement,
-    labels_table,
-    queue_table,
-)
+from lalo.project.tables import ExportOptions
 from lalo.review.audit import CANNOT_TELL, Audit
 from lalo.review.decision_files import class_name, merge_lines, read_decisions
 from lalo.review.decisions import Action, Decisions
@@ -155,7 +150,7 @@ class Project:
         """
         if self.data.is_reindexed:
             warnings.warn(f"{MISALIGNED}, or lalo.disambiguate(frame).", LaloWarning, stacklevel=2)
-        return labels_table(self.fit(), ExportOptions(**options))
+        return tables.labels_table(self.fit(), ExportOptions(**options))
 
     def predict(self, source: Input, *, votes: Input | None = None, **options: Any) -> pd.DataFrame:
         """Label new rows, and leave the project as it is. The arguments are ``lalo.load``'s."""
@@ -198,7 +193,7 @@ class Project:
 
         With ``reviewers``, a column ``reviewer`` deals the rows to them in turn.
         """
-        return queue_table(self.fit(), self.open_rows()[:size], reviewers)
+        return tables.queue_table(self.fit(), self.open_rows()[:size], reviewers)
 
     def __repr__(self) -> str:
         return f"<Project {self.data.name!r}: {self.data.summary()}>"
@@ -223,7 +218,7 @@ class Project:
         ``left_out`` follows the setting of that name. ``coverage`` is the share of all rows that
         they answered, and ``conflicts`` the share of those whose answers have no class in common.
         """
-        return annotators_table(self.fit(), judgement(self))
+        return tables.annotators_table(self.fit(), tables.judgement(self))
 
     def agreement(self) -> dict[str, float]:
         """``krippendorff_alpha``, ordinal where the classes are, and ``fleiss_kappa``."""

@@ -12,14 +12,8 @@ from lalo.formats import limits
 from lalo.formats.names import suggests
 from lalo.formats.table import Table
 from lalo.messages import LaloError, listing, quote
-from lalo.schema.class_columns import (
-    chosen_counts,
-    class_names,
-    counts_in_cells,
-    is_marks,
-    marked,
-    numbers_are,
-)
+from lalo.schema import class_columns
+from lalo.schema.class_columns import class_names, is_marks
 from lalo.schema.classes import Classes
 from lalo.schema.draft import Draft
 from lalo.schema.fillers import MINUS_ONE, without_fillers
@@ -93,12 +87,14 @@ def from_columns(table: Table, draft: Draft) -> Candidates:
         )
     if len(names) == 1:
         return _from_cell(table, names[0], draft)
-    if names and (counts := chosen_counts(table, names, draft.options)) is not None:
+    if names and (counts := class_columns.chosen_counts(table, names, draft.options)) is not None:
         draft.decide(form=Form.COUNTED_VOTES)
         return _counted(counts, class_names(names))
     if names and all(is_marks(table, name) for name in names):
         draft.decide(form=Form.MARKS)
-        rows, columns = np.nonzero(np.column_stack([marked(table, name) for name in names]))
+        rows, columns = np.nonzero(
+            np.column_stack([class_columns.marked(table, name) for name in names])
+        )
         return Candidates.listed(_single(columns, class_names(names)), rows, len(table))
 
     texts = pd.concat([table.text(name) for name in names or annotators], ignore_index=True)
@@ -117,10 +113,10 @@ def from_columns(table: Table, draft: Draft) -> Candidates:
 
 
 def _from_cell(table: Table, name: str, draft: Draft) -> Candidates:
-    meaning = numbers_are(table, name, draft.options)
+    meaning = class_columns.numbers_are(table, name, draft.options)
     draft.decide(form=Form.LISTED_VOTES)
     if meaning == "counts":
-        counts = counts_in_cells(table, name, draft.remarks)
+        counts = class_columns.counts_in_cells(table, name, draft.remarks)
         return _counted(counts, [str(at) for at in range(counts.shape[1])])
     separator = draft.options.label_separator
     cells = label_lists(table, name, separator, draft.remarks, vectors=meaning != "classes")

@@ -16,17 +16,8 @@ from lalo.formats.parsing import as_floats, is_fractional, looks_like_vectors, l
 from lalo.formats.table import Table
 from lalo.messages import LaloError, Question, listing
 from lalo.options import ask, how_to_set
-from lalo.schema import voters
-from lalo.schema.class_columns import (
-    adding_up,
-    amounts,
-    class_names,
-    is_marks,
-    is_summary,
-    marked,
-    stem,
-    vote_counts,
-)
+from lalo.schema import class_columns, voters
+from lalo.schema.class_columns import class_names, is_marks, stem
 from lalo.schema.kinds import detect_kind
 from lalo.schema.label_lists import LIST_SIGN, guess_lists
 from lalo.schema.lines import preview
@@ -72,7 +63,7 @@ def _by_name(
     if len(people) != len(alike) or _words(table, people) & _words(table, guesses):
         yield _annotators(table, people, texts)
     families = _by_stem(texts, "count prefix", "class prefix")
-    counted = [names for names in families if vote_counts(table, names) is not None]
+    counted = [names for names in families if class_columns.vote_counts(table, names) is not None]
     is_counted = any(set(alike) & set(names) for names in counted)
     if alike and not is_counted and _are_votes(table, alike):  # these say more than their tallies
         yield Offer(alike, Why.SHARED_LABELS, "annotator")
@@ -117,14 +108,14 @@ def _by_content(
 
     single = hinted(texts, "maybe candidates") or hinted(texts, "label")
     single = [name for name in single if not _is_constant(table, name)][:1]
-    tallies = adding_up(table, [name for name in texts if name not in single])
-    if single and tallies and is_summary(table, single[0], tallies):
+    tallies = class_columns.adding_up(table, [name for name in texts if name not in single])
+    if single and tallies and class_columns.is_summary(table, single[0], tallies):
         raise _which_candidates(table, [tallies, single])
     yield Offer(single, Why.NAME)
     by_truth = [name for name in texts if name.casefold() in known]
     for group in [*_by_stem(texts, "share prefix"), by_truth]:
         suits = not known or known.intersection(map(str.casefold, class_names(group or [""])))
-        if len(group) > 1 and suits and amounts(table, group) is not None:
+        if len(group) > 1 and suits and class_columns.amounts(table, group) is not None:
             yield Offer(group, Why.CLASS_VOTES)
     if tallies:  # or the parts of a whole, which are features
         raise _which_candidates(table, [tallies])
@@ -258,7 +249,7 @@ def _class_columns(
     """The largest group of 0/1 columns that marks nearly every row, and suits any truth."""
     for group in sorted((group for group in groups if len(group) > 1), key=len, reverse=True):
         classes = {name.casefold() for name in class_names(group)}
-        sizes = sum(marked(table, name).astype(int) for name in group)
+        sizes = sum(class_columns.marked(table, name).astype(int) for name in group)
         covers = np.mean(sizes > 0) >= (0.5 if by_name else 0.9)
         telling = by_name and stem(group[0]) != "is"
         if covers and (len(known & classes) > 1 or telling or not known):

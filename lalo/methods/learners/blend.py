@@ -26,6 +26,7 @@ MIN_GAIN = 6.0
 # With one answer to a row, a poor annotator and weak features look alike, and believing the
 # features would be ruinous. So at most this share of such answers is taken to be a guess.
 MAX_GUESSING = 0.2
+MAX_GUESSING_OF_SETS = 0.6  # a set that says nothing lists the truth by chance often enough
 # Mistakes that the features share cannot be seen. Even curated sets have about this many wrong
 # labels (Northcutt and others, 2021).
 MIN_GUESSING = 0.03
@@ -102,11 +103,11 @@ def fit_weights(
     intercepts: NDArray,
     logits: NDArray,
     lone: NDArray | None = None,
-    most_guessing: float = MAX_GUESSING,
+    are_sets: bool = False,
 ) -> Calibration:
     """``lone`` marks the rows whose answer may be a guess, which only features can contradict."""
     used = intercepts > np.log(TINY) / 2
-    n_classes = used.sum()
+    n_classes, most_guessing = used.sum(), MAX_GUESSING_OF_SETS if are_sets else MAX_GUESSING
     rows = enough_rows(len(likelihood), used)
     likelihood, logits = likelihood[rows], logits[:, rows]
     alone = np.zeros(len(rows), dtype=bool) if lone is None else lone[rows]

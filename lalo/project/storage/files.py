@@ -22,18 +22,8 @@ from lalo.methods.problem import METHODS
 from lalo.methods.result import Result
 from lalo.project.adding import Addition
 from lalo.project.migrations import project_1, project_2
-from lalo.project.storage import data_part
-from lalo.project.storage.archive import (
-    Document,
-    fields_of,
-    open_archive,
-    read_member,
-    refusing_damage,
-    require,
-    restored,
-    with_members,
-    write_archive,
-)
+from lalo.project.storage import archive, data_part
+from lalo.project.storage.archive import Document, fields_of, require, restored
 from lalo.review.audit import Audit
 from lalo.review.decisions import Decisions
 from lalo.settings import Settings
@@ -74,7 +64,7 @@ def write_project(stream: BinaryIO, project: Project, media: bool = False) -> No
     document = choices(project)
     for part in large_parts(project).values():
         document |= part
-    write_archive(stream, document)
+    archive.write_archive(stream, document)
 
 
 def project_file(project: Project, media: bool = False) -> bytes:
@@ -84,11 +74,14 @@ def project_file(project: Project, media: bool = False) -> bytes:
 
 def read_document(file: Path | bytes, name: str) -> Document:
     """An archive's content, in the format that its key ``version`` names."""
-    with open_archive(file, name) as (manifest, archive):
-        content, decode = manifest, with_members
+    with archive.open_archive(file, name) as (manifest, opened):
+        content, decode = manifest, archive.with_members
         if manifest["version"] == 1:
             content, decode = project_1.content(manifest), project_1.decode
-        document, read = {"version": manifest["version"]}, cache(partial(read_member, archive))
+        document, read = (
+            {"version": manifest["version"]},
+            cache(partial(archive.read_member, opened)),
+        )
         for key, value in content.items():
             try:
                 document[key] = decode(value, read)
@@ -104,9 +97,9 @@ def from_document(document: Document, name: str, follow: bool = True) -> Documen
 
     ``follow`` allows the stored place of the media to be read, which an upload must not.
     """
-    with suppress(LaloError), refusing_damage(name):
+    with suppress(LaloError), archive.refusing_damage(name):
         return _fields(document, follow)
-    with refusing_damage(name):
+    with archive.refusing_damage(name):
         fields = _fields(document | {"model": None}, follow)
     message = f"{name} holds a damaged model, which will be fitted again. The rest is whole."
     warnings.warn(message, LaloWarning, stacklevel=2)

@@ -16,16 +16,8 @@ from lalo.formats.names import find
 from lalo.formats.table import Table
 from lalo.messages import LaloError, Remarks, count, listing, quote
 from lalo.options import ReadOptions, how_to_set
-from lalo.schema.arrays.matrices import (
-    as_column,
-    as_mask,
-    by_rows,
-    find_folds,
-    is_binary,
-    is_matrix,
-    is_named,
-    shape_of,
-)
+from lalo.schema.arrays import matrices
+from lalo.schema.arrays.matrices import as_column, as_mask, by_rows, is_named
 from lalo.schema.draft import Draft
 from lalo.schema.report import kind_or_shape
 from lalo.schema.schema import Column, Why
@@ -61,10 +53,12 @@ class Recogniser:
     ) -> None:
         self.variables, self.roles, self.remarks = variables, roles, remarks
         self.first_class = 1 if roles.layout.format == "MATLAB" else 0
-        roles.begin((Column(name, shape=shape_of(v)) for name, v in variables.items()), options)
+        roles.begin(
+            (Column(name, shape=matrices.shape_of(v)) for name, v in variables.items()), options
+        )
         self.turned = find(options.transpose, variables) if options.transpose else []
-        self.matrices = [name for name, value in variables.items() if is_matrix(value)]
-        self.binary = [name for name in self.matrices if is_binary(variables[name])]
+        self.matrices = [name for name, value in variables.items() if matrices.is_matrix(value)]
+        self.binary = [name for name in self.matrices if matrices.is_binary(variables[name])]
 
     def recognise(self) -> Arrays | None:
         """``None`` if no 0/1 matrix fits a matrix of features."""
@@ -96,7 +90,7 @@ class Recogniser:
         truth = self._truth(columns, mask, names)
         holdout = self._holdout(features, width, mask.shape[1])
         unused = {name: self.variables[name] for name in self.roles.free()}
-        splits, folds = find_folds(unused, n_rows, self.first_class)
+        splits, folds = matrices.find_folds(unused, n_rows, self.first_class)
         self.roles.give(splits, "ignored", Why.SPLITS)
         self.roles.give(self.roles.free(), "ignored", Why.UNUSED)
         return Arrays(table, mask, classes, truth, holdout, folds)
