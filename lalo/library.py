@@ -108,9 +108,7 @@ def _columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
         name or "index": frame.index.get_level_values(at)
         for at, name in enumerate(frame.index.names)
     }
-    return {
-        cell_text(name): pd.Series(values) for name, values in (*levels.items(), *frame.items())
-    }
+    return {cell_text(name): pd.Series(cells) for name, cells in (*levels.items(), *frame.items())}
 
 
 def _positions(frame: pd.DataFrame, data: Dataset) -> NDArray | None:

@@ -82,9 +82,7 @@ class ReadOptions:
     )
     id: str | None = _option(COLUMNS, "Names the rows in the output.", "COL")
     truth: str | None = _option(COLUMNS, "True labels, used only to report accuracy.", "COL")
-    group: str | None = _option(
-        COLUMNS, "Says which rows come from one picture or recording.", "COL"
-    )
+    group: str | None = _option(COLUMNS, "Says which rows share a picture or recording.", "COL")
     roles: dict[str, str] = _option(
         COLUMNS, "A column's role.", "COL=ROLE", type=dict, choices=ROLES
     )
@@ -110,9 +108,7 @@ class ReadOptions:
     media: str | os.PathLike | None = _option(
         MEDIA, "Holds the pictures or clips, if they are not beside the table.", "FOLDER|ZIP"
     )
-    table: str | None = _option(
-        MEDIA, "The table to read, in a zip archive that holds several.", "NAME"
-    )
+    table: str | None = _option(MEDIA, "The table to read, if a zip archive holds several.", "NAME")
     encoders: dict[str, str] = _option(
         MEDIA,
         "A pretrained model's hub name or folder, 'default' or 'none'.",
@@ -124,9 +120,7 @@ class ReadOptions:
     device: str | None = _option(
         MEDIA, "Where models run. Auto takes any GPU.", choices=("auto", "cpu", "cuda", "mps")
     )
-    scheduler: str | None = _option(
-        MEDIA, "Of a Dask cluster, to encode, tune or compare on.", "ADDRESS"
-    )
+    scheduler: str | None = _option(MEDIA, "Of a Dask cluster that does the heavy work.", "ADDRESS")
     votes_id: str | None = _option(
         VOTES,
         "The column of the items that were answered. With 'none', each line stays a row.",
@@ -139,13 +133,9 @@ class ReadOptions:
     votes_score: str | None = _option(
         VOTES, "The column of each answer's own confidence, or 'none'.", "COL"
     )
-    scores: str | None = _option(
-        VOTES, "The columns that each hold a model's score for one class.", "GLOB"
-    )
+    scores: str | None = _option(VOTES, "A column of a model's scores for each class.", "GLOB")
     annotator: str | None = _option(VOTES, "Who gave all the answers in this file.", "NAME")
-    annotators: str | None = _option(
-        VOTES, "The columns that each hold one annotator's answers.", "GLOB"
-    )
+    annotators: str | None = _option(VOTES, "A column of answers for each annotator.", "GLOB")
     annotators_in_rows: bool | None = _option(
         VOTES, "Each row is an annotator, and each column an item.", type=bool
     )
@@ -178,9 +168,7 @@ class ReadOptions:
     header_row: int | None = _option(READING, "Counted from 1. 0 means no header.", "N", type=int)
     sheet: str | None = _option(READING, "The sheet of an Excel workbook.", "NAME")
     decimal: str | None = _option(READING, "A point or a comma.", "MARK", choices=(".", ","))
-    date_order: str | None = _option(
-        READING, "For dates such as 01/02/2024.", choices=("dmy", "mdy")
-    )
+    date_order: str | None = _option(READING, "For dates like 01/02/2024.", choices=("dmy", "mdy"))
     label_separator: str | None = _option(
         READING, "Between the labels in a cell. Also 'space' or 'none'.", "CHARS"
     )

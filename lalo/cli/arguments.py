@@ -61,9 +61,8 @@ class Once(argparse.Action):
     def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
         if self.nargs == 0:  # a switch and its --no- form
             value = flag == self.option_strings[0]
-        if vars(args).setdefault("first_values", {}).setdefault(self.dest, str(value)) != str(
-            value
-        ):
+        first = vars(args).setdefault("first_values", {})
+        if first.setdefault(self.dest, str(value)) != str(value):
             args.repeated = self.option_strings[0]
         setattr(args, self.dest, value)
 
@@ -211,9 +210,7 @@ def _report(parser: Parser) -> None:
 
 
 def _predict(parser: Parser) -> None:
-    _add_files(
-        parser, TABLE, project="a project or a model", file="rows with the same feature columns"
-    )
+    _add_files(parser, TABLE, project="a project or a model", file="rows with the same features")
     _add_reading(parser, fitting=False)
 
 

@@ -51,9 +51,8 @@ def compare(args: argparse.Namespace) -> None:
         if not (order is True and data.ordered):
             data = in_order(data, order)
         within = args.within or (comparison.TOLERANCES if data.ordered else ())
-        data = comparison.compared(
-            data, (*project.settings.left_out, *args.left_out), args.max_rows
-        )
+        left_out = *project.settings.left_out, *args.left_out
+        data = comparison.compared(data, left_out, args.max_rows)
         studies = list(dict.fromkeys(args.study or ["table"]))
         methods = {name: own.get(name, name) for name in wanted or comparison.methods_for(data)}
         protocol = args.repeats, args.own_splits, args.test_size

@@ -43,12 +43,8 @@ def is_project(path: Path) -> bool:
 def open_input(args: argparse.Namespace, console: Console) -> Project:
     more = getattr(args, "more", [])
     if is_project(args.file):
-        if (
-            reading(args).keys() - {"media", "device", "scheduler"}
-            or args.votes
-            or args.generate
-            or more
-        ):
+        options = reading(args).keys() - {"media", "device", "scheduler"}
+        if options or args.votes or args.generate or more:
             raise LaloError(
                 "A project's data is already read, so it takes no roles, reading options or "
                 "further files. Leave them out, or use lalo add."

@@ -8,8 +8,7 @@ from lalo.cli.opening import open_input, reading
 from lalo.cli.outputs import as_file, check_formats, check_outputs, holding, protect, write
 from lalo.data.growth.growing import Batch
 from lalo.messages import LaloError, count, quote
-from lalo.project import adding
-from lalo.project import predict as prediction
+from lalo.project import batches
 from lalo.project.project import Project
 from lalo.project.report import report as as_page
 from lalo.project.tables import ExportOptions
@@ -24,7 +23,7 @@ def predict(args: Namespace) -> None:
     with Console(args.quiet) as console:
         project = Project.open(args.project)
         batch = Batch.of(args.file, args.votes or None, reading(args))
-        new = prediction.predict(project, batch, ExportOptions(), console.watcher())
+        new = batches.predict(project, batch, ExportOptions(), console.watcher())
         console.say(f"{args.file.name}: {count(len(new.table), 'row')} labelled.")
         console.say(*new.remarks.notes)
         console.warn(*new.remarks.warnings)
@@ -39,15 +38,15 @@ def add(args: Namespace) -> None:
         project = Project.open(args.project)
         protect([] if args.force else outputs, project)
         batch = Batch.of(args.file, args.votes or None, reading(args))
-        growth = adding.planned(project, batch, args.force)
-        added = adding.preview(growth)
+        growth = batches.planned(project, batch, args.force)
+        added = batches.preview(growth)
         console.say(f"{args.file.name}:", *(f"  {line}" for line in added.summary))
         console.warn(*(warned := added.warnings))
         if args.dry_run:
             return
         if not growth.changes_nothing:
-            fits = adding.refitted(project, growth, console.watcher())
-            added = adding.take_in(project, batch, growth, *fits)
+            fits = batches.refitted(project, growth, console.watcher())
+            added = batches.take_in(project, batch, growth, *fits)
             console.warn(*added.warnings[len(warned) :])
             summarise(project, project.update_result(), console)
             examples = added.changed.head(CHANGES_SHOWN).map(quote).to_numpy()

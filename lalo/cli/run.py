@@ -13,7 +13,7 @@ from lalo.formats.names import separated
 from lalo.formats.source import EXTENSIONS
 from lalo.messages import LaloError
 from lalo.project import label_studio, tables
-from lalo.project.predict import MODEL_HOLDS
+from lalo.project.batches import MODEL_HOLDS
 from lalo.project.project import Project
 from lalo.project.storage.files import project_file
 from lalo.project.tables import ExportOptions
@@ -25,15 +25,8 @@ def run(args: Namespace) -> None:
     is_stored = is_project(args.file)
     updating = is_stored and args.project and args.project.resolve() == args.file.resolve()
     queues, options = _queues(args), ExportOptions(**given(args, ExportOptions))
-    outputs = [
-        args.output,
-        *queues,
-        args.history,
-        args.annotator_table,
-        args.model,
-        *_configurations(args),
-    ]
-    outputs += [] if updating else [args.project]
+    outputs = [args.output, *queues, args.history, args.annotator_table, args.model]
+    outputs += _configurations(args) + ([] if updating else [args.project])
     check_outputs(outputs, [args.file, *args.more, *args.votes, args.taxonomy, *args.decisions])
     _check_names(args)
     reviewers, protected = _reviewers(args), [] if args.force else outputs
@@ -100,11 +93,8 @@ def _configurations(args: Namespace) -> list[Path]:
 def _check_names(args: Namespace) -> None:
     if args.format and not (_holds_tasks(args, args.output) or _configurations(args)):
         raise LaloError("Label Studio's tasks are JSON. Give -o or --queue a name in .json.")
-    check_formats(
-        args.history,
-        args.annotator_table,
-        *(p for p in (args.output, args.queue) if not _holds_tasks(args, p)),
-    )
+    plain = [path for path in (args.output, args.queue) if not _holds_tasks(args, path)]
+    check_formats(args.history, args.annotator_table, *plain)
     for path in filter(None, (args.project, args.model)):
         if not is_project(path):
             raise LaloError(f"A project's or a model's name must end in .lalo, unlike {path.name}.")

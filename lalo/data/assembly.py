@@ -69,10 +69,8 @@ def assemble(rows: Rows) -> Dataset:
     )
     names = strings(classes.names)
     table = replace(table, blobs={})  # the media hold them now
-    data = Dataset(X, mask, names, ids, truth, table, preparation, candidates.votes)
-    data = replace(
-        data, schema=schema, remarks=remarks, media=Media(tuple(media)) if media else None
-    )
+    data = Dataset(X, mask, names, ids, truth, table, preparation, candidates.votes, schema=schema)
+    data = replace(data, remarks=remarks, media=Media(tuple(media)) if media else None)
     if (arrays := rows.arrays) is not None:
         holdout = arrays.holdout and (preparation.transform(arrays.holdout[0]), arrays.holdout[1])
         data = replace(data, holdout=holdout, folds=tuple(arrays.folds))

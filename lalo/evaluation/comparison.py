@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -118,10 +119,8 @@ def plan_cells(
     if repeats < 1 or not methods or len(data) < MIN_ROWS:
         raise LaloError(f"A comparison needs at least one method, one repeat and {MIN_ROWS} rows.")
     meant = methods.items() if isinstance(methods, Mapping) else zip(methods, methods, strict=True)
-    # An estimator needs features, as the paper's method does.
-    if unfit := [
-        n for n, m in meant if (m if isinstance(m, str) else PAPER) not in methods_for(data)
-    ]:
+    usable = methods_for(data)  # an estimator needs features, as the paper's method does
+    if unfit := [n for n, m in meant if (m if isinstance(m, str) else PAPER) not in usable]:
         lack = "votes" if data.X.shape[1] else "features"
         raise LaloError(f"{data.name} has no {lack}, so leave out {listing(unfit)}.")
     cells = []
@@ -137,11 +136,8 @@ def plan_cells(
             with_generated(data, _noise(Cell(study, 0.5, PAPER, 0)))  # refuses unfit data at once
             chosen = [method for method in methods if method not in VOTE_BASELINES]
         for repeat in range(min(repeats, own_splits(data)) if own else repeats):
-            cells += [
-                Cell(study, value, method, repeat, own, test_size)
-                for value in values
-                for method in chosen
-            ]
+            for value, method in product(values, chosen):
+                cells.append(Cell(study, value, method, repeat, own, test_size))
     return cells
 
 
@@ -163,12 +159,8 @@ def _measure(data: Dataset, cell: Cell, group_rule: str, method: Any) -> Outcome
         train, test_candidates, (test_X, truth) = data, None, data.holdout
     else:
         size = len(data) - math.ceil(round(cell.test_size * len(data), 9))
-        rows = (
-            data.folds[cell.repeat]
-            if cell.own
-            else divided(len(data), size, cell.repeat, data.groups)
-        )
-        train, test = data.split(*rows)
+        own = data.folds[cell.repeat] if cell.own else None
+        train, test = data.split(*own or divided(len(data), size, cell.repeat, data.groups))
         test_X, test_candidates, truth = test.X, test.candidates, test.truth
 
     began = time.perf_counter()

@@ -66,13 +66,8 @@ class Encoder:
         """The next batch is decoded while the network works on this one."""
         network = self.network
         with ThreadPoolExecutor(DECODING_THREADS) as pool:
-            decoding = (
-                {
-                    key: pool.submit(network.prepare, own)
-                    for key, own in islice(items, network.batch_size)
-                }
-                for _ in count()
-            )
+            jobs = ((digest, pool.submit(network.prepare, own)) for digest, own in items)
+            decoding = (dict(islice(jobs, network.batch_size)) for _ in count())
             for batch, _ in takewhile(any, pairwise(decoding)):
                 ready, faults = {}, {}
                 for digest, decoded in batch.items():

@@ -184,11 +184,8 @@ def _fit(texts: list[str]) -> State:
     except ValueError:  # no word occurs twice, so the text does not say which rows are alike
         return {"terms": [], "idf": np.empty(0), "components": np.empty((0, 0))}
     terms = vectoriser.get_feature_names_out().tolist()
-    return {
-        "terms": terms,
-        "idf": vectoriser.idf_,
-        "components": components(weights, TEXT_COMPONENTS),
-    }
+    directions = components(weights, TEXT_COMPONENTS)
+    return {"terms": terms, "idf": vectoriser.idf_, "components": directions}
 
 
 def _vectoriser(**settings: Any) -> Any:

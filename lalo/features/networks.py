@@ -29,11 +29,7 @@ UNUSED_WEIGHTS = ("pooler", "mask")  # only heads and training need these, so fi
 
 
 def load_model(folder: Path, device: str) -> Any:
-    present = {
-        "cuda": torch.cuda.is_available(),
-        "mps": torch.backends.mps.is_available(),
-        "cpu": True,
-    }
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
     device = next(filter(present.get, present)) if device == "auto" else device
     if not present[device]:
         raise LaloError(f"torch finds no {device} device here. Leave out {how_to_set('device')}.")
@@ -70,9 +66,7 @@ class Pictures:
         with torch.inference_mode():
             pixels = torch.from_numpy(np.ascontiguousarray(batch)).to(self.model.device)
             if self.recipe.pooling == JOINT:
-                return (
-                    self.model.get_image_features(pixel_values=pixels).pooler_output.cpu().numpy()
-                )
+                return self.model.get_image_features(pixels).pooler_output.cpu().numpy()
             vision = getattr(self.model, "vision_model", self.model)
             states = vision(pixel_values=pixels).last_hidden_state.cpu().numpy()
         if states.ndim == 4:  # a convolutional network's channels, over the picture
@@ -115,9 +109,8 @@ class Sounds:
     def _window(self, samples: NDArray) -> NDArray:
         inputs = self.extractor(samples, sampling_rate=self.rate, return_tensors="pt")
         with torch.inference_mode():
-            layers = self.model(
-                **inputs.to(self.model.device), output_hidden_states=True
-            ).hidden_states
+            inputs = inputs.to(self.model.device)
+            layers = self.model(**inputs, output_hidden_states=True).hidden_states
         if not self.is_whisper:
             return layers[len(layers) // 2][0].cpu().numpy().mean(axis=0)
         frames = layers[self.layer][0].cpu().numpy()

@@ -26,6 +26,7 @@ from lalo.messages import LaloError
 
 WORKER = Path(__file__).with_name("matlab_worker.py")
 HEADER_BYTES, COMPRESSED = 128, 15  # the latter is the type of a compressed variable
+SPARSE_PARTS = ("data", "indices", "indptr", "shape")  # in an npz file, as X_data and so on
 CHUNK = 2**14  # expands to 17 MB at most
 
 
@@ -144,12 +145,9 @@ def read_npz(data: bytes) -> dict[str, Any]:
             "An array is damaged, or holds pickled objects, which can run code and are never "
             "opened. Save it as numbers or strings, such as a 0/1 matrix."
         ) from error
-    # A sparse matrix is stored as its parts: X_data, X_indices, X_indptr and X_shape.
     for stem in [name.removesuffix("indptr") for name in variables if name.endswith("indptr")]:
-        if all(stem + part in variables for part in ("data", "indices", "shape")):
-            *parts, shape = (
-                variables.pop(stem + p) for p in ("data", "indices", "indptr", "shape")
-            )
+        if all(stem + part in variables for part in SPARSE_PARTS):
+            *parts, shape = (variables.pop(stem + part) for part in SPARSE_PARTS)
             by_column = "csc" in str(variables.pop(stem + "format", ""))
             build = sparse.csc_array if by_column else sparse.csr_array
             variables[stem.rstrip("_.") or "matrix"] = sound(build(tuple(parts), tuple(shape)))

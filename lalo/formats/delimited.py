@@ -35,7 +35,8 @@ def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table,
     _check_size(source, options)
     data = source.unpacked()
     encoding = encoding_of(data, options.encoding, remarks)
-    sample = list(islice(lines_of(data, encoding), SAMPLE_LINES))
+    lines = partial(lines_of, data, encoding)
+    sample = list(islice(lines(), SAMPLE_LINES))
     separator = _separator(sample, options)
     # R's write.table uses tabs, spaces or quotes. Elsewhere an extra field is a stray separator.
     row_names = separator in "\t " or "".join(sample).startswith('"')
@@ -53,20 +54,18 @@ def read(source: Source, options: ReadOptions, remarks: Remarks) -> tuple[Table,
 
     try:
         at_once = partial(_by_arrow, data, separator) if is_plain else None
-        return parse(_rows(lines_of(data, encoding), separator), at_once)
+        return parse(_rows(lines(), separator), at_once)
     except StrayQuoteError:
-        if any('\\"' in line for line in lines_of(data, encoding)):
+        if any('\\"' in line for line in lines()):
             with suppress(LaloError):
-                content = parse(
-                    _rows(map(_with_doubled_quotes, lines_of(data, encoding)), separator)
-                )
+                content = parse(_rows(map(_with_doubled_quotes, lines()), separator))
                 remarks.note("Quotes after a backslash were read as part of their cell.")
                 return content
         if separator != "\t":
             raise
         # Many programs write TSV with no quoting at all, so a cell may begin with a quote.
         remarks.note("Quotes were read as ordinary characters.")
-        return parse(_rows(lines_of(data, encoding), separator, mark=None))
+        return parse(_rows(lines(), separator, mark=None))
 
 
 def _by_arrow(data: bytes, separator: str, line: int, width: int) -> list[pa.ChunkedArray] | None:

@@ -143,12 +143,10 @@ def _require_results(data: bytes, sheet: Any) -> None:
         for cell, entry in zip(results, entries, strict=True):
             if entry.data_type == "f" and cell.data_type != "str":  # which is the result ""
                 formulas[cell.column].append(cell)
-    zero_is_unsure = _contains(data, AWAITS_CALCULATION)
+    zero_unsure = _contains(data, AWAITS_CALCULATION)
     for cells in formulas.values():
         all_zero = all(cell.value in ZEROS and cell.data_type != "b" for cell in cells)
-        if unsure := [
-            cell for cell in cells if cell.value is None or (all_zero and zero_is_unsure)
-        ]:
+        if unsure := [cell for cell in cells if cell.value is None or (all_zero and zero_unsure)]:
             raise LaloError(
                 f"Cell {unsure[0].coordinate} holds a formula with no saved result. Open the "
                 "workbook in a spreadsheet program, recalculate and save it, or store values in "

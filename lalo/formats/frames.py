@@ -22,9 +22,8 @@ def read_frame(frame: pd.DataFrame, remarks: Remarks | None = None) -> Table:
     remarks = remarks or Remarks()
     index = frame.index
     if any(index.names) or (index.dtype.kind not in "iu" and index.is_unique):
-        frame = frame.reset_index(
-            drop=set(index.names) <= set(frame.columns), allow_duplicates=True
-        )
+        is_copy = set(index.names) <= set(frame.columns)
+        frame = frame.reset_index(drop=is_copy, allow_duplicates=True)
     fields = [
         field
         for at, name in enumerate(header_names(frame.columns))

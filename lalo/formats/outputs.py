@@ -119,10 +119,8 @@ def to_xlsx(table: pd.DataFrame, choices: Sequence[Sequence[str]] | None = None)
                 f"Column {quote(name)} has a text of more than {MAX_CHARACTERS:,} characters, "
                 "which a workbook cannot hold. Write CSV or Parquet instead."
             )
-    stream = io.BytesIO()
-    with Workbook(
-        stream, {"in_memory": True, "use_zip64": True, "nan_inf_to_errors": True}
-    ) as book:
+    how = {"in_memory": True, "use_zip64": True, "nan_inf_to_errors": True}
+    with Workbook(stream := io.BytesIO(), how) as book:
         as_text = book.add_format({"num_format": "@"})  # under which a typed 007 stays 007
         sheet = book.add_worksheet("labels")
         sheet.freeze_panes("B2")

@@ -240,9 +240,8 @@ def bundled(sources: Sequence[Source]) -> Source:
     with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
         for name, source in zip(names, sources, strict=True):
             archive.writestr(zipfile.ZipInfo(name), source.data)
-    return Source(
-        f"{sources[0].name} and {len(names) - 1} more.zip", stream.getvalue(), sources[0].path
-    )
+    name = f"{sources[0].name} and {len(names) - 1} more.zip"
+    return Source(name, stream.getvalue(), sources[0].path)
 
 
 def is_bundled(source: Source) -> bool:

@@ -109,15 +109,8 @@ def judge(
         right = posterior[np.arange(len(at)), answer[at]]
         wrong = (posterior * errors[answer[at]]).sum(axis=1)
         verdict[part], credit[part] = posterior.argmax(axis=1), right / (right + wrong)
-    judged = pd.DataFrame(
-        {
-            "annotator": who[kept],
-            "answer": answer[kept],
-            "weight": weights[kept],
-            "verdict": verdict,
-            "credit": credit,
-        }
-    )
+    judged = pd.DataFrame({"annotator": who[kept], "answer": answer[kept], "weight": weights[kept]})
+    judged = judged.assign(verdict=verdict, credit=credit)
     answers = np.bincount(who[named], weights[named], n_named).round().astype(int)
     labels = known if truth is None else np.where(known >= 0, known, truth)
     return Judgement(votes.names, answers, judged, *_hits(votes, labels))

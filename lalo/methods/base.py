@@ -117,9 +117,8 @@ def _is_collection(value: Any) -> bool:
 def _matrix(y: Any) -> NDArray | None:
     """Equally long rows of 0/1 or ±1 are a matrix. Other nested lists are lists of labels."""
     if not isinstance(y, np.ndarray):
-        if not all(
-            isinstance(row, list | tuple | np.ndarray) and len(row) == len(y[0]) for row in y
-        ):
+        lists = list | tuple | np.ndarray
+        if not all(isinstance(row, lists) and len(row) == len(y[0]) for row in y):
             return None
         array, strict = np.array(y), False
     else:
@@ -147,8 +146,7 @@ def _entries(y: Any) -> tuple[NDArray, NDArray]:
     flat = [label for row in sets for label in row]
     if not flat:
         raise LaloError("y lists no candidate for any row.")
-    if len({isinstance(label, str) for label in flat}) > 1 or any(
-        x is None or x != x for x in flat
-    ):
+    is_mixed = len({isinstance(label, str) for label in flat}) > 1
+    if is_mixed or any(label is None or label != label for label in flat):
         raise LaloError("The labels in y must be all text or all numbers, with none missing.")
     return np.repeat(np.arange(len(sets)), [len(row) for row in sets]), np.array(flat)

@@ -89,10 +89,8 @@ def _weigh(work: Workspace, sets: NDArray | None) -> tuple[Stage, Stage, NDArray
         targets = (1 - plain) * posterior + own_shares
         # How often a rule fires shows its breadth, not its class's size. A prior that was learned
         # from that would hand every conflict to the broadest rule.
-        prior = (
-            work.log_shares(targets[:0] if crowd.are_rules else targets) if sets is None else sets
-        )
-        return crowd.log_likelihood(targets) + prior
+        counted = targets[:0] if crowd.are_rules else targets
+        return crowd.log_likelihood(targets) + (work.log_shares(counted) if sets is None else sets)
 
     work.recorder.begin(1, work.start, "Weighing the annotators")
     start = shares if sets is None else softmax(sets, axis=1)
@@ -182,10 +180,8 @@ class _WithFeatures:
         anchored = self._decided(posterior + ANCHOR * (self.first - posterior))
         self.source = (self.source + anchored) / 2
         logits, rows = self.ensemble.logits(self.source), self.rows
-        intercepts = self.work.log_shares(self.source[rows])
-        self.calibration = fit_weights(
-            likelihood[rows], intercepts, logits[:, rows], self.lone[rows]
-        )
+        intercepts, lone = self.work.log_shares(self.source[rows]), self.lone[rows]
+        self.calibration = fit_weights(likelihood[rows], intercepts, logits[:, rows], lone)
         if self.echoes:
             is_even = scores.offsets(self.work, self.other, rows).any()
             most = np.array(MOST_WEIGHTS_BALANCED if is_even else MOST_WEIGHTS)[: len(logits)]

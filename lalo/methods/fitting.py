@@ -72,11 +72,9 @@ def _first_stage(problem: Problem, settings: Settings) -> tuple[Problem, Setting
 
 def counted_votes(problem: Problem, left_out: tuple[str, ...]) -> Votes | None:
     votes = problem.votes
-    names = set(() if votes is None else votes.names)
+    names = sorted(() if votes is None else votes.names)
     if unknown := [name for name in left_out if name not in names]:
-        known = (
-            f"The annotators are {listing(sorted(names))}." if names else "This data names none."
-        )
+        known = f"The annotators are {listing(names)}." if names else "This data names none."
         raise LaloError(f"There is no annotator {listing(unknown)} to leave out. {known}")
     if votes is None or not left_out:
         return votes

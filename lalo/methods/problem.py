@@ -1,9 +1,9 @@
 """All that a fit sees of the data, which is never the truth, and which method it calls for."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -110,14 +110,11 @@ class Pins:
     @cached_property
     def key(self) -> str:
         """A fingerprint, empty if nothing is settled. Projects store it, so it never changes."""
-        ruled = [
-            (row, sorted(names)) for row, names in self.ruled_out.items() if row not in self.labels
-        ]
+        rows = self.ruled_out.keys() - self.labels.keys()
+        ruled = sorted((row, sorted(self.ruled_out[row])) for row in rows)
         if not self.labels and not ruled:
             return ""
-        return hashlib.sha256(
-            ascii((sorted(self.labels.items()), sorted(ruled))).encode()
-        ).hexdigest()[:32]
+        return sha256(ascii((sorted(self.labels.items()), ruled)).encode()).hexdigest()[:32]
 
     def apply(self, problem: Problem) -> Problem:
         """The problem with the pinned labels among its classes and candidates."""

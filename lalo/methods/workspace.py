@@ -19,8 +19,7 @@ from lalo.methods.graph import Graph, is_approximate
 from lalo.methods.groups import Rules, posterior_on
 from lalo.methods.label_step import ACCURACY, SOLVERS, LabelStep, Program, choose_solver, solver_gap
 from lalo.methods.learners import Predictor
-from lalo.methods.learners.kernel import ExactKernel, Kernel
-from lalo.methods.learners.low_rank import Basis, LowRankKernel, unexplained
+from lalo.methods.learners.kernel import Basis, ExactKernel, Kernel, LowRankKernel, unexplained
 from lalo.methods.memory import HIGH_RANK, affordable_ranks
 from lalo.methods.problem import Problem, choose_method, may_leave
 from lalo.methods.result import Labelling, Result

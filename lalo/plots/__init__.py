@@ -22,7 +22,7 @@ def convergence(project: Project, objective: bool = False) -> go.Figure:
     """‖P(t) − P(t−1)‖ at each iteration, or the objective."""
     result, tolerance = _traced(project), project.settings.tolerance(len(project.data))
     steps = result.trace.steps
-    return runs.convergence("This run", steps, [], objective, tolerance, result.method.turns)
+    return runs.convergence(steps, [], objective, tolerance, result.method.turns)
 
 
 def distribution(project: Project, id: object) -> go.Figure:

@@ -63,7 +63,6 @@ def _mark(figure: go.Figure, x: int, words: str, ink: str, **place: object) -> N
 
 
 def convergence(
-    name: str,
     steps: Sequence[Step],
     earlier: Sequence[tuple[str, Sequence[Step]]],
     objective: bool,
@@ -79,7 +78,7 @@ def convergence(
 
     for (label, run), dash in zip(earlier, DASHES, strict=False):
         add(label, run, mode="lines", line={"color": MUTED, "width": 1.3, "dash": dash})
-    add(name, steps, mode="lines+markers", line=OURS, marker={"size": 4})
+    add("This run", steps, mode="lines+markers", line=OURS, marker={"size": 4})
     if not objective:
         figure.update_yaxes(type="log", exponentformat="power", dtick=1)
         if tolerance > 0 and steps:

@@ -40,12 +40,8 @@ def run_command(project: "Project", export: ExportOptions) -> str:
     origin, settings, decisions = project.origin, project.settings, project.decisions
     files, flags = [f"{file_stem(project)}.lalo"], dict[str, Any]()
     is_repeatable = not (project.audit or decisions.pins.ruled_out)
-    if (
-        origin
-        and is_repeatable
-        and not origin.batches
-        and not isinstance(origin.options.classes, dict)
-    ):
+    has_typed_classes = origin and isinstance(origin.options.classes, dict)
+    if origin and is_repeatable and not origin.batches and not has_typed_classes:
         files, usual = given_names(origin.source), asdict(ReadOptions())
         flags |= {name: v for name, v in vars(origin.options).items() if v != usual[name]}
         if isinstance(flags.get("ordered"), tuple):

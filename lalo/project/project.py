@@ -26,9 +26,16 @@ from lalo.methods.problem import Pins, Problem, may_leave
 from lalo.methods.result import Result
 from lalo.progress import Bar, Callback
 from lalo.project import tables
-from lalo.project.adding import Addition, planned, preview, refitted, take_in
+from lalo.project.batches import (
+    Addition,
+    planned,
+    predict,
+    preview,
+    refitted,
+    take_in,
+    without_data,
+)
 from lalo.project.losses import loss_of_project, refuse_loss
-from lalo.project.predict import predict, without_data
 from lalo.project.report import summary
 from lalo.project.storage.files import from_document, read_document, write_project
 from lalo.project.tables import ExportOptions
@@ -154,10 +161,9 @@ class Project:
 
     def predict(self, source: Input, *, votes: Input | None = None, **options: Any) -> pd.DataFrame:
         """Label new rows, and leave the project as it is. The arguments are ``lalo.load``'s."""
+        batch = Batch.of(source, votes, options)
         with Bar() as bar:
-            table = predict(
-                self, Batch.of(source, votes, options), ExportOptions(), Watcher(bar)
-            ).table
+            table = predict(self, batch, ExportOptions(), Watcher(bar)).table
         if is_reindexed(source, len(table)):
             warnings.warn(f"{MISALIGNED}.", LaloWarning, stacklevel=2)
         return table

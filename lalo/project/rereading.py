@@ -13,13 +13,8 @@ def carried_over(project: Project, origin: Origin, data: Dataset) -> Project:
     """A project on ``data`` with the same settings, and the checked labels that still apply."""
     annotators = () if data.votes is None else data.votes.names
     left_out = tuple(name for name in project.settings.left_out if name in annotators)
-    new = Project(
-        data,
-        replace(project.settings, left_out=left_out),
-        origin,
-        target=project.target,
-        overlap=project.overlap,
-    )
+    settings = replace(project.settings, left_out=left_out)
+    new = Project(data, settings, origin, target=project.target, overlap=project.overlap)
     old = project.origin
     if old is None or old.source is not origin.source or old.options.sheet != origin.options.sheet:
         return new

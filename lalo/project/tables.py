@@ -144,9 +144,8 @@ def _mark_checked(project: Project, rows: NDArray, columns: dict[str, NDArray]) 
 def _signed(project: Project) -> dict[int, tuple[Verdict, ...]]:
     """Who said what of each row, in a decision or else in the audit."""
     audited = [] if project.audit is None else project.audit.verdicts()
-    return {
-        row: (own,) for row, own in audited if own.label and own.by
-    } | project.decisions.verdicts
+    answers = {row: (own,) for row, own in audited if own.label and own.by}
+    return answers | project.decisions.verdicts
 
 
 def _reviewer_columns(project: Project) -> dict[str, dict[int, str]]:
@@ -219,9 +218,8 @@ def queue_choices(project: Project, rows: NDArray, name: str | PurePath) -> list
 def queue_names(path: Path, reviewers: Sequence[str]) -> dict[Path, str]:
     """A file beside ``path`` for each reviewer."""
     parts = _distinct([re.sub(r"\W+", "-", reviewer) for reviewer in _distinct(reviewers)])
-    return {
-        path.with_stem(f"{path.stem}-{part}"): by for part, by in zip(parts, reviewers, strict=True)
-    }
+    files = (path.with_stem(f"{path.stem}-{part}") for part in parts)
+    return dict(zip(files, reviewers, strict=True))
 
 
 def _distinct(reviewers: Sequence[str]) -> list[str]:

@@ -93,7 +93,7 @@ class Audit:
 
     def verdicts(self) -> list[tuple[int, Verdict]]:
         return [
-            (int(self.rows[own.position]), Verdict(own.label, own.by, own.at)) for own in self.said
+            (int(self.rows[place]), Verdict(label, by, at)) for place, label, by, at in self.said
         ]
 
     @property

@@ -90,9 +90,8 @@ def read_decisions(
                 classes.extend([label])
             verdict = Verdict(label, who or reviewer.strip(), when or today, name_of(source))
             was_decided = origin.casefold() == REVIEWER and bool(check) and not runner_up
-            line = Line(
-                row, verdict, saw, was_decided and is_unedited, was_decided and not is_unedited
-            )
+            is_copy = was_decided and is_unedited
+            line = Line(row, verdict, saw, is_copy, corrects=was_decided and not is_copy)
             first = chosen.setdefault((row, verdict.by.casefold()), line).verdict
             if first.label != label:
                 raise LaloError(
@@ -159,10 +158,8 @@ def merge_lines(
         labels, by, at, files, _ = zip(*(line.verdict for line in new), strict=True)
         rows = tuple(line.row for line in new)
         merged = record(Action("label", rows, labels, by=by, at=at, settles=settles, file=files[0]))
-    after = merged.pins.labels
-    replaced = sum(
-        checked.get(row, after[row]) != after[row] for row in {n.row for n in new} & after.keys()
-    )
+    after, touched = merged.pins.labels, {line.row for line in new} & checked.keys()
+    replaced = sum(checked[row] != after[row] for row in touched & after.keys())
     summary = f"Applied {count(len(new), 'decision')}, of which {replaced:,} replaced earlier ones."
     if len(new) < len(lines):
         summary += f" The project already had the other {len(lines) - len(new):,}."
@@ -187,9 +184,7 @@ def _as_decisions(answers: Answers) -> Table:
         )
     names = {"id": answers.item, "label": answers.label, REVIEWER: answers.annotator}
     names[DISAGREEMENT] = DISAGREEMENT
-    columns = {
-        ours: table.text(name) for ours, name in names.items() if name and name in table.columns
-    }
+    columns = {ours: table.text(str(name)) for ours, name in names.items() if name in table.columns}
     return Table(columns, table.lines, table.unit)
 
 

@@ -84,9 +84,8 @@ class Decisions:
     def then(self, action: Action) -> "Decisions":
         """A new step ends what its author could have redone."""
         author = action.by[0] if action.importer is None and action.by else action.importer or ""
-        after = Decisions(
-            (*self.done, action), tuple(s for s in self.undone if not s.is_by(author))
-        )
+        undone = tuple(step for step in self.undone if not step.is_by(author))
+        after = Decisions((*self.done, action), undone)
         # Replaying the whole log at every step would take quadratic time.
         said, ruled_out = self._replayed
         state = vars(after)["_replayed"] = said.copy(), ruled_out.copy()

@@ -118,9 +118,8 @@ def promised(
     for at, weight in enumerate(SET_WEIGHTS):
         own, within = np.s_[..., at : at + 1], np.s_[..., : at + 1]
         hidden = np.minimum(too_many[within], unchecked[own])
-        pooled[within] += weight * evidence(
-            sizes[own], checked[own], wrong[own], hidden, PROMISE_BET
-        )
+        against = evidence(sizes[own], checked[own], wrong[own], hidden, PROMISE_BET)
+        pooled[within] += weight * against
     return (pooled >= 1 / (1 - confidence)) & (unchecked > 0)
 
 
@@ -146,9 +145,8 @@ def _more_checks(
     if left < 2:
         return None
     # A set with no checks yet is expected to be like the smallest set that has some.
-    rates = (wrong / np.maximum(checked, 1))[
-        np.maximum(np.arange(len(sizes)), np.argmax(checked > 0))
-    ]
+    like = np.maximum(np.arange(len(sizes)), np.argmax(checked > 0))
+    rates = (wrong / np.maximum(checked, 1))[like]
     more = np.unique(np.geomspace(1, left - 1, 150).astype(int))
     added = np.floor(more[:, None] * (sizes - checked) / left)
     passed = promised(sizes, checked + added, wrong + np.round(added * rates), target, confidence)

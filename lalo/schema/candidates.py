@@ -92,9 +92,7 @@ def from_columns(table: Table, draft: Draft) -> Candidates:
         return _counted(counts, class_names(names))
     if names and all(is_marks(table, name) for name in names):
         draft.decide(form=Form.MARKS)
-        rows, columns = np.nonzero(
-            np.column_stack([class_columns.marked(table, name) for name in names])
-        )
+        columns, rows = np.nonzero([class_columns.marked(table, name) for name in names])
         return Candidates.listed(_single(columns, class_names(names)), rows, len(table))
 
     texts = pd.concat([table.text(name) for name in names or annotators], ignore_index=True)

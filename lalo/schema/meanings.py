@@ -90,9 +90,8 @@ def _meanings(names: list[str], taxonomy: Taxonomy | None) -> list[frozenset[str
     if taxonomy is None:
         return [frozenset([name]) for name in names]
     loosely = {loose(name): name for name in taxonomy.leaves}
-    spelled = {
-        name: loosely.get(loose(name), name) for name in names if name not in taxonomy.leaves
-    }
+    others = [name for name in names if name not in taxonomy.leaves]
+    spelled = {name: loosely.get(loose(name), name) for name in others}
     if unknown := [name for name, same in spelled.items() if same not in taxonomy.leaves]:
         raise LaloError(
             f"The taxonomy does not have {listing(unknown)}. Add a line for each, with its parent "

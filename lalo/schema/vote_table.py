@@ -91,9 +91,8 @@ def count_column(answers: Answers, has_features: bool) -> str | None:
     for name in table.plain_names():
         if name in (answers.item, answers.label, answers.annotator) or not may_count(table, name):
             continue
-        is_plain = suggests(name, "count prefix", "vote") or not (
-            has_features or "_" in plain(name)
-        )
+        may_describe = has_features or "_" in plain(name)
+        is_plain = suggests(name, "count prefix", "vote") or not may_describe
         if is_plain or Lines(table).varies(name, answers.item):
             return name
     return None

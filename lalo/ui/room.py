@@ -240,7 +240,5 @@ class Room:
         """A lease lapses when its tab is closed, or its time is up."""
         is_open = runtime.get_instance().is_active_session if runtime.exists() else bool
         with self.lock:
-            others = [
-                lease for other, lease in self._leases.items() if other != tab and is_open(other)
-            ]
+            others = [own for other, own in self._leases.items() if other != tab and is_open(other)]
         return {row for rows, until in others if until > time.monotonic() for row in rows}

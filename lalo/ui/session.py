@@ -22,11 +22,12 @@ from lalo.formats.source import Source
 from lalo.messages import LaloError
 from lalo.methods.result import Result
 from lalo.progress import Step
-from lalo.project.adding import refitted, take_in
 from lalo.project.autosave import Slot, Store
+from lalo.project.batches import refitted, take_in
 from lalo.project.invitations import Invitation
 from lalo.project.project import Project
 from lalo.project.rereading import carried_over
+from lalo.schema.schema import Schema
 from lalo.settings import Settings
 from lalo.ui.access import WRONG_KEY, store_of, visitor_key
 from lalo.ui.room import CACHE, Job, Room, explain, with_warnings
@@ -45,6 +46,7 @@ class Run:
 
     number: int
     settings: Settings
+    schema: Schema
     steps: Sequence[Step]
     n_decided: int
     labels: NDArray
@@ -136,10 +138,12 @@ class Session:
     def _follow(self) -> None:
         before, now = self.project, self.room.project
         if now.data is not before.data:
-            under_the_hand = self.generation, self._part, self.on_screen
+            under_the_hand, runs = (self.generation, self._part, self.on_screen), self.runs
             self._enter(self.room, self.notices)
             if self.invitation is not None and keeps_rows(before.data, now.data):
                 self.generation, self._part, self.on_screen = under_the_hand
+            if np.array_equal(before.data.ids, now.data.ids):  # as when groups are accepted
+                self.runs = self.runs or runs
             return
         self.project = now
         if now.result is not None and now.result is not before.result:
@@ -334,7 +338,8 @@ class Session:
         labels, n_decided = result.classes[result.labels], len(self.project.decisions.pins.labels)
         number = self.runs[-1].number + 1 if self.runs else 1
         changed = labels != self.runs[-1].labels if self.runs else None
-        run = Run(number, result.settings, result.trace.steps, n_decided, labels, changed)
+        schema = self.project.data.schema
+        run = Run(number, result.settings, schema, result.trace.steps, n_decided, labels, changed)
         self.runs = [*self.runs, run][-KEPT_RUNS:]
 
     def fit_if_quick(self, patience: float = 0.0) -> None:

@@ -31,10 +31,9 @@ def page(title: str, purpose: str, without_features: str | None = None) -> Itera
 
     ``without_features`` is the page's purpose for data that has none, if that differs.
     """
-    st.set_page_config(
-        f"{title} · LALO", str(ASSETS / "icon.svg"), "wide", initial_sidebar_state=210
-    )
-    st.logo(str(ASSETS / "logo.svg"), icon_image=str(ASSETS / "icon.svg"))
+    icon = str(ASSETS / "icon.svg")
+    st.set_page_config(f"{title} · LALO", icon, "wide", initial_sidebar_state=210)
+    st.logo(str(ASSETS / "logo.svg"), icon_image=icon)
     try:
         session = current_session()
         session.sync()
@@ -60,7 +59,8 @@ def page(title: str, purpose: str, without_features: str | None = None) -> Itera
             _from_the_data_page(session)
         if title in ("Fit", "Inspect", "Annotators"):
             mind_the_audit(session)
-        if title in ("Inspect", "Review", "Export") and session.room.is_running("tune"):
+        shows_labels = title in ("Inspect", "Annotators", "Review", "Export")
+        if shows_labels and session.invitation is None and session.room.is_running("tune"):
             text.info("Tuning is still running. The labels may change when it ends.", "tune")
     _sidebar(session, looks_out=title != "Review")
     try:

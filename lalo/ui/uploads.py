@@ -8,7 +8,7 @@ from lalo.data.loading import Origin, Unencoded
 from lalo.dataset import Dataset
 from lalo.features.embedding import Workload
 from lalo.messages import LaloError, Question
-from lalo.project import adding
+from lalo.project import batches
 from lalo.project.project import Project
 from lalo.schema.report import ReadError
 from lalo.schema.schema import Schema
@@ -55,7 +55,7 @@ class Pending:
     @classmethod
     def of(cls, project: Project, batch: Batch, force: bool = False) -> "Pending":
         try:
-            growth = adding.planned(project, batch, force)
+            growth = batches.planned(project, batch, force)
             return cls(batch, growth, tuple(growth.jobs()))
         except LaloError as error:
             question = error.question if isinstance(error, ReadError) else None

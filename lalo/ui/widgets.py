@@ -162,12 +162,8 @@ def download(label: str, make: Callable[[], bytes], file_name: str, **options: A
     st.download_button(label, make_and_hold, file_name, BYTES, **options)
 
 
-def download_table(
-    label: str, make: Callable[[], pd.DataFrame], file_name: str, **options: Any
-) -> None:
-    download(
-        label, lambda: table_file(make(), file_name, for_spreadsheets=True), file_name, **options
-    )
+def download_table(label: str, make: Callable[[], pd.DataFrame], name: str, **options: Any) -> None:
+    download(label, lambda: table_file(make(), name, for_spreadsheets=True), name, **options)
 
 
 def redraw() -> None:

@@ -80,7 +80,8 @@ def test_a_group_and_an_order_are_offered_and_not_assumed(new_tab, tmp_path):
 
     tab = new_tab().open().upload(path)
     assert "photo " not in command().replace("photos", "") and "--ordered" not in command()
-    tab.go("Data").click("Use it as the group")
+    tab.go("Fit").fitted(1).go("Data").click("Use it as the group")
+    tab.go("Fit").fitted(2).sees("Run 1: no groups").go("Data")
     tab.page.get_by_text("Order of the classes").click()
     tab.click("Order them by number")
     tab.go("Fit").sees("Rule within a group").sees("Mean error").go("Review").sees("Its group")

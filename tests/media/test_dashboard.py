@@ -65,7 +65,7 @@ def test_lost_files_are_named_and_can_be_found_again(project, photos):
     project.save(photos.with_name("p.lalo"))
     app.session.open(lalo.Project.open(photos.with_name("p.lalo")), save=False)
     assert "No picture" in captions(app.show("pages/review.py"))
-    app.show("app.py").text_input(key=app.session.key("media-folder")).set_value(
+    app.show("app.py").text_input(key=app.session.key("folder")).set_value(
         str(photos.with_name("moved"))
     )
     app.show()
@@ -153,7 +153,7 @@ def test_a_folder_that_moves_under_an_open_project_is_asked_for(photos, network)
     X = app.session.project.data.X
     app.show()
     moved = shutil.move(photos, photos.with_name("moved"))
-    app.show().text_input(key=app.session.key("media-folder")).set_value(str(moved))
+    app.show().text_input(key=app.session.key("folder")).set_value(str(moved))
     app.show()
     app.press("Look there")
     data = app.session.project.data

@@ -9,7 +9,7 @@ import lalo
 from lalo.data.growth.growing import Batch
 from lalo.features.embedding import Watcher
 from lalo.formats.source import Source
-from lalo.project.predict import predict
+from lalo.project.batches import predict
 from lalo.project.tables import ExportOptions
 from tests.helpers import blob_arrays, blob_frame
 

@@ -34,7 +34,7 @@ def test_the_path_runs_from_the_uniform_start(project):
     assert sorted(shares[-1]) == [0, 1]
     assert list(history_table(project.result)["decided"]) == [s.decided for s in trace.steps]
     for figure in (
-        runs.convergence("", trace.steps, [], False, 0.1),
+        runs.convergence(trace.steps, [], False, 0.1),
         rows.distribution_lines(trace, row, project.result.classes),
     ):
         assert "decisions applied" in [note.text for note in figure.layout.annotations]

@@ -20,7 +20,7 @@ from lalo.methods.learners.forest import ForestPredictor
 from lalo.methods.learners.kernel import KernelPredictor
 from lalo.methods.problem import METHODS
 from lalo.methods.result import Result
-from lalo.project.adding import Addition
+from lalo.project.batches import Addition
 from lalo.project.migrations import project_1, project_2
 from lalo.project.storage import archive, data_part
 from lalo.project.storage.archive import Document, fields_of, require, restored

@@ -53,9 +53,8 @@ class Recogniser:
     ) -> None:
         self.variables, self.roles, self.remarks = variables, roles, remarks
         self.first_class = 1 if roles.layout.format == "MATLAB" else 0
-        roles.begin(
-            (Column(name, shape=matrices.shape_of(v)) for name, v in variables.items()), options
-        )
+        columns = (Column(name, shape=matrices.shape_of(v)) for name, v in variables.items())
+        roles.begin(columns, options)
         self.turned = find(options.transpose, variables) if options.transpose else []
         self.matrices = [name for name, value in variables.items() if matrices.is_matrix(value)]
         self.binary = [name for name in self.matrices if matrices.is_binary(variables[name])]

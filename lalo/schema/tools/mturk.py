@@ -61,9 +61,7 @@ def _questions(fields: dict[str, pd.Series]) -> dict[str, pd.Series]:
     boxes = {name: group for name, group in groups.items() if len(group) == 1}
     if len(boxes) > 1:
         groups = {name: group for name, group in groups.items() if name not in boxes}
-        groups["checkboxes"] = {
-            name: ticks for name, box in boxes.items() for ticks in box.values()
-        }
+        groups["checkboxes"] = {name: next(iter(box.values())) for name, box in boxes.items()}
     for name, options in groups.items():
         if len(options) == 1:
             questions[ANSWER + name] = next(iter(options.values())).astype("str").str.lower()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from lalo.data.growth.growing import Batch
-from lalo.project.adding import Addition, preview
+from lalo.project.batches import Addition, preview
 from lalo.ui import text, widgets
 from lalo.ui.session import Session
 from lalo.ui.uploads import Pending

@@ -82,9 +82,7 @@ def _table(session: Session, lines: pd.DataFrame) -> None:
 
     shown, known = lines[list(COLUMNS)], lines[lines["known"] > 0]
     if len(known):
-        spans = map(
-            "{:.0%} ({:.0%} to {:.0%})".format, *known[["accuracy", "low", "high"]].T.values
-        )
+        spans = map("{:.0%} ({:.0%} to {:.0%})".format, known.accuracy, known.low, known.high)
         shown["accuracy"] = pd.Series(spans, known.index)
     if (marks := lines[["left_out", "likely_spammer", "model"]].to_numpy()).any():
         words = np.array(["left out", "likely spammer", "a model"])

@@ -107,9 +107,7 @@ def _card(session: Session, audit: Audit) -> None:
     else:
         left, right = st.columns(2, gap="large")
         with left:
-            text.heading(
-                f"Check {int((audit.rows == row).argmax()) + 1}: row {project.data.ids[row]}"
-            )
+            text.heading(f"Check {(audit.rows == row).argmax() + 1}: row {project.data.ids[row]}")
             is_lone = len(project.open_candidates(row)) < 2  # its votes would tell it
             one_row.evidence(project, row, with_votes=not is_lone)
         with right:

@@ -82,9 +82,8 @@ def _choose(session: Session, job: Job | None) -> Choices:
 
     def several(label: str, offered: Sequence[str], before: Sequence[str], **look: Any) -> list:
         default = [name for name in before if name in offered]
-        return st.pills(
-            label, offered, selection_mode="multi", default=default, **look, **kept(label)
-        )
+        look |= kept(label)
+        return st.pills(label, offered, selection_mode="multi", default=default, **look)
 
     methods = several("Methods", comparison.methods_for(data), last.methods)
     words = "LALO runs with its presets, whatever you set or tuned."
@@ -137,9 +136,8 @@ def compare(session: Session) -> None:
     if slot is not None:
         inputs = (slot, data, session.project.settings)
         checkpoint = session.remember("checkpoint", lambda: checkpoint_of(*inputs), *inputs)
-    cells = comparison.plan_cells(
-        data, choices.studies, choices.methods, choices.repeats, choices.own
-    )
+    protocol = choices.repeats, choices.own
+    cells = comparison.plan_cells(data, choices.studies, choices.methods, *protocol)
 
     def so_far() -> None:
         st.caption("The results so far.")
@@ -175,8 +173,7 @@ def _results(outcomes: dict[Cell, Outcome], within: Sequence[float], downloads: 
         with line():
             for label, (form, suffix) in FORMS.items() if downloads else ():
                 name = f"{study or title.lower().replace('/', '-')}.{suffix}"
-                download(
-                    label, partial(tables.render, frame, form), name, key=name, type="tertiary"
-                )
+                content = partial(tables.render, frame, form)
+                download(label, content, name, key=name, type="tertiary")
             if title == "Results":
                 st.caption(tables.legend(outcomes))

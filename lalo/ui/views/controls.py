@@ -91,9 +91,7 @@ def controls(session: Session) -> None:
                 help="Searches for better settings on held-out rows, without true labels. It takes "
                 "up to a minute or two.",
             )
-        button(
-            "Reset", session.set, usual, icon=":material/restart_alt:", disabled=settings == usual
-        )
+        button("Reset", session.set, usual, icon=":material/replay:", disabled=settings == usual)
     with st.expander("Advanced"):
         for setting in shown:
             if setting.advanced:

@@ -116,9 +116,7 @@ def _locate(session: Session, lost: list[BadFile]) -> None:
     with st.expander(title):
         uploader(session, "zip", "A zip archive of them", lambda file: supply(session, file.data))
         if session.visitor is None:  # a visitor must never name a place on the server
-            folder = st.text_input(
-                "Or their folder on this machine", key=session.key("media-folder")
-            )
+            folder = st.text_input("Or their folder on this machine", key=session.key("folder"))
             button("Look there", supply, session, folder, disabled=not folder)
 
 

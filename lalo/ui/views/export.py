@@ -8,14 +8,13 @@ import pandas as pd
 import streamlit as st
 
 from lalo.data.growth.growing import Batch
-from lalo.dataset import Dataset
 from lalo.features.embedding import Watcher, Workload
 from lalo.formats.outputs import apostrophe_note
 from lalo.messages import LaloError, count
 from lalo.methods.result import Result
 from lalo.project import label_studio
+from lalo.project.batches import MODEL_HOLDS, Prediction, predict
 from lalo.project.command import file_stem, run_command
-from lalo.project.predict import MODEL_HOLDS, Prediction, predict
 from lalo.project.project import Project
 from lalo.project.report import report
 from lalo.project.storage.files import project_file
@@ -32,8 +31,9 @@ DETAILS = (
 )
 
 
-def _on_csv(data: Dataset) -> str:
+def _on_csv(project: Project) -> str:
     """What a CSV file, or a spreadsheet that opens it, does to these ids and classes."""
+    data = project.data
     names = pd.DataFrame({data.id_name: pd.Series(data.ids), "label": pd.Series(data.classes)})
     words = apostrophe_note(names.fillna(""), "labels.csv") or ""
     if any(unpadded(name) != name for name in (*data.ids, *data.classes)):
@@ -48,10 +48,8 @@ def format_help(session: Session, file_name: str) -> None:
         configuration = partial(label_studio.configuration, project)
         download("Labelling configuration", configuration, f"{path.stem}.xml")
         st.text(label_studio.set_up(project))
-    elif path.suffix == ".csv" and (
-        words := session.remember("csv", lambda: _on_csv(project.data))
-    ):
-        text.caption(words)
+    elif path.suffix == ".csv" and (note := session.remember("csv", lambda: _on_csv(project))):
+        text.caption(note)
 
 
 def _options(session: Session) -> ExportOptions:

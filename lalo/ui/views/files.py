@@ -135,10 +135,8 @@ def _earlier(session: Session) -> None:
     """An upload starts a new project, which must not pass for the one that holds the decisions."""
     for entry in session.store.further_along(session.project)[:EARLIER_SHOWN]:
         with line():
-            about = f"{entry.name}, {_about(entry)}"
-            text.info(
-                f"An earlier project holds decisions that this one lacks: {about}.", "history"
-            )
+            words = "An earlier project holds decisions that this one lacks"
+            text.info(f"{words}: {entry.name}, {_about(entry)}.", "history")
             button("Go on with that project", session.reopen, entry.key, key=f"earlier-{entry.key}")
 
 
@@ -148,8 +146,8 @@ def _votes(session: Session) -> None:
         st.caption("This project does not hold its original file. Upload that first.")
         return
 
-    def take(source: Source) -> None:
-        session.read(replace(origin, votes=source, noise=None))
+    def use(source: Source | None) -> None:
+        session.read(replace(origin, votes=source, noise=None if source else origin.noise))
 
     st.text(f"The votes are added to {origin.source.name}.")
     st.caption(
@@ -157,11 +155,9 @@ def _votes(session: Session) -> None:
         "truths are in another file, upload one there and the other here. For one column per "
         "annotator, give those columns the role *annotator* instead."
     )
-    encoding.uploader(session, "votes", "Votes", take, accept_multiple_files=True)
+    encoding.uploader(session, "votes", "Votes", use, accept_multiple_files=True)
     if origin.votes is not None:
-        button(
-            f"Remove {text.escape(origin.votes.name)}", session.read, replace(origin, votes=None)
-        )
+        button(f"Remove {text.escape(origin.votes.name)}", use, None)
 
 
 def _taxonomy(session: Session) -> None:

@@ -58,9 +58,7 @@ def ask(
             classes = st.multiselect("Label", result.classes, placeholder="Any", **kept("classes"))
             span = (least_confidence, 1.0)
             low, high = st.slider("Confidence", 0.0, 1.0, span, 0.01, **kept("confidence"))
-            few, many = st.slider(
-                "Candidates in the row", 1, largest, (1, largest), **kept("sizes")
-            )
+            few, many = st.slider("Candidates", 1, largest, (1, largest), **kept("sizes"))
     keep = flags[flag] & (confidence >= low) & (confidence <= high)
     keep &= (sizes >= few) & (sizes <= many)
     if search:

@@ -100,13 +100,10 @@ def _due(session: Session) -> Iterator[int]:
     if session.invitation is not None:
         rows = [row for row in rows if row not in disputes]
     yield from takewhile(disputes.__contains__, rows)
-    seconds = second_opinions(
-        project.decisions, project.data.ids, project.overlap, session.reviewer
-    )
+    decisions = project.decisions
+    seconds = second_opinions(decisions, project.data.ids, project.overlap, session.reviewer)
     # An unsigned answer is the owner's own, from before they typed a name.
-    yield from (
-        row for row in seconds if session.invitation or project.decisions.verdicts[row][0].by
-    )
+    yield from (row for row in seconds if session.invitation or decisions.verdicts[row][0].by)
     yield from rows
 
 

@@ -155,36 +155,26 @@ def roles(session: Session) -> None:
     def apply() -> None:
         if origin is None:
             return
-        edits = st.session_state[key]["edited_rows"]
+        names, edits = list(shown), st.session_state[key]["edited_rows"]
 
         def entered(field: str) -> dict[str, str]:
-            return {
-                ordered[int(at)].name: row[field] for at, row in edits.items() if row.get(field)
-            }
+            return {names[int(at)]: row[field] for at, row in edits.items() if row.get(field)}
 
         options = edited(origin.options, shown, entered("Role"), entered("Kind"))
         session.read(replace(origin, options=options))
 
     is_table = not schema.layout.holds_arrays
+    cells = [(own.name, own.role or None, own.kind or None, own.reason) for own in ordered]
+    kinds = st.column_config.SelectboxColumn(options=KINDS, width=80)
     st.data_editor(
-        pd.DataFrame(
-            {
-                "Column": c.name,
-                "Role": c.role or None,
-                "Kind": c.kind or None,
-                "Why": c.reason,
-            }
-            for c in ordered
-        ),
+        pd.DataFrame(cells, columns=["Column", "Role", "Kind", "Why"]),
         key=key,
         on_change=guarded(session, apply),
         hide_index=True,
         disabled=True if origin is None else ["Column", "Why"] + ([] if is_table else ["Kind"]),
         column_config={
             "Role": st.column_config.SelectboxColumn(options=ROLES, width=95),
-            "Kind": (
-                st.column_config.SelectboxColumn(options=KINDS, width=80) if is_table else "Shape"
-            ),
+            "Kind": kinds if is_table else "Shape",
             "Why": st.column_config.TextColumn(width=210),
         },
         height=min(318, 35 * len(shown) + 38),

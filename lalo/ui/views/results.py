@@ -35,6 +35,10 @@ def _name(run: Run, project: Project) -> str:
             if (value := getattr(then, setting.name)) != getattr(now, setting.name):
                 shown = ("on" if value else "off") if setting.kind is bool else as_shown(value)
                 facts.append(SYMBOL.sub(r"\1", setting.label.lower()) + f" {shown}")
+    if run.schema.named("group") != project.data.schema.named("group"):
+        facts.append("other groups" if run.schema.named("group") else "no groups")
+    elif run.schema is not project.data.schema:
+        facts.append("read another way")
     if then.left_out != now.left_out:
         facts.append(f"{len(then.left_out):,} left out")
     if run.n_decided != len(project.decisions.pins.labels):
@@ -55,9 +59,7 @@ def curve(session: Session) -> Result | None:
         before = [(_name(run, project), run.steps) for run in earlier]
         turns = choose_method(Problem.of(project.data), project.settings).turns
         tolerance = project.settings.tolerance(len(project.data))
-        chart(
-            runs.convergence("This run", steps, before, objective, tolerance, turns), "convergence"
-        )
+        chart(runs.convergence(steps, before, objective, tolerance, turns), "convergence")
 
     if result is None:
         fit_status(session, lambda: draw(list(job.steps) if job and job.running else []))
@@ -79,9 +81,7 @@ def _figures(session: Session, result: Result) -> None:
         metric("Labels changed", f"{changed.sum():,}", help="Since the previous run.")
     mean, accuracy = session.project.expected_accuracy(), data.accuracy(result.labels)
     if result.is_calibrated:
-        metric(
-            "Expected accuracy", f"{mean:.1%}", help="The mean confidence of the unchecked rows."
-        )
+        metric("Expected accuracy", f"{mean:.1%}", help="The unchecked rows' mean confidence.")
     elif accuracy is None:
         metric("Mean confidence", f"{mean:.2f}", help=result.on_confidence)
     if accuracy is not None:

@@ -107,9 +107,7 @@ def neighbours(project: Project, row: int) -> None:
     data, near = project.data, graph[row]
     st.caption(f"Its {count(len(near), 'neighbour')}, nearest first")
     table = labels_table(project, ExportOptions(), near)
-    columns: dict[str, object] = dict(
-        table[[table.columns[0], "label", "confidence", "candidates"]].items()
-    )
+    columns = {n: table[n] for n in (table.columns[0], "label", "confidence", "candidates")}
     if data.votes is not None:
         top = majority(data.votes.take(near), (len(near), len(data.classes)))
         add_column(columns, "majority vote", names_of(data.classes, top))

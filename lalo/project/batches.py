@@ -1,8 +1,8 @@
-"""Label new rows with a project's model, which can also leave its data behind."""
+"""A further batch: a project takes it in, or its model labels it and leaves it out."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,11 +15,13 @@ from lalo.data.growth.labels import known_positions
 from lalo.data.rows import Rows
 from lalo.dataset import Dataset
 from lalo.features.embedding import Watcher
+from lalo.formats.source import Source
 from lalo.formats.table import Layout, Table
-from lalo.messages import LaloError, Remarks, listing
+from lalo.messages import LaloError, Remarks, count, listing
+from lalo.methods.cache import Cache
 from lalo.methods.result import Result
-from lalo.project.adding import options_used
-from lalo.project.tables import ExportOptions, labels_table
+from lalo.options import ReadOptions
+from lalo.project.tables import ExportOptions, labels_table, with_id
 from lalo.review.decisions import Decisions
 from lalo.schema.classes import Classes, strings
 from lalo.schema.ids import row_ids
@@ -34,6 +36,84 @@ MODEL_HOLDS = (
 )
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Addition:
+    """What a batch brings, in words.
+
+    Once it is added, ``changed`` lists the old rows that have another label: their id, and the
+    label ``before`` and ``after``.
+    """
+
+    summary: list[str]
+    warnings: list[str]
+    outcome: list[str] = field(default_factory=list)
+    changed: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.summary, *self.outcome, *self.warnings])
+
+
+def options_used(project: Project) -> ReadOptions:
+    if project.origin is not None:
+        return project.origin.options
+    schema = project.data.schema
+    return ReadOptions(no_answer=schema.no_answer, merge_case=schema.merge_case)
+
+
+def planned(project: Project, batch: Batch, force: bool = False) -> Growth:
+    project.data.require_rows()
+    return batch.growth(project.data, options_used(project), force)
+
+
+def preview(growth: Growth) -> Addition:
+    unchanged = pd.DataFrame(columns=[growth.data.id_name, "before", "after"])
+    remarks = growth.remarks
+    return Addition(growth.summary() + remarks.notes, list(remarks.warnings), changed=unchanged)
+
+
+def refitted(
+    project: Project, growth: Growth, watcher: Watcher, cache: Cache | None = None
+) -> tuple[Dataset, Result, Result]:
+    """The slow part, which changes nothing: the grown data, and the result before and after."""
+    before = replace(project).update_result(cache, watcher.callback)
+    grown = replace(project, data=growth.finish(watcher), result=None)
+    return grown.data, before, grown.update_result(cache, watcher.callback)
+
+
+def take_in(
+    project: Project, batch: Batch, growth: Growth, data: Dataset, before: Result, after: Result
+) -> Addition:
+    was_live = project.audit is not None and not replace(project, result=before).audit_is_stale
+    checked = project.checked.labels
+    project.data, project.result = data, after
+    if project.audit is not None and was_live:
+        project.audit = project.audit.of_refit(after, data.votes)
+    if project.origin is not None:
+        # A DataFrame cannot be kept, so the data can no longer be read again from its files.
+        is_kept = isinstance(batch.source, Source) and isinstance(batch.votes, Source | None)
+        batches = (*project.origin.batches, batch)
+        project.origin = replace(project.origin, batches=batches) if is_kept else None
+
+    n_old = len(growth.before)
+    old, new = before.classes[before.labels], after.classes[after.labels][:n_old]
+    rows = np.setdiff1d(np.flatnonzero(old != new), list(project.checked.labels))
+    changed = with_id(data.id_name, data.ids[rows], {"before": old[rows], "after": new[rows]})
+    outcome = [f"The label changed in {len(rows):,} of the {count(n_old, 'old row')}."]
+    if reopened := checked.keys() - project.checked.labels.keys():
+        rest = count(len(reopened), "row")
+        outcome.append(f"New candidates reopen {rest} that had been checked by ruling out.")
+    if project.audit is not None and was_live:
+        covered, beyond = count(len(project.audit.rows), "row"), project.n_outside_audit
+        outcome.append(
+            f"The audit goes on, and judges the new labels of the {covered} that it drew from."
+            + (f" It says nothing of the other {beyond:,}." if beyond else "")
+        )
+    elif project.audit is not None:
+        outcome.append("The audit was stale, and still is. Its answers are kept.")
+    project.last_addition = replace(preview(growth), outcome=outcome, changed=changed)
+    return project.last_addition
+
+
 @dataclass(frozen=True, eq=False)
 class Prediction:
     table: pd.DataFrame
@@ -43,9 +123,9 @@ class Prediction:
 
 def predict(project: Project, batch: Batch, export: ExportOptions, watcher: Watcher) -> Prediction:
     """The export's columns for the batch's rows, each inside its candidates if it has any."""
-    result = (
-        project if project.is_current else project.fit(callback=watcher.callback)
-    ).latest_result()
+    if not project.is_current:  # a model without its data is current, and cannot be fitted
+        project.update_result(callback=watcher.callback)
+    result = project.latest_result()
     parts = batch.read(project.data, options_used(project))
     name, incoming = parts[0]
     votes = incoming.candidates and incoming.candidates.votes
