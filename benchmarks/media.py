@@ -24,8 +24,7 @@ from PIL import Image
 
 import lalo
 from lalo.dataset import Dataset
-from lalo.features.base import Recipe
-from lalo.features.hub import DEFAULTS, Model
+from lalo.features.hub import DEFAULTS, Model, Recipe
 from lalo.methods.classical import majority_accuracy
 
 SPEED_ROWS, SPEED_ROUNDS = 32, 3

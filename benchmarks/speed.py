@@ -3,8 +3,9 @@
 python benchmarks/speed.py [lost] [usps] [letter] [yahoo] [million] [reading] [neighbours] [browser]
                            [groups] [classes] [memory]
 
-Every measured fit runs in a fresh process. ``million``, ``groups`` and ``classes`` also measure the
-checkout that ``LALO_RELEASE`` names, if any. ``browser`` needs the test extra and Chromium.
+Every measured fit runs in a fresh process. ``million``, ``groups``, ``classes`` and ``browser``
+also measure the checkout that ``LALO_RELEASE`` names, if any. ``browser`` needs the test extra and
+Chromium, and gives the median of three moves.
 """
 
 import os
@@ -203,28 +204,29 @@ def by_size(title: str, measure: Callable) -> None:
     )
 
 
+def checkouts() -> dict[str, Path]:
+    release = os.environ.get("LALO_RELEASE")
+    return {"This": ROOT} | ({"Release": Path(release)} if release else {})
+
+
 def million() -> None:
-    by_size("lalo run", run_once)
-    if release := os.environ.get("LALO_RELEASE"):
-        by_size("The same in the other checkout", partial(run_once, checkout=Path(release)))
+    for name, checkout in checkouts().items():
+        by_size(f"lalo run ({name})", partial(run_once, checkout=checkout))
 
 
 def by_processor_time(title: str, frame: pd.DataFrame, *flags: str) -> None:
     """``lalo run`` on one thread, so that other work on the machine hardly shows."""
-    rows, checkouts = [], {"This": ROOT, "Release": os.environ.get("LALO_RELEASE")}
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(path := Path(folder, "rows.csv"), index=False)
         command = [sys.executable, "-m", "lalo", "run", path, "-q", *flags]
-        for name, checkout in checkouts.items():
-            if checkout:
-                own = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(checkout)}
-                with subprocess.Popen(
-                    command, stdout=subprocess.DEVNULL, cwd=folder, env=own
-                ) as run:
-                    _, status, usage = os.wait4(run.pid, 0)
-                seconds = "failed" if status else usage.ru_utime + usage.ru_stime
-                peak = usage.ru_maxrss * 1024 / 1e9
-                rows.append({"Checkout": name, "Processor seconds": seconds, "Peak GB": peak})
+        for name, checkout in checkouts().items():
+            own = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(checkout)}
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=folder, env=own) as run:
+                _, status, usage = os.wait4(run.pid, 0)
+            seconds = "failed" if status else usage.ru_utime + usage.ru_stime
+            peak = usage.ru_maxrss * 1024 / 1e9
+            rows.append({"Checkout": name, "Processor seconds": seconds, "Peak GB": peak})
     show(title, rows)
 
 
@@ -292,36 +294,57 @@ def recall() -> None:
     show("Approximate neighbours, k = 10", rows)
 
 
+# Playwright's own waiting polls too rarely to time a move, so the page watches itself.
+WATCH = """run => new Promise(resolve => {
+    const curve = () => JSON.stringify(document.querySelector(".js-plotly-plot")?.data
+        ?.find(trace => /markers/.test(trace.mode))?.y ?? []);
+    const before = curve(), result = new RegExp(`Run ${run}:[^]{0,60}solver`), seen = [];
+    document.addEventListener("keydown", () => {
+        const began = performance.now(), timer = setInterval(() => {
+            const now = curve(), seconds = (performance.now() - began) / 1000;
+            if (![before, "[]", seen.at(-1)?.[0]].includes(now)) seen.push([now, seconds]);
+            if (!result.test(document.body.textContent)) return;
+            clearInterval(timer);
+            resolve([seen[0]?.[1] ?? seconds, seen.at(-1)?.[1] ?? seconds, seconds]);
+        }, 20);
+    }, {once: true, capture: true});
+})"""
+SLIDERS = {"μ": "Neighbour pull (μ)", "k": "Neighbours (k)", "λ": "Smoothness (λ)"}
+
+
 def browser() -> None:
     sys.path.insert(0, str(ROOT))
     from tests.browser.driver import Server, Tab, chromium
 
-    def move(tab: Tab) -> float:
-        """Playwright's own waiting polls too rarely to time this, so the page watches itself."""
+    def move(tab: Tab, slider: str) -> list[float]:
         run = int(re.search(r"Run (\d+)[^\n]*solver", tab.idle().text())[1]) + 1
-        began = time.perf_counter()
-        tab.nudge("Neighbour pull (μ)", "ArrowLeft").page.wait_for_function(
-            f"/Run {run}:[^]{{0,60}}solver/.test(document.body.textContent)", polling=20
-        )
-        return time.perf_counter() - began
+        tab.page.evaluate(f"run => {{ window.moved = ({WATCH})(run) }}", run)
+        return tab.nudge(slider, "ArrowLeft").page.evaluate("window.moved")
+
+    def measure(tab: Tab, data: str, solver: str) -> dict[str, str]:
+        tab.open()
+        if data in REAL:
+            tab.upload(data_path(f"benchmarks/{REAL[data]}"))
+        tab.go("Fit").sees(re.compile("Run 1.*solver")).page.get_by_text("Advanced").click()
+        tab.idle().page.wait_for_timeout(1000)  # until the section has slid open
+        if solver != "auto":
+            tab.select("Solver", solver).sees(re.compile("Run 2.*solver"))
+        times = {name: [move(tab, SLIDERS[name]) for _ in range(3)] for name in SLIDERS}
+        tab.page.close()
+        return {n: "{:.1f} / {:.1f} / {:.1f}".format(*np.median(t, 0)) for n, t in times.items()}
 
     rows = []
-    with tempfile.TemporaryDirectory() as home, Server(Path(home)) as server, chromium() as window:
-        for name, mode, solver in product(
-            ("Lost", "FG-NET"), ("Recommended", "Paper"), ("auto", "projection")
+    for name, checkout in checkouts().items():
+        with (
+            tempfile.TemporaryDirectory() as home,
+            Server(Path(home), cwd=checkout, PYTHONPATH=str(checkout)) as server,
+            chromium() as window,
         ):
-            tab = Tab(window.new_context(viewport={"width": 1366, "height": 1100}), server)
-            tab.open().upload(data_path(f"benchmarks/{REAL[name]}")).go("Fit").fitted(1)
-            tab.page.get_by_text("Advanced").click()
-            tab.idle().page.wait_for_timeout(1000)  # until the section has slid open
-            if solver != "auto":
-                tab.select("Solver", solver).fitted(2)
-            if mode == "Paper":
-                tab.click(mode, "radio").fitted(2 if solver == "auto" else 3)
-            seconds = float(np.median([move(tab) for _ in range(5)]))
-            rows.append({"Data": name, "Mode": mode, "Solver": solver, "Seconds": seconds})
-            tab.page.close()
-    show("From a move of μ to the finished result in Chromium: median of five", rows)
+            for data, solver in product(("Sample", "Lost"), ("auto", "projection")):
+                tab = Tab(window.new_context(viewport={"width": 1366, "height": 1100}), server)
+                row = {"Checkout": name, "Data": data, "Solver": solver}
+                rows.append(row | measure(tab, data, solver))
+    show("Seconds from a move to the first points / the whole curve / the result", rows)
 
 
 if __name__ == "__main__":

@@ -104,6 +104,8 @@ class Dataset:
             )
 
     def summary(self) -> str:
+        if self.withheld:
+            return f"a model from {self.withheld:,} rows, without them"
         return (
             f"{len(self):,} rows, {self.X.shape[1]:,} features, {len(self.classes):,} classes, "
             f"{self.candidates.sum() / len(self):.2f} candidates a row"

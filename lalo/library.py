@@ -3,7 +3,7 @@
 import json
 import re
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -32,8 +32,8 @@ NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?")  # as Python would wri
 
 
 def compare(
-    data: Dataset | Project,
-    methods: Mapping[str, Any] | None = None,
+    data: Dataset | Project | Input,
+    methods: Mapping[str, Any] | Sequence[str] = (),
     repeats: int = 10,
     test_size: float = 0.5,
     jobs: int | None = 1,
@@ -43,10 +43,12 @@ def compare(
     ``methods`` maps your names to those of ``lalo compare --methods``, or to scikit-learn
     estimators whose ``fit`` takes a 0/1 matrix of candidates. One that fails warns, and has NaN.
     """
+    data = data if isinstance(data, Dataset | Project) else load(data)
     project = data if isinstance(data, Project) else Project(data)
     rows = comparison.compared(project.data, project.settings.left_out)
     rule = project.settings.group_rule
-    given = methods or {name: name for name in comparison.methods_for(rows)}
+    given = methods or comparison.methods_for(rows)
+    given = given if isinstance(given, Mapping) else {name: name for name in given}
     own = {n: comparison.known_method(m) if isinstance(m, str) else m for n, m in given.items()}
     cells = comparison.plan_cells(rows, ["table"], own, repeats, test_size=test_size)
     with Bar() as bar:

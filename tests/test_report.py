@@ -78,3 +78,34 @@ def test_a_decision_shows_in_the_totals_and_the_changes():
     project.decide("1", "z")
     page = re.sub(r"\s*(<[^>]*>\s*)+", " ", report(project).decode())
     assert "majority vote in 1 row. majority vote label rows x z 1 " in page and " z 1 1.0 " in page
+
+
+def test_a_tie_is_no_majority_to_differ_from():
+    lines = "id,worker,label\n1,a,x\n1,b,y\n2,a,x\n2,b,y"
+    project = lalo.Project(read(lines))
+    project.decide("1", "x")
+    project.decide("2", "y")
+    assert "majority vote in 0 rows" in report(project).decode()
+
+
+def test_somebody_who_is_left_out_brings_no_conflict():
+    project = lalo.Project(read("id,worker,label\n1,a,x\n1,b,x\n1,c,y\n2,c,x"))
+    assert project.annotators()["conflicts"].min() > 0
+    project.settings = lalo.Settings.of(left_out=["c"])
+    assert project.annotators()["conflicts"].max() == 0
+
+
+def test_a_set_that_holds_the_others_class_agrees_with_them():
+    classes = "wxyz"
+    lines = [f"{row},{who},{classes[row % 4]}" for row in range(60) for who in "abc"]
+    lines += [f"{row},wide,{classes[row % 4]}|{classes[row % 4 - 1]}" for row in range(60)]
+    table = lalo.Project(read("\n".join(["id,worker,label", *lines]))).annotators()
+    assert table["agreement"].min() > 0.95
+
+
+def test_the_report_names_generated_candidates_and_no_folder(run, tmp_path):
+    blob_frame(60, names=["a", "b", "c"]).drop(columns="candidates").to_csv("f.csv", index=False)
+    (taxonomy := tmp_path / "tree.csv").write_text("a,top\nb,top\nc,top")
+    page = run(f"report f.csv --generate p=1,r=1 --taxonomy {taxonomy}")[0].decode()
+    assert "generated from the true labels" in page and "never saw" not in page
+    assert "--taxonomy tree.csv" in page

@@ -12,9 +12,9 @@ from sklearn.preprocessing import scale
 
 from lalo.annotate.server import Chat
 from lalo.dataset import Dataset
-from lalo.features.base import JOINT, FittedColumn
 from lalo.features.embedding import Embedding, Watcher, Workload
-from lalo.features.hub import model_name
+from lalo.features.encoders import FittedColumn
+from lalo.features.hub import JOINT, model_name
 from lalo.formats.inputs import file_of
 from lalo.formats.source import encoding_of, lines_of
 from lalo.formats.table import Table

@@ -12,8 +12,8 @@ from lalo.data.growth.growing import Batch
 from lalo.data.rows import content_of, rows_of, with_any_candidates
 from lalo.data.structure import in_order
 from lalo.dataset import Dataset
-from lalo.features.base import FittedColumn
 from lalo.features.embedding import Embedding, Watcher, Workload
+from lalo.features.encoders import FittedColumn
 from lalo.features.media.files import Files
 from lalo.formats.frames import is_reindexed
 from lalo.formats.inputs import Input, name_of, opened

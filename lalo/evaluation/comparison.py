@@ -202,7 +202,9 @@ def _fit_estimator(model: Any, train: Dataset, listed: NDArray) -> Fitted:
 
     def scores(X: NDArray) -> NDArray:
         for method in filter(partial(hasattr, model), ("decision_function", "predict_proba")):
-            if getattr(found := getattr(model, method)(X), "shape", ()) == (len(X), len(listed)):
+            if isinstance(found := getattr(model, method)(X), list):  # a yes or no for each class
+                found = np.column_stack([*map(np.dot, found, model.classes_)])
+            if found.shape == (len(X), len(listed)):
                 return found
         said = np.asarray(model.predict(X))
         return said if said.ndim == 2 else said[:, None] == np.arange(len(listed))
@@ -237,10 +239,12 @@ def run_cells(
 ) -> dict[Cell, Outcome]:
     """Run those that the checkpoint lacks or that failed, adding each as it finishes.
 
-    ``own`` gives the user's names of methods an estimator each, or a built-in method's name.
+    ``own`` gives the user's names of methods an estimator each, or a built-in method's name. Such
+    an estimator is always run again, since its code may have changed.
     """
     done = {} if checkpoint is None else checkpoint.read()
-    missing = [cell for cell in cells if cell not in done or done[cell].error]
+    anew = [name for name, method in (own or {}).items() if not isinstance(method, str)]
+    missing = [c for c in cells if c not in done or done[c].error or c.method in anew]
     finished = len(cells) - len(missing)
     report(callback, "Comparing", finished, len(cells))
     if missing:

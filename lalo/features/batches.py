@@ -10,8 +10,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from lalo.features.base import Recipe
-from lalo.features.hub import Model
+from lalo.features.hub import Model, Recipe
 from lalo.features.media.faults import Fault, Unusable
 from lalo.messages import LaloError, quote
 from lalo.workers import Workers

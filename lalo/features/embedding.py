@@ -16,10 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from lalo.features.base import FittedColumn, Recipe
 from lalo.features.batches import NOUNS, Encoder
-from lalo.features.encoders import filled
-from lalo.features.hub import HOW_TO_INSTALL, MEGABYTES, Model, has_extra
+from lalo.features.encoders import FittedColumn, filled
+from lalo.features.hub import HOW_TO_INSTALL, MEGABYTES, Model, Recipe, has_extra
 from lalo.features.media import pictures, sound
 from lalo.features.media.columns import Media, MediaColumn
 from lalo.features.media.faults import BadFile, Fault, Unusable, tell_of

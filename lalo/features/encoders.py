@@ -1,6 +1,6 @@
 """The encoders that need no pretrained model: numbers, dates, categories, vectors and text."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from lalo.features.base import Feature, State
 from lalo.formats import limits, parsing
 from lalo.formats.parsing import parse_dates, parse_vectors
 from lalo.formats.table import Table
-from lalo.messages import LaloError, count, listing, quote
+from lalo.messages import LaloError, Remarks, count, listing, quote
+from lalo.options import ReadOptions
 
 MAX_CATEGORIES = 50
 SAMPLE_ROWS = 50_000  # enough for a median
@@ -27,6 +27,33 @@ MAX_TERMS = 20_000
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 # In scripts without spaces, each character is a term.
 TERM = rf"[{UNSPACED}]|[^\W{UNSPACED}]+"
+# What an encoder learned. It is stored as it is, so it holds only JSON values and arrays, and its
+# keys are part of the stored format.
+State = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class FittedColumn:
+    """One column, and what its encoder learned."""
+
+    column: str
+    kind: str
+    state: State
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column to encode. ``decimal`` is the mark that the table's numbers prove, if any."""
+
+    table: Table
+    name: str
+    options: ReadOptions
+    remarks: Remarks
+    decimal: str | None = None
+
+    @property
+    def cells(self) -> pd.Series:
+        return self.table.text(self.name)
 
 
 def encode_numbers(feature: Feature, state: State) -> tuple[State, NDArray]:

@@ -4,15 +4,16 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from lalo.features.base import JOINT
 from lalo.messages import LaloError, listing, quote
 from lalo.progress import Callback, report
 
+JOINT = "joint"  # the pooling by which an image–text model puts both kinds into one space
 DEFAULTS = {
     "image": "facebook/dinov2-small",
     "audio": "openai/whisper-tiny",
@@ -54,6 +55,20 @@ def settings_in(folder: Path, name: str) -> Any:
         return json.loads((folder / name).read_bytes()) if (folder / name).exists() else {}
     except (OSError, ValueError) as error:
         raise LaloError(f"{quote(folder / name)} cannot be read. Fetch the model again.") from error
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides a pretrained model's vectors, beside the model and a row's own content.
+
+    It is stored, so that later rows are encoded like the first. Each default is the way of the
+    projects that do not store that field.
+    """
+
+    backgrounds: Sequence[int] = (255,)  # behind transparent pictures
+    levels: Sequence[float] | None = None  # black and white in 16-bit pictures
+    rate: int = 0  # the clips' highest sample rate
+    pooling: str | None = None  # of a text's tokens, or JOINT
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,7 @@ import transformers
 from numpy.typing import NDArray
 from PIL import Image
 
-from lalo.features.base import JOINT, Recipe
-from lalo.features.hub import POOLING, PREPROCESSOR, settings_in
+from lalo.features.hub import JOINT, POOLING, PREPROCESSOR, Recipe, settings_in
 from lalo.features.media import pictures, sound
 from lalo.messages import LaloError
 from lalo.options import how_to_set

@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lalo.features import encoders
-from lalo.features.base import Feature, FittedColumn
 from lalo.features.embedding import Embedding, Watcher
+from lalo.features.encoders import Feature, FittedColumn
 from lalo.features.media.columns import Media, blobs_of, column_of
 from lalo.features.media.files import Files
 from lalo.formats import limits, parsing

@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.special import betaincinv, softmax
 
 from lalo.methods.annotators import Crowd
-from lalo.methods.geometry import blocks, thinned
+from lalo.methods.geometry import blocks, one_hot, thinned
 from lalo.methods.result import Result
 from lalo.votes import Votes
 
@@ -106,8 +106,11 @@ def judge(
         posterior = softmax(weigh(others) + prior, axis=1)
         label = known[rows[at]]
         posterior[label >= 0] = label[label >= 0, None] == np.arange(n_classes)
-        right = posterior[np.arange(len(at)), answer[at]]
-        wrong = (posterior * errors[answer[at]]).sum(axis=1)
+        # A set is right if it holds the class, and the wider it is, the fewer ways it can be wrong.
+        said = (by_answer[own[at]] @ one_hot(crowd.answer, n_classes)).toarray() > 0
+        right, size = (posterior * said).sum(axis=1), said.sum(axis=1)
+        wrong = (posterior * ~said * errors[answer[at]]).sum(axis=1)
+        wrong *= size * (n_classes - 1) / np.maximum(n_classes - size, 1)
         verdict[part], credit[part] = posterior.argmax(axis=1), right / (right + wrong)
     judged = pd.DataFrame({"annotator": who[kept], "answer": answer[kept], "weight": weights[kept]})
     judged = judged.assign(verdict=verdict, credit=credit)

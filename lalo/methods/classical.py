@@ -13,9 +13,9 @@ MAX_ROUNDS, TOLERANCE = 100, 1e-4
 NEVER = 1e-10  # in place of a probability of 0
 
 
-def majority(votes: Votes, shape: tuple[int, int]) -> NDArray:
-    """Each row's most voted class (the first of equals), or −1 without votes."""
-    counts = votes.counts(shape)
+def majority(votes: Votes, shape: tuple[int, int], favoured: NDArray | bool = False) -> NDArray:
+    """Each row's most voted class, or −1. Of equals it is a ``favoured`` one, or else the first."""
+    counts = votes.counts(shape) * (1 + NEVER * favoured)
     return np.where(counts.any(axis=1), counts.argmax(axis=1), -1)
 
 
@@ -83,17 +83,17 @@ def coefficients(votes: Votes, shape: tuple[int, int], ordered: bool) -> dict[st
     return {"krippendorff_alpha": float(alpha), "fleiss_kappa": float(kappa)}
 
 
-def coverage(votes: Votes, n_rows: int) -> pd.DataFrame:
+def coverage(votes: Votes, counted: Votes, n_rows: int) -> pd.DataFrame:
     """For each annotator, the share of all rows that they answered, and of those in conflict.
 
-    A row is in conflict if no class is in all of its answers.
+    A row is in conflict if no class is in all of its ``counted`` answers.
     """
-    entries = pd.DataFrame({"row": votes.rows, "class": votes.classes, "answer": votes.answers})
+    entries = pd.DataFrame({"row": counted.rows, "class": counted.classes, "by": counted.answers})
     backers = entries.groupby(["row", "class"]).size().groupby("row").max()
-    in_conflict = backers < entries.groupby("row")["answer"].nunique()
+    in_conflict = backers < entries.groupby("row")["by"].nunique()
     named = votes.annotators != UNNAMED
     who, rows = np.unique([votes.annotators[named], votes.rows[named]], axis=1)
     answered = np.bincount(who, minlength=len(votes.names))
-    conflicts = np.bincount(who, in_conflict[rows], len(votes.names))
+    conflicts = np.bincount(who, in_conflict.reindex(rows, fill_value=False), len(votes.names))
     shares = {"coverage": answered / n_rows, "conflicts": conflicts / np.maximum(answered, 1)}
     return pd.DataFrame(shares, votes.names)

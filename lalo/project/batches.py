@@ -185,7 +185,7 @@ def without_data(project: Project) -> Project:
     """Each part is built anew from what ``predict`` needs, so that nothing else slips in."""
     data, result = project.data, project.latest_result()
     if not data.X.shape[1]:
-        raise LaloError("Without features there is no model for new rows. Keep the project.")
+        raise LaloError("Without features there is no model for new rows. Leave it out.")
     listed = np.isin(np.arange(len(result.classes)), result.P.indices)[None]
     P, settings = sparse.csr_array(listed / listed.sum()), replace(result.settings, left_out=())
     X, table = np.zeros((1, data.X.shape[1])), Table.of({}, 1)

@@ -19,6 +19,8 @@ def _flag(name: str, value: object) -> list[str]:
     flag = "--" + name.replace("_", "-")
     if value is None:
         return []
+    if isinstance(value, PurePath):  # like the data, it goes by its name alone
+        value = value.name
     if isinstance(value, bool):
         return [flag if value else flag.replace("--", "--no-")]
     if isinstance(value, tuple):

@@ -229,7 +229,7 @@ class Project:
     def agreement(self) -> dict[str, float]:
         """``krippendorff_alpha``, ordinal where the classes are, and ``fleiss_kappa``."""
         if (votes := self.data.votes) is None:
-            raise LaloError("Agreement needs votes, and this data has only candidates.")
+            raise LaloError("Agreement needs votes, and this project holds none.")
         counted = votes.without(self.settings.left_out).plain()
         return coefficients(counted, self.data.candidates.shape, self.data.ordered)
 

@@ -45,7 +45,7 @@ def report(project: "Project", with_rows: bool = False) -> bytes:
         remarks=result.remarks(),
         totals=tables.totals_table(project),
         confused=_confused(result),
-        changes=_changes(project),
+        changes=changes(project),
         rows=tables.queue_table(project, project.open_rows()[:MOST_ROWS]) if with_rows else None,
         settings={name: as_shown(value) for name, value in settings.items() if name in used},
         command=run_command(project, tables.ExportOptions()),
@@ -63,12 +63,13 @@ def _confused(result: Result) -> pd.DataFrame:
     return table.sort_values("rows", ascending=False, kind="stable")
 
 
-def _changes(project: "Project") -> pd.DataFrame:
+def changes(project: "Project") -> pd.DataFrame:
     """How often each label of the input became each other label."""
     data, after = project.data, tables.final_labels(project)
     what, before = "only candidate", data.candidates.argmax(axis=1)
     before[data.candidates.sum(axis=1) > 1] = -1
     if data.votes is not None:
-        what, before = "majority vote", majority(data.votes, data.candidates.shape)
+        is_label = data.classes == after[:, None]
+        what, before = "majority vote", majority(data.votes, is_label.shape, is_label)
     pairs = pd.DataFrame({what: data.classes[before], "label": after})
     return pairs[(before >= 0) & (pairs[what] != after)].value_counts().reset_index(name="rows")

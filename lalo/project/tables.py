@@ -278,7 +278,8 @@ def judgement(project: Project) -> Judgement:
 
 
 def annotators_table(project: Project, found: Judgement) -> pd.DataFrame:
-    table, votes = found.table(), _votes(project.data)
+    table, votes = found.table(), _votes(project.data).plain()
     who, left_out = table["annotator"], project.settings.left_out
     table = table.assign(left_out=who.isin(left_out), model=who.isin(votes.models))
-    return table.join(coverage(votes.plain(), len(project.data)).round(3), on="annotator")
+    shares = coverage(votes, votes.without(left_out), len(project.data))
+    return table.join(shares.round(3), on="annotator")

@@ -1,5 +1,6 @@
 """Comparing with the user's own estimators."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,24 @@ def test_any_estimator_that_takes_a_matrix_of_candidates(blobs):
     ridge = Ridge().fit(blobs.X[order[:180]], blobs.candidates[order[:180]])
     right = ridge.predict(blobs.X[order[180:]]).argmax(axis=1) == blobs.truth[order[180:]]
     assert scores.loc["ridge", "test"].iloc[1] == right.mean()
-    assert (scores.loc["forest", "train"] > table["random pick"].max()).all()
+    forest = methods["forest"].fit(blobs.X[order[:180]], blobs.candidates[order[:180]])
+    shares = np.array(forest.predict_proba(blobs.X[order[180:]]))[:, :, 1]
+    right = shares.argmax(axis=0) == blobs.truth[order[180:]]
+    assert scores.loc["forest", "test"].iloc[1] == right.mean()
+
+
+def test_a_checkpoint_never_stands_in_for_the_users_code(run):
+    line = "compare data.csv --methods edited:make --repeats 1 --jobs 1 --checkpoint cells.jsonl"
+    Path("edited.py").write_text("from lalo.baselines import PLKNN\nk = 3\nmake = lambda: PLKNN(k)")
+    run(f"{line} -o first.csv")
+    sys.modules["edited"].k = 29
+    run(f"{line} -o second.csv")
+    first, second = (pd.read_csv(f"{name}.csv")["Test accuracy"][0] for name in ("first", "second"))
+    assert first != second
+
+
+def test_a_file_and_a_list_of_names_will_do(run):
+    assert list(lalo.compare("data.csv", ["plknn"], repeats=1)["method"]) == ["plknn"]
 
 
 def test_a_failing_estimator_warns_and_bad_arguments_are_refused(blobs):

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from lalo.data.rows import Rows
 from lalo.dataset import Dataset
-from lalo.features.base import State
+from lalo.features.encoders import State
 from lalo.features.media.columns import MediaColumn, blobs_of, column_of, name_by_content
 from lalo.features.media.files import zipped
 from lalo.features.preparation import Preparation

@@ -6,22 +6,21 @@ from collections.abc import Sequence
 import streamlit as st
 
 from lalo.messages import count, listing
-from lalo.methods.classical import majority, majority_accuracy
+from lalo.methods.classical import majority_accuracy
 from lalo.methods.problem import Problem, choose_method
 from lalo.methods.result import BLIND_SPOT, Result
 from lalo.plots import classes, runs
 from lalo.progress import Step
 from lalo.project.project import Project
+from lalo.project.report import changes
 from lalo.project.tables import totals_table
 from lalo.settings import SETTINGS, as_shown
 from lalo.ui import text
 from lalo.ui.session import Run, Session
 from lalo.ui.widgets import button, chart, figure, fit_status, line, link, metric, switch, table
 
-SLOW_SECONDS = 1
 EARLIER_SHOWN = 3
-# Seconds to wait for a fit before drawing it live. That would double the time of a brief one.
-PATIENCE, BRIEF_PATIENCE = 0.4, 1.5
+PATIENCE = 0.12  # seconds for a fit to end, or take its first steps, before it is drawn
 SYMBOL = re.compile(r".*\((\w+)\)")  # in a setting's label, as in “Smoothness (λ)”
 
 
@@ -48,9 +47,7 @@ def _name(run: Run, project: Project) -> str:
 
 def curve(session: Session) -> Result | None:
     """Draw the curve, live while a fit runs. Returns the result if it is current."""
-    last = session.project.result
-    is_brief = last is not None and last.seconds < SLOW_SECONDS
-    result = session.result(BRIEF_PATIENCE if is_brief else PATIENCE)
+    result = session.result(PATIENCE)
     project, job = session.project, session.room.fit
     objective = switch("Curve", ["Change", "Objective"]) == "Objective"
     earlier = (session.runs[:-1] if result else session.runs)[::-1][:EARLIER_SHOWN]
@@ -141,9 +138,8 @@ def findings(session: Session, result: Result) -> None:
         table(totals_table(project).round(1), width="content")
         st.caption("To count a class, use its expected total: the sum of its shares over all rows.")
     if (votes := data.votes) is not None:
-        top = session.remember("majority", lambda: majority(votes, data.candidates.shape))
-        differing = count(((top >= 0) & (top != result.labels)).sum(), "row")
-        st.caption(f"The label differs from the majority vote in {differing}.")
+        differing = session.remember("changes", lambda: changes(project)["rows"].sum(), result)
+        st.caption(f"The label differs from the majority vote in {count(differing, 'row')}.")
         if votes.names:
             link(session, "Annotators", "See how good each annotator is")
     elif not data.ordered:  # there a class is listed for being near the truth, not for misleading
