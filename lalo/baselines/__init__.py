@@ -8,3 +8,5 @@ from lalo.baselines.by_neighbours import IPAL, PLKNN
 from lalo.baselines.linear import CLPL, PLSVM
 from lalo.baselines.lsbcmm import LSBCMM
 from lalo.baselines.proden import PRODEN
+
+__all__ = ["CLPL", "IPAL", "LSBCMM", "PLKNN", "PLSVM", "PRODEN"]

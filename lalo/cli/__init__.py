@@ -15,7 +15,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "repeated" in args:
         return _fail(f"{args.repeated} is given twice, with different values. Keep one.")
     # We say in one line what went wrong with a cluster; Dask would add its tracebacks.
-    logging.getLogger("distributed.client").disabled = True
+    for name in ("distributed.client", "tornado.application"):
+        logging.getLogger(name).disabled = True
     try:
         with warnings.catch_warnings(action="always", category=LaloWarning):
             warnings.showwarning = _show_warning

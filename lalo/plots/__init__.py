@@ -11,6 +11,9 @@ from lalo.plots.rows import Map
 from lalo.plots.runs import reliability
 from lalo.project.project import Project
 
+__all__ = ["accuracy", "annotator", "co_occurrence", "confusion", "convergence", "distractors"]
+__all__ += ["distribution", "map", "reliability", "set_sizes"]
+
 
 def _traced(project: Project) -> Result:
     if not project.fit().latest_result().trace.frames:  # a stored project need not have them

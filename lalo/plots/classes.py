@@ -34,7 +34,7 @@ def _heat_map(counts: NDArray, classes: NDArray, x: str, y: str, ordered: bool) 
         z=counts,
         text=np.where(counts > 0, counts.astype(str), "").tolist(),
         texttemplate="%{text}" if len(shown) <= 16 else None,
-        textfont={"size": 10},
+        textfont={"size": 10, "color": "#000037"},  # which Streamlit takes for its theme's text
         colorscale=HEAT,
         zmin=0,
         xgap=int(len(shown) <= MOST_CLASSES),

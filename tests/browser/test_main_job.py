@@ -111,5 +111,5 @@ def test_compare_shows_tables_that_download(new_tab, table):
     tab = new_tab().open().upload(table).go("Compare")
     tab.page.get_by_role("spinbutton", name="Random 50/50 splits").fill("2")
     tab.page.keyboard.press("Enter")
-    tab.sees("14 fits to do").click("Run").sees("LaTeX")
+    tab.sees("16 fits to do").click("Run").sees("LaTeX")
     assert re.search(rb"LSB-CMM +& +0\.\d+ \$\\pm\$", tab.download("LaTeX"))

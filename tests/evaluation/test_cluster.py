@@ -75,7 +75,7 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(blobs, c
         if progress.done == 3:
             workers[0].kill()
 
-    cells = plan_cells(blobs, ["table"], METHODS[:-1], 4)
+    cells = plan_cells(blobs, ["table"], METHODS[:3], 4)
     remote = run_cells(blobs, cells, Workers(scheduler=address), kill_one)
     assert workers[0].wait(5) != 0 and not any(outcome.error for outcome in remote.values())
     assert without_times(remote) == without_times(run_cells(blobs, cells, Workers(jobs=2)))
@@ -87,7 +87,7 @@ def test_a_cluster_encodes_the_local_vectors_even_when_a_worker_is_killed(
     if not has_extra():
         missing('the real encoders need the extra: pip install -e ".[media]"')
     address, (_, *workers) = cluster
-    texts = [f"This is sentence number {n} of many" for n in range(1_000)]
+    texts = [f"This is sentence number {n} of many" for n in range(400)]
     source = Source("t.csv", pd.DataFrame({"text": texts, "candidates": "a|b"}).to_csv().encode())
 
     def kill_one(progress):

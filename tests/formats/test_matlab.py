@@ -41,7 +41,7 @@ def text_variable(kind, codec, lines):
 @pytest.mark.parametrize("kind", [4, 17])
 def test_text_in_utf16(kind):
     content = mat5(X=X) + text_variable(kind, "utf-16-le", ["é猫", "ab"])
-    assert arrays.read(content)["names"].tolist() == ["é猫", "ab"]
+    assert arrays.read_matlab(content)["names"].tolist() == ["é猫", "ab"]
 
 
 @pytest.mark.parametrize("kind, codec", [(4, "utf-16-le"), (17, "utf-16-le"), (16, "utf-8")])
@@ -54,7 +54,7 @@ def test_cell_arrays_read_alike_in_both_containers():
     cells = np.empty((3, 1), dtype=object)
     cells[:, 0] = [np.array([[1, 2]]), np.array([[3]]), np.array([[2, 3]])]
     for write in (mat5, mat73):
-        found = arrays.read(write(s={"sets": cells}))["s.sets"]
+        found = arrays.read_matlab(write(s={"sets": cells}))["s.sets"]
         assert [cell.tolist() for cell in found] == [[[1, 2]], [[3]], [[2, 3]]]
 
 

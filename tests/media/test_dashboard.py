@@ -71,7 +71,7 @@ def test_lost_files_are_named_and_can_be_found_again(project, photos):
     app.show()
     app.press("Look there")
     assert "No picture" not in captions(app.show("pages/review.py"))
-    assert len(app.show("pages/export.py").get("download_button")) == 5
+    assert len(app.show("pages/export.py").get("download_button")) == 7
 
 
 def test_a_visitor_cannot_name_a_folder(project, photos, monkeypatch):

@@ -251,7 +251,8 @@ def test_flags(command, capsys):
     """A wrong value is refused before ``--help`` is reached, but an unknown flag is not."""
     flags = COMMANDS[command].split()
     arguments = [flag + "1" if flag.endswith("=") else flag for flag in flags]
-    assert exit_code([*command.split(), *arguments, "--help"]) == 0
+    whole_help = "--help-all" if command.startswith("run") else "--help"
+    assert exit_code([*command.split(), *arguments, whole_help]) == 0
     text = capsys.readouterr().out
     offered = set(re.findall(r"(?m)(?:^  |, )(--?[a-z][a-z-]*)", text))
     assert {flag.partition("=")[0] for flag in flags} <= offered

@@ -165,7 +165,7 @@ def test_no_line_joins_two_stages():
 def test_large_figures_stay_small():
     frame = blob_frame(2000, names=[f"c{n}" for n in range(200)])
     project = lalo.Project(lalo.load(frame), lalo.Settings.of("paper", max_iter=1, rank=50))
-    assert [trace.type for trace in lalo.plots.map(project).data] == ["scattergl"]
+    assert [trace.type for trace in lalo.plots.map(project).data] == ["scattergl"] * 13
     assert np.shape(lalo.plots.confusion(project).data[0].z) == (30, 30)
 
 

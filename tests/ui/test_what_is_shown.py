@@ -302,7 +302,7 @@ def test_tuned_settings_are_offered_only_if_there_are_some_and_change_nothing_el
     tab.show("pages/fit.py")
     tab.press("Tune for me")
     tab.show("pages/compare.py")
-    assert "settings that it chose" not in tab.said() and "with their presets" in tab.said()
+    assert "settings that it chose" not in tab.said() and "with its presets" in tab.said()
     tab.session.adjust(lam=5.0, k=3, allow_outside=True)
     labels = [button.label for button in tab.show("pages/fit.py").button]
     assert ("Use the tuned settings" in labels) == bool(moved)
@@ -343,7 +343,7 @@ def test_a_download_that_fails_says_why(tab, monkeypatch):
         raise lalo.LaloError("Too large for one file.")
 
     made = {}
-    monkeypatch.setattr(export, "write_project", refuse)
+    monkeypatch.setattr(export, "project_file", refuse)
     monkeypatch.setattr(
         st, "download_button", lambda label, make, *_, **__: made.update({label: make})
     )
