@@ -1,7 +1,7 @@
 """Speed and memory, against the plain dense version in dense.py. Run it alone on the machine.
 
 python benchmarks/speed.py [lost] [usps] [letter] [yahoo] [million] [reading] [neighbours] [browser]
-                           [groups] [classes] [memory]
+                           [groups] [classes] [decide] [memory]
 
 Every measured fit runs in a fresh process. ``million``, ``groups``, ``classes`` and ``browser``
 also measure the checkout that ``LALO_RELEASE`` names, if any. ``browser`` needs the test extra and
@@ -252,6 +252,14 @@ def many_classes() -> None:
     by_processor_time("20,000 votes among 3,000 classes", frame)
 
 
+def decisions() -> None:
+    X, truth = generated(10_000)
+    frame = pd.DataFrame(X).add_prefix("f").assign(candidates=[f"c{c}|other" for c in truth])
+    project = lalo.Project(lalo.load(frame))
+    seconds = timed(lambda: [project.decide(id, "other") for id in project.data.ids])
+    show("Project.decide", [{"Calls": len(X), "Seconds": seconds}])
+
+
 def announced_once(name: str) -> tuple[float, float]:
     """The estimate by which a fit is refused, and how far the process then grows."""
     m, n_classes, voters, twins = MEMORY_CASES[name]
@@ -298,7 +306,7 @@ def recall() -> None:
 WATCH = """run => new Promise(resolve => {
     const curve = () => JSON.stringify(document.querySelector(".js-plotly-plot")?.data
         ?.find(trace => /markers/.test(trace.mode))?.y ?? []);
-    const before = curve(), result = new RegExp(`Run ${run}:[^]{0,60}solver`), seen = [];
+    const before = curve(), result = new RegExp(`Run ${run}:[^]{0,120}[Ss]olver`), seen = [];
     document.addEventListener("keydown", () => {
         const began = performance.now(), timer = setInterval(() => {
             const now = curve(), seconds = (performance.now() - began) / 1000;
@@ -317,7 +325,7 @@ def browser() -> None:
     from tests.browser.driver import Server, Tab, chromium
 
     def move(tab: Tab, slider: str) -> list[float]:
-        run = int(re.search(r"Run (\d+)[^\n]*solver", tab.idle().text())[1]) + 1
+        run = max(map(int, re.findall(r"Run (\d+):", tab.idle().text()))) + 1
         tab.page.evaluate(f"run => {{ window.moved = ({WATCH})(run) }}", run)
         return tab.nudge(slider, "ArrowLeft").page.evaluate("window.moved")
 
@@ -325,16 +333,16 @@ def browser() -> None:
         tab.open()
         if data in REAL:
             tab.upload(data_path(f"benchmarks/{REAL[data]}"))
-        tab.go("Fit").sees(re.compile("Run 1.*solver")).page.get_by_text("Advanced").click()
+        tab.go("Fit").sees(re.compile("Run 1.*[Ss]olver")).page.get_by_text("Advanced").click()
         tab.idle().page.wait_for_timeout(1000)  # until the section has slid open
         if solver != "auto":
-            tab.select("Solver", solver).sees(re.compile("Run 2.*solver"))
+            tab.select("Solver", solver).sees(re.compile("Run 2.*[Ss]olver"))
         times = {name: [move(tab, SLIDERS[name]) for _ in range(3)] for name in SLIDERS}
         tab.page.close()
         return {n: "{:.1f} / {:.1f} / {:.1f}".format(*np.median(t, 0)) for n, t in times.items()}
 
-    rows = []
     for name, checkout in checkouts().items():
+        rows = []
         with (
             tempfile.TemporaryDirectory() as home,
             Server(Path(home), cwd=checkout, PYTHONPATH=str(checkout)) as server,
@@ -342,9 +350,8 @@ def browser() -> None:
         ):
             for data, solver in product(("Sample", "Lost"), ("auto", "projection")):
                 tab = Tab(window.new_context(viewport={"width": 1366, "height": 1100}), server)
-                row = {"Checkout": name, "Data": data, "Solver": solver}
-                rows.append(row | measure(tab, data, solver))
-    show("Seconds from a move to the first points / the whole curve / the result", rows)
+                rows.append({"Data": data, "Solver": solver} | measure(tab, data, solver))
+        show(f"Seconds to the first points / the whole curve / the result ({name})", rows)
 
 
 if __name__ == "__main__":
@@ -358,6 +365,7 @@ if __name__ == "__main__":
         "neighbours": recall,
         "groups": groups,
         "classes": many_classes,
+        "decide": decisions,
         "memory": announced,
         "browser": browser,
     }
