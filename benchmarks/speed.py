@@ -363,8 +363,8 @@ if __name__ == "__main__":
         "million": million,
         "reading": lambda: by_size("lalo.load", read_once),
         "neighbours": recall,
-        "groups": groups,
-        "classes": many_classes,
+        "groups": lambda: fresh(groups),  # a child's peak memory starts from its parent's
+        "classes": lambda: fresh(many_classes),
         "decide": decisions,
         "memory": announced,
         "browser": browser,

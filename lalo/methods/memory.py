@@ -27,7 +27,7 @@ BYTES_PER_ENTRY = 120  # about fifteen float vectors live at once
 BYTES_PER_LINK = 12  # a weight and an index, between entries
 BYTES_PER_NEIGHBOUR = 50  # distances, indices and the symmetric graph
 BYTES_PER_POSTERIOR = 160  # the learners' logits and the posterior: twenty of rows × classes
-BYTES_PER_TEST, MOST_TESTS = 120, 12_000  # by class: fits on halves test each row up to three times
+BYTES_PER_TEST, MOST_TESTS = 300, 12_000  # by class: fits on halves test each row up to three times
 BYTES_PER_TABLE_CELL = 50  # of the annotators' tables
 CVXPY_BYTES_PER_ENTRY = 2_000  # OSQP's factor
 

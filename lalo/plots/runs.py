@@ -48,7 +48,7 @@ def mark_turns(
             anchor, shift = ("left", WORDS_PIXELS) if early else ("right", 0)
             _mark(figure, before.iteration, "decisions applied", DECISIONS, xanchor=anchor)
         if after.stage == FINAL_STAGE:
-            _mark(figure, before.iteration, "calibrated", MUTED, xanchor="right", y=0.04)
+            _mark(figure, before.iteration, "calibration →", MUTED, xanchor="right", y=0.04)
         elif after.stage > before.stage:
             words = dict(enumerate(turns, 2)).get(after.stage, f"stage {after.stage}")
             _mark(figure, before.iteration, words, MUTED, xanchor="left", xshift=shift)
