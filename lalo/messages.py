@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import SupportsIndex
 
 
 class LaloError(ValueError):
@@ -59,7 +60,7 @@ def listing(values: Iterable[object], most: int = 6) -> str:
     return shown + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
-def count(n: int, noun: str) -> str:
+def count(n: SupportsIndex, noun: str) -> str:
     return f"{n:,} {noun}" + ("" if n == 1 else "es" if noun.endswith("s") else "s")
 
 

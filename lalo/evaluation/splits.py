@@ -20,7 +20,7 @@ def divided(n_rows: int, size: int, seed: int, groups: NDArray | None) -> tuple[
         order, cuts = order[np.argsort(units, kind="stable")], np.cumsum(np.bincount(units))[:-1]
         if not cuts.size:
             raise LaloError("All rows are in one group, so none can be held out. Remove that role.")
-        size = cuts[np.abs(cuts - size).argmin()]
+        size = int(cuts[np.abs(cuts - size).argmin()])
     return order[:size], order[size:]
 
 

@@ -88,7 +88,7 @@ def _flattened(picture: Image.Image, backgrounds: Sequence[int]) -> Image.Image:
     counts = np.array(picture.convert("L").histogram(mask=picture.getchannel("A")))
 
     def hidden(grey: int) -> float:
-        return max(counts[abs(np.arange(256) - grey) < FAINT].sum(), MAY_HIDE * counts.sum())
+        return float(max(counts[abs(np.arange(256) - grey) < FAINT].sum(), MAY_HIDE * counts.sum()))
 
     background = Image.new("L", picture.size, min(backgrounds, key=hidden))
     return Image.alpha_composite(background.convert("RGBA"), picture)
