@@ -24,7 +24,7 @@ WAIT_SECONDS = 60
 @contextmanager
 def transaction(file: Path, write: bool = False) -> Iterator[sqlite3.Connection]:
     """What the block writes is on the disk when it ends, or else none of it is."""
-    with closing(sqlite3.connect(file, WAIT_SECONDS, isolation_level=None)) as db:
+    with closing(sqlite3.connect(file, timeout=WAIT_SECONDS, isolation_level=None)) as db:
         db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         for table in TABLES:
             db.execute(f"CREATE TABLE IF NOT EXISTS {table}")
